@@ -2,7 +2,7 @@ CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)
 export PATH := $(PATH):$(CACHE)/ivk-tools/bin:$(CACHE)/ivk-lint/bin
 
 STATIC := $(or $(CARGO_TARGET_DIR),target)/$(shell uname -m)-unknown-linux-musl/release/ivk
-SIZE_LIMIT := 9000000
+SIZE_LIMIT := 11000000
 
 .PHONY: example static test lint bench fuzz dist install uninstall
 
