@@ -13,6 +13,8 @@ mod engine;
 mod error;
 #[cfg(fuzzing)]
 pub mod fuzz;
+#[allow(dead_code)]
+mod gitignore;
 mod http;
 pub mod project;
 mod run;

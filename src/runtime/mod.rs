@@ -53,6 +53,16 @@ pub trait Runtime: Send + Sync {
         Error::new(format!("runtime `{}` is not available on this machine", self.name()))
     }
 
+    /// What else decides the result of a run here, such as the id behind an image's tag. A
+    /// command with `sources` runs again when this changes, and after an error.
+    ///
+    /// The script and the runtime's entry in the invowkfile count already. The answer holds no path
+    /// of this machine, as it is part of the cache's key. It is asked before and after a run, and
+    /// in a dry run, so it changes nothing.
+    fn fingerprint(&self, _context: &ExecutionContext) -> Result<Vec<u8>> {
+        Ok(Vec::new())
+    }
+
     /// `Some(self)` in a runtime that captures.
     fn as_capturing(&self) -> Option<&dyn CapturingRuntime> {
         None

@@ -1,0 +1,112 @@
+//! What a repository adds to its `.gitignore` files: two files of excludes, and its index.
+
+use super::rules::Rules;
+use super::{index, read, relative};
+use crate::sys::dirs;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+#[derive(Default)]
+pub struct Repository {
+    top: PathBuf,
+    /// The repository's own, then the user's.
+    excludes: Vec<Rules>,
+    index: PathBuf,
+    /// Git's object ids take 20 bytes or 32.
+    id_length: usize,
+    /// Sorted, and read when a rule first excludes something.
+    tracked: OnceLock<Vec<Vec<u8>>>,
+}
+
+impl Repository {
+    /// The one whose work tree starts here. With no `.git` it excludes and tracks nothing.
+    pub fn at(top: &Path) -> Self {
+        let mut own = top.join(".git");
+        if !own.exists() {
+            return Self::default();
+        }
+        // A worktree or a submodule has a file that names its directory.
+        if let Some(named) = text(&own).strip_prefix("gitdir:") {
+            own = top.join(named.trim());
+        }
+        let common = own.join(text(&own.join("commondir")).trim());
+        let config = text(&common.join("config"));
+        let users = user_excludes(&config).map(|path| Rules::read(&top.join(path)));
+        let is_sha256 = setting(&config, "extensions", "objectformat") == Some("sha256");
+        Self {
+            top: top.into(),
+            excludes: [Rules::read(&common.join("info/exclude"))]
+                .into_iter()
+                .chain(users)
+                .collect(),
+            index: own.join("index"),
+            id_length: if is_sha256 { 32 } else { 20 },
+            tracked: OnceLock::new(),
+        }
+    }
+
+    pub fn excludes(&self, path: &Path, is_directory: bool) -> bool {
+        let path = relative(path, &self.top);
+        self.excludes.iter().find_map(|rules| rules.verdict(&path, is_directory)).unwrap_or(false)
+    }
+
+    /// Whether the index has this file or submodule.
+    pub fn has_entry(&self, path: &Path) -> bool {
+        self.tracked().binary_search(&relative(path, &self.top)).is_ok()
+    }
+
+    /// Whether the index has this path, or one inside it.
+    pub fn tracks(&self, path: &Path) -> bool {
+        let mut prefix = relative(path, &self.top);
+        prefix.push(b'/');
+        let tracked = self.tracked();
+        let next = tracked.get(tracked.partition_point(|name| *name < prefix));
+        next.is_some_and(|name| name.starts_with(&prefix)) || self.has_entry(path)
+    }
+
+    fn tracked(&self) -> &[Vec<u8>] {
+        self.tracked
+            .get_or_init(|| index::paths(&read(&self.index), self.id_length).unwrap_or_default())
+    }
+}
+
+fn text(path: &Path) -> String {
+    String::from_utf8_lossy(&read(path)).into()
+}
+
+/// `core.excludesFile`, or git's default for it.
+fn user_excludes(own_config: &str) -> Option<PathBuf> {
+    let users = [
+        dirs::home().map(|home| home.join(".gitconfig")),
+        dirs::config().map(|config| config.join("git/config")),
+    ];
+    let mut configs =
+        [own_config.into()].into_iter().chain(users.iter().flatten().map(|path| text(path)));
+    match configs.find_map(|config| setting(&config, "core", "excludesfile").map(String::from)) {
+        Some(path) => match path.strip_prefix("~/") {
+            Some(in_home) => Some(dirs::home()?.join(in_home)),
+            None => Some(path.into()),
+        },
+        None => Some(dirs::config()?.join("git/ignore")),
+    }
+}
+
+/// The last value of a key in a git config's own text.
+fn setting<'a>(config: &'a str, section: &str, key: &str) -> Option<&'a str> {
+    let mut is_inside = false;
+    let mut found = None;
+    for line in config.lines().map(str::trim) {
+        if let Some(header) = line.strip_prefix('[') {
+            is_inside = header.split(']').next()?.trim().eq_ignore_ascii_case(section);
+        } else if let Some((name, value)) = line.split_once('=')
+            && is_inside
+            && name.trim().eq_ignore_ascii_case(key)
+        {
+            found = match value.trim().strip_prefix('"') {
+                Some(quoted) => quoted.split('"').next(),
+                None => value.split(['#', ';']).next().map(str::trim),
+            };
+        }
+    }
+    found
+}
