@@ -45,7 +45,7 @@ pub fn exit(shell: &mut Shell, words: Words<'_>) -> Outcome {
 fn set_status(shell: &mut Shell, words: Words<'_>) -> Outcome<()> {
     shell.status = match without_separator(words).first() {
         Some(word) => number(word)? as u8,
-        None => shell.status_before_trap.unwrap_or(shell.status),
+        None => shell.state.status_before_trap.unwrap_or(shell.status),
     };
     Ok(())
 }

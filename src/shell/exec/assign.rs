@@ -12,9 +12,9 @@ use crate::shell::syntax::words::{Assigned, Assignment, Part, Word};
 impl Shell {
     #[inline(never)]
     pub(super) fn run_assignments(&mut self, assignments: &[Assignment], line: u32) -> Flow {
-        (self.line, self.substitution_status) = (line, 0);
+        (self.line, self.state.substitution_status) = (line, 0);
         assignments.iter().try_for_each(|assignment| self.perform(assignment))?;
-        self.conclude(self.substitution_status)
+        self.conclude(self.state.substitution_status)
     }
 
     #[inline]

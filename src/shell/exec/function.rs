@@ -47,7 +47,7 @@ impl Shell {
     #[inline]
     pub fn in_frame(&mut self, frame: Frame, body: impl FnOnce(&mut Self) -> Flow + Send) -> Flow {
         self.frames.push(frame);
-        let in_trap = self.status_before_trap.take();
+        let in_trap = self.state.status_before_trap.take();
         let mut flow = self
             .deeper(body)
             .or_else(|unwind| if unwind == Unwind::Return { Ok(()) } else { Err(unwind) });
@@ -55,7 +55,7 @@ impl Shell {
             flow = flow.and_then(|()| self.run_inheritable_trap(Event::Return, Options::FUNCTRACE));
             self.state.pass_traps_to_caller(self.frames.len() - 1);
         }
-        self.status_before_trap = in_trap;
+        self.state.status_before_trap = in_trap;
         if let Some(Frame { options: Some(options), .. }) = self.frames.pop() {
             self.state.options = options;
         }

@@ -11,7 +11,7 @@ use crate::shell::policy::Policy;
 use crate::shell::state::options::Options;
 use crate::shell::state::signals::Event;
 use crate::shell::state::value::integer;
-use crate::shell::state::{Frame, Shell};
+use crate::shell::state::{Frame, Shell, State};
 use crate::shell::syntax::tree::Mode;
 use crate::shell::syntax::{Context, Input};
 use crate::shell::utility::Userland;
@@ -22,30 +22,72 @@ use crate::sys::signal::{SignalSet, reclaim};
 use std::io;
 use std::os::fd::AsFd;
 
-impl Writer {
-    /// A script, the file that it is from, and its first line.
-    fn script(&mut self, text: &[u8], file: &[u8], line: u32) -> &mut Self {
-        self.text(text).text(file).number(line)
-    }
+/// A script, the file that it is from, and its first line.
+fn write_script(record: &mut Writer, text: &[u8], file: &[u8], line: u32) {
+    record.text(text).text(file).number(line);
+}
 
-    fn surroundings(&mut self, utilities: bool, name: &[u8], files: &Files, ignored: SignalSet) {
-        self.number(utilities).text(name);
-        self.text(&files.policy().map(Policy::to_bytes).unwrap_or_default());
-        self.text(files.directory()).number(ignored.0 as i64);
-    }
+fn write_surroundings(
+    record: &mut Writer,
+    utilities: bool,
+    name: &[u8],
+    files: &Files,
+    ignored: SignalSet,
+) {
+    record.number(utilities).text(name);
+    record.text(&files.policy().map(Policy::to_bytes).unwrap_or_default());
+    record.text(files.directory()).number(ignored.0 as i64);
+}
 
-    /// The state of a shell that has run nothing yet, and its script.
-    fn new_shell(
-        &mut self,
-        arguments: &[&[u8]],
-        options: Options,
-        script: &[u8],
-        file: &[u8],
-    ) -> &mut Self {
-        self.number(1).script(&set_arguments(arguments.iter().copied()), b"", 1);
-        self.number(options.0 as i64).number(0).number(0).number(0).text(b"");
-        self.script(Input::script(script).text(), file, 1)
-    }
+/// The state of a shell that has run nothing yet, and its script.
+fn write_new_shell(
+    record: &mut Writer,
+    arguments: &[&[u8]],
+    options: Options,
+    script: &[u8],
+    file: &[u8],
+) {
+    record.number(1);
+    write_script(record, &set_arguments(arguments.iter().copied()), b"", 1);
+    record.number(options.0 as i64).number(false);
+    write_script(record, Input::script(script).text(), file, 1);
+}
+
+/// The plain values of a subshell's state. It names every field, so that a new one is not missed.
+fn write_state(record: &mut Writer, state: &State) {
+    let State {
+        level,
+        tested,
+        last_job,
+        seconds,
+        statuses,
+        in_trap,
+        in_inheritable_trap,
+        // These go as declarations, with the surroundings, or with the process itself.
+        options: _,
+        definitions: _,
+        traps: _,
+        files: _,
+        descriptors: _,
+        // A subshell in a process of its own has no use for its parent's.
+        loops: _,
+        random: _,
+        substitution_status: _,
+        status_before_trap: _,
+    } = state;
+    record.number(*level).number(*tested).number(last_job.unwrap_or(0)).number(*seconds);
+    record.text(statuses).number(*in_trap).number(*in_inheritable_trap);
+}
+
+fn read_state(fields: &mut Reader<'_>, state: &mut State) -> Option<()> {
+    state.level = fields.number()? as u32;
+    state.tested = fields.number()? as u32;
+    state.last_job = Some(fields.number()? as i32).filter(|&pid| pid != 0);
+    state.seconds = fields.number()?;
+    state.statuses = fields.text()?.to_vec();
+    state.in_trap = fields.number()? != 0;
+    state.in_inheritable_trap = fields.number()? != 0;
+    Some(())
 }
 
 /// What [`resume`] reads to run a script in a new shell, with the process's own environment.
@@ -57,8 +99,9 @@ pub fn record_script(
     script: &[u8],
 ) -> Vec<u8> {
     let mut record = Writer::default();
-    record.number(0).number(false).surroundings(utilities, name, files, SignalSet::default());
-    record.new_shell(arguments, Options::default(), script, b"");
+    record.number(0).number(false);
+    write_surroundings(&mut record, utilities, name, files, SignalSet::default());
+    write_new_shell(&mut record, arguments, Options::default(), script, b"");
     record.0
 }
 
@@ -76,7 +119,8 @@ impl Shell {
             );
         }
         let functions: Vec<_> = self.state.definitions.functions.iter().flatten().collect();
-        record.number(functions.len() as i64 + 1).script(&declarations, b"", 1);
+        record.number(functions.len() as i64 + 1);
+        write_script(&mut record, &declarations, b"", 1);
         for defined in functions {
             let definition = [
                 b"function ",
@@ -85,21 +129,19 @@ impl Shell {
                 &defined.function.source.script(),
             ]
             .concat();
-            record.script(
+            write_script(
+                &mut record,
                 &definition,
                 self.commands.name(defined.file.0),
                 defined.function.source.line,
             );
         }
         let function = self.frames.iter().rev().find_map(|frame| frame.function);
-        record.number(self.state.options.0 as i64).number(self.status).number(self.state.tested);
-        record
-            .number(self.state.last_job.unwrap_or(0))
-            .text(function.map_or(b"", |id| self.commands.name(id.0)));
-        self.hand_over(
-            record.script(script, self.commands.name(self.current_file().0), line),
-            false,
-        )
+        record.number(self.state.options.0 as i64).number(true);
+        write_state(&mut record, &self.state);
+        record.number(self.status).text(function.map_or(b"", |id| self.commands.name(id.0)));
+        write_script(&mut record, script, self.commands.name(self.current_file().0), line);
+        self.hand_over(&record, false)
     }
 
     /// Runs a file that the kernel would not: it has no `#!`, or names a shell that is not there.
@@ -131,14 +173,16 @@ impl Shell {
             .filter_map(|&letter| Options::lettered(letter))
             .for_each(|option| options.set(option, true));
         let mut record = self.header(0, path);
-        self.hand_over(record.new_shell(arguments, options, &script, path), true)
+        write_new_shell(&mut record, arguments, options, &script, path);
+        self.hand_over(&record, true)
     }
 
     /// A `pid` of zero makes it a shell of its own.
     fn header(&self, pid: i32, name: &[u8]) -> Writer {
         let mut record = Writer::default();
         record.number(pid).number(self.run.pid_is_foreign && pid != 0);
-        record.surroundings(
+        write_surroundings(
+            &mut record,
             self.run.utilities,
             name,
             &self.state.files,
@@ -175,9 +219,14 @@ impl Shell {
         }
         self.state.options = Options(fields.number()? as u64);
         self.state.options.set(Options(Options::INTERACTIVE.0 | Options::VERBOSE.0), false);
-        (self.status, self.state.tested) = (fields.number()? as u8, fields.number()? as u32);
-        self.state.last_job = Some(fields.number()? as i32).filter(|&pid| pid != 0);
-        let (function, input) = (fields.text()?, self.next_script(fields)?);
+        let mut function = &b""[..];
+        let is_subshell = fields.number()? != 0;
+        if is_subshell {
+            read_state(fields, &mut self.state)?;
+            self.status = fields.number()? as u8;
+            function = fields.text()?;
+        }
+        let input = self.next_script(fields)?;
         if !function.is_empty() {
             let function = Some(self.command(function));
             self.frames.push(Frame::new(self, function, self.file));

@@ -93,8 +93,8 @@ impl Shell {
     #[inline(never)]
     fn run_negated(&mut self, command: &Command) -> Flow {
         let succeeded = self.succeeds(command)?;
-        if self.statuses.is_empty() {
-            self.statuses.push(self.status);
+        if self.state.statuses.is_empty() {
+            self.state.statuses.push(self.status);
         }
         self.status = succeeded.into();
         Ok(())
@@ -104,7 +104,7 @@ impl Shell {
     #[inline]
     fn conclude(&mut self, status: u8) -> Flow {
         self.status = status;
-        self.statuses.clear();
+        self.state.statuses.clear();
         self.react()
     }
 

@@ -42,7 +42,7 @@ impl Shell {
         let pipefail = self.state.options.has(Options::PIPEFAIL);
         self.status =
             statuses.iter().rev().copied().find(|&status| status != 0 || !pipefail).unwrap_or(0);
-        self.statuses = statuses;
+        self.state.statuses = statuses;
         self.react()
     }
 

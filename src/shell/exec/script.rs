@@ -140,21 +140,21 @@ impl Shell {
 
     /// Leaves `$?` as it was, unless the action ends the shell.
     pub fn run_trap(&mut self, action: &[u8]) -> Flow {
-        let (status, statuses, line) = (self.status, self.statuses.clone(), self.line);
+        let (status, statuses, line) = (self.status, self.state.statuses.clone(), self.line);
         let outer =
-            (self.status_before_trap.replace(status), std::mem::take(&mut self.state.tested));
-        let in_trap = std::mem::replace(&mut self.in_trap, true);
+            (self.state.status_before_trap.replace(status), std::mem::take(&mut self.state.tested));
+        let in_trap = std::mem::replace(&mut self.state.in_trap, true);
         let flow = self.run_text(action.to_vec());
-        self.in_trap = in_trap;
-        (self.status_before_trap, self.state.tested) = outer;
+        self.state.in_trap = in_trap;
+        (self.state.status_before_trap, self.state.tested) = outer;
         flow?;
-        (self.status, self.statuses, self.line) = (status, statuses, line);
+        (self.status, self.state.statuses, self.line) = (status, statuses, line);
         Ok(())
     }
 
     /// `ERR` and `RETURN`, which reach into functions and subshells only with their option.
     pub(super) fn run_inheritable_trap(&mut self, event: Event, inherits: Options) -> Flow {
-        let Some(trap) = self.state.trap(event).filter(|_| !self.in_inheritable_trap) else {
+        let Some(trap) = self.state.trap(event).filter(|_| !self.state.in_inheritable_trap) else {
             return Ok(());
         };
         let in_later_function =
@@ -164,9 +164,10 @@ impl Shell {
         {
             return Ok(());
         }
-        self.in_inheritable_trap = true;
-        let flow = self.run_trap(&trap.action.clone());
-        self.in_inheritable_trap = false;
+        let action = trap.action.clone();
+        self.state.in_inheritable_trap = true;
+        let flow = self.run_trap(&action);
+        self.state.in_inheritable_trap = false;
         flow
     }
 
@@ -210,7 +211,7 @@ impl Shell {
     /// A trap sees the command that it interrupted, and not its own.
     #[inline(never)]
     pub(super) fn announce(&mut self, text: &[u8]) {
-        if !self.in_trap {
+        if !self.state.in_trap {
             let slot = self.variable(b"BASH_COMMAND");
             self.variables.get_mut(slot).value = text.into();
         }

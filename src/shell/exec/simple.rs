@@ -104,7 +104,7 @@ impl Shell {
     /// Leaves it to the caller to act on a failure, and on signals.
     #[inline]
     pub(super) fn launch_simple(&mut self, simple: &Simple, launch: &mut Launch) -> Flow {
-        (self.line, self.substitution_status) = (simple.line, 0);
+        (self.line, self.state.substitution_status) = (simple.line, 0);
         let displaced = self.displaced.len();
         let flow = self.expand_and_run(simple, launch, displaced);
         self.restore_descriptors(displaced);
@@ -132,7 +132,7 @@ impl Shell {
             return Ok(());
         }
         simple.assignments.iter().try_for_each(|assignment| self.perform(assignment))?;
-        self.status = self.substitution_status;
+        self.status = self.state.substitution_status;
         Ok(())
     }
 

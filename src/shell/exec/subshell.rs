@@ -13,9 +13,10 @@ use std::io;
 use std::os::fd::AsFd;
 use std::sync::Arc;
 
-/// What a subshell's parent was like.
+/// What a subshell's parent was like: its state, and how high each of the shell's stacks stood.
 pub struct Checkpoint {
     pub state: State,
+    status: u8,
     /// Those that the parent has yet to act on.
     pub signals: Cell<SignalSet>,
     pub variables: Mark,
@@ -23,10 +24,6 @@ pub struct Checkpoint {
     first_argument: usize,
     frames: usize,
     displaced: usize,
-    status: u8,
-    statuses: Vec<u8>,
-    substitution_status: u8,
-    status_before_trap: Option<u8>,
 }
 
 impl Checkpoint {
@@ -47,12 +44,8 @@ impl Shell {
             frames: self.frames.len(),
             displaced: self.displaced.len(),
             status: self.status,
-            statuses: self.statuses.clone(),
-            substitution_status: self.substitution_status,
-            status_before_trap: self.status_before_trap.take(),
         });
-        self.state.level += 1;
-        self.state.random.set(0);
+        self.state.descend();
     }
 
     /// Undoes all that the subshell did, even to `$?`, and gives its status.
@@ -69,10 +62,8 @@ impl Shell {
         }
         self.arguments.first = checkpoint.first_argument;
         self.variables.leave_subshell(checkpoint.variables);
-        (self.state, self.signals, self.statuses) =
-            (checkpoint.state, checkpoint.signals, checkpoint.statuses);
-        self.substitution_status = checkpoint.substitution_status;
-        self.status_before_trap = checkpoint.status_before_trap;
+        self.state = checkpoint.state;
+        self.signals = checkpoint.signals;
         if flow == Err(Unwind::Abort) {
             return Err(Unwind::Abort);
         }
@@ -83,19 +74,24 @@ impl Shell {
     pub(super) fn copy_at(&self, index: usize, mailbox: Mailbox) -> Self {
         let checkpoint = &self.checkpoints[index];
         let mut state = checkpoint.state.clone();
-        state.level += 1;
+        state.descend();
         let variables = self.variables.copy_at(checkpoint.variables);
         let mut copy = Self::assemble(self.run.clone(), state, variables, mailbox);
         copy.arguments =
             self.outer_arguments.get(checkpoint.outer_arguments).unwrap_or(&self.arguments).clone();
         copy.arguments.first = checkpoint.first_argument;
-        (copy.commands, copy.provided) = (self.commands.clone(), self.provided.clone());
-        (copy.frames, copy.file) = (self.frames[..checkpoint.frames].to_vec(), self.file);
-        (copy.status, copy.line) = (checkpoint.status, self.line);
-        (copy.programs, copy.captures) = (self.programs.clone(), self.captures.clone());
-        (copy.stack.depth, copy.tracks_last_argument) =
-            (self.stack.depth, self.tracks_last_argument);
-        (copy.tracks_command, copy.in_trap) = (self.tracks_command, self.in_trap);
+        copy.commands = self.commands.clone();
+        copy.provided = self.provided.clone();
+        copy.frames = self.frames[..checkpoint.frames].to_vec();
+        copy.is_worker = true;
+        copy.file = self.file;
+        copy.status = checkpoint.status;
+        copy.line = self.line;
+        copy.programs = self.programs.clone();
+        copy.captures = self.captures.clone();
+        copy.stack.depth = self.stack.depth;
+        copy.tracks_last_argument = self.tracks_last_argument;
+        copy.tracks_command = self.tracks_command;
         copy
     }
 
@@ -126,7 +122,7 @@ impl Shell {
         self.captures.pop();
         let status = status?;
         self.handle_signals()?;
-        self.substitution_status = status;
+        self.state.substitution_status = status;
         let Some(mut output) = collector.captured() else {
             return self.exceeded("captured output", MAX_LENGTH, "bytes");
         };

@@ -16,10 +16,10 @@ impl Shell {
     pub(super) fn prompt(&mut self, name: &str) -> Flow<Vec<u8>> {
         let text = self.named_text(name).unwrap_or_default().into_owned();
         let Some(word) = Parser::template(&text, self) else { return Ok(text) };
-        let saved = (self.state.options, self.status, self.substitution_status);
+        let saved = (self.state.options, self.status, self.state.substitution_status);
         self.state.options.set(Options(Options::XTRACE.0 | Options::NOUNSET.0), false);
         let expanded = super::survive(self.expand_to_vec(&word));
-        (self.state.options, self.status, self.substitution_status) = saved;
+        (self.state.options, self.status, self.state.substitution_status) = saved;
         Ok(expanded?.unwrap_or(text))
     }
 

@@ -67,9 +67,11 @@ impl Shell {
                 Value::Text(format!("{}.{:06}", now.as_secs(), now.subsec_micros()).into())
             }
             Computed::Line => number(self.line),
-            Computed::PipeStatus if self.statuses.is_empty() => array([number(self.status.into())]),
+            Computed::PipeStatus if self.state.statuses.is_empty() => {
+                array([number(self.status.into())])
+            }
             Computed::PipeStatus => {
-                array(self.statuses.iter().map(|&status| number(status.into())))
+                array(self.state.statuses.iter().map(|&status| number(status.into())))
             }
             Computed::Functions if frames().all(|frame| frame.function.is_none()) => Value::Unset,
             Computed::Functions => {

@@ -77,7 +77,10 @@ pub struct Run {
     pub aborted: AtomicBool,
 }
 
-/// What a subshell gets a copy of, besides variables and arguments. It is cheap to clone.
+/// What a subshell inherits and cannot change for its parent, besides variables and arguments.
+///
+/// A field here needs nothing more to be saved, restored, or copied to another thread. It must be
+/// cheap to clone. `exec::handover` names every field, so as to carry it to a new process.
 #[derive(Clone)]
 pub struct State {
     pub options: Options,
@@ -96,6 +99,44 @@ pub struct State {
     pub random: Cell<u32>,
     /// What was assigned to `SECONDS`, less the time that had passed.
     pub seconds: i64,
+    /// Of the last pipeline's stages. Empty when that was one command, whose status is enough.
+    pub statuses: Vec<u8>,
+    /// Of the last `$( )` in the current command.
+    pub substitution_status: u8,
+    /// What `exit` gives while a trap runs.
+    pub status_before_trap: Option<u8>,
+    pub in_trap: bool,
+    pub in_inheritable_trap: bool,
+}
+
+impl State {
+    fn new(files: Files, descriptors: Descriptors) -> Self {
+        Self {
+            options: Options::default(),
+            descriptors,
+            files,
+            definitions: Arc::default(),
+            traps: None,
+            level: 0,
+            loops: 0,
+            tested: 0,
+            last_job: None,
+            random: Cell::new(0),
+            seconds: 0,
+            statuses: Vec::new(),
+            substitution_status: 0,
+            status_before_trap: None,
+            in_trap: false,
+            in_inheritable_trap: false,
+        }
+    }
+
+    /// The few ways in which any subshell differs from its parent.
+    pub fn descend(&mut self) {
+        self.level += 1;
+        self.random.set(0);
+        self.status_before_trap = None;
+    }
 }
 
 /// A function, and the file that defined it.
@@ -152,6 +193,8 @@ pub struct KnownRegex {
     pub regex: Box<dyn Regex>,
 }
 
+/// One thread's interpreter. What a subshell must undo belongs in [`State`]; the rest here is
+/// stacks, caches and spare buffers.
 pub struct Shell {
     pub status: u8,
     pub line: u32,
@@ -170,16 +213,8 @@ pub struct Shell {
     pub frames: Vec<Frame>,
     /// Where the outermost script came from.
     pub file: CommandId,
-    /// Of the last pipeline's stages. Empty when that was one command, whose status is enough.
-    pub statuses: Vec<u8>,
-    /// Of the last `$( )` in the current command.
-    pub substitution_status: u8,
-    /// What `exit` gives while a trap runs.
-    pub status_before_trap: Option<u8>,
     pub tracks_last_argument: bool,
     pub tracks_command: bool,
-    pub in_trap: bool,
-    pub in_inheritable_trap: bool,
     /// The arrays among the arguments of the built-in that is starting, by their places.
     pub declared_arrays: Vec<(usize, Vec<Entry>)>,
     pub spare_values: Vec<Value>,
@@ -196,6 +231,8 @@ pub struct Shell {
     pub captures: Vec<Arc<Collector>>,
     pub pending_stages: RefCell<Vec<PendingStages>>,
     pub substitutions: Vec<Worker>,
+    /// It runs a subshell on a thread of its own.
+    pub is_worker: bool,
     /// This thread's signals, and those of them that the current subshell has yet to act on.
     pub mailbox: Mailbox,
     pub signals: Cell<SignalSet>,
@@ -205,19 +242,7 @@ pub struct Shell {
 
 impl Shell {
     pub fn new(run: Run, files: Files, descriptors: Descriptors) -> Self {
-        let state = State {
-            options: Options::default(),
-            descriptors,
-            files,
-            definitions: Arc::default(),
-            traps: None,
-            level: 0,
-            loops: 0,
-            tested: 0,
-            last_job: None,
-            random: Cell::new(0),
-            seconds: 0,
-        };
+        let state = State::new(files, descriptors);
         let mailbox = run.mailbox.clone();
         let mut shell = Self::assemble(run.into(), state, Variables::new(), mailbox);
         shell.file = shell.command(b"");
@@ -239,13 +264,8 @@ impl Shell {
             outer_arguments: Vec::new(),
             frames: Vec::new(),
             file: CommandId(0),
-            statuses: Vec::new(),
-            substitution_status: 0,
-            status_before_trap: None,
             tracks_last_argument: false,
             tracks_command: false,
-            in_trap: false,
-            in_inheritable_trap: false,
             declared_arrays: Vec::new(),
             spare_values: Vec::new(),
             checkpoints: Vec::new(),
@@ -259,6 +279,7 @@ impl Shell {
             captures: Vec::new(),
             pending_stages: RefCell::default(),
             substitutions: Vec::new(),
+            is_worker: false,
             mailbox,
             signals: Cell::default(),
             workers: RefCell::default(),
@@ -293,9 +314,14 @@ impl Shell {
         self.frames.last().map_or(self.file, |frame| frame.file)
     }
 
+    /// Whether this is the shell that the run began with, and not a subshell of it.
+    pub fn is_outermost(&self) -> bool {
+        self.checkpoints.is_empty() && !self.is_worker
+    }
+
     /// Whether the process's own signals and limits are this shell's to change.
     pub fn is_the_process(&self) -> bool {
-        self.run.owns_process && self.state.level == 0
+        self.run.owns_process && self.is_outermost()
     }
 
     /// Prints a message that says where in the script it arose.

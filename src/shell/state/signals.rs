@@ -176,8 +176,7 @@ impl Shell {
                 SignalSet(self.run.sent_to_self.fetch_and(others, Ordering::SeqCst))
                     .contains(signal)
             };
-            let on_worker = outermost.level > 0;
-            if on_worker
+            if self.is_worker
                 || !from_self() && FOR_EVERYONE.contains(signal)
                 || outermost.dies_of(signal)
             {
