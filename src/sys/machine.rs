@@ -11,3 +11,29 @@ pub fn installed_cores() -> usize {
     let last = list.trim().rsplit([',', '-']).next().and_then(|last| last.parse::<usize>().ok());
     last.map_or_else(cores, |last| last + 1)
 }
+
+/// The physical memory, in bytes.
+pub fn memory() -> u64 {
+    let machine = rustix::system::sysinfo();
+    machine.totalram as u64 * u64::from(machine.mem_unit)
+}
+
+/// What `uname` tells.
+pub struct Names {
+    pub system: Vec<u8>,
+    pub host: Vec<u8>,
+    pub release: Vec<u8>,
+    pub version: Vec<u8>,
+    pub machine: Vec<u8>,
+}
+
+pub fn names() -> Names {
+    let names = rustix::system::uname();
+    Names {
+        system: names.sysname().to_bytes().into(),
+        host: names.nodename().to_bytes().into(),
+        release: names.release().to_bytes().into(),
+        version: names.version().to_bytes().into(),
+        machine: names.machine().to_bytes().into(),
+    }
+}

@@ -1,6 +1,6 @@
 //! Processes, signals, descriptors and terminals. All of the `unsafe`, and all that is
 //! particular to Linux, is here.
-#![allow(unsafe_code)]
+#![allow(unsafe_code, dead_code, unused_imports)]
 
 pub mod allocator;
 pub mod birth;
@@ -8,12 +8,15 @@ pub mod bits;
 pub mod capture;
 pub mod dirs;
 mod exec;
+mod flag;
 pub mod fs;
+pub mod handle;
 mod identity;
 pub mod init;
 pub mod machine;
 pub mod network;
 pub mod notify;
+pub mod os_str;
 pub mod pages;
 pub mod peer;
 pub mod process;
@@ -25,6 +28,7 @@ pub mod relay;
 pub mod resources;
 pub mod secret;
 pub mod signal;
+pub mod socket;
 pub mod stream;
 pub mod supervise;
 pub mod temp;
@@ -33,6 +37,7 @@ mod tree;
 pub mod users;
 pub mod wait;
 
+pub use flag::{Flag, SetOnDrop};
 pub use identity::{claim_process, own_binary, owns_process, use_binary, use_running_binary};
 
 use std::fs::File;

@@ -49,3 +49,15 @@ pub fn parent() -> i32 {
 pub fn host_name() -> Vec<u8> {
     rustix::system::uname().nodename().to_bytes().into()
 }
+
+pub fn group() -> u32 {
+    process::getgid().as_raw()
+}
+
+pub fn supplementary_groups() -> io::Result<Vec<u32>> {
+    Ok(process::getgroups()?.iter().map(|group| group.as_raw()).collect())
+}
+
+pub fn is_root() -> bool {
+    effective_user() == 0
+}

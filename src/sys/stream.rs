@@ -145,3 +145,50 @@ pub fn unread(file: BorrowedFd<'_>, length: usize) -> io::Result<u64> {
 pub fn never_block(descriptor: BorrowedFd<'_>) -> io::Result<()> {
     Ok(rustix::io::ioctl_fionbio(descriptor, true)?)
 }
+
+/// Undoes [`never_block`].
+pub fn block_again(descriptor: BorrowedFd<'_>) -> io::Result<()> {
+    Ok(rustix::io::ioctl_fionbio(descriptor, false)?)
+}
+
+/// Whether a read failed because the far side has gone: Linux says so of a PTY with `EIO`.
+pub fn is_hang_up(error: &io::Error) -> bool {
+    matches!(Errno::from_io_error(error), Some(Errno::IO | Errno::CONNRESET))
+}
+
+/// Asks for a larger pipe, so that its writer and reader wait less for each other.
+pub fn grow_pipe(pipe: BorrowedFd<'_>, size: usize) {
+    let _ = rustix::pipe::fcntl_setpipe_size(pipe, size);
+}
+
+/// A file's offset.
+pub fn position(file: BorrowedFd<'_>) -> io::Result<u64> {
+    Ok(rustix::fs::tell(file)?)
+}
+
+pub fn seek_to(file: BorrowedFd<'_>, offset: u64) -> io::Result<()> {
+    Ok(rustix::fs::seek(file, rustix::fs::SeekFrom::Start(offset)).map(drop)?)
+}
+
+/// Reads a file at an offset. Its own offset is unknown afterwards.
+pub fn read_at(file: BorrowedFd<'_>, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+    Ok(retry_on_intr(|| rustix::io::pread(file, &mut *buffer, offset))?)
+}
+
+/// Has the kernel copy from one file's offset to another's. Zero at the end, and where it cannot.
+pub fn copy_in_kernel(from: BorrowedFd<'_>, to: BorrowedFd<'_>, most: usize) -> usize {
+    rustix::fs::copy_file_range(from, None, to, None, most).unwrap_or(0)
+}
+
+/// The process's own standard input.
+pub fn stdin() -> BorrowedFd<'static> {
+    rustix::stdio::stdin()
+}
+
+pub fn stdout() -> BorrowedFd<'static> {
+    rustix::stdio::stdout()
+}
+
+pub fn stderr() -> BorrowedFd<'static> {
+    rustix::stdio::stderr()
+}

@@ -1,7 +1,6 @@
 //! Private files and directories, and replacing a file in one step.
 
 use super::dirs;
-use rustix::rand::{GetRandomFlags, getrandom};
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
@@ -16,8 +15,15 @@ pub fn hex(bytes: &[u8]) -> String {
 /// `2 * BYTES` hexadecimal digits that nobody can guess.
 pub fn random_hex<const BYTES: usize>() -> io::Result<String> {
     let mut bytes = [0; BYTES];
-    rustix::io::retry_on_intr(|| getrandom(&mut bytes, GetRandomFlags::empty()))?;
+    fill_random(&mut bytes)?;
     Ok(hex(&bytes))
+}
+
+/// Fills a buffer from the system's source of randomness.
+pub fn fill_random(bytes: &mut [u8]) -> io::Result<()> {
+    let source = ring::rand::SystemRandom::new();
+    ring::rand::SecureRandom::fill(&source, bytes)
+        .map_err(|_| io::Error::other("the system gives no random numbers"))
 }
 
 /// Tries each place where temporary files may go, and fails as the first one did.

@@ -136,3 +136,17 @@ pub fn is_background(terminal: impl AsFd) -> bool {
     let front = rustix::termios::tcgetpgrp(terminal);
     front.is_ok_and(|front| Some(front.as_raw_nonzero().get()) != super::process::group_of(0))
 }
+
+pub fn is_terminal(handle: super::handle::HandleRef<'_>) -> bool {
+    rustix::termios::isatty(handle)
+}
+
+/// The width that a terminal gives for itself, which is zero if it does not know.
+pub fn columns(terminal: super::handle::HandleRef<'_>) -> Option<u16> {
+    tcgetwinsize(terminal).ok().map(|size| size.ws_col)
+}
+
+/// Returns once we may use the terminal. In the background this stops the process until then.
+pub fn wait_for_foreground(terminal: super::handle::HandleRef<'_>) {
+    let _ = rustix::termios::tcdrain(terminal);
+}

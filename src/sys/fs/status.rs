@@ -70,6 +70,10 @@ impl Status {
         self.kind == Kind::Symlink
     }
 
+    pub fn is_null_device(&self) -> bool {
+        self.kind == Kind::CharacterDevice && self.special == join_device(1, 3)
+    }
+
     /// Equal for two names of one file.
     pub fn identity(&self) -> (u64, u64) {
         (self.device, self.inode)
@@ -113,4 +117,13 @@ pub fn dates_its_directories(directory: impl AsFd) -> bool {
         ZFS,
     ];
     rustix::fs::fstatfs(directory).is_ok_and(|system| KNOWN.contains(&(system.f_type as u32)))
+}
+
+/// The major and the minor number of a device.
+pub fn split_device(device: u64) -> (u32, u32) {
+    (rustix::fs::major(device), rustix::fs::minor(device))
+}
+
+pub fn join_device(major: u32, minor: u32) -> u64 {
+    rustix::fs::makedev(major, minor)
 }

@@ -1,0 +1,3 @@
+//! Words, variables and paths as bytes, and back.
+
+pub use std::os::unix::ffi::{OsStrExt, OsStringExt};

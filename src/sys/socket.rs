@@ -1,0 +1,72 @@
+//! Stream sockets: those with a path on this machine, and what std lacks for TCP.
+
+use super::handle::{Handle, HandleRef};
+use rustix::io::{Errno, retry_on_intr};
+use rustix::net::{self, AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType};
+use std::io;
+use std::net::{Shutdown, SocketAddr};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::Path;
+
+/// A connection between processes of one machine.
+pub type LocalStream = UnixStream;
+
+/// Takes [`LocalStream`]s at a path.
+pub type LocalListener = UnixListener;
+
+fn open(family: AddressFamily) -> io::Result<Handle> {
+    let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
+    Ok(net::socket_with(family, SocketType::STREAM, flags, None)?)
+}
+
+/// A connection that never blocks. A listener whose queue is full refuses it.
+pub fn connect_local(path: &Path) -> io::Result<Handle> {
+    let socket = open(AddressFamily::UNIX)?;
+    net::connect(&socket, &net::SocketAddrUnix::new(path)?)?;
+    Ok(socket)
+}
+
+/// A connection that never blocks. `until_writable` waits for the peer's answer, or gives up.
+pub fn connect_tcp(
+    peer: SocketAddr,
+    until_writable: impl FnOnce(HandleRef<'_>) -> io::Result<()>,
+) -> io::Result<Handle> {
+    let socket = open(if peer.is_ipv4() { AddressFamily::INET } else { AddressFamily::INET6 })?;
+    net::sockopt::set_tcp_nodelay(&socket, true)?;
+    match net::connect(&socket, &peer) {
+        Err(Errno::INPROGRESS) => until_writable(std::os::fd::AsFd::as_fd(&socket))?,
+        other => other?,
+    }
+    net::sockopt::socket_error(&socket)??;
+    Ok(socket)
+}
+
+/// The next connection of a listener of either kind. It blocks, whether or not the listener does.
+pub fn accept(listener: HandleRef<'_>) -> io::Result<Handle> {
+    Ok(net::accept_with(listener, SocketFlags::CLOEXEC)?)
+}
+
+/// A write that never raises SIGPIPE, which a library's caller may not be ignoring.
+pub fn send(socket: HandleRef<'_>, bytes: &[u8]) -> io::Result<usize> {
+    Ok(retry_on_intr(|| net::send(socket, bytes, SendFlags::NOSIGNAL))?)
+}
+
+/// As [`send`], but `WouldBlock` where there is no room.
+pub fn send_now(socket: HandleRef<'_>, bytes: &[u8]) -> io::Result<usize> {
+    Ok(retry_on_intr(|| net::send(socket, bytes, SendFlags::NOSIGNAL | SendFlags::DONTWAIT))?)
+}
+
+/// Reads into the room that the vector has to spare; `WouldBlock` if nothing has come.
+pub fn receive_now(socket: HandleRef<'_>, data: &mut Vec<u8>) -> io::Result<usize> {
+    let receive = || net::recv(socket, rustix::buffer::spare_capacity(data), RecvFlags::DONTWAIT);
+    Ok(retry_on_intr(receive)?.0)
+}
+
+pub fn shutdown(socket: HandleRef<'_>, how: Shutdown) -> io::Result<()> {
+    let how = match how {
+        Shutdown::Read => net::Shutdown::Read,
+        Shutdown::Write => net::Shutdown::Write,
+        Shutdown::Both => net::Shutdown::Both,
+    };
+    Ok(net::shutdown(socket, how)?)
+}
