@@ -12,10 +12,11 @@ use super::{absolute, load_config, output};
 use crate::error::{Error, Result};
 use crate::project::module::{MANIFEST, Module, SUFFIX};
 use crate::project::{
-    Command, Config, Diagnostic, INVOWKFILE, Implementation, Invowkfile, Os, Project, ROOT_SOURCE,
-    RuntimeConfig, RuntimeType, Script, Step,
+    Command, Config, Diagnostic, Env, INVOWKFILE, Implementation, Invowkfile, Os, Project,
+    ROOT_SOURCE, RuntimeConfig, RuntimeType, Script, Step,
 };
 use crate::run::graph;
+use crate::runtime::environment::{FORMS_HINT, expand};
 use crate::runtime::script::LoadedScript;
 use crate::runtime::virtual_shell::check_script;
 
@@ -114,6 +115,7 @@ fn issues(project: &Project, sources: Range<usize>) -> Vec<Error> {
     for file in &project.sources()[sources.clone()] {
         let root_checks = file.depends_on.custom_checks.iter().flatten();
         issues.extend(root_checks.filter_map(|check| check.script.load(file).err()));
+        issues.extend(malformed(&file.env).map(|(steps, error)| file.at_root(&steps, error)));
         for index in 0..file.names().len() {
             if issues.len() < ISSUE_LIMIT {
                 Inspection { file, index, command: &file.command_at(index), issues: &mut issues }
@@ -123,6 +125,15 @@ fn issues(project: &Project, sources: Range<usize>) -> Vec<Error> {
     }
     issues.extend(graph::check(project, sources));
     issues
+}
+
+/// The variables whose `${…}` no run could expand, each with the way to it.
+fn malformed(env: &Env) -> impl Iterator<Item = ([Step<'_>; 3], Error)> {
+    env.vars.iter().filter_map(|(name, text)| {
+        let why = expand::parse(text).err()?;
+        let error = Error::new(format!("variable `{name}`: {why}")).hint(FORMS_HINT);
+        Some(([Step::Field("env"), Step::Field("vars"), Step::Field(name)], error))
+    })
 }
 
 /// Looks at one command.
@@ -141,6 +152,7 @@ impl Inspection<'_> {
 
     fn run(&mut self) {
         let command = self.command;
+        malformed(&command.env).for_each(|(steps, error)| self.report(&steps, error));
         let mut blocks = vec![&command.depends_on];
         for (position, implementation) in command.implementations.iter().enumerate() {
             self.implementation(position, implementation);
@@ -171,6 +183,9 @@ impl Inspection<'_> {
                     .suggest(&runtime.name, RuntimeType::NAMES);
                 self.report(&[&to("runtimes")[..], &[Step::Item(position)]].concat(), error);
             }
+        }
+        for (steps, error) in malformed(&implementation.env) {
+            self.report(&[&to("env")[..], &steps[1..]].concat(), error);
         }
         let script = &implementation.script;
         if let Some(name) =

@@ -159,15 +159,18 @@ impl Invowkfile {
 
     /// Points an error at a part of a command, or as near to it as the file spells out.
     pub(crate) fn at(&self, index: usize, steps: &[Step<'_>], error: Error) -> Error {
-        let Some(command) = self.value(index) else { return error };
-        let value = steps.iter().fold(command, |value, step| {
-            let inner = match *step {
-                Step::Field(name) => value.get(name),
-                Step::Item(position) => value.items().nth(position),
-            };
-            inner.unwrap_or(value)
-        });
-        error.at(value.document().path(), value.document().source(), value.offset())
+        match self.value(index) {
+            Some(command) => point_at(command, steps, error),
+            None => error,
+        }
+    }
+
+    /// The same for a part of the root.
+    pub(crate) fn at_root(&self, steps: &[Step<'_>], error: Error) -> Error {
+        match &self.commands {
+            Some(commands) => point_at(commands.document.root(), steps, error),
+            None => error,
+        }
     }
 
     fn value(&self, index: usize) -> Option<Value<'_>> {
@@ -181,6 +184,17 @@ impl Invowkfile {
 pub(crate) enum Step<'a> {
     Field(&'a str),
     Item(usize),
+}
+
+fn point_at(start: Value<'_>, steps: &[Step<'_>], error: Error) -> Error {
+    let value = steps.iter().fold(start, |value, step| {
+        let inner = match *step {
+            Step::Field(name) => value.get(name),
+            Step::Item(position) => value.items().nth(position),
+        };
+        inner.unwrap_or(value)
+    });
+    error.at(value.document().path(), value.document().source(), value.offset())
 }
 
 fn index_commands<'a>(reader: &mut Reader<'a>, list: Field<'a>) -> Index {

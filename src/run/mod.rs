@@ -7,6 +7,7 @@ pub(crate) mod graph;
 pub(crate) mod interactive;
 mod labels;
 mod plan;
+mod preflight;
 mod queue;
 mod schedule;
 mod step;

@@ -3,6 +3,7 @@
 use super::graph::{self, Node};
 use crate::error::Result;
 use crate::project::{Command, CommandId, Invowkfile, Project};
+use crate::runtime::environment::EnvCache;
 use crate::runtime::{EnvContext, ExecutionContext, RuntimeChoice, check_inputs};
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -43,6 +44,7 @@ impl Step {
 pub struct Plan {
     /// Each after its needs. The last is the named command.
     pub steps: Vec<Step>,
+    pub(super) env_cache: EnvCache,
 }
 
 impl Plan {
@@ -59,11 +61,12 @@ impl Plan {
         } else {
             graph::order(project, root)?
         };
+        let env_cache = EnvCache::shared();
         let step = |node: Node| {
             let invowkfile = Arc::clone(&project.sources()[node.id.source]);
             let has_script = !node.command.implementations.is_empty();
             let context = has_script
-                .then(|| request.context(&invowkfile, &node.command, node.id == id))
+                .then(|| request.context(&invowkfile, &node.command, node.id == id, &env_cache))
                 .transpose()?;
             Ok(Step {
                 invowkfile,
@@ -72,7 +75,8 @@ impl Plan {
                 needs: node.needs,
             })
         };
-        Ok(Self { steps: nodes.into_iter().map(step).collect::<Result<_>>()? })
+        let steps = nodes.into_iter().map(step).collect::<Result<_>>()?;
+        Ok(Self { steps, env_cache })
     }
 
     pub fn root(&self) -> &Step {
@@ -90,6 +94,7 @@ impl Request<'_> {
         file: &Arc<Invowkfile>,
         command: &Arc<Command>,
         is_root: bool,
+        env_cache: &EnvCache,
     ) -> Result<ExecutionContext> {
         let choice = match self.runtime {
             RuntimeChoice::Only(name) if !is_root => RuntimeChoice::Prefer(name),
@@ -97,6 +102,7 @@ impl Request<'_> {
         };
         let mut context = ExecutionContext::for_command(file, Arc::clone(command), choice)?;
         context.env = EnvContext { injected: context.env.injected, ..self.env.clone() };
+        context.env_cache = env_cache.clone();
         context.force_rebuild = self.force_rebuild;
         if is_root {
             context.assign(&self.flags, self.args.clone());

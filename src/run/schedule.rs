@@ -40,6 +40,13 @@ impl Runner<'_> {
     /// Runs the plan until it is done, a command fails, or `cancel` stops it.
     pub fn run(&self, plan: &Plan, cancel: &Cancel) -> Result<Summary> {
         let started = Instant::now();
+        if let Err((index, error)) = self.preflight(plan, cancel) {
+            let mut summary = Summary::new(plan);
+            if !cancel.is_cancelled() {
+                summary.record(index, Outcome::Error(error), Duration::ZERO, false);
+            }
+            return Ok(summary.finished(started.elapsed(), cancel.stopped_by()));
+        }
         let jobs = || {
             self.jobs
                 .or(self.interactive.map(|_| 1).filter(|_| io::stdout().is_terminal()))

@@ -14,6 +14,7 @@ impl Runner<'_> {
         is_alone: bool,
         for_finally: impl FnOnce() -> Cancel,
     ) -> Result<ExecutionResult> {
+        context.is_forced = self.force;
         context.deadline = context.effective_deadline();
         let checked =
             depends::check(&context, Some(self.project), self.registry, self.interactive.is_some());
@@ -37,6 +38,7 @@ impl Runner<'_> {
         let succeeded =
             result.as_ref().is_ok_and(ExecutionResult::success) && !context.cancel.is_cancelled();
         freshness.end(&context, stale, succeeded);
+        context.env_cache.forget_files();
         result
     }
 

@@ -1,9 +1,13 @@
 //! Everything that one run of one command needs.
 
+use super::container::places::WORKSPACE;
+use super::environment::EnvCache;
 use super::script::LoadedScript;
 use super::{Cancel, EnvContext, IoContext, Output, RuntimeChoice, inputs};
 use crate::error::{Error, Result};
-use crate::project::{Command, Implementation, Invowkfile, RuntimeConfig, Script, paths};
+use crate::project::{
+    Command, Env, Implementation, Invowkfile, RuntimeConfig, RuntimeType, Script, Step, paths,
+};
 use crate::sys::supervise::Supervisor;
 use std::ffi::OsString;
 use std::fmt::Display;
@@ -46,6 +50,10 @@ pub struct ExecutionContext {
     pub container_name: Option<String>,
     /// The script only looks at the place where the command will run.
     pub(crate) probe: bool,
+    /// Shared by the commands of one run.
+    pub(crate) env_cache: EnvCache,
+    /// Freshness is being ignored, as it should be in an ivk that the script calls.
+    pub(crate) is_forced: bool,
 }
 
 /// Where a script's `ivk tui` calls reach the owner of the terminal.
@@ -85,12 +93,28 @@ impl ExecutionContext {
         choice: RuntimeChoice<'_>,
     ) -> Result<Self> {
         let (implementation, runtime) = choice.select(&command)?;
+        let implementation = implementation.clone();
+        let runtime = runtime.clone();
+        Ok(Self::assemble(invowkfile, command, implementation, runtime))
+    }
+
+    /// For the checks and the variables of a command that only runs others.
+    pub(crate) fn without_script(invowkfile: &Arc<Invowkfile>, command: &Arc<Command>) -> Self {
+        Self::assemble(invowkfile, Arc::clone(command), Default::default(), Default::default())
+    }
+
+    fn assemble(
+        invowkfile: &Arc<Invowkfile>,
+        command: Arc<Command>,
+        implementation: Implementation,
+        runtime: RuntimeConfig,
+    ) -> Self {
         let env =
             EnvContext { injected: inputs::variables(&command, &[], &[]), ..EnvContext::default() };
-        Ok(Self {
+        Self {
             invowkfile: Arc::clone(invowkfile),
-            implementation: implementation.clone(),
-            runtime: runtime.clone(),
+            implementation,
+            runtime,
             command,
             execution_id: next_execution_id(),
             args: Vec::new(),
@@ -103,7 +127,9 @@ impl ExecutionContext {
             force_rebuild: false,
             container_name: None,
             probe: false,
-        })
+            env_cache: EnvCache::default(),
+            is_forced: false,
+        }
     }
 
     /// Checks flags, by their long names, and positionals against the command's declarations,
@@ -139,6 +165,36 @@ impl ExecutionContext {
         let levels =
             [&self.implementation.workdir, &self.command.workdir, &self.invowkfile.workdir];
         self.workdir.as_deref().or_else(|| levels.into_iter().flatten().next().map(Path::new))
+    }
+
+    /// A path of the host, as the script must write it.
+    pub(crate) fn path_for_script(&self, path: &Path) -> PathBuf {
+        match path.strip_prefix(&self.invowkfile.directory) {
+            Ok(inner) if self.runtime.kind == RuntimeType::Container => {
+                Path::new(WORKSPACE).iter().chain(inner).collect()
+            }
+            _ => path.into(),
+        }
+    }
+
+    /// The `env` of the root, the command and the implementation.
+    pub(crate) fn env_levels(&self) -> [&Env; 3] {
+        [&self.invowkfile.env, &self.command.env, &self.implementation.env]
+    }
+
+    /// Points an error at a part of the command, if the file has that command.
+    pub(crate) fn at_command(&self, steps: &[Step<'_>], error: Error) -> Error {
+        match self.invowkfile.index_of(&self.command.name) {
+            Some(index) => self.invowkfile.at(index, steps, error),
+            None => error,
+        }
+    }
+
+    pub(crate) fn at_implementation(&self, steps: &[Step<'_>], error: Error) -> Error {
+        let all = &self.command.implementations;
+        let position = all.iter().position(|each| each.env == self.implementation.env);
+        let lead = [Step::Field("implementations"), Step::Item(position.unwrap_or_default())];
+        self.at_command(&[&lead, steps].concat(), error)
     }
 
     pub(crate) fn script(&self) -> Result<LoadedScript> {

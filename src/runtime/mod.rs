@@ -7,6 +7,7 @@ pub(crate) mod container;
 mod context;
 pub(crate) mod environment;
 mod inputs;
+pub(crate) mod interruptible;
 mod io;
 mod links;
 mod native;

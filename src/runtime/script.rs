@@ -1,8 +1,9 @@
 //! A script's text, and the program that its `interpreter` or its `#!` line names.
 
 use crate::error::{Context, Result};
-use crate::project::{Invowkfile, Script};
+use crate::project::{Invowkfile, Script, names};
 use crate::sys::temp::Temporary;
+use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
@@ -46,6 +47,14 @@ impl LoadedScript {
         ((explicit.name(), &explicit.args) != (shebang.name(), &shebang.args)).then(|| {
             format!("interpreter `{explicit}` takes precedence over `#!{shebang}` in {script}")
         })
+    }
+
+    /// Every word of the text that could be a variable's name. Each language has its own ways to
+    /// read one, so this does not look at what surrounds the word.
+    pub fn names(&self) -> BTreeSet<&str> {
+        let words = self.text.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
+        let words = words.filter_map(|word| str::from_utf8(word).ok());
+        words.filter(|word| names::VARIABLE.fits(word)).collect()
     }
 
     /// `None` means the runtime's own shell.

@@ -106,15 +106,16 @@ fn only_absence_is_forgiven_in_an_optional_file() {
 
 #[test]
 fn braced_variables_expand_from_the_levels_below() {
-    let vars = json!({"A": "${HOST}/x $HOST ${NOPE} ${NOPE:-${FILE}} $${HOST} ${EMPTY:-d}"});
+    let vars = json!({"A": "${HOST}/x $HOST ${NOPE:-} ${NOPE:-${FILE}} $${HOST} ${EMPTY:-d}"});
     let env = json!({"env": {"files": [".env.${STAGE}?", "${KIND:-base}.env"], "vars": vars}});
     let sandbox =
         Sandbox::with_script("native", r#"echo "$A""#, env).env("HOST", "h").env("EMPTY", "");
     sandbox.write("base.env", "").write(".env.prod", "FILE=f");
-    sandbox.cmd("x -E STAGE=prod").prints("h/x $HOST ${NOPE} f ${HOST} d\n");
-    sandbox
-        .cmd("x --ivk-env-inherit-deny HOST")
-        .prints("${HOST}/x $HOST ${NOPE} ${FILE} ${HOST} d\n");
+    sandbox.cmd("x -E STAGE=prod").prints("h/x $HOST  f ${HOST} d\n");
+    sandbox.cmd("x -E STAGE=prod --ivk-env-inherit-mode none").shows(&["h/x"]);
+    sandbox.cmd("x --ivk-env-inherit-deny HOST").fails(1, &["`HOST` is on the deny list"]);
+    sandbox.cmd("x").fails(1, &["invowkfile.cue:1:", "variable `A`: `FILE` is not set"]);
+    sandbox.cmd("x -E A=mine").prints("mine\n");
     sandbox.cmd("x -E KIND=../up").fails(1, &["`..`"]);
     Sandbox::with_script("native", "true", json!({"env": {"files": ["${NOPE}.env"]}}))
         .cmd("x")

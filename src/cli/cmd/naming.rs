@@ -9,6 +9,7 @@ use crate::cli::arguments::{Arguments, Reader, Unknown};
 use crate::cli::table::{Flag, GLOBAL_FLAGS};
 use crate::error::{Error, Result};
 use crate::project::{Command, CommandId, Config, Project};
+use crate::runtime::environment;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -102,6 +103,9 @@ fn attempt(given: &Arguments, guess: &Arguments, directory: &Path) -> Result<(In
             .hint("put the whole name first"));
     }
     arguments.operands.drain(..naming.words);
+    if std::env::var_os(environment::FORCE).is_some_and(|value| value == "1") {
+        arguments.flags.insert(0, ("ivk-force".into(), "true".into()));
+    }
     let target = match (command, naming.group) {
         (Some((id, command)), _) => Target::Command(id, command),
         (None, Some(prefix)) => Target::Group(prefix),

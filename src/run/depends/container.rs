@@ -47,12 +47,13 @@ pub fn answers(
 }
 
 fn answer(verdict: &str, detail: &str) -> Answer {
-    Some(match (verdict, detail.parse()) {
+    let (code, output) = detail.split_once(' ').unwrap_or((detail, ""));
+    Some(match (verdict, code.parse()) {
         ("ok", _) => return None,
         ("absent", _) => Fault::Absent,
         ("mismatch", _) => Fault::Mismatch(detail.into()),
         ("denied", _) => Fault::Denied(detail.into()),
-        ("exited", Ok(code)) => Fault::Exited(code),
+        ("exited", Ok(code)) => Fault::Exited(code, output.into()),
         _ => Fault::Other(detail.into()),
     })
 }

@@ -2,13 +2,11 @@
 
 use std::env;
 use std::fs;
-use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::io::{self, ErrorKind, IsTerminal};
 use std::net::IpAddr;
-use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::sync::{Arc, mpsc};
-use std::thread;
+use std::sync::Arc;
 use std::time::Instant;
 
 use rustix::fs::{Access, access};
@@ -18,13 +16,12 @@ use super::{Answer, Fault, Question};
 use crate::cue::re2;
 use crate::error::{Context, Error, Result};
 use crate::project::{Capability, CustomCheck, Env, FileCheck, Project, RuntimeConfig, Script};
+use crate::runtime::interruptible::interruptible;
 use crate::runtime::script::{Interpreter, LoadedScript};
 use crate::runtime::{
     EnvContext, ExecutionContext, Input, IoContext, Output, Registry, TuiContext,
 };
 use crate::sys::process::find_host_program;
-use crate::sys::signal::Signal;
-use crate::sys::supervise::Supervisor;
 use crate::sys::{self, network};
 
 pub struct Host<'a> {
@@ -134,22 +131,14 @@ impl Host<'_> {
         self.context.deadline.map_or(limit, |deadline| deadline.min(limit))
     }
 
-    /// A name lookup cannot be interrupted, so the request has a thread that we can leave behind.
     fn internet(&self) -> io::Result<Option<String>> {
-        let (over, mut on_end) = io::pipe()?;
-        let mut on_stop = on_end.try_clone()?;
-        let (sender, outcome) = mpsc::channel();
-        thread::Builder::new().spawn(move || {
-            let _ = sender.send(probe::reach(&probe::internet_url()));
-            on_end.write_all(b".")
-        })?;
-        let mut supervisor = Supervisor::new(&self.context.cancel, Some(self.probe_deadline()));
-        supervisor.wait(&[over.as_fd()], |signal| {
-            if !matches!(signal, Signal::USR1 | Signal::USR2) {
-                let _ = on_stop.write_all(b".");
+        let reach = || probe::reach(&probe::internet_url());
+        match interruptible(&self.context.cancel, Some(self.probe_deadline()), reach) {
+            Err(error) if error.kind() == ErrorKind::Interrupted => {
+                Ok(Some("the probe timed out".into()))
             }
-        })?;
-        Ok(outcome.try_recv().unwrap_or_else(|_| Err("the probe timed out".into())).err())
+            reached => reached.map(Result::err),
+        }
     }
 
     fn custom(&self, check: &CustomCheck) -> Answer {
@@ -158,10 +147,10 @@ impl Host<'_> {
                 Ok(result) => result,
                 Err(error) => return Some(Fault::Other(error.to_string())),
             };
-        if result.exit_code != check.expected_code {
-            return Some(Fault::Exited(result.exit_code));
-        }
         let output = [result.stdout, result.stderr].concat();
+        if result.exit_code != check.expected_code {
+            return Some(Fault::Exited(result.exit_code, String::from_utf8_lossy(&output).into()));
+        }
         mismatch(check.expected_output.as_deref(), output.trim_ascii(), || {
             String::from_utf8_lossy(&output).into()
         })
@@ -183,7 +172,7 @@ impl Host<'_> {
         Ok(self.side_run(script.clone(), if is_shell { "virtual" } else { "native" }))
     }
 
-    /// A run in the caller's directory and raw environment, with no input and nothing shown.
+    /// A run in the invowkfile's directory and the caller's environment, with no input and nothing shown.
     fn side_run(&self, script: Script, runtime: &str) -> ExecutionContext {
         let mut run = self.context.with_script(script);
         let file = Arc::make_mut(&mut run.invowkfile);
@@ -191,8 +180,12 @@ impl Host<'_> {
         Arc::make_mut(&mut run.command).env = Env::default();
         run.implementation.env = Env::default();
         run.runtime = RuntimeConfig::named(runtime);
-        run.workdir = run.env.caller_directory.take().or_else(|| Some(file.directory.clone()));
-        run.env = EnvContext { vars: env::vars_os().collect(), ..EnvContext::default() };
+        run.workdir = Some(file.directory.clone());
+        run.env = EnvContext {
+            injected: env::vars_os().collect(),
+            caller_directory: run.env.caller_directory.take(),
+            ..EnvContext::default()
+        };
         (run.args, run.io, run.tui) = (Vec::new(), IoContext::capture(), TuiContext::default());
         run
     }

@@ -17,6 +17,8 @@ use crate::runtime::{ExecutionContext, Registry};
 
 /// Characters of a check's output that a report quotes.
 const QUOTED_OUTPUT: usize = 200;
+/// Lines that it shows of a check that failed.
+const SHOWN_LINES: usize = 20;
 
 /// One alternative of one entry.
 #[derive(Clone, Copy)]
@@ -36,8 +38,8 @@ enum Fault {
     Mismatch(String),
     /// These permissions are missing.
     Denied(String),
-    /// A check ended with this code.
-    Exited(u8),
+    /// A check ended with this code, having printed this.
+    Exited(u8, String),
     Other(String),
 }
 
@@ -52,13 +54,8 @@ pub fn check(
     registry: &Registry,
     interactive: bool,
 ) -> Result<()> {
-    let levels = [
-        &context.invowkfile.depends_on,
-        &context.command.depends_on,
-        &context.implementation.depends_on,
-    ];
     let host = host::Host { context, project, registry };
-    judge(context, &entries(&levels), "", |question| host.answer(question))?;
+    judge(context, &entries(&levels(context)), "", |question| host.answer(question))?;
 
     let inside = entries(&[&context.runtime.container.depends_on]);
     if inside.is_empty() {
@@ -68,6 +65,65 @@ pub fn check(
     let mut answers = container::answers(context, registry, &inside, has_terminal)?.into_iter();
     let cut_short = || Error::new("the dependency checks in the container ended early");
     judge(context, &inside, " in the container", |_| answers.next().ok_or_else(cut_short))
+}
+
+fn levels(context: &ExecutionContext) -> [&DependsOn; 3] {
+    [
+        &context.invowkfile.depends_on,
+        &context.command.depends_on,
+        &context.implementation.depends_on,
+    ]
+}
+
+pub fn has_any(context: &ExecutionContext) -> bool {
+    !levels(context).into_iter().all(DependsOn::is_empty)
+}
+
+/// The checks that are made before any command of a graph starts.
+pub struct Guards<'a> {
+    project: &'a Project,
+    registry: &'a Registry,
+    /// The tools and capabilities that were found, as many commands ask for the same.
+    found: BTreeSet<(&'static str, String)>,
+}
+
+impl<'a> Guards<'a> {
+    pub fn new(project: &'a Project, registry: &'a Registry) -> Self {
+        Self { project, registry, found: BTreeSet::new() }
+    }
+
+    /// Variables, tools and capabilities. Paths and custom checks wait for the command's needs,
+    /// which may be what satisfies them.
+    pub fn check_surroundings(&mut self, context: &ExecutionContext) -> Result<()> {
+        let mut entries = entries(&levels(context));
+        entries.retain(|entry| {
+            use Question::{Capability, Tool, Variable};
+            matches!(entry.first(), Some(Variable(_) | Tool(_) | Capability(_)))
+        });
+        self.check(context, &entries)
+    }
+
+    /// All that a command without a script asks for: afterwards there is nothing left to guard.
+    pub fn check_group(&mut self, context: &ExecutionContext) -> Result<()> {
+        self.check(context, &entries(&[&context.command.depends_on]))
+    }
+
+    fn check(&mut self, context: &ExecutionContext, entries: &[Vec<Question<'_>>]) -> Result<()> {
+        let host = host::Host { context, project: Some(self.project), registry: self.registry };
+        judge(context, entries, "", |question| {
+            let key = match question {
+                Question::Tool(name) => ("tool", name.into()),
+                Question::Capability(capability) => ("capability", capability.name().into()),
+                _ => return host.answer(question),
+            };
+            if self.found.contains(&key) {
+                return Ok(None);
+            }
+            let answer = host.answer(question)?;
+            self.found.extend(answer.is_none().then_some(key));
+            Ok(answer)
+        })
+    }
 }
 
 /// The entries of all levels, each as its alternatives. Custom checks come last.
@@ -169,11 +225,19 @@ fn describe(question: Question<'_>, fault: Fault) -> String {
             format!("its value does not match the required pattern `{pattern}`")
         }
         (Fault::Denied(permissions), _) => format!("missing permissions: {permissions}"),
-        (Fault::Exited(code), Question::Custom(check)) => {
-            format!("returned exit code {code}, expected {}", check.expected_code)
+        (Fault::Exited(code, output), Question::Custom(check)) => {
+            let printed = last_lines(&output);
+            format!("returned exit code {code}, expected {}{printed}", check.expected_code)
         }
-        (Fault::Exited(code), _) => format!("its probe returned exit code {code}"),
+        (Fault::Exited(code, _), _) => format!("its probe returned exit code {code}"),
         (Fault::Other(why), _) => why,
     };
     format!("{kind} `{name}`: {why}")
+}
+
+/// The end of what a check printed, indented to stand under its entry.
+fn last_lines(output: &str) -> String {
+    let lines: Vec<_> = output.trim().lines().collect();
+    let shown = |line: &&str| format!("\n        {}", &line[..line.floor_char_boundary(1000)]);
+    lines[lines.len().saturating_sub(SHOWN_LINES)..].iter().map(shown).collect()
 }

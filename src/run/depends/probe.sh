@@ -74,7 +74,7 @@ _ivk_custom() {
         exit "$_ivk_status"
     )
     _ivk_status=$?
-    [ "$_ivk_status" = "$_ivk_code" ] || { _ivk_no exited "$_ivk_status"; return; }
+    [ "$_ivk_status" = "$_ivk_code" ] || { _ivk_no exited "$_ivk_status $_ivk_output"; return; }
     if [ -n "$_ivk_pattern" ]; then
         while case $_ivk_output in [[:space:]]*) ;; *) false ;; esac do _ivk_output=${_ivk_output#?}; done
         while case $_ivk_output in *[[:space:]]) ;; *) false ;; esac do _ivk_output=${_ivk_output%?}; done

@@ -4,7 +4,7 @@ use super::record::{Digest, FileState};
 use super::scan::Found;
 use super::stamp::{Moment, NO_STAMP, stamp_of};
 use crate::error::Result;
-use crate::runtime::{Cancel, DefaultEnvBuilder, ExecutionContext};
+use crate::runtime::{Cancel, ExecutionContext, environment};
 use crate::sys::fs::{Flags, Follow, Place, Status};
 use ring::digest::{Context, SHA256};
 use std::hash::{Hash, Hasher};
@@ -99,7 +99,7 @@ pub fn definition(context: &ExecutionContext) -> Result<Digest> {
             &runtime.env_inherit_deny,
         ),
         (&container.image, containerfile, &container.volumes, &context.container_name),
-        (context.effective_workdir(), &context.args, DefaultEnvBuilder::new().declared(context)?),
+        (context.effective_workdir(), &context.args, environment::significant(context)?),
         (&context.command.sources, &context.command.outputs),
     )))
 }

@@ -1,78 +1,60 @@
-//! `${NAME}` and `${NAME:-default}` in `env.vars` and in the names of `env.files`.
+//! `${NAME}` and `${NAME:-default}` in the values of an invowkfile.
 
-use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
-
-/// Defaults nested deeper than this stay as written.
+/// How deep defaults may nest.
 const DEEPEST: usize = 16;
 
-#[derive(Default)]
-pub struct Expanded {
-    pub text: Vec<u8>,
-    /// The first name that had no value and no default, and so stayed as written.
-    pub unset: Option<String>,
+/// One part of a text.
+pub enum Piece<'a> {
+    Text(&'a str),
+    Reference { name: &'a str, default: Option<Vec<Piece<'a>>> },
 }
 
-type Lookup<'a> = &'a dyn Fn(&OsStr) -> Option<OsString>;
-
-pub fn expand(text: &[u8], lookup: Lookup<'_>) -> Expanded {
-    let mut expanded = Expanded::default();
-    expanded.append(text, lookup, 0);
-    expanded
+/// Whether the text means anything but itself.
+pub fn has_references(text: &str) -> bool {
+    text.contains("${")
 }
 
-impl Expanded {
-    fn append(&mut self, mut text: &[u8], lookup: Lookup<'_>, depth: usize) {
-        while let Some(dollar) = memchr::memchr(b'$', text) {
-            let (before, rest) = text.split_at(dollar);
-            self.text.extend(before);
-            let length = if rest.starts_with(b"$${") {
-                self.text.extend(b"${");
-                3
-            } else if let Some(Reference { name, default, length }) =
-                reference(rest).filter(|_| depth < DEEPEST)
-            {
-                match (lookup(OsStr::from_bytes(name)), default) {
-                    (Some(value), _) if !value.is_empty() || default.is_none() => {
-                        self.text.extend(value.as_bytes())
-                    }
-                    (_, Some(default)) => self.append(default, lookup, depth + 1),
-                    _ => {
-                        self.unset.get_or_insert_with(|| String::from_utf8_lossy(name).into());
-                        self.text.extend(&rest[..length]);
-                    }
-                }
-                length
-            } else {
-                self.text.push(b'$');
-                1
-            };
-            text = &rest[length..];
+/// The parts of a text, or what is wrong with it.
+pub fn parse(text: &str) -> Result<Vec<Piece<'_>>, String> {
+    parse_within(text, 0)
+}
+
+fn parse_within(mut text: &str, depth: usize) -> Result<Vec<Piece<'_>>, String> {
+    let mut pieces = Vec::new();
+    while let Some((before, inside)) = text.split_once("${") {
+        if let Some(before) = before.strip_suffix('$') {
+            pieces.extend([Piece::Text(before), Piece::Text("${")]);
+            text = inside;
+            continue;
         }
-        self.text.extend(text);
+        let end = closing_brace(inside).ok_or("a `${` is not closed")?;
+        pieces.extend([Piece::Text(before), reference(&inside[..end], depth)?]);
+        text = &inside[end + 1..];
     }
+    pieces.push(Piece::Text(text));
+    Ok(pieces)
 }
 
-struct Reference<'a> {
-    name: &'a [u8],
-    default: Option<&'a [u8]>,
-    length: usize,
-}
-
-/// The reference that `text` starts with.
-fn reference(text: &[u8]) -> Option<Reference<'_>> {
-    let inside = text.strip_prefix(b"${")?;
-    let (name, rest) =
-        inside.split_at(inside.iter().position(|&c| !c.is_ascii_alphanumeric() && c != b'_')?);
-    name.first().filter(|first| !first.is_ascii_digit())?;
-    if rest.starts_with(b"}") {
-        return Some(Reference { name, default: None, length: name.len() + 3 });
-    }
-    let rest = rest.strip_prefix(b":-")?;
+fn closing_brace(inside: &str) -> Option<usize> {
     let mut open = 1;
-    let end = rest.iter().position(|&byte| {
+    inside.bytes().position(|byte| {
         open += i32::from(byte == b'{') - i32::from(byte == b'}');
         open == 0
-    })?;
-    Some(Reference { name, default: Some(&rest[..end]), length: name.len() + end + 5 })
+    })
+}
+
+fn reference(inside: &str, depth: usize) -> Result<Piece<'_>, String> {
+    if depth == DEEPEST {
+        return Err(format!("defaults nest deeper than the limit of {DEEPEST}"));
+    }
+    let (name, default) = match inside.split_once(":-") {
+        Some((name, default)) => (name, Some(default)),
+        None => (inside, None),
+    };
+    if !crate::project::names::VARIABLE.fits(name) {
+        let shown = &inside[..inside.floor_char_boundary(60)];
+        return Err(format!("`${{{shown}}}` is not a form that ivk expands"));
+    }
+    let default = default.map(|text| parse_within(text, depth + 1)).transpose()?;
+    Ok(Piece::Reference { name, default })
 }

@@ -1,57 +1,116 @@
-//! Which of the host's variables a script inherits.
+//! Which of the host's variables a script inherits, and which `${NAME}` can see.
 
+use super::Environment;
 use crate::project::{InheritMode, RuntimeType};
 use crate::runtime::ExecutionContext;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::{OsStr, OsString};
 
 pub const METADATA: [&str; 4] =
     ["INVOWK_CMD_NAME", "INVOWK_RUNTIME", "INVOWK_SOURCE", "INVOWK_PLATFORM"];
 
+/// Names, between spaces, the variables that `-e` and `-E` set, so that they hold in a nested call.
+pub const OVERRIDES: &str = "IVK_OVERRIDES";
+/// Carries `--ivk-force` to a nested call.
+pub const FORCE: &str = "IVK_FORCE";
+pub const CALLER_DIRECTORY: &str = "IVK_CALLER_DIR";
+
 /// After `INVOWK_`, these begin the names that belong to one run.
 const PER_RUN: [&str; 7] = ["ARG_", "FLAG_", "SSH_", "TUI_", "PATH_", "ANCHOR_", "STATE_"];
 
-pub struct Filter<'a> {
+/// The host's variables, as one command sees them.
+pub struct Host<'a> {
+    context: &'a ExecutionContext,
+    /// Stands in for the process's own.
+    variables: Option<&'a Environment>,
     mode: InheritMode,
-    allow: &'a [String],
-    deny: [&'a [String]; 2],
+    pub allow: &'a [String],
 }
 
-impl<'a> Filter<'a> {
-    pub fn of(context: &'a ExecutionContext) -> Self {
-        let (caller, runtime) = (&context.env, &context.runtime);
+impl<'a> Host<'a> {
+    pub fn new(context: &'a ExecutionContext, variables: Option<&'a Environment>) -> Self {
+        let caller = &context.env;
+        let runtime = &context.runtime;
         let caller_allows = !caller.inherit_allow.is_empty();
         let default = if runtime.kind == RuntimeType::Container {
-            InheritMode::None
+            InheritMode::Allow
         } else {
             InheritMode::All
         };
         let mode = caller.inherit_mode.or(caller_allows.then_some(InheritMode::Allow));
         Self {
+            context,
+            variables,
             mode: mode.or(runtime.env_inherit_mode).unwrap_or(default),
             allow: if caller_allows { &caller.inherit_allow } else { &runtime.env_inherit_allow },
-            deny: [&caller.inherit_deny, &runtime.env_inherit_deny],
         }
     }
 
+    pub fn raw(&self, name: &str) -> Option<OsString> {
+        match self.variables {
+            Some(variables) => variables.get(OsStr::new(name)).cloned(),
+            None => std::env::var_os(name),
+        }
+    }
+
+    /// What `${NAME}` gives where no level sets the name.
+    pub fn visible(&self, name: &str) -> Option<OsString> {
+        let context = self.context;
+        match name {
+            "PWD" => Some(context.path_for_script(&context.effective_workdir()).into()),
+            CALLER_DIRECTORY => {
+                Some(context.path_for_script(context.env.caller_directory.as_ref()?).into())
+            }
+            _ if self.denies(name) || is_callers_input(name.as_ref()) => None,
+            _ => self.raw(name),
+        }
+    }
+
+    /// Level 1.
+    pub fn inherited(&self) -> Environment {
+        let kept = |(name, _): &(OsString, OsString)| self.keeps(name);
+        match self.variables {
+            Some(variables) => variables.clone().into_iter().filter(kept).collect(),
+            None => std::env::vars_os().filter(kept).collect(),
+        }
+    }
+
+    /// What `-e` and `-E` set in the ivk whose script called us, as that script left it.
+    pub fn overrides(&self) -> Environment {
+        let names = self.raw(OVERRIDES).unwrap_or_default();
+        let names = names.to_string_lossy();
+        let with_value = |name: &str| Some((name.into(), self.raw(name)?));
+        names.split_whitespace().filter(|name| !self.denies(name)).filter_map(with_value).collect()
+    }
+
+    pub fn denies(&self, name: impl AsRef<OsStr>) -> bool {
+        let context = self.context;
+        let mut denied = context.env.inherit_deny.iter().chain(&context.runtime.env_inherit_deny);
+        denied.any(|listed| name.as_ref() == listed.as_str())
+    }
+
     pub fn keeps(&self, name: &OsStr) -> bool {
-        let lists = |names: &[String]| names.iter().any(|listed| name == listed.as_str());
         let admitted = match self.mode {
             InheritMode::None => false,
-            InheritMode::Allow => lists(self.allow),
+            InheritMode::Allow => self.allow.iter().any(|listed| name == listed.as_str()),
             InheritMode::All => true,
         };
-        admitted && !self.deny.into_iter().any(lists) && !is_callers_input(name.as_bytes())
+        admitted && !self.denies(name) && !is_callers_input(name)
     }
 }
 
 /// A nested call must not see the arguments, tokens and paths of the run that made it.
-fn is_callers_input(name: &[u8]) -> bool {
-    if let Some(rest) = name.strip_prefix(b"INVOWK_") {
+pub fn is_callers_input(name: &OsStr) -> bool {
+    let bytes = name.as_encoded_bytes();
+    if let Some(rest) = bytes.strip_prefix(b"INVOWK_") {
         return PER_RUN.iter().any(|prefix| rest.starts_with(prefix.as_bytes()))
-            || METADATA.iter().any(|known| known.as_bytes() == name);
+            || METADATA.iter().any(|&known| name == known);
     }
+    is_positional(bytes) || ["IVK_EXIT_CODE", OVERRIDES, FORCE].iter().any(|&known| name == known)
+}
+
+/// `ARGC`, `ARG1` and onwards.
+pub fn is_positional(name: &[u8]) -> bool {
     let is_position =
         |rest: &[u8]| rest == b"C" || (!rest.is_empty() && rest.iter().all(u8::is_ascii_digit));
-    name.strip_prefix(b"ARG").is_some_and(is_position) || name == b"IVK_EXIT_CODE"
+    name.strip_prefix(b"ARG").is_some_and(is_position)
 }

@@ -1,18 +1,27 @@
 //! A script's environment: ten levels, each over the ones before it.
 
+mod cache;
 pub(crate) mod dotenv;
-mod expand;
+pub(crate) mod expand;
+mod files;
 mod host;
+mod long_lists;
+mod resolve;
+
+pub(crate) use cache::EnvCache;
+pub(crate) use host::FORCE;
+pub(crate) use resolve::FORMS_HINT;
 
 use super::ExecutionContext;
-use crate::error::{Context, Error, Result};
-use crate::project::{InheritMode, Os, paths};
+use crate::error::Result;
+use crate::project::{Env, InheritMode, Os};
 use crate::tui;
+use files::Files;
+use host::Host;
+use resolve::{Failure, Resolver};
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::io;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// Names and values.
 pub type Environment = BTreeMap<OsString, OsString>;
@@ -86,85 +95,108 @@ impl DefaultEnvBuilder {
     pub fn with_host(host: Environment) -> Self {
         Self { host: Some(host) }
     }
-
-    /// Levels 2 to 10: what the file and the caller decide, without the host's own variables.
-    pub(crate) fn declared(&self, context: &ExecutionContext) -> Result<Environment> {
-        let mut declared = Environment::new();
-        let levels = [&context.invowkfile.env, &context.command.env, &context.implementation.env];
-        for written in levels.iter().flat_map(|level| &level.files) {
-            let (name, is_optional) = optional(written.as_ref());
-            if let Some(path) = self.file_path(context, name, is_optional)? {
-                declared.extend(read_file(&path, is_optional)?);
-            }
-        }
-        for level in levels {
-            let below = |name: &OsStr| {
-                let inherited =
-                    || self.host_variable(name).filter(|_| host::Filter::of(context).keeps(name));
-                declared.get(name).cloned().or_else(inherited)
-            };
-            let expanded =
-                |value: &str| OsString::from_vec(expand::expand(value.as_bytes(), &below).text);
-            let vars: Vec<_> =
-                level.vars.iter().map(|(name, value)| (name.into(), expanded(value))).collect();
-            declared.extend(vars);
-        }
-        declared.extend(injected(context));
-        for written in &context.env.files {
-            let (name, is_optional) = optional(written.as_os_str());
-            let base = context.env.caller_directory.as_deref().unwrap_or("".as_ref());
-            declared.extend(read_file(&base.join(name), is_optional)?);
-        }
-        declared.extend(context.env.vars.iter().cloned());
-        Ok(declared)
-    }
-
-    fn host_variable(&self, name: &OsStr) -> Option<OsString> {
-        self.host.as_ref().map_or_else(|| std::env::var_os(name), |host| host.get(name).cloned())
-    }
-
-    /// `None` for an optional file whose name has a variable that is not set.
-    fn file_path(
-        &self,
-        context: &ExecutionContext,
-        name: &OsStr,
-        is_optional: bool,
-    ) -> Result<Option<PathBuf>> {
-        let lookup = |variable: &OsStr| {
-            let given = context.env.vars.iter().rfind(|(name, _)| name == variable);
-            given.map(|(_, value)| value.clone()).or_else(|| self.host_variable(variable))
-        };
-        let expanded = expand::expand(name.as_bytes(), &lookup);
-        let refuse = |why: String| Error::new(format!("env file `{}`: {why}", name.display()));
-        match expanded.unset {
-            Some(_) if is_optional => return Ok(None),
-            Some(variable) => return Err(refuse(format!("`{variable}` is not set"))),
-            None => {}
-        }
-        let text = String::from_utf8_lossy(&expanded.text);
-        paths::check_contained(&text).map_err(|why| refuse(format!("`{text}` {why}")))?;
-        Ok(Some(context.invowkfile.directory.join(OsStr::from_bytes(&expanded.text))))
-    }
 }
 
 impl EnvBuilder for DefaultEnvBuilder {
     fn build(&self, context: &ExecutionContext) -> Result<Environment> {
-        let filter = host::Filter::of(context);
-        let kept = |(name, _): &(OsString, OsString)| filter.keeps(name);
-        let mut environment: Environment = match &self.host {
-            Some(host) => host.clone().into_iter().filter(kept).collect(),
-            None => std::env::vars_os().filter(kept).collect(),
-        };
+        let host = Host::new(context, self.host.as_ref());
+        let levels = Levels::read(context, &host)?;
+        let mut environment = host.inherited();
         if let Some(directory) = &context.env.caller_directory {
-            environment.insert("IVK_CALLER_DIR".into(), directory.into());
+            environment.insert(host::CALLER_DIRECTORY.into(), directory.into());
         }
-        environment.extend(self.declared(context)?);
+        if !levels.overridden.is_empty() {
+            environment.insert(host::OVERRIDES.into(), levels.overridden.join(" ".as_ref()));
+        }
+        if context.is_forced {
+            environment.insert(FORCE.into(), "1".into());
+        }
+        environment.extend(levels.declared(context, &host).map_err(|failure| failure.error)?);
         if context.tui.is_configured() {
             environment.insert(tui::ADDRESS_VARIABLE.into(), (&context.tui.url).into());
             environment.insert(tui::TOKEN_VARIABLE.into(), (&context.tui.token).into());
         }
+        long_lists::fit(&mut environment, context)?;
         Ok(environment)
     }
+}
+
+/// What lies below and above `env.vars`.
+struct Levels {
+    /// Levels 2 to 4.
+    files: Files,
+    /// Levels 8 to 10.
+    given: Environment,
+    /// The names that the user set, here or for a command that called us.
+    overridden: Vec<OsString>,
+}
+
+impl Levels {
+    fn read(context: &ExecutionContext, host: &Host<'_>) -> Result<Self> {
+        let mut overrides = host.overrides();
+        overrides.extend(files::of_caller(context)?);
+        overrides.extend(context.env.vars.iter().cloned());
+        let files = files::declared(context, host, &overrides)?;
+        let overridden =
+            overrides.keys().filter(|name| !host::is_callers_input(name)).cloned().collect();
+        let mut given: Environment = injected(context).collect();
+        given.extend(overrides);
+        Ok(Self { files, given, overridden })
+    }
+
+    /// Levels 2 to 10: what the file and the caller decide, without the host's own variables.
+    fn declared(self, context: &ExecutionContext, host: &Host<'_>) -> Result<Environment, Failure> {
+        if let Some(error) = self.files.missing {
+            return Err(Failure { error, is_unset: true });
+        }
+        let mut resolver = Resolver::new(context, host, &self.files.variables, &self.given);
+        let mut variables = Vec::new();
+        for (name, _) in context.env_levels().iter().flat_map(|level| &level.vars) {
+            variables.extend(resolver.value(name)?.map(|value| (name.into(), value)));
+        }
+        let mut declared = self.files.variables;
+        declared.extend(variables);
+        declared.extend(self.given);
+        Ok(declared)
+    }
+}
+
+/// Whether there is anything for [`settle`] to do.
+pub(crate) fn may_fail(context: &ExecutionContext) -> bool {
+    let is_plain = |level: &&Env| {
+        level.files.is_empty() && !level.vars.iter().any(|(_, text)| expand::has_references(text))
+    };
+    !context.env.files.is_empty() || !context.env_levels().iter().all(is_plain)
+}
+
+/// Reads the command's dotenv files into the run's cache, and fails if its environment cannot be
+/// made. With `has_needs`, a file that is absent may be one that they will write.
+pub(crate) fn settle(context: &ExecutionContext, has_needs: bool) -> Result<()> {
+    let host = Host::new(context, None);
+    let levels = Levels::read(context, &host)?;
+    let may_change = has_needs && !levels.files.are_all_there;
+    match levels.declared(context, &host) {
+        Err(failure) if !(failure.is_unset && may_change) => Err(failure.error),
+        _ => Ok(()),
+    }
+}
+
+/// The variables that shape a command's result: all that are declared or given, and those of the
+/// host that the script's text or the allow list names.
+pub(crate) fn significant(context: &ExecutionContext) -> Result<Environment> {
+    // A shell sets these itself, whatever it inherits.
+    const SET_BY_SHELL: [&str; 4] = ["_", "PWD", "OLDPWD", "SHLVL"];
+    let host = Host::new(context, None);
+    let script = context.script()?;
+    let named = script.names().into_iter().filter(|name| !SET_BY_SHELL.contains(name));
+    let mut variables: Environment = named
+        .chain(host.allow.iter().map(String::as_str))
+        .filter(|name| host.keeps(OsStr::new(name)))
+        .filter_map(|name| Some((name.into(), host.raw(name)?)))
+        .collect();
+    let declared = Levels::read(context, &host)?.declared(context, &host);
+    variables.extend(declared.map_err(|failure| failure.error)?);
+    Ok(variables)
 }
 
 /// Level 8.
@@ -174,23 +206,4 @@ pub(crate) fn injected(context: &ExecutionContext) -> impl Iterator<Item = (OsSt
     let metadata =
         host::METADATA.into_iter().zip(values).map(|(name, value)| (name.into(), value.into()));
     metadata.chain(context.env.injected.iter().cloned())
-}
-
-fn optional(written: &OsStr) -> (&OsStr, bool) {
-    written
-        .as_bytes()
-        .strip_suffix(b"?")
-        .map_or((written, false), |name| (OsStr::from_bytes(name), true))
-}
-
-fn read_file(path: &Path, is_optional: bool) -> Result<Vec<(OsString, OsString)>> {
-    let text = match crate::sys::read_file_within(path, dotenv::SIZE_LIMIT) {
-        Err(error) if is_optional && error.kind() == io::ErrorKind::NotFound => {
-            return Ok(Vec::new());
-        }
-        read => read.context(|| format!("failed to read env file {}", path.display()))?,
-    };
-    // The line itself is not shown: it may hold a secret.
-    dotenv::parse(&text)
-        .map_err(|(line, why)| Error::new(format!("{}:{line}: {why}", path.display())))
 }

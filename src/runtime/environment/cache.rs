@@ -1,0 +1,65 @@
+//! What the commands of one run have read for their environments, so that they all see the same.
+
+use super::dotenv;
+use crate::error::{Context, Error, Result};
+use crate::runtime::Cancel;
+use crate::runtime::interruptible::interruptible;
+use crate::sys::{lock, read_file_within};
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+type Variables = Arc<[(OsString, OsString)]>;
+
+/// Clones share one state. The default keeps nothing, for a command that is run on its own.
+#[derive(Debug, Clone, Default)]
+pub struct EnvCache(Option<Arc<Mutex<Kept>>>);
+
+#[derive(Debug, Default)]
+struct Kept {
+    files: BTreeMap<PathBuf, Variables>,
+    /// Pipes and FIFOs, which give their content only once.
+    streams: BTreeMap<PathBuf, Variables>,
+}
+
+impl EnvCache {
+    pub fn shared() -> Self {
+        Self(Some(Arc::default()))
+    }
+
+    /// Call when a script has run, as it may have written a file for the commands that need it.
+    pub fn forget_files(&self) {
+        if let Some(kept) = &self.0 {
+            lock(kept).files.clear();
+        }
+    }
+
+    /// The variables of a dotenv file, or `None` if there is no such file.
+    pub fn read(&self, path: &Path, cancel: &Cancel) -> Result<Option<Variables>> {
+        let unshared = Mutex::default();
+        let mut kept = lock(self.0.as_deref().unwrap_or(&unshared));
+        if let Some(variables) = kept.files.get(path).or(kept.streams.get(path)) {
+            return Ok(Some(Arc::clone(variables)));
+        }
+        let action = || format!("failed to read env file {}", path.display());
+        let status = match path.metadata() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            status => status.context(action)?,
+        };
+        let owned = path.to_owned();
+        let read = move || read_file_within(&owned, dotenv::SIZE_LIMIT);
+        let text = match status.is_file() {
+            true => read(),
+            false => interruptible(cancel, None, read).flatten(),
+        };
+        // The line itself is not shown: it may hold a secret.
+        let variables = dotenv::parse(&text.context(action)?)
+            .map_err(|(line, why)| Error::new(format!("{}:{line}: {why}", path.display())))?;
+        let variables = Variables::from(variables);
+        let place = if status.is_file() { &mut kept.files } else { &mut kept.streams };
+        place.insert(path.into(), Arc::clone(&variables));
+        Ok(Some(variables))
+    }
+}

@@ -1,0 +1,187 @@
+//! Gives `env.vars` their values. Each is worked out when it is first asked for, so the order of
+//! neighbours does not matter, and one that a higher level replaces cannot fail.
+
+use super::expand::{self, Piece};
+use super::{Environment, Host};
+use crate::error::Error;
+use crate::project::Step;
+use crate::runtime::ExecutionContext;
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+
+/// The longest chain of variables that refer to one another.
+const LONGEST_CHAIN: usize = 128;
+/// Bytes that references may add to the variables of one command.
+const GROWTH_LIMIT: usize = 16 << 20;
+
+pub const FORMS_HINT: &str = "write `${NAME}`, `${NAME:-default}`, or `$${` for a literal `${`";
+
+/// A variable of `env.vars`, by its level (root, command, implementation) and name.
+type Key<'a> = (usize, &'a str);
+
+pub struct Failure {
+    pub error: Error,
+    /// A name had no value, which a file that is yet to be written may give it.
+    pub is_unset: bool,
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self { error, is_unset: false }
+    }
+}
+
+pub struct Resolver<'a> {
+    context: &'a ExecutionContext,
+    host: &'a Host<'a>,
+    /// Levels 2 to 4.
+    files: &'a Environment,
+    /// Levels 8 to 10, which win over a variable wherever it is mentioned.
+    given: &'a Environment,
+    written: BTreeMap<Key<'a>, &'a str>,
+    values: BTreeMap<Key<'a>, OsString>,
+    /// The variables whose values are being worked out, outermost first.
+    chain: Vec<Key<'a>>,
+    growth: usize,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(
+        context: &'a ExecutionContext,
+        host: &'a Host<'a>,
+        files: &'a Environment,
+        given: &'a Environment,
+    ) -> Self {
+        let mut written = BTreeMap::new();
+        for (level, env) in context.env_levels().into_iter().enumerate() {
+            written.extend(env.vars.iter().map(|(name, text)| ((level, &**name), &**text)));
+        }
+        Self { written, ..Self::without_vars(context, host, files, given) }
+    }
+
+    pub fn without_vars(
+        context: &'a ExecutionContext,
+        host: &'a Host<'a>,
+        files: &'a Environment,
+        given: &'a Environment,
+    ) -> Self {
+        Self {
+            context,
+            host,
+            files,
+            given,
+            written: BTreeMap::new(),
+            values: BTreeMap::new(),
+            chain: Vec::new(),
+            growth: 0,
+        }
+    }
+
+    /// The value that a name has once all levels are applied.
+    pub fn value(&mut self, name: &'a str) -> Result<Option<OsString>, Failure> {
+        self.lookup(name, self.context.env_levels().len())
+    }
+
+    /// Looks in the given number of levels of `env.vars`, from the root's, and in all the rest.
+    fn lookup(&mut self, name: &'a str, levels: usize) -> Result<Option<OsString>, Failure> {
+        if let Some(value) = self.given.get(OsStr::new(name)) {
+            return Ok(Some(value.clone()));
+        }
+        match (0..levels).rev().find(|&level| self.written.contains_key(&(level, name))) {
+            Some(level) => self.variable((level, name)).map(Some),
+            None => {
+                Ok(self.files.get(OsStr::new(name)).cloned().or_else(|| self.host.visible(name)))
+            }
+        }
+    }
+
+    fn variable(&mut self, key: Key<'a>) -> Result<OsString, Failure> {
+        let text = self.written[&key];
+        if !expand::has_references(text) {
+            return Ok(text.into());
+        }
+        if let Some(value) = self.values.get(&key) {
+            return Ok(value.clone());
+        }
+        if let Some(start) = self.chain.iter().position(|&other| other == key) {
+            let ring: Vec<_> = self.chain[start..].iter().chain([&key]).map(|key| key.1).collect();
+            return Err(self
+                .fault(format!("variables form a cycle: {}", ring.join(" -> ")))
+                .into());
+        }
+        if self.chain.len() == LONGEST_CHAIN {
+            let why = format!("references nest deeper than the limit of {LONGEST_CHAIN}");
+            return Err(self.fault(why).into());
+        }
+        self.chain.push(key);
+        let value = self.expand(text);
+        self.chain.pop();
+        let value = value?;
+        self.values.insert(key, value.clone());
+        Ok(value)
+    }
+
+    /// Expands a variable's text or, outside of any variable, that of another field.
+    pub fn expand(&mut self, text: &'a str) -> Result<OsString, Failure> {
+        let pieces = expand::parse(text).map_err(|why| self.fault(why).hint(FORMS_HINT))?;
+        let mut value = OsString::new();
+        self.append(&pieces, &mut value)?;
+        Ok(value)
+    }
+
+    fn append(&mut self, pieces: &[Piece<'a>], out: &mut OsString) -> Result<(), Failure> {
+        for piece in pieces {
+            let (name, default) = match piece {
+                Piece::Reference { name, default } => (*name, default),
+                Piece::Text(text) => {
+                    out.push(text);
+                    continue;
+                }
+            };
+            let found = match self.chain.last() {
+                // In `PATH: "bin:${PATH}"` the name means what lies below.
+                Some(&(level, own)) if own == name => self.lookup(name, level)?,
+                Some(&(level, _)) => self.lookup(name, level + 1)?,
+                None => self.value(name)?,
+            };
+            match (found, default) {
+                (Some(value), _) if !value.is_empty() || default.is_none() => {
+                    self.grow(value.len())?;
+                    out.push(value);
+                }
+                (_, Some(default)) => self.append(default, out)?,
+                _ => return Err(Failure { error: self.unset(name), is_unset: true }),
+            }
+        }
+        Ok(())
+    }
+
+    fn grow(&mut self, bytes: usize) -> Result<(), Error> {
+        self.growth += bytes;
+        if self.growth > GROWTH_LIMIT {
+            let limit = GROWTH_LIMIT >> 20;
+            return Err(self.fault(format!("references expand past the limit of {limit} MiB")));
+        }
+        Ok(())
+    }
+
+    fn unset(&self, name: &str) -> Error {
+        if self.host.denies(name) {
+            return self.fault(format!("`{name}` is on the deny list"));
+        }
+        self.fault(format!("`{name}` is not set"))
+            .hint(format!("set it, or write `${{{name}:-}}` if it may be missing"))
+    }
+
+    /// An error that points at the variable that is being worked out.
+    fn fault(&self, why: String) -> Error {
+        let Some(&(level, name)) = self.chain.last() else { return Error::new(why) };
+        let error = Error::new(format!("variable `{name}`: {why}"));
+        let steps = [Step::Field("env"), Step::Field("vars"), Step::Field(name)];
+        match level {
+            0 => self.context.invowkfile.at_root(&steps, error),
+            1 => self.context.at_command(&steps, error),
+            _ => self.context.at_implementation(&steps, error),
+        }
+    }
+}
