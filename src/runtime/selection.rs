@@ -6,7 +6,7 @@ use crate::project::{Command, Config, Implementation, Os, RuntimeConfig, Runtime
 /// How to choose among the runtimes that a command offers on this host.
 #[derive(Debug, Clone, Copy, Default)]
 pub enum RuntimeChoice<'a> {
-    /// A container if that is listed first; otherwise native if offered; otherwise the first.
+    /// The first, if it is a container or has a policy; otherwise native if offered.
     #[default]
     Default,
     /// This one if it is offered, else the first.
@@ -38,7 +38,9 @@ impl<'a> RuntimeChoice<'a> {
             of_kind.min_by_key(|(_, runtime)| runtime.name != name)
         };
         match self {
-            Self::Default if first.1.kind == RuntimeType::Container => Ok(first),
+            Self::Default if first.1.kind == RuntimeType::Container || first.1.has_policy() => {
+                Ok(first)
+            }
             Self::Default => Ok(named("native").unwrap_or(first)),
             Self::Prefer(name) => Ok(named(name).unwrap_or(first)),
             Self::Only(name) => named(name).ok_or_else(|| not_offered(command, name)),

@@ -5,6 +5,7 @@ mod support;
 
 mod paths;
 mod programs;
+mod reach;
 
 use std::path::PathBuf;
 use support::{Outcome, Sandbox};

@@ -117,10 +117,12 @@ fn a_link_in_the_last_segment_is_not_followed_outside() {
 }
 
 #[test]
-fn tests_and_globs_see_nothing_outside() {
+fn a_test_outside_is_an_error_and_a_glob_stays_as_typed() {
     let Some(project) = Project::new() else { return };
-    let script = r#"[ -e $OUT/secret ] || [ -d $OUT ] || [[ -r $OUT/secret ]] || echo unseen; set -- $OUT/*; echo "${1##*/}""#;
-    project.run(script).prints("unseen\n*\n");
+    for test in ["[ -e $OUT/secret ]", "[ ! -e $OUT/none ]", "[[ -r $OUT ]]", "test . -nt $OUT"] {
+        project.run(test).fails(2, &["virtual path denied"]);
+    }
+    project.run(r#"set -- $OUT/*; echo "${1##*/}""#).prints("*\n");
 }
 
 #[test]

@@ -97,15 +97,40 @@ fn a_program_outside_the_system_wins_over_a_utility_only_if_allowed() {
     let path = format!("{}:/usr/bin", project.sandbox.path("own").display());
     project.sandbox = project.sandbox.env("PATH", path);
     project.run("ls -d .").prints(".\n");
-    project.allowing(&["ls"]).run("ls -d .").prints("own\n");
+    project.runtime = r#"allowed_binaries: ["ls"]"#.into();
+    project.run("ls -d .").prints(".\n");
+    project.runtime = r#"allowed_binaries: ["own/ls"]"#.into();
+    project.run("ls -d .").prints("own\n");
 }
 
 #[test]
-fn a_lacking_option_goes_to_the_host_only_if_allowed() {
-    let Some(project) = Project::new() else { return };
+fn a_lacking_option_goes_to_the_host_only_if_its_path_is_allowed() {
+    let Some(mut project) = Project::new().map(|project| project.allowing(&["cp"])) else { return };
     let script = "echo new >a; echo old >b; cp --backup a b && cat b~";
-    project.run(script).fails(2, &["--backup"]);
-    project.allowing(&["cp"]).run(script).prints("old\n");
+    project.run(script).fails(2, &["unsupported"]);
+    project.runtime = r#"allowed_binaries: ["/usr/bin/cp"]"#.into();
+    project.run(script).prints("old\n");
+}
+
+#[test]
+fn a_utilitys_name_never_admits_the_hosts_program() {
+    let Some(project) = Project::new().map(|project| project.allowing(&["curl"])) else { return };
+    project.sandbox.write(project.sandbox.home().join(".curlrc"), "");
+    let outcome = project.run("curl file://$OUT/secret");
+    assert!(outcome.status != 0 && outcome.stdout.is_empty(), "{outcome:?}");
+}
+
+#[test]
+fn a_relative_entry_admits_one_file_from_any_directory() {
+    let entries = ["./tool", "@work/bin/other", "./bin/ivk", "./bin/curl"];
+    let Some(project) = Project::new().map(|project| project.allowing(&entries)) else { return };
+    project.sandbox.write_executable("tool", "#!/bin/sh\necho listed\n");
+    project.sandbox.write_executable("bin/other", "#!/bin/sh\necho other\n");
+    project.sandbox.write_executable("bin/tool", "#!/bin/sh\necho planted\n");
+    project.run("./tool; cd bin; ../tool; ./other").prints("listed\nlisted\nother\n");
+    for script in ["cd bin; ./tool", "ivk sh -c :", "curl"] {
+        project.run(script).fails(126, &["denied"]);
+    }
 }
 
 #[test]

@@ -1,11 +1,14 @@
 //! The policy of a `virtual-sh` command, from its declarations and the user's directories.
 
 use crate::error::{Error, Result};
-use crate::project::Os;
+use crate::project::{Config, Os};
 use crate::runtime::{Environment, ExecutionContext};
-use crate::shell::policy::{Policy, Roots, STRICT_PATH, search_directories};
-use crate::sys::dirs;
+use crate::shell::policy::{
+    Paths, Policy, Roots, STRICT_PATH, search_directories, split_first_segment,
+};
 use crate::sys::fs::{self, Follow};
+use crate::sys::{dirs, resources};
+use crate::utilities::userland;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
@@ -27,15 +30,43 @@ fn anchors(workdir: &Path) -> Vec<(&'static str, Vec<u8>)> {
         .collect()
 }
 
+/// What decides what ivk does in later runs and for other projects.
+fn own_files() -> Vec<Vec<u8>> {
+    let beneath = |directory: Option<PathBuf>, name: &str| Some(directory?.join(name));
+    let mut own = vec![
+        Config::default_path(),
+        beneath(dirs::home(), ".invowk"),
+        beneath(dirs::cache(), "ivk"),
+        beneath(dirs::state(), "invowk/containers"),
+    ];
+    let private = format!("ivk-{}", resources::effective_user());
+    let mut temporary = vec![Some(dirs::temp()), Some("/tmp".into()), dirs::runtime()];
+    temporary.dedup();
+    for directory in temporary {
+        let names = [&private, "ivk-container-*", "invowk-script-*"];
+        own.extend(names.map(|name| beneath(directory.clone(), name)));
+    }
+    own.into_iter().flatten().map(|path| path.into_os_string().into_encoded_bytes()).collect()
+}
+
 /// Also adds the variables that tell the script where the anchors and its named paths are.
 pub fn policy(
     context: &ExecutionContext,
     workdir: &Path,
+    has_utilities: bool,
     environment: &mut Environment,
 ) -> Result<Policy> {
     let filesystem = context.implementation.platform(Os::HOST).map(|platform| &platform.filesystem);
-    let (base, anchors) = (context.invowkfile.directory.as_os_str().as_bytes(), anchors(workdir));
-    let (mut roots, mut names) = (vec![base.to_vec(), b"/tmp".into()], Vec::new());
+    let base = context.invowkfile.directory.as_os_str().as_bytes();
+    let anchors = anchors(workdir);
+    let workdir = workdir.as_os_str().as_bytes();
+    let mut paths = Paths {
+        roots: vec![base.to_vec(), b"/tmp".into()],
+        kept: vec![base.to_vec(), b"/tmp".into()],
+        anchors: Vec::new(),
+        own: own_files(),
+    };
+    let mut names = Vec::new();
     let mut export = |name: String, path: &[u8]| {
         environment.insert(name.into(), OsString::from_vec(path.into()))
     };
@@ -43,31 +74,44 @@ pub fn policy(
     for (name, path) in &anchors {
         export(["INVOWK_ANCHOR_", &name.to_ascii_uppercase()].concat(), path);
         names.push((["@", name].concat().into_bytes(), path.clone()));
-        roots.extend((*name != "home").then(|| path.clone()));
+        paths.roots.extend((*name != "home").then(|| path.clone()));
+        let is_kept = *name == "tmp" || *name == "work" && !fs::is_within(&fs::clean(path), base);
+        if is_kept { paths.kept.push(path.clone()) } else { paths.anchors.push(path.clone()) }
     }
     for (key, written) in filesystem.iter().flat_map(|filesystem| &filesystem.paths) {
         let path = fs::resolve(b"/", &locate(key, written, base, &anchors)?, Follow::Yes).path;
         export(format!("INVOWK_PATH_{key}"), &path);
         names.push((key.clone().into_bytes(), path.clone()));
-        roots.push(path);
+        paths.roots.push(path);
     }
     let path = match environment.get(OsStr::new("PATH")) {
         Some(path) if !context.runtime.strict_binary_lookup => path.as_bytes(),
         _ => STRICT_PATH,
     };
-    Ok(Policy {
-        allowed_binaries: context
-            .runtime
-            .allowed_binaries
-            .iter()
-            .map(|entry| entry.clone().into_bytes())
-            .collect(),
-        search: search_directories(path, workdir.as_os_str().as_bytes()),
-        roots: filesystem
-            .is_none_or(|filesystem| !filesystem.full_access)
-            .then(|| Roots::new(roots)),
+    let is_restricted = filesystem.is_none_or(|filesystem| !filesystem.full_access);
+    let mut policy = Policy {
+        search: search_directories(path, workdir),
+        roots: is_restricted.then(|| Roots::new(paths)),
         names,
-    })
+        ..Policy::default()
+    };
+    for entry in &context.runtime.allowed_binaries {
+        allow(&mut policy, entry.as_bytes(), workdir, has_utilities);
+    }
+    Ok(policy)
+}
+
+/// Adds an entry of `allowed_binaries`. A relative path is fixed now, so that `cd` cannot move it.
+fn allow(policy: &mut Policy, entry: &[u8], workdir: &[u8], has_utilities: bool) {
+    let (first, rest) = split_first_segment(entry);
+    if entry.contains(&b'/') {
+        let path = policy.named(first).map_or(entry.to_vec(), |named| [named, rest].concat());
+        policy.programs.push(fs::clean(&fs::join(workdir, &path)));
+    } else if has_utilities && userland().utility(entry).is_some() {
+        policy.utilities.push(entry.to_vec());
+    } else {
+        policy.programs.push(entry.to_vec());
+    }
 }
 
 fn locate(key: &str, written: &str, base: &[u8], anchors: &[(&str, Vec<u8>)]) -> Result<Vec<u8>> {

@@ -58,7 +58,7 @@ impl VirtualRuntime {
         let policy = context
             .runtime
             .has_policy()
-            .then(|| confinement::policy(context, &workdir, &mut environment));
+            .then(|| confinement::policy(context, &workdir, self.utilities, &mut environment));
         let files = Files::new(workdir.as_os_str().as_bytes(), policy.transpose()?)
             .context(|| format!("invalid working directory {}", workdir.display()))?;
         Ok((environment, files))

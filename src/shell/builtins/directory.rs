@@ -2,10 +2,11 @@
 
 use super::flags::Flags;
 use super::{Outcome, Words, failed, print_line};
+use crate::shell::policy::is_refusal;
 use crate::shell::state::options::Options;
 use crate::shell::state::value::integer;
 use crate::shell::state::variables::{Attributes, PATH};
-use crate::shell::state::{Shell, show};
+use crate::shell::state::{Shell, Unwind, show};
 use crate::shell::syntax::Context;
 use crate::sys::describe;
 use crate::sys::fs::{Follow, join};
@@ -52,8 +53,17 @@ fn enter(shell: &mut Shell, path: &[u8], physically: bool) -> Outcome<()> {
     } else {
         files.change_directory(path)
     };
-    changed.or_else(|error| failed(format!("{}: {}", show(path), describe(&error))))?;
-    for (name, directory) in [(&b"OLDPWD"[..], old), (b"PWD", files.directory().to_vec())] {
+    let new = files.directory().to_vec();
+    match changed {
+        Err(error) if is_refusal(&error) => {
+            shell.warn(format_args!("cd: {}: {error}", show(path)));
+            shell.status = 1;
+            return Err(Unwind::Refused.into());
+        }
+        Err(error) => return failed(format!("{}: {}", show(path), describe(&error))),
+        Ok(()) => {}
+    }
+    for (name, directory) in [(&b"OLDPWD"[..], old), (b"PWD", new)] {
         let slot = shell.variable(name);
         shell.set_text(slot, &directory)?;
         shell.variables.get_mut(slot).attributes.set(Attributes::EXPORTED, true);

@@ -3,9 +3,10 @@
 use super::{Outcome, Words, misused, number};
 use crate::shell::characters::same;
 use crate::shell::files::descriptor_named;
+use crate::shell::policy::is_refusal;
 use crate::shell::state::options::Options;
 use crate::shell::state::value::integer;
-use crate::shell::state::{Flow, Shell, show};
+use crate::shell::state::{Flow, Shell, Unwind, show};
 use crate::shell::syntax::tree::{Comparison, is_unary_test};
 use crate::shell::syntax::words::Name;
 use crate::shell::syntax::{MAX_NESTING, Parser};
@@ -50,10 +51,10 @@ fn is_binary(operator: &[u8]) -> bool {
         || Comparison::named(operator).is_some()
 }
 
-fn binary(shell: &Shell, left: &[u8], operator: &[u8], right: &[u8]) -> Outcome<bool> {
+fn binary(shell: &mut Shell, left: &[u8], operator: &[u8], right: &[u8]) -> Outcome<bool> {
     match Comparison::named(operator) {
         Some(comparison) => Ok(comparison.holds(number(left)?, number(right)?)),
-        None => Ok(shell.binary_test(left, operator, right)),
+        None => Ok(shell.binary_test(left, operator, right)?),
     }
 }
 
@@ -122,6 +123,11 @@ impl Reader<'_, '_> {
 
 impl Shell {
     pub fn unary_test(&mut self, letter: u8, operand: &[u8]) -> Flow<bool> {
+        match letter {
+            b'n' | b'z' | b't' | b'o' | b'v' | b'R' => {}
+            b'h' | b'L' => self.check_testable(operand, Follow::No)?,
+            _ => self.check_testable(operand, Follow::Yes)?,
+        }
         let allows = |access| {
             descriptor_named(operand).map_or_else(
                 || self.files().allows(operand, access),
@@ -152,13 +158,17 @@ impl Shell {
     }
 
     /// The operators that do not compare numbers.
-    pub fn binary_test(&self, left: &[u8], operator: &[u8], right: &[u8]) -> bool {
+    pub fn binary_test(&mut self, left: &[u8], operator: &[u8], right: &[u8]) -> Flow<bool> {
+        if operator.starts_with(b"-") {
+            self.check_testable(left, Follow::Yes)?;
+            self.check_testable(right, Follow::Yes)?;
+        }
         let time = |path| {
             self.status_of(path)
                 .map(|status| (status.modified.seconds, status.modified.nanoseconds))
         };
         let identity = |path| self.status_of(path).map(|status| status.identity());
-        match operator {
+        Ok(match operator {
             b"!=" => !same(left, right),
             b"<" => left < right,
             b">" => left > right,
@@ -166,6 +176,21 @@ impl Shell {
             b"-ot" => time(left) < time(right),
             b"-ef" => identity(left).is_some_and(|left| Some(left) == identity(right)),
             _ => same(left, right),
+        })
+    }
+
+    /// Of a file that the policy hides, neither answer would be true, so the test is an error.
+    fn check_testable(&mut self, path: &[u8], follow: Follow) -> Flow {
+        if self.files().policy().is_none() || descriptor_named(path).is_some() {
+            return Ok(());
+        }
+        match self.files().status(path, follow) {
+            Err(error) if is_refusal(&error) => {
+                self.warn(format_args!("test: {error}"));
+                self.status = 2;
+                Err(Unwind::Error)
+            }
+            _ => Ok(()),
         }
     }
 

@@ -29,7 +29,7 @@ impl Shell {
                 self.with_text(operand, |shell, text| shell.unary_test(*letter, text))
             }
             Condition::Binary(left, operator, right) => self.with_text(left, |shell, left| {
-                shell.with_text(right, |shell, right| Ok(shell.binary_test(left, operator, right)))
+                shell.with_text(right, |shell, right| shell.binary_test(left, operator, right))
             }),
             Condition::Matches(subject, pattern) => {
                 self.with_text(subject, |shell, text| shell.matches(text, pattern))

@@ -73,7 +73,10 @@ impl Shell {
         self.state.tested += 1;
         let flow = self.execute(command);
         self.state.tested -= 1;
-        flow.map(|()| self.status == 0)
+        match flow {
+            Err(Unwind::Refused) => Ok(false),
+            flow => flow.map(|()| self.status == 0),
+        }
     }
 
     #[inline(never)]

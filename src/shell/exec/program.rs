@@ -57,7 +57,7 @@ impl Shell {
                 Ok(binary) if admitted => {
                     return External::Program(binary.into_os_string().into_vec());
                 }
-                Ok(_) => return External::Refused(program_denied(name)),
+                Ok(_) => return self.listed_program(name, path),
                 Err(_) => {}
             }
         }
@@ -70,7 +70,7 @@ impl Shell {
             External::Utility(utility)
                 if utility.needs_admission && !self.state.files.admits_utility(name) =>
             {
-                External::Refused(program_denied(name))
+                self.listed_program(name, path)
             }
             // A machine with no shell of its own still has this one.
             External::Missing if name == b"sh" && self.state.files.policy().is_none() => {
@@ -79,6 +79,14 @@ impl Shell {
                 })
             }
             found => found,
+        }
+    }
+
+    /// In place of a utility that is not admitted: the host's program, if its path is listed.
+    fn listed_program(&self, name: &[u8], path: Option<&[u8]>) -> External {
+        match self.search(name, None, path) {
+            program @ External::Program(_) => program,
+            _ => External::Refused(program_denied(name)),
         }
     }
 

@@ -7,6 +7,7 @@ use crate::shell::state::options::Options;
 use crate::shell::state::signals::Patience;
 use crate::shell::state::{Flow, Shell, show};
 use crate::sys::fs::{Follow, Kind};
+use std::borrow::Cow;
 
 /// What lies between two slashes of a glob.
 enum Segment {
@@ -127,7 +128,7 @@ impl Shell {
                     names
                         .iter()
                         .filter(|(name, _)| pattern.matches(name))
-                        .map(|(name, _)| joined(name)),
+                        .map(|(name, _)| joined(&as_segment(files, path, name))),
                 );
             }
             Segment::AnyDepth => self.descend(files, path, last, found),
@@ -145,7 +146,7 @@ impl Shell {
         {
             for (name, kind) in entries(files, &directory, self.state.options.has(Options::DOTGLOB))
             {
-                let inside = [&directory, &name, &b"/"[..]].concat();
+                let inside = [&directory, &*as_segment(files, &directory, &name), b"/"].concat();
                 if last || kind == Kind::Directory {
                     found.push(inside[..inside.len() - usize::from(last)].to_vec());
                 }
@@ -155,6 +156,11 @@ impl Shell {
             }
         }
     }
+}
+
+/// A name that was found in `directory`. As a first segment it must not read as an anchor.
+fn as_segment<'a>(files: &Files, directory: &[u8], name: &'a [u8]) -> Cow<'a, [u8]> {
+    if directory.is_empty() { files.literal_name(name) } else { name.into() }
 }
 
 fn entries(files: &Files, directory: &[u8], with_hidden: bool) -> Vec<(Vec<u8>, Kind)> {

@@ -1,6 +1,6 @@
 //! The working directory of a shell: a descriptor, and the path by which it was reached.
 
-use super::{Files, Roots, has_dot_dot};
+use super::{Files, has_dot_dot};
 use crate::sys::fs::{self, Access, Errno, Flags, Follow, Place};
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -10,7 +10,7 @@ pub(super) struct Directory {
     /// `None` is the process's own.
     descriptor: Option<OwnedFd>,
     logical: Vec<u8>,
-    within_roots: OnceLock<bool>,
+    first_physical: OnceLock<Option<Vec<u8>>>,
 }
 
 impl Directory {
@@ -19,7 +19,7 @@ impl Directory {
         Ok(Self {
             descriptor: Some(descriptor),
             logical: logical.into(),
-            within_roots: OnceLock::new(),
+            first_physical: OnceLock::new(),
         })
     }
 
@@ -32,7 +32,7 @@ impl Directory {
                 && (physical.is_empty() || identity(pwd) == identity(b"."))
         };
         let logical = pwd.filter(|&pwd| is_another_name(pwd)).map(Vec::from).unwrap_or(physical);
-        Self { descriptor: None, logical, within_roots: OnceLock::new() }
+        Self { descriptor: None, logical, first_physical: OnceLock::new() }
     }
 
     fn physical(&self) -> io::Result<Vec<u8>> {
@@ -48,9 +48,10 @@ impl Directory {
         Ok(path)
     }
 
-    /// A script cannot move a directory out of the roots, so this is asked once.
-    pub(super) fn is_within(&self, roots: &Roots) -> bool {
-        *self.within_roots.get_or_init(|| self.physical().is_ok_and(|path| roots.contain(&path)))
+    /// Where it was when first asked. That serves the policy, since a script can move a directory
+    /// neither out of the roots nor to or from a protected place.
+    pub(super) fn first_physical(&self) -> Option<&[u8]> {
+        self.first_physical.get_or_init(|| self.physical().ok()).as_deref()
     }
 }
 

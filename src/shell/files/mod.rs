@@ -3,6 +3,7 @@
 //! Every file access of the shell and its utilities gets its [`Place`] from [`Files::locate`],
 //! and every program is found by [`Files::find_program`]. Those two apply the policy.
 
+mod anchors;
 mod directory;
 mod handover;
 mod mode;
@@ -14,9 +15,8 @@ pub use open::{Open, Opened, descriptor_named};
 pub use programs::{DEFAULT_PATH, Lookup};
 
 use super::policy::{self, Policy, Roots};
-use crate::sys::fs::{self, Access, Entry, Errno, Follow, Place, Status, Umask};
+use crate::sys::fs::{self, Access, Entry, Errno, Follow, Kind, Place, Refuse, Status, Umask};
 use directory::Directory;
-use std::borrow::Cow;
 use std::io;
 use std::os::fd::AsFd;
 use std::sync::Arc;
@@ -59,6 +59,10 @@ impl Files {
         self.policy.as_deref()
     }
 
+    fn roots(&self) -> Option<&Roots> {
+        self.policy()?.roots.as_ref()
+    }
+
     /// Where `path` leads, if the policy admits that. Calls on the place take the same `follow`.
     pub fn locate<'a>(&'a self, path: &'a [u8], follow: Follow) -> io::Result<Place<'a>> {
         self.locate_with(path, follow, Exception::None)
@@ -78,15 +82,22 @@ impl Files {
         exception: Exception,
     ) -> io::Result<Place<'a>> {
         let path = self.expand(path)?;
-        match self.policy().and_then(|policy| policy.roots.as_ref()) {
+        match self.roots() {
             Some(roots) if !path.is_empty() => self.confine(roots, &path, follow, exception),
             _ => Ok(Place::new(self.directory_descriptor(), path)),
         }
     }
 
-    /// Replaces a first segment that is an anchor or a named path.
-    pub fn expand<'a>(&self, path: &'a [u8]) -> io::Result<Cow<'a, [u8]>> {
-        self.policy().map_or(Ok(path.into()), |policy| policy.expand(path))
+    /// Fails if a file of this kind may not be put at `path`, whose parents need not exist yet.
+    /// For code that makes its own places beneath a directory that it has located.
+    pub fn admit_new(&self, path: &[u8], kind: Kind) -> io::Result<()> {
+        let Some(roots) = self.roots() else { return Ok(()) };
+        if matches!(kind, Kind::BlockDevice | Kind::CharacterDevice) {
+            return Err(policy::refusal("virtual path denied: a device leads outside", path));
+        }
+        let change = if kind == Kind::Directory { Refuse::Writing } else { Refuse::Redirecting };
+        let resolved = self.resolve_unchecked(&self.expand(path)?, Follow::No).path;
+        roots.protection(&resolved).map_or(Ok(()), |protection| protection.check(change))
     }
 
     fn confine(
@@ -113,23 +124,21 @@ impl Files {
         if let Some(obstacle) = obstacle {
             return Err(obstacle.into());
         }
+        let protection = roots.protection(&resolved);
         if wants_directory {
             resolved.push(b'/');
         }
-        Place::pinned(None, &resolved)
+        Ok(Place::pinned(None, &resolved)?.protected(protection))
     }
 
     /// The usual case needs no resolving: a path that only goes down from a root, through no link.
     fn plainly_within(&self, roots: &Roots, path: &[u8], follow: Follow) -> Option<Place<'_>> {
-        let starts_within = if path.starts_with(b"/") {
-            roots.contain(path)
-        } else {
-            self.directory.is_within(roots)
-        };
-        if !starts_within || has_dot_dot(path) {
+        let start = if path.starts_with(b"/") { path } else { self.directory.first_physical()? };
+        if !roots.contain(start) || has_dot_dot(path) {
             return None;
         }
-        let place = Place::pinned(self.directory_descriptor(), path).ok()?;
+        let protection = roots.protection(&fs::clean(&fs::join(start, path)));
+        let place = Place::pinned(self.directory_descriptor(), path).ok()?.protected(protection);
         (follow == Follow::No || place.read_link().is_err()).then_some(place)
     }
 
@@ -144,7 +153,7 @@ impl Files {
     /// The absolute path without links, as far as it exists.
     pub fn resolve(&self, path: &[u8], follow: Follow) -> io::Result<fs::Resolved> {
         let resolved = self.resolve_unchecked(&self.expand(path)?, follow);
-        match self.policy().and_then(|policy| policy.roots.as_ref()) {
+        match self.roots() {
             Some(roots) if !roots.contain(&resolved.path) && resolved.path != NULL_DEVICE => {
                 Err(policy::path_denied(&resolved.path))
             }

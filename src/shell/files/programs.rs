@@ -46,7 +46,7 @@ impl Files {
             let directory = fs::trim_slashes(fs::parent(program));
             !DEFAULT_PATH.split(|&byte| byte == b':').any(|system| system == directory)
         };
-        if self.policy().is_some_and(|policy| policy.allowed_binaries.is_empty()) {
+        if self.policy().is_some_and(|policy| policy.programs.is_empty()) {
             return None;
         }
         let mut own = self.candidates(name, path).into_iter().filter(is_own);
@@ -56,7 +56,7 @@ impl Files {
 
     /// Whether a utility that needs admission, such as `curl`, may run.
     pub fn admits_utility(&self, name: &[u8]) -> bool {
-        self.policy().is_none_or(|policy| policy.admits_name(name))
+        self.policy().is_none_or(|policy| policy.admits_utility(name))
     }
 
     fn candidates(&self, word: &[u8], path: Option<&[u8]>) -> Vec<Vec<u8>> {

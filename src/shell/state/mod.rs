@@ -47,6 +47,9 @@ pub enum Unwind {
     Killed,
     /// A limit was exceeded. That ends every subshell too, or they could go on for ever.
     Abort,
+    /// The policy refused a `cd`. What follows would run in the wrong directory, so everything is
+    /// abandoned up to a command whose status is being tested, or else the shell ends.
+    Refused,
 }
 
 pub type Flow<T = ()> = Result<T, Unwind>;

@@ -5,6 +5,7 @@
 mod contents;
 mod path;
 mod place;
+mod protection;
 mod status;
 mod streams;
 mod umask;
@@ -12,6 +13,7 @@ mod umask;
 pub use contents::{close, copy_attributes, copy_contents, has_holes, set_mode, set_times};
 pub use path::{Resolved, base_name, clean, is_within, join, parent, resolve, trim_slashes};
 pub use place::{Entry, Follow, Place, current_directory, entries, path_of};
+pub use protection::{Protection, Refuse};
 pub use rustix::fs::{Access, FileType as Kind, OFlags as Flags};
 pub use rustix::io::Errno;
 pub use status::{Status, Time, dates_its_directories};

@@ -1,6 +1,9 @@
 //! A name in a directory, and the system calls on it.
 
-use super::{Access, Errno, Flags, Kind, Status, Time, Umask, base_name, parent, trim_slashes};
+use super::{
+    Access, Errno, Flags, Kind, Protection, Refuse, Status, Time, Umask, base_name, parent,
+    trim_slashes,
+};
 use rustix::fs::{self, AtFlags, CWD, Gid, Mode, RenameFlags, ResolveFlags, Uid};
 use rustix::path::Arg;
 use std::borrow::Cow;
@@ -28,13 +31,14 @@ pub struct Place<'a> {
     /// The name is one segment whose links were followed and checked. A link found there now was
     /// put there since, and is never followed.
     pinned: bool,
+    protection: Option<Protection>,
 }
 
 impl<'a> Place<'a> {
     /// `path` from `directory`, or from the process's own.
     pub fn new(directory: Option<BorrowedFd<'a>>, path: impl Into<Cow<'a, [u8]>>) -> Self {
         let directory = Directory::Borrowed(directory.unwrap_or(CWD));
-        Self { directory, name: path.into(), pinned: false }
+        Self { directory, name: path.into(), pinned: false, protection: None }
     }
 
     pub fn absolute(path: &'a [u8]) -> Self {
@@ -43,7 +47,12 @@ impl<'a> Place<'a> {
 
     /// One entry of an open directory. No call on it follows a link.
     pub fn entry(directory: BorrowedFd<'a>, name: &'a [u8]) -> Self {
-        Self { directory: Directory::Borrowed(directory), name: name.into(), pinned: true }
+        Self {
+            directory: Directory::Borrowed(directory),
+            name: name.into(),
+            pinned: true,
+            protection: None,
+        }
     }
 
     /// Like `new`, but fails if a link lies on the way, and no call on it follows one.
@@ -54,7 +63,21 @@ impl<'a> Place<'a> {
             above if base_name(path).is_empty() => (open_without_links(start, above)?, &b"."[..]),
             above => (open_without_links(start, above)?, &path[above.len()..]),
         };
-        Ok(Self { directory, name: name.to_vec().into(), pinned: true })
+        Ok(Self { directory, name: name.to_vec().into(), pinned: true, protection: None })
+    }
+
+    pub fn protected(self, protection: Option<Protection>) -> Self {
+        Self { protection, ..self }
+    }
+
+    /// If so, the names beneath it may be too, and `entry` would not know.
+    pub fn is_protected(&self) -> bool {
+        self.protection.is_some()
+    }
+
+    /// Fails if the protection refuses this kind of change. Every call that makes one asks.
+    pub fn check(&self, change: Refuse) -> io::Result<()> {
+        self.protection.map_or(Ok(()), |protection| protection.check(change))
     }
 
     /// The same name, which must now be a directory's.
@@ -66,7 +89,8 @@ impl<'a> Place<'a> {
     /// Another name in the same directory.
     pub fn sibling(&self, name: &[u8]) -> Place<'_> {
         let name = [parent(&self.name), name].concat().into();
-        Place { directory: Directory::Borrowed(self.at()), name, pinned: self.pinned }
+        let protection = self.protection.filter(|it| it.refuses == Refuse::Writing);
+        Place { directory: Directory::Borrowed(self.at()), name, pinned: self.pinned, protection }
     }
 
     pub fn to_owned(&self) -> io::Result<Place<'static>> {
@@ -74,7 +98,12 @@ impl<'a> Place<'a> {
             at if at.as_raw_fd() == CWD.as_raw_fd() => Directory::Borrowed(CWD),
             at => Directory::Owned(at.try_clone_to_owned()?),
         };
-        Ok(Place { directory, name: self.name.to_vec().into(), pinned: self.pinned })
+        Ok(Place {
+            directory,
+            name: self.name.to_vec().into(),
+            pinned: self.pinned,
+            protection: self.protection,
+        })
     }
 
     fn at(&self) -> BorrowedFd<'_> {
@@ -130,6 +159,9 @@ impl<'a> Place<'a> {
     }
 
     fn open_with_mode(&self, mut flags: Flags, follow: Follow, mode: u32) -> io::Result<File> {
+        if flags.intersects(Flags::WRONLY | Flags::RDWR | Flags::CREATE) {
+            self.check(Refuse::Writing)?;
+        }
         if self.lost_its_slash() {
             if flags.contains(Flags::CREATE) {
                 return Err(Errno::ISDIR.into());
@@ -161,6 +193,9 @@ impl<'a> Place<'a> {
     }
 
     pub fn make_directory(&self, mode: u32, umask: &Umask) -> io::Result<()> {
+        if self.check(Refuse::Writing).is_err() && self.status(Follow::No).is_err() {
+            return self.check(Refuse::Writing);
+        }
         let (mode, reduced) = umask.apply(mode);
         fs::mkdirat(self.at(), &*self.name, Mode::from_raw_mode(mode))?;
         if reduced {
@@ -177,39 +212,50 @@ impl<'a> Place<'a> {
         mode: u32,
         umask: &Umask,
     ) -> io::Result<()> {
+        self.check(Refuse::Redirecting)?;
         let (mode, reduced) = umask.apply(mode);
         fs::mknodat(self.at(), &*self.name, kind, Mode::from_raw_mode(mode), device)?;
         if reduced { self.set_mode(mode) } else { Ok(()) }
     }
 
     pub fn make_symlink(&self, target: &[u8]) -> io::Result<()> {
+        self.check(Refuse::Redirecting)?;
         Ok(fs::symlinkat(target, self.at(), &*self.name)?)
     }
 
     pub fn make_hard_link(&self, original: &Place<'_>, follow: Follow) -> io::Result<()> {
+        self.check(Refuse::Redirecting)?;
+        original.check(Refuse::Writing)?;
         let follows = original.lookup(follow).is_empty();
         let flags = if follows { AtFlags::SYMLINK_FOLLOW } else { AtFlags::empty() };
         Ok(fs::linkat(original.at(), original.target(), self.at(), &*self.name, flags)?)
     }
 
     pub fn rename(&self, to: &Place<'_>) -> io::Result<()> {
+        self.check(Refuse::Redirecting)?;
+        to.check(Refuse::Redirecting)?;
         Ok(fs::renameat(self.at(), &*self.name, to.at(), &*to.name)?)
     }
 
     /// Renames only if nothing is at `to`. Some file systems refuse this with `EINVAL`.
     pub fn rename_to_new(&self, to: &Place<'_>) -> io::Result<()> {
+        self.check(Refuse::Redirecting)?;
+        to.check(Refuse::Redirecting)?;
         Ok(fs::renameat_with(self.at(), &*self.name, to.at(), &*to.name, RenameFlags::NOREPLACE)?)
     }
 
     pub fn remove_file(&self) -> io::Result<()> {
+        self.check(Refuse::Redirecting)?;
         Ok(fs::unlinkat(self.at(), &*self.name, AtFlags::empty())?)
     }
 
     pub fn remove_directory(&self) -> io::Result<()> {
+        self.check(Refuse::Removing)?;
         Ok(fs::unlinkat(self.at(), &*self.name, AtFlags::REMOVEDIR)?)
     }
 
     pub fn set_mode(&self, mode: u32) -> io::Result<()> {
+        self.check(Refuse::Writing)?;
         let mode = Mode::from_raw_mode(mode);
         if self.pinned {
             match self
@@ -235,12 +281,14 @@ impl<'a> Place<'a> {
     }
 
     pub fn set_owner(&self, owner: Option<u32>, group: Option<u32>) -> io::Result<()> {
+        self.check(Refuse::Writing)?;
         let known = |id: Option<u32>| id.filter(|&id| id != u32::MAX);
         let (owner, group) = (known(owner).map(Uid::from_raw), known(group).map(Gid::from_raw));
         Ok(fs::chownat(self.at(), self.target(), owner, group, AtFlags::SYMLINK_NOFOLLOW)?)
     }
 
     pub fn set_times(&self, accessed: Time, modified: Time, follow: Follow) -> io::Result<()> {
+        self.check(Refuse::Writing)?;
         let times = Time::pair(accessed, modified);
         Ok(fs::utimensat(self.at(), self.target(), &times, self.lookup(follow))?)
     }

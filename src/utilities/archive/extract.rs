@@ -84,6 +84,7 @@ impl<'e> Extractor<'e> {
         if self.pending.contains(&path) || self.pending.len() > MAX_PENDING {
             self.settle(job)?;
         }
+        self.admit(job, &path, &content)?.cannot("extract", name)?;
         let directory = self.enter(job, fs::parent(&path))?.cannot("extract", name)?;
         let place = Place::entry(
             directory.as_fd(),
@@ -119,6 +120,21 @@ impl<'e> Extractor<'e> {
             }
         };
         made.cannot("extract", name)
+    }
+
+    /// Asks the policy, which the places that are made here do not know.
+    fn admit(&self, job: &Job<'_>, path: &[u8], content: &Content) -> Result<io::Result<()>> {
+        if job.files.policy().is_none() {
+            return Ok(Ok(()));
+        }
+        let admit = |path: &[u8], kind| job.files.admit_new(&fs::join(self.target, path), kind);
+        Ok(match content {
+            Content::Directory => admit(path, fs::Kind::Directory),
+            Content::Special(kind, _) => admit(path, *kind),
+            Content::HardLink(original) => admit(&confined(original)?, fs::Kind::RegularFile)
+                .and_then(|()| admit(path, fs::Kind::RegularFile)),
+            _ => admit(path, fs::Kind::RegularFile),
+        })
     }
 
     fn special(

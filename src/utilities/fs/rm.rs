@@ -3,7 +3,7 @@
 use super::describe::{kind_name, quoted};
 use super::report::{Explain, Report, failure, is};
 use super::walk::{Links, Node, Visitor, Walk};
-use crate::sys::fs::{self, Access, Errno, Follow, Kind};
+use crate::sys::fs::{self, Access, Errno, Follow, Kind, Refuse};
 use crate::utilities::options::{show, usage};
 use crate::utilities::{Job, Result};
 use std::io;
@@ -73,6 +73,8 @@ impl Remover {
         let mut root = root.cannot("remove", path)?;
         root.path = path;
         if root.is_directory() && self.recursive {
+            // Before anything inside has gone.
+            root.place.check(Refuse::Removing).cannot("remove", path)?;
             let is_top = files.status(b"/", Follow::Yes).ok().map(|top| top.identity())
                 == Some(root.status()?.identity());
             if is_top || matches!(fs::base_name(path), b"." | b"..") {

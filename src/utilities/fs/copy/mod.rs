@@ -100,6 +100,8 @@ struct Copy<'c> {
 /// A directory that is being filled.
 #[derive(Default)]
 struct Filling {
+    /// The policy may protect entries of it, so they are located by their paths.
+    is_protected: bool,
     directory: Option<OwnedFd>,
     is_new: bool,
     /// Bits that we gave ourselves in order to fill it.
@@ -168,16 +170,23 @@ impl Visitor for Copy<'_> {
     ) -> Result<Option<Filling>> {
         let path = self.path_for(node);
         let place = match &outer.directory {
-            Some(directory) => Place::entry(directory.as_fd(), fs::base_name(node.path)),
-            None => self.files.locate(&path, Follow::No).cannot("create", &path)?,
+            Some(directory) if !outer.is_protected => {
+                Place::entry(directory.as_fd(), fs::base_name(node.path))
+            }
+            _ => self.files.locate(&path, Follow::No).cannot("create", &path)?,
         };
         let target = Target { place, path: &path };
         let old = if outer.is_new { None } else { target.place.status(Follow::No).ok() };
         if node.is_directory() {
-            return self.begin_directory(node, &target, old, report).map(Some);
+            target.place.check(fs::Refuse::Writing).cannot("create", &path)?;
+            let filling = self.begin_directory(node, &target, old, report)?;
+            return Ok(Some(Filling { is_protected: target.place.is_protected(), ..filling }));
         }
         if node.kind == Kind::Symlink && self.how.follows(node) {
             return Err(Errno::NOENT.into()).cannot("stat", node.path);
+        }
+        if matches!(node.kind, Kind::BlockDevice | Kind::CharacterDevice) && self.how.recursive {
+            self.files.admit_new(&path, node.kind).cannot("create", &path)?;
         }
         match old {
             Some(old) => self.replace(node, &target, old, report)?,
@@ -276,6 +285,7 @@ impl Copy<'_> {
         }
         let is_new = old.is_none();
         Ok(Filling {
+            is_protected: false,
             directory: Some(directory),
             is_new,
             borrowed: if is_new { !mode & 0o700 } else { 0 },

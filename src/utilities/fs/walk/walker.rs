@@ -35,6 +35,8 @@ struct Frame<S> {
     entries: VecDeque<Entry>,
     /// Shares of this directory that follow `entries`, the last one first.
     shares: Vec<Receiver<(Stack<S>, Deferred)>>,
+    /// The policy may protect entries of this directory, so they are located by their paths.
+    is_protected: bool,
     inside: Arc<S>,
     path_length: usize,
     depth: usize,
@@ -201,7 +203,10 @@ impl<V: Visitor> Walker<'_, V> {
     ) -> Result<Node<'n>> {
         let directory =
             frame.directory.as_ref().ok_or(Errno::NOENT.into()).cannot("access", path)?;
-        let place = Place::entry(directory.as_fd(), &entry.name);
+        let place = match frame.is_protected {
+            true => self.files.locate(path, Follow::No).cannot("access", path)?,
+            false => Place::entry(directory.as_fd(), &entry.name),
+        };
         let (kind, depth) = (entry.kind, frame.depth + 1);
         let mut node =
             Node { place, follow: Follow::No, path, kind, depth, status: Cell::new(None) };
@@ -240,6 +245,7 @@ impl<V: Visitor> Walker<'_, V> {
             identity,
             entries: entries.unwrap_or_default().into(),
             shares: Vec::new(),
+            is_protected: node.place.is_protected(),
             inside: Arc::new(inside),
             path_length: node.path.len(),
             depth: node.depth,

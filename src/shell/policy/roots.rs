@@ -1,0 +1,125 @@
+//! Where a script may read and write, and what it may not change even there.
+
+use crate::sys::fs::{self, Follow, Protection, Refuse, is_within};
+use crate::sys::record::{Reader, Writer};
+use std::sync::OnceLock;
+
+const OWN: Protection = Protection {
+    refuses: Refuse::Writing,
+    message: "virtual path denied: ivk's own files are read-only",
+};
+const KEPT: Protection = Protection {
+    refuses: Refuse::Removing,
+    message: "virtual path denied: the project and the temporary directory stay where they are",
+};
+const ANCHORED: Protection = Protection {
+    refuses: Refuse::Redirecting,
+    message: "virtual path denied: an anchor, or a directory above one, cannot be moved or replaced",
+};
+
+/// Absolute paths, which need not exist.
+#[derive(Clone, Debug, Default)]
+pub struct Paths {
+    /// A script may read and write beneath these.
+    pub roots: Vec<Vec<u8>>,
+    /// Not to be removed or renamed, nor is any directory above them.
+    pub kept: Vec<Vec<u8>>,
+    /// Later runs take these for roots, so they must not come to lead elsewhere.
+    pub anchors: Vec<Vec<u8>>,
+    /// Read-only, except beneath a root that lies inside. A final `*` matches the rest of a name.
+    pub own: Vec<Vec<u8>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Roots {
+    given: Paths,
+    /// Filled before the script's first access, so that no link of its making moves a root.
+    resolved: OnceLock<Paths>,
+}
+
+impl Roots {
+    pub fn new(given: Paths) -> Self {
+        Self { given, resolved: OnceLock::new() }
+    }
+
+    fn resolved(&self) -> &Paths {
+        self.resolved.get_or_init(|| {
+            let Paths { roots, kept, anchors, own } = &self.given;
+            let mut links = Vec::new();
+            let mut resolve_all = |paths: &[Vec<u8>]| -> Vec<_> {
+                paths.iter().map(|path| resolve_noting_links(path, &mut links)).collect()
+            };
+            let kept = resolve_all(kept);
+            let own = resolve_all(own);
+            let mut anchors = resolve_all(anchors);
+            anchors.append(&mut links);
+            let roots = roots.iter().map(|root| fs::resolve(b"/", root, Follow::Yes).path);
+            Paths { roots: roots.collect(), kept, anchors, own }
+        })
+    }
+
+    pub fn contain(&self, path: &[u8]) -> bool {
+        self.resolved().roots.iter().any(|root| is_within(path, root))
+    }
+
+    pub fn any_beneath(&self, path: &[u8]) -> bool {
+        is_above_any(path, &self.resolved().roots)
+    }
+
+    /// What may not be done to this resolved path. Every directory above a protected one has a
+    /// protection too, so a walk need not ask again beneath a directory that has none.
+    pub fn protection(&self, path: &[u8]) -> Option<Protection> {
+        let Paths { roots, kept, anchors, own } = self.resolved();
+        let is_read_only = |own: &Vec<u8>| {
+            covers(own, path)
+                && !roots.iter().any(|root| covers(own, root) && is_within(path, root))
+        };
+        if own.iter().any(is_read_only) {
+            Some(OWN)
+        } else if is_above_any(path, kept) {
+            Some(KEPT)
+        } else if is_above_any(path, anchors) || is_above_any(path, own) {
+            Some(ANCHORED)
+        } else {
+            None
+        }
+    }
+
+    /// The paths go resolved, as this script has come to know them.
+    pub(super) fn write(&self, record: &mut Writer) {
+        let Paths { roots, kept, anchors, own } = self.resolved();
+        record.list(roots).list(kept).list(anchors).list(own);
+    }
+
+    pub(super) fn read(record: &mut Reader<'_>) -> Option<Self> {
+        let paths = Paths {
+            roots: record.list()?,
+            kept: record.list()?,
+            anchors: record.list()?,
+            own: record.list()?,
+        };
+        Some(Self { given: Paths::default(), resolved: paths.into() })
+    }
+}
+
+/// Replacing a link on the way would move the path, so each is added to `links`.
+fn resolve_noting_links(path: &[u8], links: &mut Vec<Vec<u8>>) -> Vec<u8> {
+    let mut reached = b"/".to_vec();
+    for segment in path.split(|&byte| byte == b'/').filter(|segment| !segment.is_empty()) {
+        let name = fs::clean(&fs::join(&reached, segment));
+        reached = fs::resolve(&reached, segment, Follow::Yes).path;
+        if reached != name {
+            links.push(name);
+        }
+    }
+    reached
+}
+
+/// Whether `directory` is one of the paths, or holds one.
+fn is_above_any(directory: &[u8], paths: &[Vec<u8>]) -> bool {
+    paths.iter().any(|path| is_within(path, directory))
+}
+
+fn covers(own: &[u8], path: &[u8]) -> bool {
+    own.strip_suffix(b"*").map_or_else(|| is_within(path, own), |start| path.starts_with(start))
+}
