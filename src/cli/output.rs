@@ -6,7 +6,8 @@ use crate::sys::signal::Signal;
 use crate::tui::{ColorScheme, Palette, Role};
 use std::fmt::{Display, Write as _};
 use std::io::{self, Write};
-use std::sync::OnceLock;
+use std::sync::{OnceLock, mpsc};
+use std::time::Duration;
 
 static SCHEME: OnceLock<ColorScheme> = OnceLock::new();
 
@@ -25,7 +26,12 @@ pub fn stderr_palette() -> Palette {
 
 /// Writes to stdout. With no reader left, ivk ends quietly, as any filter does.
 pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
-    match Sink::new(&io::stdout()).write_all(text.as_ref()) {
+    print_with(|out| out.write_all(text.as_ref()))
+}
+
+/// The same for text that is made as it is written.
+pub fn print_with(write: impl FnOnce(&mut Sink<'_>) -> io::Result<()>) -> Result<()> {
+    match write(&mut Sink::new(&io::stdout())) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
             std::process::exit(Signal::PIPE.status().into())
         }
@@ -36,6 +42,19 @@ pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
 /// Writes to stderr, where a failure has nowhere to be reported.
 pub fn eprint(text: impl AsRef<[u8]>) {
     let _ = Sink::new(&io::stderr()).write_all(text.as_ref());
+}
+
+/// The same, unless the reader takes longer than this.
+pub fn eprint_within(text: String, timeout: Duration) {
+    if text.is_empty() {
+        return;
+    }
+    let (done, waiting) = mpsc::channel();
+    let _ = std::thread::Builder::new().spawn(move || {
+        eprint(text);
+        done.send(())
+    });
+    let _ = waiting.recv_timeout(timeout);
 }
 
 pub fn warn(message: impl Display) {

@@ -5,19 +5,20 @@ mod fresh;
 mod globs;
 pub(crate) mod graph;
 pub(crate) mod interactive;
-mod labels;
+mod output;
 mod plan;
 mod preflight;
 mod queue;
 mod schedule;
+mod slots;
 mod step;
 mod summary;
 mod watch;
 
 pub(crate) use fresh::forecast;
-pub(crate) use labels::discard_stdin;
+pub(crate) use output::{STALL_TIMEOUT, discard_stdin};
 pub(crate) use plan::{Plan, Request, Step};
-pub(crate) use summary::{Outcome, Report, Summary};
+pub(crate) use summary::{Outcome, Report, State, Summary};
 pub(crate) use watch::WatchEvent;
 
 use crate::project::Project;

@@ -64,6 +64,12 @@ impl Queue {
             || self.judging + self.running == 0
     }
 
+    /// The steps whose needs have succeeded, if all of `workers` are too busy to take them.
+    pub fn waiting_for_a_slot(&self, workers: usize) -> impl Iterator<Item = usize> {
+        let is_full = self.judging + self.running >= workers;
+        self.to_run.keys().chain(&self.to_judge).copied().filter(move |_| is_full)
+    }
+
     fn can_start(&self) -> bool {
         let has_company = self.running > 0 || self.to_run.len() > 1;
         self.is_serial || has_company || (self.judging == 0 && self.to_judge.is_empty())

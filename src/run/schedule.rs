@@ -2,7 +2,8 @@
 
 use super::Runner;
 use super::fresh::{Freshness, Stale, Verdict};
-use super::labels::Labels;
+use super::output::{Labelled, Multiplexer};
+use super::slots::{self, WaitingNotice};
 use super::plan::Plan;
 use super::queue::{Queue, Task};
 use super::summary::{Outcome, Summary};
@@ -10,9 +11,9 @@ use crate::error::{Context, Result};
 use crate::runtime::{Cancel, ExecutionContext, ExecutionResult, IoContext};
 use crate::sys::signal::Signal;
 use crate::sys::supervise::STOPPING;
-use crate::sys::{lock, wait};
+use crate::sys::{Flag, lock, wait};
 use std::io::{self, IsTerminal};
-use std::os::fd::AsFd;
+use crate::sys::handle::AsHandle;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{Builder, scope};
 use std::time::{Duration, Instant};
@@ -21,7 +22,7 @@ struct Schedule<'a> {
     runner: &'a Runner<'a>,
     plan: &'a Plan,
     freshness: Freshness,
-    labels: Labels,
+    output: Multiplexer,
     state: Mutex<State>,
     changed: Condvar,
     /// Stops the scripts, after a signal or the first failure.
@@ -34,6 +35,7 @@ struct State {
     queue: Queue,
     summary: Summary,
     waiting: usize,
+    notice: WaitingNotice,
 }
 
 impl Runner<'_> {
@@ -52,12 +54,13 @@ impl Runner<'_> {
                 .or(self.interactive.map(|_| 1).filter(|_| io::stdout().is_terminal()))
                 .unwrap_or_else(crate::sys::machine::cores)
         };
-        let workers = if plan.steps.len() == 1 { 1 } else { jobs().min(plan.steps.len()) };
+        let workers = if plan.steps.len() == 1 { 1 } else { slots::affordable(jobs().min(plan.steps.len())) };
         let is_lone = plan.steps.len() == 1 && plan.root().command.finally.is_none();
         let state = State {
             queue: Queue::new(&plan.steps, workers == 1),
             summary: Summary::new(plan),
             waiting: 0,
+            notice: WaitingNotice::new(started),
         };
         // A lone command reads the signals itself, and so needs no thread.
         let scripts = if is_lone { cancel.clone() } else { Cancel::new() };
@@ -65,7 +68,7 @@ impl Runner<'_> {
             runner: self,
             plan,
             freshness: Freshness::new(self.force, scripts.clone()),
-            labels: Labels::default(),
+            output: Multiplexer::new(IoContext::inherit()),
             state: Mutex::new(state),
             changed: Condvar::new(),
             scripts,
@@ -76,7 +79,9 @@ impl Runner<'_> {
         } else {
             schedule.work_on_threads(workers, cancel).context(|| "cannot run the commands")?;
         }
-        let summary = schedule.state.into_inner().unwrap_or_else(PoisonError::into_inner).summary;
+        let state = schedule.state.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let mut summary = state.summary;
+        summary.lost_output = schedule.output.check().err();
         Ok(summary.finished(started.elapsed(), cancel.stopped_by()))
     }
 }
@@ -84,30 +89,53 @@ impl Runner<'_> {
 impl Schedule<'_> {
     fn work_on_threads(&self, workers: usize, cancel: &Cancel) -> io::Result<()> {
         let mailbox = cancel.listen();
-        let (finished, working) = io::pipe()?;
-        let watched = [mailbox.descriptor()?, finished.as_fd()];
+        let (finished, working) = Flag::guarded()?;
+        let watched = [mailbox.descriptor()?, finished.as_handle()];
         let pass_on =
             || std::iter::from_fn(|| mailbox.take()).for_each(|signal| self.pass_on(signal));
         pass_on();
         scope(|scope| {
-            let start_worker = |_| {
-                let working = working.try_clone()?;
-                Builder::new()
-                    .stack_size(super::STACK_SIZE)
-                    .spawn_scoped(scope, move || (self.work(), drop(working)).0)
-            };
-            // Fewer workers than were asked for only take longer.
-            start_worker(0)?;
-            let _ = (1..workers).map(start_worker).try_for_each(|started| started.map(drop));
-            drop(working);
-            while wait::readable(&watched, None)? == Some(0) {
-                pass_on();
+            Builder::new().stack_size(super::STACK_SIZE).spawn_scoped(scope, move || {
+                let _working = working;
+                self.work_with_helpers(workers - 1);
+                self.output.finish();
+            })?;
+            loop {
+                let due = lock(&self.state).notice.due();
+                match wait::readable(&watched, Some(due))? {
+                    Some(0) => pass_on(),
+                    Some(_) => return Ok(()),
+                    None => self.name_waiting_steps(workers),
+                }
             }
-            Ok(())
         })
     }
 
+    fn work_with_helpers(&self, helpers: usize) {
+        scope(|scope| {
+            let start = |_| {
+                let builder = Builder::new().stack_size(super::STACK_SIZE);
+                builder.spawn_scoped(scope, || self.work()).map(drop)
+            };
+            // Fewer workers than were asked for only take longer.
+            let _ = (0..helpers).try_for_each(start);
+            self.work();
+        });
+    }
+
+    fn name_waiting_steps(&self, workers: usize) {
+        let State { queue, notice, .. } = &mut *lock(&self.state);
+        let text = notice.check(self.plan, queue.waiting_for_a_slot(workers), workers);
+        // An interactive command has the screen to itself.
+        if !self.scripts.is_cancelled() && self.runner.interactive.is_none() {
+            text.map(|text| self.output.note(text));
+        }
+    }
+
     fn pass_on(&self, signal: Signal) {
+        if STOPPING.contains(&signal) {
+            self.output.stop_waiting_for_stalled_reader();
+        }
         if self.scripts.is_cancelled() && STOPPING.contains(&signal) {
             std::mem::take(&mut *lock(&self.cleanups)).cancel();
         }
@@ -129,6 +157,9 @@ impl Schedule<'_> {
                 }
                 _ if state.waiting > 0 && state.queue.has_task() => self.changed.notify_one(),
                 _ => {}
+            }
+            if matches!(task, Task::Run { .. }) {
+                state.notice.restart();
             }
             drop(state);
             state = match task {
@@ -160,19 +191,32 @@ impl Schedule<'_> {
     }
 
     fn run(&self, index: usize, stale: Stale, is_alone: bool) -> MutexGuard<'_, State> {
+        if is_alone {
+            // It writes directly, so it must not overtake what came before.
+            self.output.flush();
+        }
+        if self.output.check().is_err() {
+            self.scripts.cancel();
+            let mut state = lock(&self.state);
+            state.queue.ran(index, false);
+            return state;
+        }
         let started = Instant::now();
         let result = self.context(index).map_or(Ok(ExecutionResult::default()), |mut context| {
-            let is_labelled = !is_alone && !self.runner.capture;
-            let label = is_labelled
-                .then(|| self.labels.open(&self.plan.steps[index].label()))
+            let name = self.plan.steps[index].label();
+            let labelled = (!is_alone && !self.runner.capture)
+                .then(|| self.output.open(&name, context.effective_deadline()))
                 .transpose()?;
             if !is_alone {
-                context.io = label.as_ref().map_or_else(IoContext::capture, |label| label.io());
+                context.io = labelled.as_ref().map_or_else(IoContext::capture, Labelled::io);
             }
             self.runner.run_step(context, (&self.freshness, stale), is_alone, || {
                 lock(&self.cleanups).clone()
             })
         });
+        if result.as_ref().is_ok_and(|result| result.timed_out) {
+            self.output.stop_waiting_for_stalled_reader();
+        }
         let succeeded = result.as_ref().is_ok_and(ExecutionResult::success);
         let mut state = lock(&self.state);
         let was_stopping = self.scripts.is_cancelled();

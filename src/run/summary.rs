@@ -35,14 +35,50 @@ impl Report {
         }
     }
 
-    pub fn state(&self) -> &'static str {
+    pub fn timed_out(&self) -> bool {
+        matches!(&self.outcome, Outcome::Ran(result) if result.timed_out)
+    }
+
+    pub fn state(&self) -> State {
         match (&self.outcome, self.exit_code()) {
-            (Outcome::NotStarted, _) => "not started",
-            (Outcome::NothingToRun, _) => "done",
-            (Outcome::Skipped, _) => "skipped",
-            (_, Some(0)) => "ran",
-            _ if self.was_stopped => "stopped",
-            _ => "failed",
+            (Outcome::NotStarted, _) => State::NotStarted,
+            (Outcome::NothingToRun, _) => State::Done,
+            (Outcome::Skipped, _) => State::Skipped,
+            (_, Some(0)) => State::Ran,
+            _ if self.was_stopped => State::Stopped,
+            _ => State::Failed,
+        }
+    }
+}
+
+/// What became of a command, or of a whole run, in a word.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum State {
+    /// Its script succeeded.
+    Ran,
+    /// It was up to date.
+    Skipped,
+    /// It has only needs, and they succeeded.
+    Done,
+    /// It failed of itself.
+    Failed,
+    /// It failed after a signal, or after another command had.
+    Stopped,
+    /// The run ended before its turn.
+    NotStarted,
+}
+
+impl State {
+    /// The word in the summary and in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ran => "ran",
+            Self::Skipped => "skipped",
+            Self::Done => "done",
+            Self::Failed => "failed",
+            Self::Stopped => "stopped",
+            Self::NotStarted => "not started",
         }
     }
 }
@@ -53,6 +89,11 @@ pub struct Summary {
     pub duration: Duration,
     /// The code of the first command that failed; else of the signal that kept one from starting.
     pub status: u8,
+    /// The step whose code that is.
+    pub first_failure: Option<usize>,
+    /// Why some of the commands' output could not be written.
+    pub lost_output: Option<Error>,
+    was_signalled: bool,
 }
 
 impl Summary {
@@ -61,6 +102,9 @@ impl Summary {
             reports: vec![Report::default(); plan.steps.len()],
             duration: Duration::ZERO,
             status: 0,
+            first_failure: None,
+            lost_output: None,
+ was_signalled: false,
         }
     }
 
@@ -72,18 +116,34 @@ impl Summary {
         was_stopped: bool,
     ) {
         self.reports[index] = Report { outcome, duration, was_stopped };
-        if self.status == 0 {
-            self.status = self.reports[index].exit_code().unwrap_or(0);
+        if let (0, Some(code @ 1..)) = (self.status, self.reports[index].exit_code()) {
+            self.status = code;
+            self.first_failure = Some(index);
         }
     }
 
     pub(super) fn finished(mut self, duration: Duration, stopped_by: Option<Signal>) -> Self {
         let is_unfinished =
             self.reports.iter().any(|report| matches!(report.outcome, Outcome::NotStarted));
-        if self.status == 0 && is_unfinished {
+        if self.status == 0 && (is_unfinished || self.lost_output.is_some()) {
             self.status = stopped_by.map_or(1, Signal::status);
         }
-        Self { duration, ..self }
+        Self { duration, was_signalled: stopped_by.is_some(), ..self }
+    }
+
+    /// The named command's state after a success; otherwise `Failed` or `Stopped`.
+    pub fn state(&self) -> State {
+        match self.first_failure {
+            Some(index) => self.reports[index].state(),
+            None if self.status == 0 => self.reports.last().map_or(State::Done, Report::state),
+            None if self.was_signalled => State::Stopped,
+            None => State::Failed,
+        }
+    }
+
+    /// Whether a signal or a timeout ended the run.
+    pub fn was_cut_short(&self) -> bool {
+        self.was_signalled || self.reports.iter().any(Report::timed_out)
     }
 
     /// Whether ivk, rather than a script, is what failed.

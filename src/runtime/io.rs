@@ -8,7 +8,7 @@ use crate::error::{Context, Error, Result};
 use crate::sys::capture::Captures;
 use crate::sys::{lock, relay};
 use std::fmt;
-use std::io::{self, Read, Write};
+use std::io::{self, IsTerminal, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::{Arc, Mutex};
 use std::thread::{Builder, Scope, ScopedJoinHandle};
@@ -39,6 +39,17 @@ pub enum Output {
     Descriptor(Arc<OwnedFd>),
     /// Any writer, which gets the bytes as they come.
     Writer(Arc<Mutex<dyn Write + Send>>),
+}
+
+/// One of the two outputs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Channel {
+    Stdout,
+    Stderr,
+}
+
+impl Channel {
+    pub const BOTH: [Self; 2] = [Self::Stdout, Self::Stderr];
 }
 
 impl Input {
@@ -186,14 +197,33 @@ impl IoContext {
 
     /// Writes a remark of ours where the script's stderr goes, unless that is being captured.
     pub(crate) fn note(&self, text: &str) {
-        let _ = match &self.stderr {
-            Output::Inherit => io::stderr().write_all(text.as_bytes()),
-            Output::Capture => Ok(()),
-            Output::Descriptor(descriptor) => {
-                relay::Sink::new(descriptor).write_all(text.as_bytes())
-            }
-            Output::Writer(writer) => lock(writer).write_all(text.as_bytes()),
-        };
+        let _ = self.write_all(Channel::Stderr, text.as_bytes());
+    }
+
+    /// Writes to one of the outputs, unless that is being captured.
+    pub(crate) fn write_all(&self, channel: Channel, bytes: &[u8]) -> io::Result<()> {
+        match (self.output(channel), channel) {
+            (Output::Inherit, Channel::Stdout) => relay::Sink::new(&io::stdout()).write_all(bytes),
+            (Output::Inherit, Channel::Stderr) => relay::Sink::new(&io::stderr()).write_all(bytes),
+            (Output::Capture, _) => Ok(()),
+            (Output::Descriptor(descriptor), _) => relay::Sink::new(descriptor).write_all(bytes),
+            (Output::Writer(writer), _) => Unbuffered(writer).write_all(bytes),
+        }
+    }
+
+    pub(crate) fn is_terminal(&self, channel: Channel) -> bool {
+        match (self.output(channel), channel) {
+            (Output::Inherit, Channel::Stdout) => io::stdout().is_terminal(),
+            (Output::Inherit, Channel::Stderr) => io::stderr().is_terminal(),
+            _ => false,
+        }
+    }
+
+    fn output(&self, channel: Channel) -> &Output {
+        match channel {
+            Channel::Stdout => &self.stdout,
+            Channel::Stderr => &self.stderr,
+        }
     }
 }
 

@@ -25,6 +25,7 @@ pub use container::{ContainerRuntime, LayerProvisioner};
 pub use context::{ExecutionContext, TuiContext};
 pub use environment::{DefaultEnvBuilder, EnvBuilder, EnvContext, Environment, MockEnvBuilder};
 pub(crate) use inputs::{check as check_inputs, parse_bool};
+pub(crate) use io::Channel;
 pub use io::{Input, IoContext, Output};
 pub use native::NativeRuntime;
 pub use prepared::PreparedCommand;

@@ -33,6 +33,7 @@ pub mod stream;
 pub mod supervise;
 pub mod temp;
 pub mod terminal;
+pub mod terminal_lock;
 mod tree;
 pub mod users;
 pub mod wait;

@@ -68,6 +68,7 @@ impl<'a> Spawn<'a> {
         program: impl Into<PathBuf>,
         words: impl IntoIterator<Item = impl AsRef<OsStr>>,
     ) -> Self {
+        let open_files = super::resources::open_files_at_start();
         let mut spawn = Self {
             program: program.into(),
             words: Strings::default(),
@@ -75,7 +76,7 @@ impl<'a> Spawn<'a> {
             directory: Directory::Ours,
             descriptors: Vec::new(),
             umask: None,
-            limits: Vec::new(),
+            limits: Vec::from_iter(open_files.map(|limit| (Resource::Nofile, limit))),
             ignored: SignalSet::default(),
             group: Group::Ours,
         };

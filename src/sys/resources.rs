@@ -3,6 +3,7 @@
 use super::process::{Resource, Rlimit};
 use rustix::process::{self, Pid};
 use std::io;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 /// User and system time: of the process itself, then of the children that it has waited for.
@@ -20,8 +21,31 @@ pub fn processor_times() -> [(Duration, Duration); 2] {
     })
 }
 
+/// The limit on open files that we were started with, once we have raised it.
+static OPEN_FILES_AT_START: OnceLock<Rlimit> = OnceLock::new();
+
+/// What a child would inherit.
 pub fn limit(resource: Resource) -> Rlimit {
-    process::getrlimit(resource)
+    let kept = open_files_at_start().filter(|_| resource == Resource::Nofile);
+    kept.unwrap_or_else(|| process::getrlimit(resource))
+}
+
+pub(super) fn open_files_at_start() -> Option<Rlimit> {
+    OPEN_FILES_AT_START.get().copied()
+}
+
+/// How many files may be open, after raising the limit if that is below `wanted`. Children get the
+/// old limit back, and a library's caller keeps its own.
+pub fn allow_open_files(wanted: usize) -> usize {
+    let count = |limit: Option<u64>| limit.map_or(usize::MAX, |limit| limit as usize);
+    let old = process::getrlimit(Resource::Nofile);
+    let raised = count(old.maximum).min(wanted);
+    if raised <= count(old.current) || !super::owns_process() {
+        return count(old.current);
+    }
+    OPEN_FILES_AT_START.get_or_init(|| old);
+    let new = Rlimit { current: Some(raised as u64), ..old };
+    process::setrlimit(Resource::Nofile, new).map_or(count(old.current), |()| raised)
 }
 
 /// Only for code that owns the process.

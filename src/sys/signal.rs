@@ -238,6 +238,21 @@ pub fn die_by(signal: Signal) -> ! {
     raw::exit(signal.status().into())
 }
 
+/// Dies of INT if we caught that and `status` says so. A shell that was interrupted while it
+/// waited for us goes on with its script unless we do.
+pub fn die_if_interrupted(status: u8) {
+    if status == Signal::INT.status() && received().contains(Signal::INT) {
+        die_by(Signal::INT);
+    }
+}
+
+/// Gives these signals their default action back.
+pub fn stop_catching(signals: impl IntoIterator<Item = Signal>) {
+    for signal in signals {
+        route(signal, Disposition::Default);
+    }
+}
+
 /// Fails if no signal could be sent to this process, or with a negative `pid` to this group.
 pub fn probe(pid: i32) -> io::Result<()> {
     Signal(0).send(pid)

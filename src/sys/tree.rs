@@ -14,6 +14,8 @@ use std::time::{Duration, Instant};
 const RESCAN: Duration = Duration::from_millis(100);
 /// What outlasts KILL for this long belongs to another user, or is stuck in the kernel.
 const KILL_PATIENCE: Duration = Duration::from_secs(2);
+/// A tree that has not stopped forking by then is signalled as far as it is known.
+const FREEZE_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Clones share the tree. Dropping the last one leaves what still runs alone.
 #[derive(Clone, Default)]
@@ -58,13 +60,14 @@ impl Tree {
             }),
         };
         let reapers: Vec<_> = state.reapers.iter().map(Arc::as_ref).filter(needs_it).collect();
-        for target in targets(&reapers) {
-            let _ = signal.send(target);
-            // A stopped process would not act on it.
-            if signal != Signal::KILL {
-                let _ = Signal::CONT.send(target);
-            }
+        if signal == Signal::KILL {
+            targets(&reapers).iter().for_each(|target| _ = signal.send(target.pid));
+            return;
         }
+        let frozen = freeze(&reapers);
+        frozen.iter().for_each(|&pid| _ = signal.send(pid));
+        // Children first, so that no shell finds its job stopped.
+        frozen.iter().rev().for_each(|&pid| _ = Signal::CONT.send(pid));
     }
 
     /// Waits until no process is left, and kills those that remain at the deadline.
@@ -107,43 +110,81 @@ fn has_proc() -> bool {
     })
 }
 
-/// The arguments to `kill` that reach everything beneath these reapers, parents first.
-fn targets(reapers: &[&Reaper]) -> Vec<i32> {
+/// Stops everything beneath these reapers, and gives it as arguments to `kill`, parents first.
+/// A signal then reaches a child that was being forked, and none that its handlers will start.
+fn freeze(reapers: &[&Reaper]) -> Vec<i32> {
+    if !has_proc() {
+        return targets(reapers).iter().map(|target| target.pid).collect();
+    }
+    let give_up = Instant::now() + FREEZE_TIMEOUT;
+    let mut frozen = Vec::new();
+    let mut accepted = HashMap::new();
+    let mut was_still = false;
+    loop {
+        let known = frozen.len();
+        let mut is_still = true;
+        for Target { pid, is_running } in targets(reapers) {
+            let is_ours = *accepted.entry(pid).or_insert_with(|| {
+                frozen.push(pid);
+                Signal::STOP.send(pid).is_ok()
+            });
+            is_still &= !(is_ours && is_running);
+        }
+        // Only a scan that began when nothing could fork is complete.
+        let has_grown = frozen.len() > known;
+        if frozen.is_empty() || (was_still && !has_grown) || Instant::now() > give_up {
+            return frozen;
+        }
+        was_still = is_still;
+    }
+}
+
+struct Target {
+    /// An argument to `kill`.
+    pid: i32,
+    is_running: bool,
+}
+
+/// Everything beneath these reapers, parents first.
+fn targets(reapers: &[&Reaper]) -> Vec<Target> {
+    let target = |pid| Target { pid, is_running: false };
     if reapers.is_empty() {
         return Vec::new();
     }
     if !has_proc() {
         let widest = |reaper: &&Reaper| match Signal::CONT.send(-reaper.program) {
-            Ok(()) => -reaper.program,
-            Err(_) => reaper.program,
+            Ok(()) => target(-reaper.program),
+            Err(_) => target(reaper.program),
         };
         return if super::init::owns_namespace() {
-            vec![-1]
+            vec![target(-1)]
         } else {
             reapers.iter().map(widest).collect()
         };
     }
     let mut children = children_by_parent();
-    let mut found: Vec<i32> = reapers.iter().map(|reaper| reaper.pid()).collect();
+    let mut found: Vec<_> = reapers.iter().map(|reaper| target(reaper.pid())).collect();
     let mut visited = 0;
     while let Some(parent) = found.get(visited) {
-        found.extend(children.remove(parent).unwrap_or_default());
+        found.extend(children.remove(&parent.pid).unwrap_or_default());
         visited += 1;
     }
     found.split_off(reapers.len())
 }
 
-fn children_by_parent() -> HashMap<i32, Vec<i32>> {
-    let pair = |entry: fs::DirEntry| {
+fn children_by_parent() -> HashMap<i32, Vec<Target>> {
+    let read = |entry: fs::DirEntry| {
         let pid: i32 = entry.file_name().to_str()?.parse().ok()?;
         let stat = fs::read(entry.path().join("stat")).ok()?;
         // The name in brackets can hold anything; the state and the parent follow it.
         let after_name = str::from_utf8(&stat[memchr::memrchr(b')', &stat)? + 1..]).ok()?;
-        Some((after_name.split_whitespace().nth(1)?.parse().ok()?, pid))
+        let mut fields = after_name.split_whitespace();
+        let is_running = fields.next()? == "R";
+        Some((fields.next()?.parse().ok()?, Target { pid, is_running }))
     };
-    let mut children = HashMap::<i32, Vec<i32>>::new();
-    for (parent, pid) in fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(pair) {
-        children.entry(parent).or_default().push(pid);
+    let mut children = HashMap::<i32, Vec<Target>>::new();
+    for (parent, child) in fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(read) {
+        children.entry(parent).or_default().push(child);
     }
     children
 }

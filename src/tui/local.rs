@@ -11,6 +11,7 @@ use super::{ColorScheme, Palette, screen};
 use crate::error::{Context, Error, Result};
 use crate::sys::signal::{self, Disposition, Signal};
 use crate::sys::terminal::{self, RawGuard};
+use crate::sys::terminal_lock::TerminalLock;
 
 /// Draws a component of the protocol, and waits for its answer.
 pub fn ask(component: &str, options: Options, scheme: ColorScheme) -> Result<Answer> {
@@ -40,6 +41,8 @@ fn run(widget: Box<dyn Widget>, scheme: ColorScheme) -> Result<Answer> {
     let terminal = needed_terminal()?;
     // In the background this stops us. Until we are resumed, a signal must still be able to kill.
     let _ = rustix::termios::tcdrain(&terminal);
+    let lock = TerminalLock::open();
+    let _turn = lock.acquire();
     let ending = [Signal::INT, Signal::QUIT, Signal::TERM, Signal::HUP];
     for signal in ending.into_iter().chain([Signal::WINCH]) {
         signal::route(signal, Disposition::Catch);

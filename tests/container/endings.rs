@@ -10,7 +10,7 @@ const COUNT_SLEEPERS: &str = "ps -o comm | grep -c '^sleep'; true";
 on_both_engines! {
     fn a_signal_ends_the_script_and_its_container(engine) {
         let case = Case::new(engine, "");
-        for (signal, status) in [(Signal::INT, 130), (Signal::TERM, 143), (Signal::KILL, -9)] {
+        for (signal, status) in [(Signal::INT, -2), (Signal::TERM, 143), (Signal::KILL, -9)] {
             let running = case.start(WAITS);
             running.wait_for_stdout("up\n");
             running.signal_group(signal);

@@ -197,6 +197,6 @@ fn a_signal_ends_a_pull_that_has_stalled() {
     let running = sandbox.start(["cmd", "x"]);
     running.wait_for_stderr("Pulling a");
     running.signal(rustix::process::Signal::INT);
-    running.finish().fails(130, &[]);
+    running.finish().fails(-2, &[]);
     assert_eq!(std::fs::read_dir(sandbox.tmp()).unwrap().count(), 0);
 }

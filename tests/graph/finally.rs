@@ -29,7 +29,7 @@ fn it_sees_the_status_and_keeps_it() {
 #[test]
 fn it_runs_to_its_end_after_a_signal() {
     in_each_runtime(|runtime| {
-        for (signal, status) in [(Signal::INT, 130), (Signal::TERM, 143)] {
+        for (signal, status, ending) in [(Signal::INT, 130, -2), (Signal::TERM, 143, 143)] {
             let sandbox = Sandbox::with_script(
                 runtime,
                 "/bin/sh -c 'echo ready; exec sleep 99'",
@@ -38,7 +38,7 @@ fn it_runs_to_its_end_after_a_signal() {
             let running = sandbox.start(["cmd", "x"]);
             running.wait_for_stdout("ready");
             running.signal_group(signal);
-            running.finish().exits(status, format!("ready\ncleaned {status}\n"));
+            running.finish().exits(ending, format!("ready\ncleaned {status}\n"));
         }
     });
 }
@@ -54,7 +54,7 @@ fn a_second_ctrl_c_ends_it() {
             terminal.wait_for(text);
             terminal.type_keys("\x03");
         }
-        assert_eq!(terminal.finish().0, 130);
+        assert_eq!(terminal.finish().0, -2);
     });
 }
 
@@ -65,7 +65,7 @@ fn another_commands_failure_does_not_cut_it_short() {
         {"name": "tidy", "script": "true", "finally": format!("touch started; {CLEANUP}")},
         {"name": "bad", "script": "until [ -e started ]; do sleep 0.01; done; exit 5"},
     ]));
-    sandbox.cmd("top --ivk-jobs 2").exits(5, "[tidy] cleaned 0\n");
+    sandbox.cmd("top --ivk-jobs 2").failed_in("bad", 5, "[tidy] cleaned 0\n");
 }
 
 #[test]

@@ -17,6 +17,15 @@ mod watch;
 
 use serde_json::{Value, json};
 
+impl support::Outcome {
+    /// A graph ended with this command's code and this on stdout, and said no more than that.
+    #[track_caller]
+    fn failed_in(&self, name: &str, status: i32, stdout: &str) {
+        let stderr = format!("error: command `{name}` failed with exit code {status}\n");
+        assert_eq!(*self, Self { status, stdout: stdout.into(), stderr: stderr.into() });
+    }
+}
+
 /// A command that logs its name to `log` and then runs the script.
 fn logging(name: &str, needs: &[&str], script: &str) -> Value {
     let runtime = support::HOST_RUNTIMES[name.len() % 2];

@@ -35,7 +35,7 @@ fn a_failure_in_the_container_ends_a_tree_on_the_host() {
     let css = json!({"script": "until [ -s pid ]; do sleep 0.1; done; exit 23", "finally": "echo $IVK_EXIT_CODE"});
     let Some(sandbox) = project(css) else { return };
     sandbox.write("js.sh", "/bin/sh -c 'echo $$ >pid; exec sleep 999'");
-    sandbox.cmd("pack --ivk-jobs 2").exits(23, "[css] 23\n");
+    sandbox.cmd("pack --ivk-jobs 2").failed_in("css", 23, "[css] 23\n");
     assert!(!is_alive(&sandbox.wait_for_line("pid")));
 }
 
@@ -45,7 +45,7 @@ fn a_failure_or_a_signal_on_the_host_ends_the_container_and_its_finally_runs() {
         json!({"script": "echo >started; echo ready; sleep 999", "finally": "echo $IVK_EXIT_CODE"});
     let Some(sandbox) = project(css) else { return };
     sandbox.write("js.sh", "until [ -s started ]; do sleep 0.1; done; sleep 0.2; exit 4");
-    sandbox.cmd("pack --ivk-jobs 2").exits(4, "[css] ready\n[css] 143\n");
+    sandbox.cmd("pack --ivk-jobs 2").failed_in("js", 4, "[css] ready\n[css] 143\n");
     let running = sandbox.write("js.sh", "").start(["cmd", "css"]);
     running.wait_for_stdout("ready");
     running.signal(Signal::TERM);

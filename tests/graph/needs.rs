@@ -80,7 +80,7 @@ fn a_deep_failure_gives_its_code() {
             logging("b", &["c"], ""),
             logging("c", &[], script)
         ]));
-        sandbox.cmd("a").exits(status, "");
+        sandbox.cmd("a").failed_in("c", status, "");
         assert_eq!(sandbox.read("log"), "c\n");
     }
 }
@@ -123,7 +123,7 @@ fn a_need_that_answers_ctrl_c_with_success_starts_nothing_more() {
     let running = sandbox.start(["cmd", "a"]);
     running.wait_for_stdout("ready");
     running.signal(Signal::INT);
-    running.finish().exits(130, "ready\n");
+    running.finish().exits(-2, "ready\n");
     assert_eq!(sandbox.read("log"), "bb\n");
 }
 

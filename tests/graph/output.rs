@@ -1,8 +1,9 @@
 //! The streams of commands that run together, and the summary.
 
 use crate::logging;
-use crate::support::{Sandbox, Terminal, is_alive};
-use serde_json::json;
+use crate::support::{Outcome, Running, Sandbox, Terminal, binary, in_each_runtime, is_alive};
+use rustix::process::Signal;
+use serde_json::{Value, json};
 
 fn together(one: &str, other: &str, top: &str) -> Sandbox {
     Sandbox::with_commands(json!([
@@ -69,4 +70,128 @@ fn a_terminal_gets_a_summary() {
             && screen.contains("2 ran, 0 skipped, 1 failed in "),
         "{screen}"
     );
+}
+
+/// Runs a line of the host's shell, in which `$0` is ivk.
+fn start_line(sandbox: &Sandbox, line: &str) -> Running {
+    let mut shell = sandbox.command("/bin/bash");
+    shell.args(["-c", line]).arg(binary());
+    Running::start(shell).close_stdin()
+}
+
+fn run_line(sandbox: &Sandbox, line: &str) -> Outcome {
+    start_line(sandbox, line).finish()
+}
+
+#[test]
+fn a_failed_graph_names_the_command_in_a_log_and_in_json() {
+    let sandbox = together("exit 3", "sleep 100", "");
+    let outcome = sandbox.cmd("top --ivk-jobs 2");
+    assert_eq!(outcome.err(), "error: command `a` failed with exit code 3\n");
+    let outcome = sandbox.cmd("top --ivk-jobs 2 --ivk-json");
+    let summary: Value = serde_json::from_slice(&outcome.stdout).unwrap();
+    assert_eq!([&summary["status"], &summary["exit_code"]], [&json!("failed"), &json!(3)]);
+}
+
+#[test]
+fn commands_end_when_their_reader_goes() {
+    let sandbox = together("yes", "yes", "");
+    let line = r#""$0" cmd top --ivk-jobs 2 2>err | head -c 1; exit ${PIPESTATUS[0]}"#;
+    run_line(&sandbox, line).exits(141, "[");
+}
+
+#[test]
+fn lost_output_fails_the_run_and_starts_no_dependant() {
+    let sandbox = together("echo one", "echo two", "");
+    run_line(&sandbox, r#""$0" cmd top --ivk-jobs 2 >/dev/full"#).fails(1, &["No space left"]);
+    assert!(!sandbox.read("log").contains("top"));
+}
+
+#[test]
+fn a_signal_or_a_timeout_ends_a_run_whose_reader_has_stalled() {
+    const STALLED: &str = r#"mkfifo out; exec "$0" cmd top --ivk-jobs 2 1<>out 2>&1"#;
+    in_each_runtime(|runtime| {
+        let timeout = if runtime == "native" { "1s" } else { "1h" };
+        let sandbox = Sandbox::with_commands(json!([
+            {"name": "top", "needs": ["a", "b"]},
+            {"name": "a", "script": "yes", "timeout": timeout},
+            {
+                "name": "b", "runtimes": [{"name": runtime}],
+                "script": "echo >started; yes", "finally": "seq 999999; echo >tidied",
+            },
+        ]));
+        let running = start_line(&sandbox, STALLED);
+        if runtime == "native" {
+            return running.finish().exits(124, "");
+        }
+        sandbox.wait_for_line("started");
+        running.signal(Signal::TERM);
+        running.finish().exits(143, "");
+        assert!(sandbox.path("tidied").exists());
+    });
+}
+
+#[test]
+fn a_slow_reader_loses_nothing_of_a_failed_run() {
+    let sandbox = together("seq 30000; exit 3", "", "");
+    let line = r#""$0" cmd top --ivk-jobs 2 2>err | { sleep 3; tail -n 1; }"#;
+    run_line(&sandbox, line).prints("[a] 30000\n");
+}
+
+#[test]
+fn a_command_that_finds_no_slot_is_named() {
+    let sandbox = together("sleep 100", "", "");
+    let running = sandbox.start(["cmd", "top", "--ivk-jobs", "1"]);
+    running.wait_for_stderr("waiting for a free slot: `bb` (--ivk-jobs is 1)");
+}
+
+#[test]
+fn many_jobs_fit_a_low_limit_on_open_files_which_scripts_keep() {
+    let names: Vec<_> = (0..60).map(|number| format!("c{number}")).collect();
+    let mut commands: Vec<_> =
+        names.iter().map(|name| logging(name, &[], "sleep 0.1; ulimit -n >>limits")).collect();
+    commands.push(json!({"name": "all", "needs": names}));
+    let sandbox = Sandbox::with_commands(commands.into());
+    for option in ["-Sn", "-n"] {
+        run_line(&sandbox, &format!(r#"ulimit {option} 200; "$0" cmd all --ivk-jobs 60"#)).prints("");
+    }
+    assert_eq!(sandbox.read("limits"), "200\n".repeat(120));
+}
+
+#[test]
+fn prompts_take_turns_and_hold_back_other_output() {
+    let second = "until [ -e open ]; do sleep 0.01; done; echo chatter; echo >said; ivk tui confirm Second";
+    let sandbox = together("ivk tui confirm First", second, "").env("NO_COLOR", "1");
+    let terminal = Terminal::start(sandbox.ivk(["cmd", "top", "--ivk-jobs", "2"]));
+    terminal.wait_for("First");
+    sandbox.write("open", "").wait_for_line("said");
+    assert!(!terminal.text().contains("chatter"));
+    terminal.type_keys("y");
+    terminal.wait_for("Second");
+    terminal.type_keys("y");
+    let (status, screen) = terminal.finish();
+    assert!(status == 0 && screen.contains("[bb] chatter"), "{screen}");
+}
+
+#[test]
+fn ctrl_c_stops_the_script_that_called_ivk() {
+    in_each_runtime(|runtime| {
+        let sandbox = Sandbox::with_script(runtime, "echo ready; sleep 100", json!({}));
+        let running = start_line(&sandbox, r#""$0" cmd x; echo went on"#);
+        running.wait_for_stdout("ready");
+        running.signal_group(Signal::INT);
+        running.finish().exits(-2, "ready\n");
+    });
+}
+
+#[test]
+fn term_reaches_children_that_are_being_forked_but_not_those_of_its_trap() {
+    let script = "trap 'sleep 0.2 && echo tidied; exit 1' TERM
+        for i in $(seq 200); do (sleep 4; echo missed) & echo >>up; done &
+        wait";
+    let sandbox = Sandbox::with_script("native", script, json!({}));
+    let running = sandbox.start(["cmd", "x"]);
+    sandbox.wait_for_line("up");
+    running.signal(Signal::TERM);
+    assert_eq!(running.finish().out(), "tidied\n");
 }

@@ -2,6 +2,7 @@
 
 mod dry_run;
 mod help;
+mod json;
 mod listing;
 pub mod naming;
 mod report;
@@ -13,6 +14,8 @@ use crate::error::{Context, Error, Result};
 use crate::project::{Command, CommandId, RuntimeType, names};
 use crate::run::{Plan, Request, Runner};
 use crate::runtime::{Cancel, EnvContext, ExecutionContext, Registry, RuntimeChoice};
+use crate::sys::signal;
+use crate::sys::supervise::STOPPING;
 use naming::{Invocation, Target};
 use std::ffi::{OsStr, OsString};
 use std::num::NonZeroUsize;
@@ -101,7 +104,7 @@ pub fn run(given: &Arguments) -> Result<u8> {
     };
     // The process is about to end, and a large project takes a while to free.
     std::mem::forget(invocation);
-    status
+    status.inspect(|&status| signal::die_if_interrupted(status))
 }
 
 fn execute(
@@ -162,6 +165,10 @@ fn execute(
         return runner.watch(&plan, &cancel, |event| report::watching(&plan, event));
     }
     let summary = runner.run(&plan, &cancel)?;
+    if is_json || summary.status != 0 || plan.steps.len() > 1 {
+        // Nothing is left to clean up, and a reader of the report may stall.
+        signal::stop_catching(STOPPING);
+    }
     report::ended(&plan, &summary, is_json).map(|()| summary.status)
 }
 

@@ -2,11 +2,9 @@
 
 use crate::cli::output::{self, eprint, print};
 use crate::error::{Error, Result};
-use crate::run::{Outcome, Plan, Report, Step, Summary, WatchEvent};
+use crate::run::{Outcome, Plan, Report, STALL_TIMEOUT, State, Step, Summary, WatchEvent};
 use crate::runtime::ExecutionContext;
 use crate::tui::Role;
-use base64::prelude::{BASE64_STANDARD, Engine};
-use serde_json::{Value, json};
 use std::fmt::Write;
 use std::io::{self, IsTerminal};
 
@@ -26,26 +24,40 @@ pub fn starting(context: &ExecutionContext, is_verbose: bool) {
 }
 
 pub fn ended(plan: &Plan, summary: &Summary, is_json: bool) -> Result<()> {
-    let steps = || plan.steps.iter().zip(&summary.reports);
-    steps()
-        .filter_map(|(step, report)| error_of(step, report))
-        .for_each(|error| output::report(&error));
-    if is_json {
-        let mut whole = step_json(plan.root(), &summary.reports[plan.steps.len() - 1]);
-        whole["exit_code"] = summary.status.into();
-        whole["seconds"] = summary.duration.as_secs_f64().into();
-        whole["commands"] = steps().map(|(step, report)| step_json(step, report)).collect();
-        return print(format!("{whole:#}\n"));
+    let is_graph = plan.steps.len() > 1;
+    let has_table = !is_json
+        && (is_graph || summary.state() == State::Skipped)
+        && io::stderr().is_terminal();
+    let steps = plan.steps.iter().zip(&summary.reports);
+    let errors = steps.flat_map(|(step, report)| {
+        let failure = failure_of(step, report).filter(|_| is_graph && !has_table);
+        error_of(step, report).into_iter().chain(failure.filter(|_| !report.timed_out()))
+    });
+    let mut text = String::new();
+    for error in errors.chain(summary.lost_output.clone()) {
+        text += &output::render(&error, Role::Error, output::stderr_palette());
     }
-    let is_lone_run =
-        plan.steps.len() == 1 && !matches!(summary.reports[0].outcome, Outcome::Skipped);
-    if !is_lone_run && io::stderr().is_terminal() {
-        eprint(table(plan, summary));
+    if has_table {
+        text += &table(plan, summary);
+    }
+    if summary.was_cut_short() {
+        output::eprint_within(text, STALL_TIMEOUT);
+    } else {
+        eprint(text);
+    }
+    if is_json {
+        output::print_with(|out| super::json::write(out, plan, summary))?;
     }
     Ok(())
 }
 
-fn error_of(step: &Step, report: &Report) -> Option<Error> {
+fn failure_of(step: &Step, report: &Report) -> Option<Error> {
+    let code = report.exit_code().filter(|_| report.state() == State::Failed)?;
+    Some(Error::new(format!("command `{}` failed with exit code {code}", step.label())))
+}
+
+/// What ivk, rather than the script, has to say about how a command ended.
+pub fn error_of(step: &Step, report: &Report) -> Option<Error> {
     match &report.outcome {
         Outcome::Error(error) => Some(error.clone()),
         Outcome::Ran(result) if result.timed_out => {
@@ -56,44 +68,20 @@ fn error_of(step: &Step, report: &Report) -> Option<Error> {
     }
 }
 
-fn step_json(step: &Step, report: &Report) -> Value {
-    let result = match &report.outcome {
-        Outcome::Ran(result) => result,
-        _ => &Default::default(),
-    };
-    let mut value = json!({
-        "name": step.command.name,
-        "source": step.invowkfile.source,
-        "runtime": step.context.as_ref().map(|context| &context.runtime.name),
-        "status": report.state(),
-        "exit_code": report.exit_code(),
-        "timed_out": result.timed_out,
-        "error": error_of(step, report).map(|error| error.to_string()),
-        "seconds": report.duration.as_secs_f64(),
-    });
-    for (stream, bytes) in [("stdout", &result.stdout), ("stderr", &result.stderr)] {
-        value[stream] = String::from_utf8_lossy(bytes).into();
-        if str::from_utf8(bytes).is_err() {
-            value[format!("{stream}_base64")] = BASE64_STANDARD.encode(bytes).into();
-        }
-    }
-    value
-}
-
 fn table(plan: &Plan, summary: &Summary) -> String {
     let (palette, mut text) = (output::stderr_palette(), String::new());
     for (step, report) in plan.steps.iter().zip(&summary.reports) {
         let (role, detail) = match (report.state(), report.exit_code()) {
-            ("failed", Some(code)) => {
+            (State::Failed, Some(code)) => {
                 (Role::Error, format!("exit {code} after {:.2?}", report.duration))
             }
             _ if plan.steps.len() > MOST_ROWS => continue,
-            ("ran", _) => (Role::Success, format!("{:.2?}", report.duration)),
-            ("stopped", _) => (Role::Warning, format!("{:.2?}", report.duration)),
-            ("skipped", _) => (Role::Muted, "up to date".into()),
+            (State::Ran, _) => (Role::Success, format!("{:.2?}", report.duration)),
+            (State::Stopped, _) => (Role::Warning, format!("{:.2?}", report.duration)),
+            (State::Skipped, _) => (Role::Muted, "up to date".into()),
             _ => continue,
         };
-        let state = palette.paint(role, format!("{:>7}", report.state()));
+        let state = palette.paint(role, format!("{:>7}", report.state().name()));
         let _ = writeln!(
             text,
             "{state} {} {}",
@@ -103,11 +91,11 @@ fn table(plan: &Plan, summary: &Summary) -> String {
     }
     if plan.steps.len() > 1 {
         let count =
-            |state: &str| summary.reports.iter().filter(|report| report.state() == state).count();
-        let counts = ["ran", "skipped", "failed", "stopped", "not started"].into_iter().enumerate();
+            |state: State| summary.reports.iter().filter(|report| report.state() == state).count();
+        let counts = [State::Ran, State::Skipped, State::Failed, State::Stopped, State::NotStarted].into_iter().enumerate();
         let counts: Vec<_> = counts
             .filter(|&(index, state)| index < 3 || count(state) > 0)
-            .map(|(_, state)| format!("{} {state}", count(state)))
+            .map(|(_, state)| format!("{} {}", count(state), state.name()))
             .collect();
         let _ = writeln!(text, "{} in {:.2?}", counts.join(", "), summary.duration);
     }

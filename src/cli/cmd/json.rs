@@ -1,0 +1,122 @@
+//! A run's summary as JSON. Captured output is encoded as it is written, never held twice.
+
+use super::report::error_of;
+use crate::run::{Outcome, Plan, Report, Step, Summary};
+use crate::runtime::ExecutionResult;
+use base64::display::Base64Display;
+use base64::prelude::BASE64_STANDARD;
+use serde::ser::{Serialize, SerializeMap, Serializer};
+use std::fmt::{self, Display};
+use std::io::{self, BufWriter, Write};
+
+pub fn write(out: impl Write, plan: &Plan, summary: &Summary) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(64 << 10, out);
+    serde_json::to_writer_pretty(&mut out, &Run { plan, summary })?;
+    out.write_all(b"\n")?;
+    out.flush()
+}
+
+struct Run<'a> {
+    plan: &'a Plan,
+    summary: &'a Summary,
+}
+
+#[derive(Clone, Copy)]
+struct Command<'a> {
+    step: &'a Step,
+    report: &'a Report,
+}
+
+impl Serialize for Run<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self { plan, summary } = self;
+        let steps = plan.steps.iter().zip(&summary.reports);
+        let commands: Vec<_> = steps.map(|(step, report)| Command { step, report }).collect();
+        let root = commands[commands.len() - 1];
+        let decisive = summary.first_failure.map_or(root, |index| commands[index]);
+        let error = decisive.error().or(summary.lost_output.as_ref().map(ToString::to_string));
+        let mut object = serializer.serialize_map(None)?;
+        root.add_identity(&mut object)?;
+        object.serialize_entry("status", summary.state().name())?;
+        object.serialize_entry("exit_code", &summary.status)?;
+        object.serialize_entry("timed_out", &decisive.report.timed_out())?;
+        object.serialize_entry("error", &error)?;
+        object.serialize_entry("seconds", &summary.duration.as_secs_f64())?;
+        root.add_output(&mut object)?;
+        object.serialize_entry("commands", &commands)?;
+        object.end()
+    }
+}
+
+impl Serialize for Command<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut object = serializer.serialize_map(None)?;
+        self.add_identity(&mut object)?;
+        object.serialize_entry("status", self.report.state().name())?;
+        object.serialize_entry("exit_code", &self.report.exit_code())?;
+        object.serialize_entry("timed_out", &self.report.timed_out())?;
+        object.serialize_entry("error", &self.error())?;
+        object.serialize_entry("seconds", &self.report.duration.as_secs_f64())?;
+        self.add_output(&mut object)?;
+        object.end()
+    }
+}
+
+impl Command<'_> {
+    fn result(&self) -> Option<&ExecutionResult> {
+        match &self.report.outcome {
+            Outcome::Ran(result) => Some(result),
+            _ => None,
+        }
+    }
+
+    fn error(&self) -> Option<String> {
+        error_of(self.step, self.report).map(|error| error.to_string())
+    }
+
+    fn add_identity<M: SerializeMap>(&self, object: &mut M) -> Result<(), M::Error> {
+        let runtime = self.step.context.as_ref().map(|context| &context.runtime.name);
+        object.serialize_entry("name", &self.step.command.name)?;
+        object.serialize_entry("source", &self.step.invowkfile.source)?;
+        object.serialize_entry("runtime", &runtime)
+    }
+
+    fn add_output<M: SerializeMap>(&self, object: &mut M) -> Result<(), M::Error> {
+        let stdout = self.result().map_or(&[][..], |result| &result.stdout);
+        let stderr = self.result().map_or(&[][..], |result| &result.stderr);
+        for (key, exact_key, bytes) in
+            [("stdout", "stdout_base64", stdout), ("stderr", "stderr_base64", stderr)]
+        {
+            object.serialize_entry(key, &Streamed(Lossy(bytes)))?;
+            if str::from_utf8(bytes).is_err() {
+                let exact = Base64Display::new(bytes, &BASE64_STANDARD);
+                object.serialize_entry(exact_key, &Streamed(exact))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A string that is encoded piece by piece.
+struct Streamed<T>(T);
+
+impl<T: Display> Serialize for Streamed<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&self.0)
+    }
+}
+
+/// As `String::from_utf8_lossy`, without the copy.
+struct Lossy<'a>(&'a [u8]);
+
+impl Display for Lossy<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for chunk in self.0.utf8_chunks() {
+            out.write_str(chunk.valid())?;
+            if !chunk.invalid().is_empty() {
+                out.write_str("\u{fffd}")?;
+            }
+        }
+        Ok(())
+    }
+}
