@@ -65,6 +65,17 @@ impl Accounts {
     }
 }
 
+/// Whether the machine is set up to look for users or groups beyond those files.
+pub fn has_name_service() -> bool {
+    let text = std::fs::read_to_string("/etc/nsswitch.conf").unwrap_or_default();
+    let lines = text.lines().filter_map(|line| line.split('#').next()?.split_once(':'));
+    lines
+        .filter(|(database, _)| matches!(database.trim(), "passwd" | "group"))
+        .flat_map(|(_, sources)| sources.split_whitespace())
+        .filter(|source| !source.contains(['[', '=', ']']))
+        .any(|source| !matches!(source, "files" | "compat" | "systemd"))
+}
+
 fn parse(line: &[u8]) -> Option<Account> {
     let mut fields = line.splitn(4, |&byte| byte == b':');
     let name = fields.next()?.to_vec();

@@ -3,6 +3,7 @@
 //! Each is a function from a [`Job`] to a result. It reads its options before it has any effect,
 //! so that the shell can still hand the call to the host's program.
 
+mod accounts;
 mod archive;
 mod fs;
 mod input;

@@ -12,6 +12,7 @@ mod sort;
 mod streams;
 
 mod archives;
+mod attributes;
 mod changing;
 mod looking;
 mod network;

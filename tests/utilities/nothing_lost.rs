@@ -113,3 +113,9 @@ fn a_copy_keeps_holes() {
         cmp s old; cmp s new; [ $(stat -c %b new) -le $(stat -c %b s) ]";
     sandbox.sh(script).prints("");
 }
+
+#[test]
+fn two_removals_of_one_tree_both_succeed() {
+    let script = "for round in 1 2 3; do mkdir -p a/{1..100}/{1..4}; /bin/rm -rf a & rm -rf a; wait; done; ls";
+    Sandbox::new().sh(&format!("set -e; {script}")).prints("");
+}

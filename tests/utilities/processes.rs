@@ -187,3 +187,19 @@ fn a_signal_ends_a_utility_that_waits() {
         assert_eq!(running.finish().status, 7, "{waits}");
     }
 }
+
+#[test]
+fn times_that_a_change_of_the_clocks_skips_or_repeats_are_read_as_gnu_reads_them() {
+    let mut comparison = Comparison::new();
+    for (zone, days) in [
+        ("CET-1CEST,M3.5.0,M10.5.0/3", ["03-29", "10-25"]),
+        ("EST5EDT,M3.2.0,M11.1.0", ["03-08", "11-01"]),
+    ] {
+        for day in days {
+            for time in ["00:30", "01:30", "02:30", "03:30"] {
+                comparison.case(format!("TZ={zone} date -d '2026-{day} {time}' +%s"));
+            }
+        }
+    }
+    comparison.case("date -d @-2.5 '+%s %T.%N'").check();
+}

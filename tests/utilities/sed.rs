@@ -202,3 +202,12 @@ fn large_files_are_edited_in_order() {
     }
     comparison.check();
 }
+
+#[test]
+fn comments_and_a_file_named_by_a_dash_are_read_as_gnu_reads_them() {
+    Comparison::new()
+        .case("echo a | sed '#no printing\np'")
+        .case("echo a | sed 'bend# skip\np;:end# here'")
+        .case("echo cat >./-; sed -i s/a/u/ -; cat ./-")
+        .check();
+}

@@ -84,18 +84,6 @@ fn copy_range(
     Ok(())
 }
 
-/// Copies the extended attributes, ACLs among them, as far as both sides allow.
-pub fn copy_attributes(from: impl AsFd, to: impl AsFd) {
-    let Ok(length @ 1..) = fs::flistxattr(&from, &mut [0u8; 0]) else { return };
-    let (mut names, mut value) = (vec![0; length], vec![0; 64 << 10]);
-    let Ok(length) = fs::flistxattr(&from, &mut names[..]) else { return };
-    for name in names[..length].split(|&byte| byte == 0).filter(|name| !name.is_empty()) {
-        if let Ok(length) = fs::fgetxattr(&from, name, &mut value[..]) {
-            let _ = fs::fsetxattr(&to, name, &value[..length], fs::XattrFlags::empty());
-        }
-    }
-}
-
 pub fn set_mode(file: impl AsFd, mode: u32) -> io::Result<()> {
     Ok(fs::fchmod(file, fs::Mode::from_raw_mode(mode))?)
 }

@@ -2,6 +2,7 @@
 //!
 //! Paths are bytes. Every descriptor is opened close-on-exec.
 
+mod attributes;
 mod contents;
 mod path;
 mod place;
@@ -10,7 +11,8 @@ mod status;
 mod streams;
 mod umask;
 
-pub use contents::{close, copy_attributes, copy_contents, has_holes, set_mode, set_times};
+pub use attributes::{copy_access_lists, copy_attributes};
+pub use contents::{close, copy_contents, has_holes, set_mode, set_times};
 pub use path::{Resolved, base_name, clean, is_within, join, parent, resolve, trim_slashes};
 pub use place::{Entry, Follow, Place, current_directory, entries, path_of};
 pub use protection::{Protection, Refuse};

@@ -139,7 +139,7 @@ impl Gzip<'_> {
             job.shell.will_block();
         }
         let has_garbage = self.convert(input, path, Some(status), &mut file).about(path)?;
-        Preserve::ALL.apply(&file, status).and_then(|()| staged.commit(file)).about(name)?;
+        Preserve::ALL.apply(&file, status, None).and_then(|()| staged.commit(file)).about(name)?;
         if !self.args.has("k") {
             job.files
                 .locate(path, Follow::No)

@@ -62,8 +62,14 @@ fn choose(copier: &mut Copier, list: &[u8], keep: bool) -> Result {
             b"ownership" => copier.preserve.owner = keep,
             b"timestamps" => copier.preserve.times = keep,
             b"links" => copier.preserve.hard_links = keep,
-            b"xattr" => copier.preserve.attributes = keep,
-            b"all" => choose(copier, b"mode,ownership,timestamps,links,xattr", keep)?,
+            b"xattr" => {
+                copier.preserve.attributes = keep;
+                copier.preserve.needs_attributes = keep;
+            }
+            b"all" => {
+                choose(copier, b"mode,ownership,timestamps,links", keep)?;
+                copier.preserve.attributes = keep;
+            }
             _ => return Err(Stop::Unsupported(format!("attribute '{}'", show(item)))),
         }
     }
@@ -78,9 +84,9 @@ fn copy_parents(job: &mut Job<'_>, copier: &Copier, source: &[u8], destination: 
         let status = job.files.status(from, Follow::Yes).cannot("stat", from)?;
         if job.files.status(to, Follow::Yes).is_err() {
             let made = job.files.make_directory(to, status.mode | 0o700).and_then(|()| {
-                copier
-                    .preserve
-                    .apply(job.files.locate(to, Follow::No)?.open_directory(Follow::No)?, &status)
+                let open = |path| job.files.locate(path, Follow::Yes)?.open_directory(Follow::Yes);
+                let source = open(from).ok();
+                copier.preserve.apply(open(to)?, &status, source.as_ref().map(|source| source as _))
             });
             made.cannot("make directory", to)?;
             if copier.verbose {

@@ -8,7 +8,7 @@ use super::mkdir::{make_with_parents, set_directory_mode};
 use super::report::{Explain, failure};
 use crate::sys::fs::{self, Follow, Status};
 use crate::sys::users::Accounts;
-use crate::utilities::options::{Arguments, show, usage};
+use crate::utilities::options::{Arguments, show};
 use crate::utilities::{Job, Result};
 use std::io;
 
@@ -25,10 +25,7 @@ struct Install<'i> {
 pub fn run(job: &mut Job<'_>) -> Result {
     let args = job.parse(SYNTAX)?;
     let id = |option, accounts: Accounts| {
-        let find = |word| {
-            accounts.id_of(word).ok_or_else(|| usage(format!("unknown name '{}'", show(word))))
-        };
-        args.value(option).map(find).transpose()
+        args.value(option).map(|word| job.account_id(&accounts, word)).transpose()
     };
     let install = Install {
         mode: parse_mode(args.value("m").unwrap_or(b"755"))?.apply(0, args.has("d"), 0),

@@ -5,6 +5,7 @@ use super::report::Explain;
 use crate::shell::utility::Stop;
 use crate::sys::fs::{Follow, Status, Time};
 use crate::sys::users::Accounts;
+use crate::utilities::accounts::needs_name_service;
 use crate::utilities::time::Clock;
 use crate::utilities::{Job, Result};
 use rustix::fs::{major, minor};
@@ -57,6 +58,18 @@ pub fn run(job: &mut Job<'_>) -> Result {
     };
     let is_birth = |piece: &Piece| matches!(piece, Piece::Field { letter: b'w' | b'W', .. });
     let tells_birth = format.as_ref().is_none_or(|format| format.iter().any(is_birth));
+    let is_name = |piece: &Piece| matches!(piece, Piece::Field { letter: b'U' | b'G', .. });
+    let has_stranger = |name: &&[u8]| {
+        job.files.status(name, follow).is_ok_and(|status| {
+            words.users.name_of(status.owner).and(words.groups.name_of(status.group)).is_none()
+        })
+    };
+    if format.as_ref().is_none_or(|format| format.iter().any(is_name))
+        && args.operands.iter().any(has_stranger)
+        && job.can_hand_over()
+    {
+        return Err(needs_name_service());
+    }
     job.each_operand(&args.operands, |job, name| {
         let status = job.files.status(name, follow).cannot("stat", name)?;
         let place = || job.files.locate(name, follow).ok();

@@ -1,6 +1,5 @@
 //! `id`, `whoami`, `uname` and `nproc`.
 
-use crate::shell::utility::Stop;
 use crate::sys::users::Accounts;
 use crate::utilities::options::{number, show, usage};
 use crate::utilities::{Job, Result};
@@ -48,19 +47,17 @@ impl Identity {
     }
 }
 
-/// The host's program may know a name that the files lack, from LDAP for example.
-fn unknown(job: &Job<'_>, message: String) -> Stop {
-    if job.can_hand_over() { Stop::Unsupported("name service".into()) } else { usage(message) }
-}
-
 pub fn id(job: &mut Job<'_>) -> Result {
     let args = job.parse("u|user g|group G|groups n|name r|real")?;
     args.expect_operands(0, 1)?;
     let (users, groups) = (Accounts::users(), Accounts::groups());
+    if !args.has("u") || !args.operands.is_empty() {
+        job.defer_to_name_service()?;
+    }
     let who = match args.operands.first() {
         None => Identity::own()?,
         Some(word) => Identity::of(word, &users, &groups)
-            .ok_or_else(|| unknown(job, format!("'{}': no such user", show(word))))?,
+            .ok_or_else(|| job.unknown_account(format!("'{}': no such user", show(word))))?,
     };
     let which = usize::from(!args.has("r"));
     let (ids, accounts) = match ["u", "g", "G"].map(|name| args.has(name)) {
@@ -84,7 +81,7 @@ fn name(job: &Job<'_>, accounts: &Accounts, id: u32) -> Result<Vec<u8>> {
     accounts
         .name_of(id)
         .map(Vec::from)
-        .ok_or_else(|| unknown(job, format!("cannot find a name for the ID {id}")))
+        .ok_or_else(|| job.unknown_account(format!("cannot find a name for the ID {id}")))
 }
 
 fn summary(who: &Identity, users: &Accounts, groups: &Accounts) -> String {

@@ -53,7 +53,9 @@ impl<'a> Clock<'a> {
     /// `strftime` in the C locale. A time beyond the year 9999 is shown in seconds.
     pub fn format(&self, time: Time, format: &[u8]) -> Vec<u8> {
         let Some(instant) = instant(time) else { return time.seconds.to_string().into() };
-        let fields = BrokenDownTime::from(&instant.to_zoned_datetime(self.zone().clone()));
+        let mut fields = BrokenDownTime::from(&instant.to_zoned_datetime(self.zone().clone()));
+        // `%s` rounds down, also before 1970.
+        fields.set_timestamp(Timestamp::from_second(time.seconds).ok());
         let config = Config::new().custom(PosixCustom::new()).lenient(true);
         let mut text = Vec::new();
         for chunk in format.utf8_chunks() {

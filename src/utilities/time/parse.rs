@@ -289,7 +289,8 @@ impl Items {
                 None if only_shifts => now.time(),
                 None => civil::Time::midnight(),
             };
-            let civil = add(self.day(now.date())?, months, days)?.to_datetime(time);
+            let day = self.day(now.date())?;
+            let civil = add(day, months, days)?.to_datetime(time);
             match self.offset {
                 Some(minutes) => {
                     Offset::from_seconds(i32::try_from(minutes.checked_mul(60)?).ok()?)
@@ -297,6 +298,7 @@ impl Items {
                         .to_timestamp(civil)
                         .ok()?
                 }
+                None if [months, days] == [0, 0] && self.time.is_some() => existing(civil, zone)?,
                 None => zone.to_timestamp(civil).ok()?,
             }
         };
@@ -317,6 +319,20 @@ impl Items {
             (None, None) => Some(today),
         }
     }
+}
+
+/// A local time, unless a change of the clocks skips it. Of one that occurs twice, `mktime` finds
+/// that with the offset which holds when UTC shows the same time.
+fn existing(civil: civil::DateTime, zone: &TimeZone) -> Option<Timestamp> {
+    let mut offset = Offset::UTC;
+    for _ in 0..3 {
+        let guess = offset.to_timestamp(civil).ok()?;
+        if zone.to_offset(guess) == offset {
+            return Some(guess);
+        }
+        offset = zone.to_offset(guess);
+    }
+    None
 }
 
 /// A day that its month lacks runs over into the next, as with `mktime`.

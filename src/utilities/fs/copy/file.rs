@@ -183,11 +183,7 @@ impl Copy<'_> {
             job.shell.will_block();
         }
         fs::copy_contents(source, (&copy, old_size), &|| report.check_signals())?;
-        self.how.preserve.apply(&copy, source.1)?;
-        // After the change of owner, which drops a file's capabilities.
-        if self.how.preserve.attributes {
-            fs::copy_attributes(source.0, &copy);
-        }
+        self.how.preserve.apply(&copy, source.1, Some(source.0))?;
         fs::close(copy)
     }
 

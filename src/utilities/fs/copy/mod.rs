@@ -22,6 +22,8 @@ pub struct Preserve {
     pub times: bool,
     pub hard_links: bool,
     pub attributes: bool,
+    /// They were asked for by name, so it is a failure if one cannot be kept.
+    pub needs_attributes: bool,
     /// It is no failure if the file system, such as FAT, cannot hold a mode or a time.
     pub if_possible: bool,
 }
@@ -33,11 +35,17 @@ impl Preserve {
         times: true,
         hard_links: true,
         attributes: true,
+        needs_attributes: false,
         if_possible: true,
     };
 
-    /// Gives an open copy what is to be kept of `status`.
-    pub fn apply(self, copy: impl AsFd, status: &Status) -> io::Result<()> {
+    /// Gives an open copy what is to be kept of `status`, and of the `source` that has it.
+    pub fn apply(
+        self,
+        copy: impl AsFd,
+        status: &Status,
+        source: Option<&dyn AsFd>,
+    ) -> io::Result<()> {
         let mut mode = status.mode;
         let chown = |owner| std::os::unix::fs::fchown(&copy, owner, Some(status.group));
         if self.owner && chown(Some(status.owner)).is_err() {
@@ -51,6 +59,20 @@ impl Preserve {
             }
             _ => Err(error),
         };
+        // After the change of owner, which drops capabilities, and while the copy can be written.
+        if let Some(source) = source.filter(|_| self.attributes) {
+            let copied = fs::copy_attributes(source, &copy);
+            if self.needs_attributes {
+                copied?;
+            }
+        }
+        if let Some(source) = source.filter(|_| self.mode)
+            && let Err(error) = fs::copy_access_lists(source, &copy, status.is_directory())
+        {
+            // These bits were the list's mask, which the file's group may have no right to.
+            mode &= !0o070;
+            excuse(error)?;
+        }
         if self.mode {
             fs::set_mode(&copy, mode).or_else(excuse)?;
         }
@@ -208,10 +230,11 @@ impl Visitor for Copy<'_> {
             if inside.borrowed != 0 && !self.how.preserve.mode {
                 fs::set_mode(directory, Status::of(directory)?.mode & !inside.borrowed)?;
             }
-            if self.how.preserve.attributes {
-                fs::copy_attributes(node.place.open_directory(node.follow)?, directory);
-            }
-            self.how.preserve.apply(directory, &status)
+            let preserve = self.how.preserve;
+            let source = (preserve.mode || preserve.attributes)
+                .then(|| node.place.open_directory(node.follow))
+                .transpose()?;
+            preserve.apply(directory, &status, source.as_ref().map(|source| source as _))
         };
         finish().cannot("set the attributes of", &self.path_for(node))
     }

@@ -160,7 +160,14 @@ impl<'a> Parser<'_, 'a> {
         match name {
             "print" => return Ok(Expression::Print(b"\n")),
             "print0" => return Ok(Expression::Print(b"\0")),
-            "printf" => return printf::parse(self.argument(name)?).map(Expression::Printf),
+            "printf" => {
+                let format = printf::parse(self.argument(name)?)?;
+                if format.iter().any(|piece| matches!(piece, printf::Piece::Field(_, b'u' | b'g')))
+                {
+                    self.job.defer_to_name_service()?;
+                }
+                return Ok(Expression::Printf(format));
+            }
             "delete"
                 if self.job.args.contains(&&b"-prune"[..])
                     && !self.job.args.contains(&&b"-depth"[..]) =>
@@ -224,8 +231,8 @@ impl<'a> Parser<'_, 'a> {
             "readable" => Test::Allows(Access::READ_OK),
             "writable" => Test::Allows(Access::WRITE_OK),
             "executable" => Test::Allows(Access::EXEC_OK),
-            "nouser" => Test::NoUser,
-            "nogroup" => Test::NoGroup,
+            "nouser" => self.job.require_all_accounts().map(|()| Test::NoUser)?,
+            "nogroup" => self.job.require_all_accounts().map(|()| Test::NoGroup)?,
             _ => {
                 self.settings.needs_status = true;
                 self.status_test(name)?
@@ -237,18 +244,14 @@ impl<'a> Parser<'_, 'a> {
         let count = |(ordering, count): (Ordering, u64), get: fn(&Status) -> u64| {
             Test::of_status(move |status| get(status).cmp(&count) == ordering)
         };
-        let exactly =
-            |accounts: Accounts| move |word| Some((Ordering::Equal, accounts.id_of(word)?.into()));
         Ok(match name.as_bytes() {
             b"links" => count(self.value(name, comparison)?, |status| status.links),
             b"inum" => count(self.value(name, comparison)?, |status| status.inode),
             b"uid" => count(self.value(name, comparison)?, |status| status.owner.into()),
             b"gid" => count(self.value(name, comparison)?, |status| status.group.into()),
-            b"user" => {
-                count(self.value(name, exactly(Accounts::users()))?, |status| status.owner.into())
-            }
+            b"user" => count(self.account(name, &Accounts::users())?, |status| status.owner.into()),
             b"group" => {
-                count(self.value(name, exactly(Accounts::groups()))?, |status| status.group.into())
+                count(self.account(name, &Accounts::groups())?, |status| status.group.into())
             }
             b"size" => self.value(name, size)?,
             b"perm" => self.value(name, permissions)?,
@@ -274,6 +277,11 @@ impl<'a> Parser<'_, 'a> {
             ] => self.newer(name, *own, *other)?,
             _ => return Err(Stop::Unsupported(format!("option -{name}"))),
         })
+    }
+
+    fn account(&mut self, name: &str, accounts: &Accounts) -> Result<(Ordering, u64)> {
+        let word = self.argument(name)?;
+        Ok((Ordering::Equal, self.job.account_id(accounts, word)?.into()))
     }
 
     fn reference(&mut self, name: &str) -> Result<Status> {

@@ -53,6 +53,9 @@ pub fn run(job: &mut Job<'_>) -> Result {
         return Err(Stop::Unsupported(format!("variable {name}")));
     }
     let layout = Layout::new(job, &args)?;
+    if layout.format == Format::Long && !args.has("n") {
+        job.defer_to_name_service()?;
+    }
     let by_other_time = layout.format != Format::Long && args.last_of(&["c", "u"]).is_some();
     let sort = args.last_of(&["S", "t", "X", "U", "f"]).or(by_other_time.then_some("t"));
     if !matches!(sort, Some("U" | "f")) {

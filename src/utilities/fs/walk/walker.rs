@@ -7,7 +7,7 @@
 use super::{Links, Node, Order, Visitor, Walk};
 use crate::shell::files::Files;
 use crate::sys::fs::{self, Entry, Errno, Follow, Kind, Place, Status};
-use crate::utilities::fs::report::{Deferred, Explain, Report, failure};
+use crate::utilities::fs::report::{Deferred, Explain, Report, failure, is};
 use crate::utilities::options::show;
 use crate::utilities::{Job, Result};
 use std::cell::Cell;
@@ -268,9 +268,16 @@ impl<V: Visitor> Walker<'_, V> {
         if self.walk.one_device && node.status()?.device != self.device {
             return Ok(None);
         }
-        let directory =
-            node.place.open_directory(node.follow).cannot("open directory", node.path)?;
-        let mut entries = fs::entries(directory.as_fd()).cannot("read directory", node.path)?;
+        // Another process may be removing the same tree.
+        let is_gone = |error: &io::Error| self.walk.removes && is(error, Errno::NOENT);
+        let directory = match node.place.open_directory(node.follow) {
+            Err(error) if is_gone(&error) => return Ok(None),
+            opened => opened.cannot("open directory", node.path)?,
+        };
+        let mut entries = match fs::entries(directory.as_fd()) {
+            Err(error) if is_gone(&error) => return Ok(None),
+            read => read.cannot("read directory", node.path)?,
+        };
         self.walk.order.arrange(&mut entries);
         Ok(Some((directory.into(), entries)))
     }

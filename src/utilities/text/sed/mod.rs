@@ -9,7 +9,7 @@ mod script;
 mod substitute;
 
 use super::rewrite::Rewrite;
-use crate::sys::fs::Follow;
+use crate::sys::fs::{Access, Follow};
 use crate::utilities::fs::replace_with_link;
 use crate::utilities::options::{Arguments, show, usage};
 use crate::utilities::{Job, Result};
@@ -34,6 +34,10 @@ pub fn run(job: &mut Job<'_>) -> Result {
     let in_place = args.value("i");
     if in_place.is_some() && args.operands.is_empty() {
         return Err(usage("no input files"));
+    }
+    // Standard input cannot be edited in place, so `-` is a file.
+    for operand in args.operands.iter_mut().filter(|word| in_place.is_some() && **word == b"-") {
+        *operand = b"./-";
     }
     let mut editor = Editor::new(job, &script)?;
     let streams =
@@ -77,7 +81,7 @@ fn edit_in_place<'e, 'a>(
 ) -> Result {
     let (files, name) = (editor.job.files, paths[0]);
     let status = match files.status(name, Follow::Yes) {
-        Ok(status) if status.is_file() && name != b"-" => status,
+        Ok(status) if status.is_file() => status,
         Ok(_) => return Err(usage(format!("couldn't edit {}: not a regular file", show(name)))),
         Err(error) => return editor.cannot_read(name, &error),
     };
@@ -87,7 +91,12 @@ fn edit_in_place<'e, 'a>(
         name.into()
     };
     let place = editor.job.require(name, files.locate(&path, Follow::No))?;
-    let rewrite = Rewrite::begin(editor.job, &place);
+    let rewrite = match Rewrite::begin(editor.job, name, &place) {
+        Err(error) if !files.allows(name, Access::READ_OK) => {
+            return editor.cannot_read(name, &error);
+        }
+        begun => begun,
+    };
     let rewrite = editor.job.require(name, rewrite)?;
     if !editor.edit_into_file(paths)? {
         return editor.job.redirect(None);

@@ -23,7 +23,7 @@ pub fn parse(text: &[u8], script: Script, extended: bool) -> Result<Script> {
         labels: HashMap::new(),
         jumps: Vec::new(),
     };
-    parser.script.is_quiet |= text == b"#n" || text.starts_with(b"#n\n");
+    parser.script.is_quiet |= text.starts_with(b"#n");
     match parser.commands() {
         Ok(()) => Ok(parser.script),
         Err(Fault::Unsupported(what)) => Err(Stop::Unsupported(what.into())),
@@ -235,7 +235,7 @@ impl<'t> Parser<'t> {
 
     fn label(&mut self) -> &'t [u8] {
         self.skip_blanks();
-        self.take_while(|byte| !byte.is_ascii_whitespace() && !b";}".contains(&byte))
+        self.take_while(|byte| !byte.is_ascii_whitespace() && !b";}#".contains(&byte))
     }
 
     fn path(&mut self) -> Parsed<&'t [u8]> {

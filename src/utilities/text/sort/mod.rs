@@ -116,8 +116,9 @@ fn with_output(
         && status.is_file()
         && status.links == 1
         && place.allows(Access::WRITE_OK)
-        && let Ok(rewrite) = Rewrite::begin(job, &place)
+        && let Ok(mut rewrite) = Rewrite::begin(job, path, &place)
     {
+        rewrite.keeps_attributes = true;
         write(&mut job.out)?;
         let committed = rewrite.commit(&mut job.out, &status, || Ok(()));
         return job.require(path, committed);

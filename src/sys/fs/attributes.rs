@@ -1,0 +1,50 @@
+//! Extended attributes, among which the system keeps access control lists.
+
+use super::Errno;
+use rustix::fs;
+use std::io;
+use std::os::fd::AsFd;
+
+const ACCESS_LIST: &[u8] = b"system.posix_acl_access";
+const DEFAULT_LIST: &[u8] = b"system.posix_acl_default";
+/// The kernel's limit for one value, and for the list of names.
+const MAX_SIZE: usize = 64 << 10;
+
+/// Gives `to` the access control lists of `from`, and none that it had or inherited.
+pub fn copy_access_lists(from: impl AsFd, to: impl AsFd, is_directory: bool) -> io::Result<()> {
+    for name in [ACCESS_LIST].into_iter().chain(is_directory.then_some(DEFAULT_LIST)) {
+        match read(|buffer| fs::fgetxattr(&from, name, buffer))? {
+            Some(list) => fs::fsetxattr(&to, name, &list, fs::XattrFlags::empty())?,
+            // Most files have none to remove, and some file systems never do.
+            None => drop(fs::fremovexattr(&to, name)),
+        }
+    }
+    Ok(())
+}
+
+/// Copies all other attributes that it can, and gives the first failure.
+pub fn copy_attributes(from: impl AsFd, to: impl AsFd) -> io::Result<()> {
+    let names = read(|buffer| fs::flistxattr(&from, buffer))?.unwrap_or_default();
+    let mut outcome = Ok(());
+    for name in names.split(|&byte| byte == 0) {
+        if !matches!(name, b"" | ACCESS_LIST | DEFAULT_LIST)
+            && let Some(value) = read(|buffer| fs::fgetxattr(&from, name, buffer))?
+        {
+            outcome = outcome.and(fs::fsetxattr(&to, name, &value, fs::XattrFlags::empty()));
+        }
+    }
+    Ok(outcome?)
+}
+
+/// `None` if there is no such attribute, or the file system has none at all.
+fn read(call: impl Fn(&mut [u8]) -> Result<usize, Errno>) -> io::Result<Option<Vec<u8>>> {
+    let mut buffer = vec![0; 256];
+    loop {
+        match call(&mut buffer) {
+            Ok(length) => return Ok(Some(buffer[..length].to_vec())),
+            Err(Errno::RANGE) if buffer.len() < MAX_SIZE => buffer.resize(MAX_SIZE, 0),
+            Err(Errno::NODATA | Errno::NOTSUP | Errno::NOSYS) => return Ok(None),
+            Err(error) => return Err(error.into()),
+        }
+    }
+}
