@@ -1,5 +1,6 @@
 //! Errors as data: what went wrong, where, and what to try.
 
+use crate::redact::hide_passwords;
 use std::fmt::{self, Display};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -55,20 +56,26 @@ impl Place {
         let right = String::from_utf8_lossy(&after[..end]);
         excerpt.extend(right.chars().take(EXCERPT_REACH).map(printable));
         let line = memchr::memchr_iter(b'\n', before).count() + 1;
-        Self { path: path.into(), line, column, excerpt, indent }
+        Self { path: path.into(), line, column, excerpt: hide_passwords(excerpt), indent }
     }
 }
 
 impl Error {
     /// An error with this message, which names the thing at fault.
     pub fn new(message: impl Into<String>) -> Self {
-        Self { problems: vec![Problem { message: message.into(), place: None, hint: None }] }
+        Self {
+            problems: vec![Problem {
+                message: hide_passwords(message.into()),
+                place: None,
+                hint: None,
+            }],
+        }
     }
 
     /// Adds what the user can try.
     #[must_use]
     pub fn hint(self, hint: impl Into<String>) -> Self {
-        self.with_last(|problem| problem.hint = Some(hint.into()))
+        self.with_last(|problem| problem.hint = Some(hide_passwords(hint.into())))
     }
 
     /// Points at a byte offset of a file's text.
@@ -87,7 +94,7 @@ impl Error {
     /// Starts each message with this text.
     pub(crate) fn prefixed(mut self, prefix: impl Display) -> Self {
         for problem in &mut self.problems {
-            problem.message = format!("{prefix}{}", problem.message);
+            problem.message = hide_passwords(format!("{prefix}{}", problem.message));
         }
         self
     }

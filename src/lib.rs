@@ -13,10 +13,10 @@ mod engine;
 mod error;
 #[cfg(fuzzing)]
 pub mod fuzz;
-#[allow(dead_code)]
 mod gitignore;
 mod http;
 pub mod project;
+mod redact;
 mod run;
 pub mod runtime;
 mod shell;

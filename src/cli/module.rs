@@ -11,6 +11,7 @@ use crate::cue::quote;
 use crate::error::{Context, Error, Result};
 use crate::project::module::{self, MANIFEST, Module, SUFFIX, archive, lock};
 use crate::project::{INVOWKFILE, Origin, Project};
+use crate::redact::hide_passwords;
 use crate::sys::temp::Temporary;
 use crate::tui::Role;
 use crate::web::{Client, Request};
@@ -145,12 +146,13 @@ fn pack(arguments: &Arguments) -> Result<u8> {
     if file.is_dir() {
         file.push(name);
     }
-    let size = archive::pack(&module, &file)?;
-    output::print(format!(
-        "Module archived successfully\nOutput: {}\nSize: {size} bytes\n",
-        file.display()
-    ))
-    .map(|()| 0)
+    let archive::Packed { size, left_out } = archive::pack(&module, &file)?;
+    let mut text =
+        format!("Module archived successfully\nOutput: {}\nSize: {size} bytes\n", file.display());
+    for (path, reason) in left_out {
+        text += &format!("Left out: {} ({reason})\n", path.display());
+    }
+    output::print(text).map(|()| 0)
 }
 
 fn import(arguments: &Arguments) -> Result<u8> {
@@ -199,12 +201,14 @@ fn deps(_: &Arguments) -> Result<u8> {
     };
     for entry in entries {
         let commit: String = entry.git_commit.chars().take(12).collect();
-        text += &format!("\n{}\n  Git URL: {}\n", entry.namespace, entry.git_url);
+        let url = hide_passwords(entry.git_url.clone());
+        text += &format!("\n{}\n  Git URL: {url}\n", entry.namespace);
         text += &format!(
             "  Version: {} (for {})\n  Commit: {commit}\n",
             entry.resolved_version, entry.constraint
         );
-        if let Some(path) = entry.cached() {
+        // The path is made from the URL, password and all.
+        if let Some(path) = entry.cached().filter(|_| url == entry.git_url) {
             let note = if path.exists() { "" } else { " (not downloaded)" };
             text += &format!("  Cache: {}{note}\n", path.display());
         }

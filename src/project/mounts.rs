@@ -13,13 +13,11 @@ const VOLUME_OPTIONS: [&str; 12] = [
     "nocopy", "copy",
 ];
 
-const SENSITIVE: [&str; 13] = [
+const SENSITIVE: [&str; 11] = [
     "/etc/shadow",
     "/etc/passwd",
     "/etc/sudoers",
     "/etc/ssl/private",
-    "/.ssh",
-    "/root/.ssh",
     "/var/run/docker.sock",
     "/run/docker.sock",
     "/var/run/podman/podman.sock",
@@ -45,7 +43,7 @@ impl Volume {
     pub(crate) fn is_sensitive(path: &Path) -> bool {
         let path = paths::clean(Path::new(&path.as_os_str().to_ascii_lowercase()));
         SENSITIVE.iter().any(|sensitive| path.starts_with(sensitive))
-            || path.iter().skip_while(|&part| part != "home").any(|part| part == ".ssh")
+            || path.iter().any(|part| part == ".ssh")
     }
 }
 

@@ -3,17 +3,17 @@
 use super::Runner;
 use super::fresh::{Freshness, Stale, Verdict};
 use super::output::{Labelled, Multiplexer};
-use super::slots::{self, WaitingNotice};
 use super::plan::Plan;
 use super::queue::{Queue, Task};
+use super::slots::{self, WaitingNotice};
 use super::summary::{Outcome, Summary};
 use crate::error::{Context, Result};
 use crate::runtime::{Cancel, ExecutionContext, ExecutionResult, IoContext};
+use crate::sys::handle::AsHandle;
 use crate::sys::signal::Signal;
 use crate::sys::supervise::STOPPING;
 use crate::sys::{Flag, lock, wait};
 use std::io::{self, IsTerminal};
-use crate::sys::handle::AsHandle;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{Builder, scope};
 use std::time::{Duration, Instant};
@@ -54,7 +54,8 @@ impl Runner<'_> {
                 .or(self.interactive.map(|_| 1).filter(|_| io::stdout().is_terminal()))
                 .unwrap_or_else(crate::sys::machine::cores)
         };
-        let workers = if plan.steps.len() == 1 { 1 } else { slots::affordable(jobs().min(plan.steps.len())) };
+        let workers =
+            if plan.steps.len() == 1 { 1 } else { slots::affordable(jobs().min(plan.steps.len())) };
         let is_lone = plan.steps.len() == 1 && plan.root().command.finally.is_none();
         let state = State {
             queue: Queue::new(&plan.steps, workers == 1),

@@ -104,7 +104,7 @@ impl Summary {
             status: 0,
             first_failure: None,
             lost_output: None,
- was_signalled: false,
+            was_signalled: false,
         }
     }
 

@@ -5,6 +5,8 @@
 
 use super::{HOST_VARIABLE, PORT_VARIABLE, TOKEN_VARIABLE, USER, USER_VARIABLE};
 use crate::error::{Context, Error, Result};
+use crate::sys::fs::{Kind, Status};
+use crate::sys::handle::HandleRef;
 use crate::sys::relay::{Sink, without_delay};
 use crate::sys::signal::Signal;
 use crate::sys::wait;
@@ -141,7 +143,8 @@ impl Call {
         wait::any(&mut watched, (self.has_work() && !half_sent).then(Instant::now))?;
         if watched.get(1).is_some_and(|entry| !entry.revents().is_empty()) {
             self.stdin = match rustix::io::read(stdin, &mut self.input[..]) {
-                Ok(0) | Err(Errno::BADF | Errno::IO) => Stdin::EndUnsent,
+                Ok(0) => Stdin::EndUnsent,
+                Err(Errno::BADF) if is_withheld(stdin) => Stdin::EndUnsent,
                 Err(Errno::AGAIN | Errno::INTR) => Stdin::Empty,
                 count => Stdin::Unsent(0..count?),
             };
@@ -176,6 +179,12 @@ impl Call {
         }
         Ok(())
     }
+}
+
+/// Whether an input that cannot be read was meant to give nothing: it is closed, or `nohup` has
+/// put the null device there, open for writing.
+fn is_withheld(stdin: HandleRef<'_>) -> bool {
+    Status::of(stdin).ok().is_none_or(|status| status.kind == Kind::CharacterDevice)
 }
 
 fn unless_blocked<T>(result: io::Result<T>) -> io::Result<Option<T>> {

@@ -49,6 +49,8 @@ pub struct Command {
     terminal: Option<OwnedFd>,
     status: Option<u8>,
     read_since_end: usize,
+    /// A byte of each output that was read only to learn whether there is any more.
+    read_ahead: [Option<u8>; 2],
 }
 
 impl Command {
@@ -59,7 +61,7 @@ impl Command {
         let words = ["sh".as_ref()].into_iter().chain(arguments.map(OsStr::from_bytes));
         let shell =
             if Path::new(SHELL).exists() { SHELL.into() } else { crate::sys::own_binary()? };
-        let spawn = Spawn::new(shell, words).env(variables);
+        let spawn = Spawn::new(shell, words).env(variables).tied_to_us();
         match setup.pty {
             Some(pty) => Self::on_terminal(tree, spawn, pty),
             None => Self::on_pipes(tree, spawn),
@@ -89,7 +91,15 @@ impl Command {
         outputs: [Option<OwnedFd>; 2],
         terminal: Option<OwnedFd>,
     ) -> Self {
-        Self { child, input: Some(input), outputs, terminal, status: None, read_since_end: 0 }
+        Self {
+            child,
+            input: Some(input),
+            outputs,
+            terminal,
+            status: None,
+            read_since_end: 0,
+            read_ahead: [None; 2],
+        }
     }
 
     pub fn input(&self) -> Option<&OwnedFd> {
@@ -132,8 +142,26 @@ impl Command {
         self.input = None;
     }
 
-    /// What is ready. A background process may hold the pipe open, and is not waited for.
+    /// What is ready. With an empty buffer it still notices the end of an ended command's output,
+    /// so that the status does not wait for a window that the client has no reason to widen.
     pub fn read<'a>(&mut self, is_stderr: bool, buffer: &'a mut [u8]) -> &'a [u8] {
+        let index = usize::from(is_stderr);
+        match (self.read_ahead[index], buffer.first_mut()) {
+            (Some(byte), Some(first)) => {
+                *first = byte;
+                self.read_ahead[index] = None;
+                &buffer[..1]
+            }
+            (None, None) if self.status.is_some() => {
+                self.read_ahead[index] = self.read_output(is_stderr, &mut [0]).first().copied();
+                &[]
+            }
+            _ => self.read_output(is_stderr, buffer),
+        }
+    }
+
+    /// A background process may hold the pipe open, and is not waited for.
+    fn read_output<'a>(&mut self, is_stderr: bool, buffer: &'a mut [u8]) -> &'a [u8] {
         let slot = &mut self.outputs[usize::from(is_stderr)];
         let Some(output) = slot.as_ref().filter(|_| !buffer.is_empty()) else { return &[] };
         match (rustix::io::read(output, &mut *buffer), self.status) {
@@ -162,5 +190,28 @@ impl Drop for Command {
     fn drop(&mut self) {
         self.notice_end();
         self.signal(Signal::TERM);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Real clients widen the window before it closes.
+    #[test]
+    fn the_status_needs_no_room_and_the_output_loses_no_byte() {
+        let tree = Tree::default();
+        let mut command =
+            Command::start(&tree, Setup::default(), Some(b"printf ab; exit 3")).unwrap();
+        crate::sys::wait::readable(&[command.end().unwrap()], None).unwrap();
+        command.notice_end();
+        for expected in [b"a", b"b"] {
+            assert_eq!(command.read(false, &mut []), b"");
+            assert_eq!(command.status(), None);
+            assert_eq!(command.read(false, &mut [0]), expected);
+        }
+        command.read(false, &mut []);
+        command.read(true, &mut []);
+        assert_eq!(command.status(), Some(3));
     }
 }

@@ -16,6 +16,7 @@ use rustix::io::Errno;
 use rustix::net::{RecvFlags, SendFlags, recv, send};
 use std::os::fd::BorrowedFd;
 use std::os::unix::net::UnixStream;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 const LOGIN_TIME: Duration = Duration::from_secs(30);
@@ -42,10 +43,12 @@ pub struct Shared<'a> {
     pub stop: BorrowedFd<'a>,
 }
 
-pub fn serve(socket: &UnixStream, shared: &Shared) {
+/// Sets `is_logged_in` once the client has shown the token.
+pub fn serve(is_logged_in: &AtomicBool, socket: &UnixStream, shared: &Shared) {
     let Ok(transport) = Transport::new(shared.host_key) else { return };
     let login = Some((Login::new(shared.token), Instant::now() + LOGIN_TIME));
-    let mut connection = Connection { socket, shared, transport, login, channels: <_>::default() };
+    let mut connection =
+        Connection { socket, shared, transport, login, is_logged_in, channels: <_>::default() };
     let Err(why) = connection.run();
     connection.transport.disconnect(&why);
     let _ = connection.flush();
@@ -57,6 +60,7 @@ struct Connection<'a> {
     transport: Transport<'a>,
     /// With its deadline. `None` once the client has logged in.
     login: Option<(Login<'a>, Instant)>,
+    is_logged_in: &'a AtomicBool,
     /// Our number for a channel is its index.
     channels: [Option<Channel>; MAX_CHANNELS],
 }
@@ -132,6 +136,8 @@ impl Connection<'_> {
         if let Some((login, _)) = &mut self.login {
             if login.handle(message, &mut self.transport)? {
                 self.login = None;
+                self.is_logged_in.store(true, Relaxed);
+                self.transport.allow_rekeying();
             }
             return Ok(());
         }

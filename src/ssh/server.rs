@@ -15,7 +15,9 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
-use std::thread::{self, JoinHandle, ScopedJoinHandle};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 pub const MAX_CONNECTIONS: usize = 128;
@@ -83,21 +85,44 @@ impl Drop for Server {
 /// Returns when told to stop, after every connection has.
 fn accept(listener: &UnixListener, shared: &Shared) {
     thread::scope(|scope| {
-        let mut connections: Vec<ScopedJoinHandle<()>> = Vec::new();
+        let mut clients: Vec<Weak<Client>> = Vec::new();
         while let Ok(Some(1)) = wait::readable(&[shared.stop, listener.as_fd()], None) {
             let Ok((socket, _)) = listener.accept() else {
                 let _ = wait::readable(&[shared.stop], Some(Instant::now() + RETRY_AFTER));
                 continue;
             };
-            connections.retain(|connection| !connection.is_finished());
-            if connections.len() < MAX_CONNECTIONS {
-                let serve = move || connection::serve(&socket, shared);
-                connections.extend(thread::Builder::new().spawn_scoped(scope, serve));
+            if make_room(&mut clients) {
+                let client = Arc::new(Client { socket, is_logged_in: AtomicBool::new(false) });
+                clients.push(Arc::downgrade(&client));
+                let serve = move || connection::serve(&client.is_logged_in, &client.socket, shared);
+                let _ = thread::Builder::new().spawn_scoped(scope, serve);
             } else {
                 turn_away(&socket);
             }
         }
     });
+}
+
+struct Client {
+    socket: UnixStream,
+    is_logged_in: AtomicBool,
+}
+
+/// At the limit, the oldest connection that has not logged in gives way, so that those without
+/// the token cannot keep its holder out. False if all have logged in.
+fn make_room(clients: &mut Vec<Weak<Client>>) -> bool {
+    clients.retain(|client| client.strong_count() > 0);
+    if clients.len() < MAX_CONNECTIONS {
+        return true;
+    }
+    let is_stranger = |client: &Weak<Client>| {
+        client.upgrade().is_none_or(|client| !client.is_logged_in.load(Relaxed))
+    };
+    let Some(oldest) = clients.iter().position(is_stranger) else { return false };
+    if let Some(client) = clients.remove(oldest).upgrade() {
+        let _ = client.socket.shutdown(std::net::Shutdown::Both);
+    }
+    true
 }
 
 fn turn_away(socket: &UnixStream) {

@@ -25,6 +25,8 @@ pub struct Transport<'a> {
     /// Whether the first key exchange is over.
     secure: bool,
     strict: bool,
+    /// Set at login. A key exchange is costly, so a stranger gets one.
+    may_rekey: bool,
     held: Vec<Message>,
 }
 
@@ -50,8 +52,13 @@ impl<'a> Transport<'a> {
             stage: Stage::Offer { ours },
             secure: false,
             strict: false,
+            may_rekey: false,
             held: Vec::new(),
         })
+    }
+
+    pub fn allow_rekeying(&mut self) {
+        self.may_rekey = true;
     }
 
     /// Where bytes from the client go.
@@ -128,6 +135,9 @@ impl<'a> Transport<'a> {
             (wire::DISCONNECT, _) => return Err(Reason::ByApplication.because("goodbye")),
             (wire::KEX_ECDH_INIT..50, Stage::PublicValue { transcript, skip_packet: true }) => {
                 Stage::PublicValue { transcript, skip_packet: false }
+            }
+            (wire::KEXINIT, _) if self.secure && !self.may_rekey => {
+                return Err(Reason::ProtocolError.because("new keys must wait for the login"));
             }
             (wire::KEXINIT, Stage::Nothing) => {
                 let ours = self.offer_again()?;
@@ -217,6 +227,23 @@ fn farewell(why: &Disconnect) -> Message {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_second_key_exchange_needs_a_login() {
+        let key = HostKey::generate().unwrap();
+        for is_logged_in in [false, true] {
+            let mut transport = Transport::new(&key).unwrap();
+            transport.secure = true;
+            transport.stage = Stage::Nothing;
+            if is_logged_in {
+                transport.allow_rekeying();
+            }
+            let mut client = greeting();
+            client.push(&exchange::offer(false).unwrap().0);
+            transport.input().extend(client.queue.waiting());
+            assert_eq!(transport.receive().is_ok(), is_logged_in);
+        }
+    }
 
     /// No real client can be made to send one.
     #[test]

@@ -60,6 +60,7 @@ pub struct Spawn<'a> {
     pub(super) limits: Vec<(Resource, Rlimit)>,
     pub(super) ignored: SignalSet,
     pub(super) group: Group,
+    pub(super) is_tied: bool,
 }
 
 impl<'a> Spawn<'a> {
@@ -79,6 +80,7 @@ impl<'a> Spawn<'a> {
             limits: Vec::from_iter(open_files.map(|limit| (Resource::Nofile, limit))),
             ignored: SignalSet::default(),
             group: Group::Ours,
+            is_tied: false,
         };
         words.into_iter().for_each(|word| spawn.words.push(&[word.as_ref()]));
         spawn
@@ -146,6 +148,14 @@ impl<'a> Spawn<'a> {
     #[must_use]
     pub fn ignoring(self, ignored: SignalSet) -> Self {
         Self { ignored, ..self }
+    }
+
+    /// In a `Tree`, it and all that it starts are killed if this process dies before the tree is
+    /// dropped, as it does of KILL.
+    #[must_use]
+    pub fn tied_to_us(mut self) -> Self {
+        self.is_tied = true;
+        self
     }
 
     #[must_use]

@@ -35,6 +35,9 @@ struct Orders<'a> {
     line: RawFd,
     /// Gets what the program sends to its parent. Zero where that would be a library's caller.
     heir: i32,
+    is_tied: bool,
+    /// Takes the reaper out of our process group, so that it outlives a KILL to the group.
+    leaves_group: bool,
 }
 
 impl Reaper {
@@ -47,6 +50,8 @@ impl Reaper {
             reports: their_reports.as_raw_fd(),
             line: their_line.as_raw_fd(),
             heir: if super::owns_process() { std::process::id() as i32 } else { 0 },
+            is_tied: spawn.is_tied,
+            leaves_group: spawn.is_tied && matches!(group, Group::Detached | Group::OnTerminal),
         };
         let mut stack = Box::new_uninit_slice(STACK_SIZE);
         let mask = raw::block_signals(!0);
@@ -105,7 +110,10 @@ unsafe extern "C" fn serve(orders: *const Orders<'_>) -> ! {
     // SAFETY: the orders last until our first report, and are not used after it. The calls take
     // pointers to our own locals, with their sizes.
     unsafe {
-        let &Orders { plan, reports, line, heir } = &*orders;
+        let &Orders { plan, reports, line, heir, is_tied, leaves_group } = &*orders;
+        if leaves_group {
+            syscall!(SYS_setsid);
+        }
         syscall!(SYS_prctl, libc::PR_SET_CHILD_SUBREAPER, 1);
         raw::set_ignored(libc::SIGCHLD, false);
         let all = !0u64;
@@ -128,6 +136,7 @@ unsafe extern "C" fn serve(orders: *const Orders<'_>) -> ! {
             line,
             signals: signals as RawFd,
             heir,
+            is_tied,
             seen,
             status: None,
             is_empty: false,
@@ -160,6 +169,7 @@ struct Watch {
     line: RawFd,
     signals: RawFd,
     heir: i32,
+    is_tied: bool,
     seen: SignalSet,
     /// The program's wait status, until it is reported.
     status: Option<i32>,
@@ -229,11 +239,46 @@ impl Watch {
         pid > 0
     }
 
+    /// Kills our children, and then the orphans that this hands us, until none is left.
+    fn kill_descendants(&mut self) {
+        let mut list = [0u8; 4096];
+        // SAFETY: the calls take a C string, and a buffer with its size.
+        unsafe {
+            // Without /proc the program's group is all that we can reach.
+            if syscall!(SYS_wait4, self.program, 0, libc::WNOHANG | libc::__WALL) == 0 {
+                syscall!(SYS_kill, -self.program, libc::SIGKILL);
+            }
+            loop {
+                let path = c"/proc/thread-self/children".as_ptr();
+                let file = syscall!(SYS_openat, libc::AT_FDCWD, path, libc::O_RDONLY);
+                let length = syscall!(SYS_read, file, list.as_mut_ptr(), list.len()).max(0);
+                syscall!(SYS_close, file);
+                let words =
+                    list.get(..length as usize).unwrap_or_default().split(|&byte| byte == b' ');
+                let mut has_moved = false;
+                for pid in words.filter_map(|word| str::from_utf8(word).ok()?.parse::<i32>().ok()) {
+                    // The wait also proves that the number is a child's: /proc may be another namespace's.
+                    let waited = syscall!(SYS_wait4, pid, 0, libc::WNOHANG | libc::__WALL);
+                    let is_killed = waited == 0 && syscall!(SYS_kill, pid, libc::SIGKILL) == 0;
+                    if is_killed {
+                        syscall!(SYS_wait4, pid, 0, libc::__WALL);
+                    }
+                    has_moved |= is_killed || waited > 0;
+                }
+                if !has_moved {
+                    return;
+                }
+            }
+        }
+    }
+
     fn answer(&mut self) {
         let mut byte = 0u8;
         // SAFETY: both calls take the address of one byte.
         unsafe {
-            syscall!(SYS_read, self.line, &raw mut byte, 1);
+            if syscall!(SYS_read, self.line, &raw mut byte, 1) <= 0 && self.is_tied {
+                self.kill_descendants();
+            }
             let Some(signal) = Signal::from_number(byte.into()) else { raw::exit(0) };
             byte = self.seen.contains(signal).into();
             self.seen = self.seen.without(signal);

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::protocol::{self, Answer, MAX_BODY, Options};
 use super::render::{Block, Table};
-use super::server::{Shared, Task};
+use super::server::{MAX_REQUESTS, Shared, Task};
 use super::widgets;
 use crate::error::{Error, Result};
 use crate::http::{Request, Response};
@@ -40,6 +40,7 @@ pub enum Reply {
     WrongMethod,
     Abandoned,
     TooLarge,
+    TooMany,
     ShuttingDown,
 }
 
@@ -59,6 +60,10 @@ impl Reply {
             Self::TooLarge => {
                 let message = format!("the request exceeds the limit of {} MiB", MAX_BODY >> 20);
                 (413, "Content Too Large", error(&message))
+            }
+            Self::TooMany => {
+                let message = format!("the limit of {MAX_REQUESTS} waiting prompts is reached");
+                (429, "Too Many Requests", error(&message))
             }
             Self::ShuttingDown => (503, "Service Unavailable", error("server shutting down")),
         };
@@ -116,7 +121,7 @@ fn respond(
     if !token.is_some_and(|(_, token)| secret::matches(token.as_bytes(), shared.token.as_bytes())) {
         return Ok(Reply::Unauthorized);
     }
-    shared.trust(socket);
+    let Some(_place) = shared.admit(socket) else { return Ok(Reply::TooMany) };
     if request.headers.items("Expect").any(|item| item.eq_ignore_ascii_case("100-continue")) {
         Response::new(100, "Continue").send(&mut &**socket, b"")?;
     }

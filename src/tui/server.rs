@@ -31,6 +31,9 @@ use crate::sys::{lock, temp, wait};
 /// stall cannot keep another out.
 const MAX_STRANGERS: usize = 256;
 
+/// Requests with the token that are being read or wait for the terminal. Each holds its body.
+pub(super) const MAX_REQUESTS: usize = 64;
+
 /// Dropping it closes its sockets and turns away the prompts that wait.
 pub struct PromptServer {
     url: String,
@@ -49,6 +52,8 @@ pub(super) struct Shared {
     bell: (PipeReader, PipeWriter),
     stopped: PipeReader,
     strangers: Mutex<VecDeque<Weak<TcpStream>>>,
+    /// Each request with the token holds a clone, so the count is theirs plus one.
+    requests: Mutex<Arc<()>>,
 }
 
 /// What a request wants of the terminal.
@@ -82,6 +87,7 @@ impl PromptServer {
                 bell: io::pipe()?,
                 stopped,
                 strangers: Mutex::default(),
+                requests: Mutex::default(),
             });
             let url = format!("http://{}", listener.local_addr()?);
             let mut server =
@@ -193,9 +199,15 @@ impl Shared {
         }
     }
 
-    /// Notes that this connection has shown the token.
-    pub fn trust(&self, socket: &Arc<TcpStream>) {
+    /// Notes that this connection has shown the token, and gives it a place among the requests
+    /// for as long as it holds the result. At the limit it stays a stranger.
+    pub fn admit(&self, socket: &Arc<TcpStream>) -> Option<Arc<()>> {
+        let place = {
+            let requests = lock(&self.requests);
+            (Arc::strong_count(&requests) <= MAX_REQUESTS).then(|| Arc::clone(&requests))?
+        };
         lock(&self.strangers).retain(|stranger| stranger.as_ptr() != Arc::as_ptr(socket));
+        Some(place)
     }
 
     /// Queues a task and waits, without a deadline, for what comes of it.

@@ -61,7 +61,7 @@ fn a_dry_run_shows_the_plan_and_no_secret() {
         "INVOWK_FLAG_OPT=2",
         "LEVEL (command)",
         "file .env (root)",
-        "MINE=1",
+        "MINE=<hidden>",
     ]);
     let data = sandbox.cmd("build all --ivk-dry-run --ivk-json");
     assert_eq!(serde_json::from_slice::<Value>(&data.stdout).unwrap()["script"], "touch built");

@@ -19,6 +19,14 @@ on_both_engines! {
         }
     }
 
+    fn host_calls_end_with_a_killed_ivk(engine) {
+        let case = Case::new(engine, "enable_host_ssh: true");
+        let running = case.start("ivk host '(setsid sleep 60 & echo $! >daemon); echo $$ >call; exec sleep 60'");
+        let pids = ["daemon", "call"].map(|name| case.sandbox.wait_for_line(name));
+        running.signal(Signal::KILL);
+        wait_until("the call to end", || !pids.iter().any(|pid| crate::support::is_alive(pid)));
+    }
+
     fn a_script_gets_a_terminal_that_follows_the_users(engine) {
         for settings in ["", PERSISTENT] {
             let case = Case::new(engine, settings);

@@ -45,6 +45,22 @@ on_both_engines! {
         case.run(script).prints("hello\nhello\nread-only\nread-only\n");
     }
 
+    fn a_modules_secrets_stay_on_the_host(engine) {
+        for settings in ["", PERSISTENT] {
+            let case = Case::new(engine, settings);
+            write_module(&case, "hello");
+            let module = case.sandbox.home().join(".invowk/cmds/tools.invowkmod");
+            let commands = r#"env: files: ["keys?", "conf/${STAGE}.vars?"], cmds: [{name: "x", script: ":"}]"#;
+            case.sandbox.write(module.join("invowkfile.cue"), commands);
+            for name in [".git/config", ".env", "a/.env.local", "keys", "conf/prod.vars", "private", "closed/f", "tool"] {
+                case.sandbox.write(module.join(name), "");
+            }
+            case.host_shell(&format!("cd {module:?}; chmod 640 private; chmod 700 closed; chmod 744 tool")).prints("");
+            case.run("cd /invowk/global-modules/*/*; find . -type f | sort; stat -c %a tool")
+                .prints("./invowkfile.cue\n./invowkmod.cue\n./tool\n744\n");
+        }
+    }
+
     fn a_binary_that_cannot_run_there_is_named(engine) {
         let case = Case::new(engine, "");
         use_binary(&case, "/bin/dash", true);

@@ -184,3 +184,22 @@ fn full_access_checks_no_root() {
     project.filesystem = r#"access: "full""#.into();
     project.run("cat $OUT/secret; echo x >@work/f; cat f").prints("secret\nx\n");
 }
+
+#[test]
+fn a_link_that_is_swapped_in_after_the_check_leads_nowhere() {
+    use rustix::fs::{CWD, RenameFlags, renameat_with};
+    let Some(project) = Project::new() else { return };
+    project.sandbox.write("d/secret", "own\n");
+    let [directory, link] = ["d", "link"].map(|name| project.sandbox.path(name));
+    std::os::unix::fs::symlink(project.outside(""), &link).unwrap();
+    let script =
+        "i=0; until [ $((i += 1)) -gt 2000 ] && [ -s seen ]; do cat d/secret d/../d/secret >>seen
+        done 2>/dev/null; sort -u seen";
+    std::thread::scope(|scope| {
+        let run = scope.spawn(|| project.run(script));
+        while !run.is_finished() {
+            renameat_with(CWD, &directory, CWD, &link, RenameFlags::EXCHANGE).unwrap();
+        }
+        run.join().unwrap().prints("own\n");
+    });
+}

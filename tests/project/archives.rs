@@ -169,3 +169,56 @@ fn a_download_needs_https_and_a_trusted_certificate() {
     import(&sandbox, "https").shows(&["imported"]);
     sandbox.run(["cmd", "x"]).prints("fetched\n");
 }
+
+#[test]
+fn private_and_ignored_files_are_left_out_and_named() {
+    let sandbox = Sandbox::new();
+    write_module(&sandbox, "", "m", r#"cmds: [{name: "x", script: file: "bin/x.sh"}]"#);
+    for name in ["bin/x.sh", "key", ".env", "build/out"] {
+        sandbox.write(format!("m.invowkmod/{name}"), "true");
+    }
+    sandbox.write("m.invowkmod/.gitignore", "build/\n");
+    let pack = || sandbox.run(["module", "archive", "m.invowkmod"]);
+    let files = || {
+        let zip =
+            ZipArchive::new(fs::File::open(sandbox.path("m.invowkmod.zip")).unwrap()).unwrap();
+        let names = zip.file_names().map(|name| name.unwrap().replace("m.invowkmod/", ""));
+        names.collect::<Vec<_>>().join(" ")
+    };
+    sandbox.sh("cd m.invowkmod; chmod 600 key .env").prints("");
+    pack().shows(&["Left out: .env (others", "Left out: key", "Left out: build (git ignores it)"]);
+    assert_eq!(files(), " .gitignore bin/ bin/x.sh invowkfile.cue invowkmod.cue");
+    // As under umask 077.
+    sandbox.sh("rm m.invowkmod/key; chmod -R go= m.invowkmod").prints("");
+    pack().shows(&["Left out: .env"]);
+    assert_eq!(files(), " .gitignore bin/ bin/x.sh invowkfile.cue invowkmod.cue");
+    sandbox.write("m.invowkmod/.gitignore", "bin\n");
+    pack().fails(1, &["bin: the module needs it, but git ignores it"]);
+}
+
+#[test]
+fn directories_that_an_archive_only_implies_count_towards_its_limit() {
+    let sandbox = Sandbox::new();
+    let names: Vec<_> =
+        (0..101).map(|n| format!("m.invowkmod/{n}/{}f", "d/".repeat(500))).collect();
+    let entries: Vec<_> = names.iter().map(|name| (name.as_str(), "")).collect();
+    sandbox.write("m.zip", bytes(zip_of(&entries)));
+    sandbox.run(["module", "import", "m.zip", "-p", "into"]).fails(1, &["limit of 50000 entries"]);
+    assert!(!sandbox.path("into").exists());
+}
+
+#[test]
+fn no_message_shows_the_password_of_a_url() {
+    let sandbox = Sandbox::new();
+    let requires = r#"requires: [{git_url: "http://me:hunter2@h/r", version: "1"}]"#;
+    sandbox.write("m.invowkmod/invowkmod.cue", manifest("m") + requires);
+    for words in [
+        &["module", "import", "http://me:hunter2@127.0.0.1:1/m.zip"][..],
+        &["module", "import", "https://me:hunter2@127.0.0.1:1/m.zip"],
+        &["validate"],
+    ] {
+        let outcome = sandbox.run(words);
+        outcome.fails(1, &["me:*******@"]);
+        assert!(!format!("{outcome:?}").contains("hunter2"), "{outcome:?}");
+    }
+}

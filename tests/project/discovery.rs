@@ -1,7 +1,7 @@
 //! Where commands are found, and what is left out.
 
 use std::fs;
-use std::os::unix::fs::{chown, symlink};
+use std::os::unix::fs::{PermissionsExt, chown, symlink};
 
 use crate::support::{self, Sandbox};
 use crate::{GLOBAL_MODULES, USER_CONFIG, manifest, run_in, saying, write_module};
@@ -44,6 +44,56 @@ fn a_strangers_project_above_is_refused() {
             chown(path, Some(0), None).unwrap();
         }
     }
+}
+
+#[test]
+fn in_a_directory_open_to_all_a_strangers_files_are_refused() {
+    let Some(()) = support::root() else { return };
+    let sandbox = Sandbox::with_invowkfile(saying("x", "ran"));
+    sandbox.write("invowkmod.cue", manifest("own"));
+    let module = write_module(&sandbox, "", "m", WHO);
+    fs::set_permissions(sandbox.dir(), fs::Permissions::from_mode(0o1777)).unwrap();
+    for planted in [sandbox.path("invowkfile.cue"), sandbox.path("invowkmod.cue"), module.into()] {
+        sandbox.run(["cmd", "x"]).prints("ran\n");
+        chown(&planted, Some(4242), None).unwrap();
+        sandbox.run(["cmd", "x"]).fails(1, &["another user (4242)", "anyone can write"]);
+        chown(&planted, Some(0), None).unwrap();
+    }
+}
+
+#[test]
+fn nothing_runs_in_the_place_of_a_faulty_module() {
+    let commands = r#"cmds: [{name: "ship", script: ":"}, {name: "clean cache", script: ":"
+        flags: [{name: "all", description: "d"}]}]"#;
+    for (file, text, fault) in [
+        ("CON", String::new(), "Windows reserves"),
+        ("invowkmod.cue", manifest("other"), "must match the folder name"),
+        ("invowkfile.cue", format!("{commands}\nwrokdir: 1"), "wrokdir"),
+        ("invowkfile.cue", format!("{commands} }}"), "invowkfile.cue:2:"),
+    ] {
+        let sandbox = Sandbox::with_invowkfile(
+            r#"cmds: [{name: "clean", script: "echo everything $@"}, {name: "all", script: "echo all"},
+                {name: "new", needs: ["@m ship"]}, {name: "old", needs: ["m ship"]}]"#,
+        );
+        write_module(&sandbox, GLOBAL_MODULES, "m", &saying("ship", "global"));
+        write_module(&sandbox, "", "m", commands);
+        sandbox.write(format!("m.invowkmod/{file}"), text);
+        for words in ["@m ship", "m ship", "ship", "clean cache", "new", "old"] {
+            sandbox.run(["cmd"].into_iter().chain(words.split(' '))).fails(1, &[fault]);
+        }
+        sandbox.run(["cmd", "all"]).prints("all\n");
+        sandbox.run(["cmd", "@invowkfile", "clean", "cache"]).prints("everything cache\n");
+    }
+}
+
+#[test]
+fn an_editors_lock_is_no_fault() {
+    let sandbox = Sandbox::new();
+    write_module(&sandbox, "", "m", WHO);
+    symlink("me@host.1234", sandbox.path("m.invowkmod/.#invowkfile.cue")).unwrap();
+    sandbox.run(["cmd", "who"]).prints("m\n");
+    symlink("..", sandbox.path("m.invowkmod/.#out")).unwrap();
+    sandbox.run(["cmd", "who"]).fails(1, &["symbolic links"]);
 }
 
 #[test]
@@ -150,7 +200,7 @@ fn skips(code: &str, phrase: &str, damage: impl FnOnce(&Sandbox)) {
     write_module(&sandbox, "", "m", WHO);
     damage(&sandbox);
     sandbox.run(["cmd", "x"]).prints("ran\n");
-    sandbox.run(["cmd", "who"]).fails(1, &[phrase, "`who` not found"]);
+    sandbox.run(["cmd", "who"]).fails(1, &[phrase]);
     sandbox.run(["validate"]).fails(1, &[&format!("[{code}]"), phrase]);
 }
 

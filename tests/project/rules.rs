@@ -295,6 +295,7 @@ fn volumes_and_ports_are_parsed() {
         "/etc/../sys:/x",
         "/run/docker.sock:/x",
         "/home/a/.ssh/k:/x",
+        "/var/lib/ci/.ssh:/x",
     ];
     refuses(&volume, &sensitive.map(|text| (text, "sensitive path")));
     refuses(

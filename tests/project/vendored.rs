@@ -85,7 +85,7 @@ fn a_changed_copy_takes_only_itself_and_its_parent_away() {
     let (sandbox, copy) = app_with_dependency(VENDOR);
     sandbox.write(format!("{copy}/.git/HEAD"), "changed");
     for name in ["who", "main"] {
-        sandbox.run(["cmd", name]).fails(1, &["content hash mismatch", "not found"]);
+        sandbox.run(["cmd", name]).fails(1, &["content hash mismatch", "left out"]);
     }
     sandbox.run(["cmd", "root"]).prints("root\n");
     sandbox.run(["validate", "app.invowkmod"]).fails(1, &["content hash mismatch"]);
@@ -94,7 +94,7 @@ fn a_changed_copy_takes_only_itself_and_its_parent_away() {
 #[test]
 fn a_copy_that_is_not_required_and_locked_is_left_out() {
     let check = |sandbox: &Sandbox, phrase: &str| {
-        sandbox.run(["cmd", "who"]).fails(1, &["not found"]);
+        sandbox.run(["cmd", "who"]).fails(1, &[phrase]);
         sandbox.run(["cmd", "main"]).prints("main\n");
         sandbox.run(["validate"]).fails(1, &[phrase]);
     };

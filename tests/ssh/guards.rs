@@ -148,14 +148,22 @@ fn a_connection_has_ten_sessions_at_a_time() {
 }
 
 #[test]
-fn silent_clients_block_nobody_below_the_limit_of_connections() {
-    let with_silent = |count| {
-        let host = Host::start();
-        let connect = |_| UnixStream::connect(host.socket()).unwrap();
-        ((0..count).map(connect).collect::<Vec<_>>(), host)
-    };
-    with_silent(127).1.call(Client::Ivk, "echo served").prints("served\n");
-    let (_silent, host) = with_silent(128);
+fn clients_without_the_token_lock_nobody_out() {
+    let host = Host::start();
+    let early = handshake(&host);
+    early.userauth_password("anyone", &host.token).unwrap();
+    let _silent: Vec<_> = (0..200).map(|_| UnixStream::connect(host.socket()).unwrap()).collect();
+    host.call(Client::Ivk, "echo served").prints("served\n");
+    assert!(early.channel_session().is_ok());
+}
+
+#[test]
+fn connections_that_have_logged_in_are_limited() {
+    let host = Host::start();
+    let sessions: Vec<_> = (0..128).map(|_| handshake(&host)).collect();
+    for session in &sessions {
+        session.userauth_password("anyone", &host.token).unwrap();
+    }
     assert!(reply(&host, &[]).contains("limit of 128 connections"));
     host.call(Client::Ivk, "true").fails(1, &["limit of 128 connections"]);
 }

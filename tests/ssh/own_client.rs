@@ -60,3 +60,20 @@ fn a_quick_command_returns_though_stdin_stays_open() {
         Running::start(host.command(Client::Ivk, "echo quick")).finish().prints("quick\n");
     }
 }
+
+#[test]
+fn an_error_in_reading_stdin_is_not_taken_for_its_end() {
+    let host = Host::start();
+    let with_stdin = |redirection: &str| {
+        let call = host.ivk();
+        let mut shell = host.sandbox.command("sh");
+        shell.args(["-c", &format!(r#""$0" host 'cat && echo whole' {redirection}"#)]);
+        shell.arg(call.get_program());
+        shell.envs(call.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        run(shell)
+    };
+    for redirection in ["0>file", "<.", "</proc/self/mem"] {
+        with_stdin(redirection).fails(1, &["cannot read standard input"]);
+    }
+    with_stdin("0>/dev/null").prints("whole\n");
+}

@@ -38,3 +38,22 @@ fn a_prompt_is_sent_nowhere_but_to_the_usual_address() {
     confined("INVOWK_TUI_ADDR=http://127.0.0.2:1 INVOWK_TUI_TOKEN=x ivk tui input")
         .fails(1, &["loopback"]);
 }
+
+#[test]
+fn the_file_picker_opens_the_directory_that_the_policy_checked() {
+    for flag in ["", "-i"] {
+        let sandbox = crate::window::sandbox();
+        let script = "ivk tui file @work/inner >picked";
+        sandbox.write(
+            "invowkfile.cue",
+            format!(
+                r#"cmds: [{{name: "it", script: "{script}", runtimes: [{{name: "virtual-sh"}}]}}]"#
+            ),
+        );
+        sandbox.write("inner/wanted", "");
+        let window =
+            crate::window::Window::open_in(sandbox, &format!("ivk {flag} cmd it >&2; cat picked"));
+        window.sees("wanted").types("\r");
+        assert_eq!(window.finish().1, "@work/inner/wanted\n");
+    }
+}

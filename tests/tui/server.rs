@@ -185,3 +185,21 @@ fn a_delegated_file_prompt_starts_where_the_script_is() {
     window.sees("> c").types("\r");
     assert_eq!(window.finish().2, "got b/c");
 }
+
+#[test]
+fn one_token_can_queue_only_so_many_prompts() {
+    let server = Server::start();
+    let ask = || {
+        let mut call = server.send(server.head("Expect: 100-continue\r\nContent-Length: 2"));
+        let mut status = [0; 12];
+        call.read_exact(&mut status).unwrap();
+        (status.ends_with(b"100"), call)
+    };
+    let waiting: Vec<_> = (0..64).map(|_| ask()).collect();
+    assert!(waiting.iter().all(|(is_admitted, _)| *is_admitted));
+    let (status, body) = reply(server.ask("confirm", json!({})));
+    assert!(status == 429 && body.contains("limit of 64"), "{status} {body}");
+    drop(waiting);
+    wait_until("a place to come free", || ask().0);
+    server.end();
+}

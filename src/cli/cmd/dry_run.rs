@@ -57,11 +57,13 @@ impl Details {
             (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned())
         };
         let mut injected: BTreeMap<_, _> = environment::injected(context).map(text).collect();
+        // `-E` is how a secret is passed, and a dry run is what people paste into a report.
+        let without_value = |(name, _): &(std::ffi::OsString, _)| (name.clone(), "<hidden>".into());
         let is_ours = |(name, _): &(String, String)| {
             name.starts_with("INVOWK_") || injected.contains_key(name)
         };
         let (replaced, user_defined): (BTreeMap<_, _>, _) =
-            context.env.vars.iter().cloned().map(text).partition(is_ours);
+            context.env.vars.iter().map(without_value).map(text).partition(is_ours);
         injected.extend(replaced);
         let levels = [
             (&context.invowkfile.env, "root"),

@@ -165,6 +165,9 @@ pub fn name(project: &Project, arguments: &Arguments) -> Result<Naming> {
 fn within(project: &Project, source: Option<usize>, words: &[&str]) -> Result<Option<Naming>> {
     for count in (1..=words.len()).rev() {
         let name = words[..count].join(" ");
+        if source.is_none() {
+            project.check_name(&name)?;
+        }
         let found: Vec<_> = project
             .find(&name)
             .filter(|id| source.is_none_or(|source| source == id.source))
@@ -186,6 +189,7 @@ pub fn inside_group<'a>(prefix: &str, name: &'a str) -> Option<&'a str> {
 }
 
 fn find_source(project: &Project, name: &str) -> Result<usize> {
+    project.check_source(name.trim_start_matches('@'))?;
     project.source_named(name.trim_start_matches('@')).ok_or_else(|| {
         let known: Vec<_> = project.sources().iter().map(|file| file.source.as_str()).collect();
         let error = Error::new(format!("source `{name}` not found"));

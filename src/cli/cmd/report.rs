@@ -25,9 +25,8 @@ pub fn starting(context: &ExecutionContext, is_verbose: bool) {
 
 pub fn ended(plan: &Plan, summary: &Summary, is_json: bool) -> Result<()> {
     let is_graph = plan.steps.len() > 1;
-    let has_table = !is_json
-        && (is_graph || summary.state() == State::Skipped)
-        && io::stderr().is_terminal();
+    let has_table =
+        !is_json && (is_graph || summary.state() == State::Skipped) && io::stderr().is_terminal();
     let steps = plan.steps.iter().zip(&summary.reports);
     let errors = steps.flat_map(|(step, report)| {
         let failure = failure_of(step, report).filter(|_| is_graph && !has_table);
@@ -92,7 +91,9 @@ fn table(plan: &Plan, summary: &Summary) -> String {
     if plan.steps.len() > 1 {
         let count =
             |state: State| summary.reports.iter().filter(|report| report.state() == state).count();
-        let counts = [State::Ran, State::Skipped, State::Failed, State::Stopped, State::NotStarted].into_iter().enumerate();
+        let counts = [State::Ran, State::Skipped, State::Failed, State::Stopped, State::NotStarted]
+            .into_iter()
+            .enumerate();
         let counts: Vec<_> = counts
             .filter(|&(index, state)| index < 3 || count(state) > 0)
             .map(|(_, state)| format!("{} {}", count(state), state.name()))

@@ -5,10 +5,12 @@ use std::path::{Component, Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{color_scheme, flags, open, operands, options, piped_input, read_text, rename, server};
+use super::{color_scheme, flags, operands, options, piped_input, read_text, rename, server};
 use crate::cli::arguments::Arguments;
 use crate::cli::output;
 use crate::error::{Context, Error, Result};
+use crate::shell::files::Files;
+use crate::sys::fs::Follow;
 use crate::tui::{self, Answer, Client, Items, Options};
 
 /// The most bytes that `pager` reads.
@@ -66,16 +68,22 @@ pub fn file(arguments: &Arguments) -> Result<u8> {
     rename(&mut options, "allowed", "allowed_exts");
     let start = operands(arguments)?.pop().unwrap_or(".".into());
     let action = || format!("cannot open the directory {start}");
-    open(start.as_ref()).context(action)?;
+    let files = Files::handed_over().context(action)?;
     // In a container the server would show the host's files, so the prompt is drawn from here.
-    let Some(client) = server()?.filter(Client::shares_files) else {
+    let client = server()?.filter(Client::shares_files);
+    if client.is_none() && files.policy().is_none() {
         options["path"] = start.into();
         return report(tui::ask("file", Options(&options), color_scheme(arguments))?);
+    }
+    // The picker knows neither the script's anchors nor, in the server, its directory.
+    let absolute = files.resolve(start.as_bytes(), Follow::Yes).context(action)?.path;
+    let absolute = String::from_utf8(absolute).map_err(std::io::Error::other).context(action)?;
+    options["path"] = absolute.as_str().into();
+    let answer = match client {
+        Some(client) => client.ask("file", options)?,
+        None => tui::ask("file", Options(&options), color_scheme(arguments))?,
     };
-    // The server has a working directory of its own.
-    let absolute = std::fs::canonicalize(&start).context(action)?;
-    options["path"] = absolute.to_string_lossy().into();
-    report(match client.ask("file", options)? {
+    report(match answer {
         Answer::Path(path) => Answer::Path(
             path.strip_prefix(&absolute).map_or(path.clone(), |rest| Path::new(&start).join(rest)),
         ),

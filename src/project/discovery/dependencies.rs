@@ -40,7 +40,14 @@ impl Project {
             .unwrap_or_default()
             .modules;
         for candidate in &vendored {
-            let Some(module) = self.load_candidate(candidate, Origin::Vendored) else { continue };
+            let Some(module) = self.load_candidate(candidate, Origin::Vendored) else {
+                let id = id_in_name(&candidate.path);
+                if let Some(entry) = found.locked.iter().find(|entry| id == Some(&entry.module_id))
+                {
+                    self.keep_faulty(&entry.source_id, &candidate.path);
+                }
+                continue;
+            };
             let Some(entry) = self.entry_for(&module, &found.locked) else { continue };
             let verified = verify(&module, entry).map_err(|error| {
                 error.hint(format!(
@@ -48,8 +55,11 @@ impl Project {
                     parent.manifest.id
                 ))
             });
-            self.attempt("vendored_integrity_failed", &module.directory, verified)?;
-            if self.has_its_requirements(&module, parent) {
+            if self.attempt("vendored_integrity_failed", &module.directory, verified).is_none() {
+                self.keep_faulty(&entry.source_id, &module.directory);
+                return None;
+            }
+            if self.has_its_requirements(&module, entry, parent) {
                 found.copies.push((module, entry.source_id.clone(), Origin::Vendored));
             }
         }
@@ -58,7 +68,7 @@ impl Project {
                 |candidate: &Candidate| id_in_name(&candidate.path) == Some(&entry.module_id);
             if !vendored.iter().any(is_it)
                 && let Some(module) = self.cached_copy(entry)
-                && self.has_its_requirements(&module, parent)
+                && self.has_its_requirements(&module, entry, parent)
             {
                 found.copies.push((module, entry.source_id.clone(), Origin::Cached));
             }
@@ -90,13 +100,18 @@ impl Project {
     /// The cache is shared and outside version control, so a copy there needs a hash to count.
     fn cached_copy(&mut self, entry: &Locked) -> Option<Module> {
         let path = entry.content_hash.as_ref().and(entry.cached()).filter(|path| path.exists())?;
-        let module = self.load_candidate(&Candidate::at(path), Origin::Cached)?;
-        self.attempt("cached_integrity_failed", &module.directory, verify(&module, entry))?;
-        Some(module)
+        let module =
+            self.load_candidate(&Candidate::at(path.clone()), Origin::Cached).filter(|module| {
+                self.attempt("cached_integrity_failed", &path, verify(module, entry)).is_some()
+            });
+        if module.is_none() {
+            self.keep_faulty(&entry.source_id, &path);
+        }
+        module
     }
 
     /// Nothing is pulled in implicitly: the parent declares what its dependencies require.
-    fn has_its_requirements(&mut self, module: &Module, parent: &Module) -> bool {
+    fn has_its_requirements(&mut self, module: &Module, entry: &Locked, parent: &Module) -> bool {
         let mut keys = module.manifest.requires.iter();
         let Some(key) = keys.find(|key| !parent.manifest.requires.contains(*key)) else {
             return true;
@@ -108,6 +123,7 @@ impl Project {
             &module.directory,
             error.hint(format!("add it to the `requires` of `{parent}`")),
         );
+        self.keep_faulty(&entry.source_id, &module.directory);
         false
     }
 

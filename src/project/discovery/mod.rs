@@ -3,6 +3,7 @@
 //! The order of the search gives no priority: a name that two sources define is ambiguous.
 
 mod dependencies;
+mod faulty;
 mod places;
 mod provisioned;
 mod scope;
@@ -29,6 +30,7 @@ pub struct Project {
     /// Positions in `members`, by source id.
     member_ids: BTreeMap<String, usize>,
     diagnostics: Vec<Diagnostic>,
+    faulty: Vec<faulty::Faulty>,
     /// What forbids running anything.
     faults: Vec<Error>,
 }

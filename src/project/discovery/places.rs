@@ -81,7 +81,7 @@ impl Place {
         for directory in start.ancestors() {
             let place = Self::read(directory)?;
             if place.invowkfile.is_some() || !place.modules.is_empty() {
-                if directory != start {
+                if directory != start || is_open_to_all(start) {
                     place.check_owners(start)?;
                 }
                 return Ok(Some(place));
@@ -90,7 +90,7 @@ impl Place {
         Ok(None)
     }
 
-    /// Anyone can leave a file in a shared parent such as `/tmp`, for others to run unawares.
+    /// Anyone can leave a file in a shared directory such as `/tmp`, for others to run unawares.
     fn check_owners(&self, start: &Path) -> Result<()> {
         let owner = |path: &Path| {
             let found = fs::symlink_metadata(path);
@@ -98,17 +98,29 @@ impl Place {
         };
         let caller = rustix::process::geteuid().as_raw();
         let modules = self.modules.iter().map(|module| &module.path);
-        for path in [&self.directory].into_iter().chain(&self.invowkfile).chain(modules) {
+        let manifest = self.has_manifest.then(|| self.directory.join(MANIFEST));
+        let files = self.invowkfile.iter().chain(&manifest);
+        for path in [&self.directory].into_iter().chain(files).chain(modules) {
             let user = owner(path)?;
             if user != caller && user != 0 && user != owner(start)? {
                 let message = format!(
                     "refusing to use {}: its owner is another user ({user})",
                     path.display()
                 );
-                return Err(Error::new(message)
-                    .hint(format!("to trust it, run ivk in {}", self.directory.display())));
+                let directory = self.directory.display();
+                let hint = match is_open_to_all(&self.directory) {
+                    true => {
+                        format!("anyone can write in {directory}; work in a directory of your own")
+                    }
+                    false => format!("to trust it, run ivk in {directory}"),
+                };
+                return Err(Error::new(message).hint(hint));
             }
         }
         Ok(())
     }
+}
+
+fn is_open_to_all(directory: &Path) -> bool {
+    tree::status(directory).is_ok_and(|status| status.mode & 0o002 != 0)
 }

@@ -9,7 +9,8 @@ use super::search::Terms;
 use super::{Origin, Project};
 use crate::error::{Error, Result};
 use crate::project::Config;
-use crate::project::module;
+use crate::project::module::secrets::{DotenvFiles, is_public};
+use crate::project::module::{self, tree};
 
 /// A module to put into containers.
 #[derive(Debug, Clone)]
@@ -18,9 +19,10 @@ pub(crate) struct Provisioned {
     /// Its alias, else its id.
     pub namespace: String,
     pub global: bool,
+    pub dotenv: DotenvFiles,
 }
 
-/// The valid modules that the configuration sends into containers, and the global ones.
+/// The valid, readable modules that the configuration sends into containers, and the global ones.
 pub(crate) fn provisioned_modules(config: &Config) -> Vec<Provisioned> {
     let provision = &config.auto_provision;
     let inherited = config.includes.iter().filter(|_| provision.inherit_includes);
@@ -32,9 +34,13 @@ pub(crate) fn provisioned_modules(config: &Config) -> Vec<Provisioned> {
     let mut modules = Vec::<Provisioned>::new();
     for (candidate, alias, global) in included.chain(global) {
         let Ok(module) = candidate.load() else { continue };
+        if !tree::status(&module.directory).is_ok_and(|status| is_public(&status)) {
+            continue;
+        }
+        let dotenv = DotenvFiles::of(&module);
         let namespace = alias.unwrap_or(module.manifest.id);
         if !modules.iter().any(|known| known.namespace == namespace && known.global == global) {
-            modules.push(Provisioned { directory: module.directory, namespace, global });
+            modules.push(Provisioned { directory: module.directory, namespace, global, dotenv });
         }
     }
     modules

@@ -20,7 +20,7 @@ impl Project {
         }
         // The old dialect writes `tools build` for `@tools build`.
         if let Some((source, name)) = reference.split_once(' ')
-            && self.source_for(from, source).is_some()
+            && (self.source_for(from, source).is_some() || self.check_source(source).is_err())
         {
             return self.resolve_in(from, source, name);
         }
@@ -42,6 +42,7 @@ impl Project {
 
     fn resolve_in(&self, from: &Invowkfile, source: &str, name: &str) -> Result<CommandId> {
         let Some(position) = self.source_for(from, source) else {
+            self.check_source(source)?;
             let error = Error::new(format!("source `{source}` not found for command `{name}`"));
             return Err(error.suggest(source, self.sources.iter().map(|file| file.source.as_str())));
         };

@@ -152,7 +152,15 @@ impl Project {
                 let message =
                     format!("the include {} is not a module directory", include.path.display());
                 self.skip("include_not_module", &include.path, Error::new(message));
+                self.keep_id_of(&include.path, terms.alias);
             }
+        }
+    }
+
+    /// For a module that the latest diagnostic has left out.
+    pub(super) fn keep_id_of(&mut self, directory: &Path, alias: Option<&str>) {
+        if let Some(id) = alias.or(module::id_in_name(directory)).filter(|id| *id != ROOT_SOURCE) {
+            self.keep_faulty(id, directory);
         }
     }
 
@@ -164,8 +172,9 @@ impl Project {
     }
 
     pub(super) fn add_candidate(&mut self, candidate: &Candidate, terms: Terms<'_>) {
-        if let Some(module) = self.load_candidate(candidate, terms.origin) {
-            self.add_module(module, terms);
+        match self.load_candidate(candidate, terms.origin) {
+            Some(module) => self.add_module(module, terms),
+            None => self.keep_id_of(&candidate.path, terms.alias),
         }
     }
 
@@ -186,12 +195,14 @@ impl Project {
     }
 
     fn add_module(&mut self, module: Module, terms: Terms<'_>) {
-        if self.is_new(&module, terms)
-            && let Some(found) = self.dependencies_of(&module)
-        {
-            self.admit(module, terms, &found.locked);
-            self.add_dependencies(found, terms.global);
+        if !self.is_new(&module, terms) {
+            return;
         }
+        let Some(found) = self.dependencies_of(&module) else {
+            return self.keep_id_of(&module.directory, terms.alias);
+        };
+        self.admit(module, terms, &found.locked);
+        self.add_dependencies(found, terms.global);
     }
 
     /// Whether the source id is free. Two different modules cannot have one.
@@ -203,7 +214,9 @@ impl Project {
             self.skip("reserved_module_name_skipped", directory, Error::new(message));
             return false;
         }
-        let Some(&position) = self.member_ids.get(source_id) else { return true };
+        let Some(&position) = self.member_ids.get(source_id) else {
+            return self.check_source(source_id).is_ok();
+        };
         let earlier = &mut self.members[position];
         let other = &earlier.module.directory;
         if terms.global && !earlier.global {
@@ -227,6 +240,9 @@ impl Project {
             &module.directory,
             module.invowkfile(&source_id),
         );
+        if file.is_none() {
+            self.keep_faulty(&source_id, &module.directory);
+        }
         let source = file.flatten().map(|file| self.add_source(file));
         let required = lock.iter().filter(|entry| module.manifest.requires.contains(&entry.key));
         let requires =

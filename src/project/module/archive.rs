@@ -1,5 +1,7 @@
 //! Modules as ZIP files. What is written appears whole or not at all.
 
+use std::collections::HashMap;
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
@@ -9,7 +11,8 @@ use rustix::fs::{CWD, RenameFlags, renameat_with};
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
-use super::{Module, SUFFIX, VENDOR_DIRECTORY, tree};
+use super::selection::{self, Selection};
+use super::{Module, SUFFIX};
 use crate::error::{Context, Error, Result};
 use crate::project::paths;
 use crate::sys::temp::{self, Durability, Temporary};
@@ -18,35 +21,29 @@ use crate::sys::temp::{self, Durability, Temporary};
 pub const SIZE_LIMIT: u64 = 256 << 20;
 const ENTRY_LIMIT: usize = 50_000;
 
-/// Writes the module to `output`, and gives the size. The same files give the same bytes.
-pub fn pack(module: &Module, output: &Path) -> Result<usize> {
-    let identity = |found: &fs::Metadata| (found.dev(), found.ino());
-    let itself = fs::metadata(output).ok().as_ref().map(identity);
-    let mut names = vec![PathBuf::new()];
-    tree::walk(&module.directory, |relative, kind| {
-        // A vendored module's hash covers its `.git`, if it came with one.
-        let is_history = relative.ends_with(".git") && !relative.starts_with(VENDOR_DIRECTORY);
-        let is_packed = !is_history && (kind.is_dir() || kind.is_file());
-        names.extend(is_packed.then(|| relative.to_owned()));
-        is_packed
-    })?;
-    names.sort();
+pub struct Packed {
+    pub size: usize,
+    /// Each path that stayed behind, from the module's directory, and why.
+    pub left_out: Vec<(PathBuf, &'static str)>,
+}
+
+/// Writes the module to `output`. The same files give the same bytes.
+pub fn pack(module: &Module, output: &Path) -> Result<Packed> {
+    let Selection { names, left_out } = selection::select(module, output)?;
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
     let mut total = 0;
     for (count, relative) in names.iter().enumerate() {
         let path = module.directory.join(relative);
         let packing = || format!("cannot archive {}", path.display());
         let found = fs::metadata(&path).context(packing)?;
-        if itself != Some(identity(&found)) {
-            total += if found.is_file() { found.len() } else { 0 };
-            check_limits(count + 1, total)?;
-            add(&mut zip, module, relative, &found).context(packing)?;
-        }
+        total += if found.is_file() { found.len() } else { 0 };
+        check_limits(count + 1, total)?;
+        add(&mut zip, module, relative, &found).context(packing)?;
     }
     let writing = || format!("cannot write {}", output.display());
     let bytes = zip.finish().context(writing)?.into_inner();
     temp::replace_file(output, &bytes, Durability::Synced).context(writing)?;
-    Ok(bytes.len())
+    Ok(Packed { size: bytes.len(), left_out })
 }
 
 fn add(
@@ -114,6 +111,8 @@ fn swap(new: &Path, old: &Path, spare: &Path) -> io::Result<()> {
 /// The directory name of the first module, and the index and path of each entry under it.
 fn module_entries(zip: &ZipArchive<impl Read + Seek>) -> Result<(String, Vec<(usize, PathBuf)>)> {
     let (mut module, mut entries, mut size) = (None, Vec::new(), 0_u64);
+    // An entry also makes the directories above it, whether or not the archive lists them.
+    let mut made = HashMap::new();
     for index in 0..zip.len() {
         let entry = zip.by_index_data(index).context(|| "not a valid ZIP file")?;
         let name = entry.name().context(|| "not a valid ZIP file")?.replace('\\', "/");
@@ -124,14 +123,26 @@ fn module_entries(zip: &ZipArchive<impl Read + Seek>) -> Result<(String, Vec<(us
             && module.get_or_insert_with(|| top.to_owned()) == top
         {
             size = size.saturating_add(entry.size());
-            check_limits(entries.len() + 1, size)?;
-            entries.push((index, PathBuf::from(name)));
+            let path = PathBuf::from(name);
+            note_with_parents(&path, &mut made);
+            check_limits(made.len().max(entries.len() + 1), size)?;
+            entries.push((index, path));
         }
     }
     let none = || {
         Error::new(format!("no valid module found in ZIP: it has no top-level *{SUFFIX} directory"))
     };
     Ok((module.ok_or_else(none)?, entries))
+}
+
+/// Each file or directory is kept as its parent's number and its own name, so that a deep path
+/// takes no more memory than its length.
+fn note_with_parents(path: &Path, made: &mut HashMap<(usize, OsString), usize>) {
+    let mut parent = 0;
+    for name in path.iter().filter(|name| *name != ".") {
+        let next = made.len() + 1;
+        parent = *made.entry((parent, name.to_owned())).or_insert(next);
+    }
 }
 
 /// Only directories and plain files are made, so no entry can lead another out of the module.

@@ -3,6 +3,8 @@
 pub(crate) mod archive;
 pub(crate) mod lock;
 mod manifest;
+pub(crate) mod secrets;
+mod selection;
 pub(crate) mod tree;
 
 use std::ffi::OsStr;
@@ -73,6 +75,7 @@ impl Module {
             has_vendored |= is(VENDOR_DIRECTORY);
             let name = relative.file_name().unwrap_or_default();
             let fault = match kind {
+                _ if kind.is_symlink() && is_editors_lock(&directory.join(relative)) => None,
                 _ if kind.is_symlink() => Some("symbolic links are not allowed in a module"),
                 _ if (is(MANIFEST) || is(INVOWKFILE)) && !kind.is_file() => {
                     Some("must be a regular file")
@@ -105,6 +108,11 @@ impl Module {
     pub fn check_commands(&self) -> Result<()> {
         self.invowkfile(&self.manifest.id)?.map_or(Ok(()), |file| file.check_tree())
     }
+}
+
+/// Emacs marks a file that has unsaved changes with a link beside it, which leads nowhere.
+fn is_editors_lock(link: &Path) -> bool {
+    link.file_name().is_some_and(|name| name.as_bytes().starts_with(b".#")) && !link.exists()
 }
 
 fn fault_in_name(name: &OsStr, is_directory: bool) -> Option<&'static str> {

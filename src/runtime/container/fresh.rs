@@ -58,7 +58,7 @@ fn attempt(
         Delivery::Mounted(layer) => {
             meeting = scratch.and_then(|scratch| Meeting::open(scratch, view).ok());
             spec.mounts.extend(meeting.as_ref().map(|meeting| meeting.mount.clone()));
-            spec.mounts.extend(layer_mounts(layer, view).map_err(Setback::Layer)?);
+            spec.mounts.extend(layer_mounts(layer, view, scratch).map_err(Setback::Layer)?);
         }
         Delivery::Uploaded(_) => {}
         Delivery::Absent => spec.command = plain::shell("read line"),
@@ -91,8 +91,9 @@ fn attempt(
     Ok(target)
 }
 
-fn layer_mounts(layer: &Layer, view: &View) -> Result<Vec<Mount>> {
-    layer.contents().map(|(source, place)| view.mount(source, &place, true)).collect()
+fn layer_mounts(layer: &Layer, view: &View, scratch: Option<&Path>) -> Result<Vec<Mount>> {
+    let mounts = layer.mounts(scratch).context(|| "cannot copy the modules")?;
+    mounts.iter().map(|(source, place)| view.mount(source, place, true)).collect()
 }
 
 /// The socket to which the helper connects if it can. That is far faster than the engine's stream.

@@ -3,6 +3,7 @@
 use super::places;
 use crate::engine::{sha256_hex, tar_header};
 use crate::error::{Context, Error, Result};
+use crate::project::module::{secrets::is_public, tree};
 use crate::project::{Config, Provisioned, provisioned_modules};
 use crate::sys;
 use crate::sys::temp::Temporary;
@@ -74,10 +75,24 @@ impl Layer<'_> {
         Err(Error::new(format!("{} {flaw}", self.binary.display())).hint(hint))
     }
 
-    /// Each file or directory of the host, and its place inside.
-    pub fn contents(&self) -> impl Iterator<Item = (&Path, String)> {
-        let binary = [places::BINARY, SHORT_NAME].map(|name| (&*self.binary, name.into()));
-        binary.into_iter().chain(self.modules.iter().map(|it| (&*it.directory, place_of(it))))
+    /// Each file or directory of the host to mount, and its place inside. The modules are copied
+    /// into `scratch` first, since a mount of their own directories would show all that is there.
+    pub fn mounts(&self, scratch: Option<&Path>) -> io::Result<Vec<(PathBuf, String)>> {
+        let mut mounts =
+            [places::BINARY, SHORT_NAME].map(|name| (self.binary.clone(), name.into())).to_vec();
+        if self.modules.is_empty() {
+            return Ok(mounts);
+        }
+        let copies = scratch
+            .ok_or_else(|| io::Error::other("there is no temporary directory"))?
+            .join("layer");
+        let mut archive = Builder::new(Vec::new());
+        self.append_modules(&mut archive)?;
+        unpack(&archive.into_inner()?, &copies)?;
+        mounts.extend(
+            self.modules.iter().map(place_of).map(|place| (copies.join(&place[1..]), place)),
+        );
+        Ok(mounts)
     }
 
     /// What tells the ivk inside where the modules are.
@@ -98,9 +113,19 @@ impl Layer<'_> {
     /// Changes whenever any of the contents does. It reads no file.
     pub fn stamp(&self, salt: &str) -> io::Result<String> {
         let mut facts = salt.to_owned();
-        self.visit(&mut |_, place, it| {
-            let (size, seconds, nanoseconds) = (it.len(), it.ctime(), it.ctime_nsec());
-            let _ = write!(facts, " {} {size} {seconds} {nanoseconds}", place.display());
+        let mut note = |place: &Path, it: &Metadata| {
+            let _ = write!(
+                facts,
+                " {} {} {} {}",
+                place.display(),
+                it.len(),
+                it.ctime(),
+                it.ctime_nsec()
+            );
+        };
+        note(places::BINARY.as_ref(), &fs::metadata(&self.binary)?);
+        self.visit(&mut |_, place, metadata| {
+            note(place, metadata);
             Ok(())
         })?;
         Ok(sha256_hex(&[facts.as_bytes()]))
@@ -109,30 +134,35 @@ impl Layer<'_> {
     /// Writes a tar archive to unpack at a container's root. Any user may read what it holds.
     pub fn write_archive(&self, stamp: &str, out: &mut dyn Write) -> io::Result<()> {
         let mut archive = Builder::new(out);
-        let name = |place: &Path| place.strip_prefix("/").unwrap_or(place).to_owned();
-        let mut add = |place: &Path, kind, mode, size, content: &mut dyn Read| {
-            archive.append_data(&mut tar_header(kind, mode, 1, size), name(place), content)
-        };
+        self.append_modules(&mut archive)?;
+        append_directory(&mut archive, places::BINARIES.as_ref(), 0o755)?;
+        let binary = File::open(&self.binary)?;
+        let size = binary.metadata()?.len();
+        append_file(&mut archive, places::BINARY.as_ref(), 0o755, size, binary)?;
+        let size = stamp.len() as u64;
+        append_file(&mut archive, places::STAMP.as_ref(), 0o644, size, stamp.as_bytes())?;
+        let mut link = tar_header(EntryType::Symlink, 0o777, 1, 0);
+        archive.append_link(&mut link, member_name(SHORT_NAME.as_ref()), places::BINARY)?;
+        archive.finish()
+    }
+
+    fn append_modules(&self, archive: &mut Builder<impl Write>) -> io::Result<()> {
         let shelves = SHELVES.map(|(directory, _)| directory);
         let holders =
             self.modules.iter().filter_map(|it| Some(Path::new(&place_of(it)).parent()?.into()));
-        let fixed = [places::LAYER, places::BINARIES].into_iter().chain(shelves).map(PathBuf::from);
-        for directory in fixed.chain(holders) {
-            add(&directory, EntryType::Directory, 0o755, 0, &mut io::empty())?;
+        for directory in
+            [places::LAYER].into_iter().chain(shelves).map(PathBuf::from).chain(holders)
+        {
+            append_directory(archive, &directory, 0o755)?;
         }
-        self.visit(&mut |source, place, metadata| match metadata.is_dir() {
-            true => add(place, EntryType::Directory, 0o755, 0, &mut io::empty()),
-            false => {
-                let mode = if metadata.mode() & 0o111 == 0 { 0o644 } else { 0o755 };
-                let mut content = File::open(source)?.chain(io::repeat(0)).take(metadata.len());
-                add(place, EntryType::Regular, mode, metadata.len(), &mut content)
+        self.visit(&mut |source, place, metadata| {
+            let mode = metadata.mode() & 0o755;
+            match metadata.is_dir() {
+                // The copy's owner has to fill it, and to remove it later.
+                true => append_directory(archive, place, mode | 0o700),
+                false => append_file(archive, place, mode, metadata.len(), File::open(source)?),
             }
-        })?;
-        let size = stamp.len() as u64;
-        add(places::STAMP.as_ref(), EntryType::Regular, 0o644, size, &mut stamp.as_bytes())?;
-        let mut link = tar_header(EntryType::Symlink, 0o777, 1, 0);
-        archive.append_link(&mut link, name(SHORT_NAME.as_ref()), places::BINARY)?;
-        archive.finish()
+        })
     }
 
     /// Brings a directory that containers mount as `/invowk` up to date. They may be running.
@@ -144,9 +174,7 @@ impl Layer<'_> {
         let staging = Temporary::directory_in(directory, ".new-")?;
         let mut archive = Vec::new();
         self.write_archive(stamp, &mut archive)?;
-        let mut archive = tar::Archive::new(&archive[..]);
-        archive.set_preserve_permissions(true);
-        archive.unpack(staging.path())?;
+        unpack(&archive, staging.path())?;
         let fresh = staging.path().join(&places::LAYER[1..]);
         for place in [places::BINARIES, SHELVES[0].0, SHELVES[1].0, places::STAMP] {
             let name = places::in_layer(place);
@@ -156,29 +184,66 @@ impl Layer<'_> {
         Ok(())
     }
 
-    /// Calls `each` with the source, place and status of every file and directory.
+    /// Calls `each` with the source, place and status of all that a container gets of the modules:
+    /// no history, no dotenv file, and nothing that other users may not read.
     fn visit(
         &self,
         each: &mut dyn FnMut(&Path, &Path, &Metadata) -> io::Result<()>,
     ) -> io::Result<()> {
-        let mut pending = Vec::new();
-        for (source, place) in self.contents().filter(|(_, place)| place != SHORT_NAME) {
-            pending.push((source.to_owned(), PathBuf::from(place), fs::metadata(source)?));
-        }
-        while let Some((source, place, metadata)) = pending.pop() {
-            each(&source, &place, &metadata)?;
-            for entry in
-                metadata.is_dir().then(|| fs::read_dir(&source)).transpose()?.into_iter().flatten()
-            {
-                let entry = entry?;
-                let metadata = entry.metadata()?;
-                if (metadata.is_dir() || metadata.is_file()) && entry.file_name() != ".git" {
-                    pending.push((entry.path(), place.join(entry.file_name()), metadata));
-                }
+        for module in self.modules {
+            let mut shared = vec![PathBuf::new()];
+            let walked = tree::walk(&module.directory, |relative, kind| {
+                let is_shared = (kind.is_dir()
+                    || kind.is_file() && !module.dotenv.contain(relative))
+                    && !relative.ends_with(".git")
+                    && tree::status(&module.directory.join(relative))
+                        .is_ok_and(|it| is_public(&it));
+                shared.extend(is_shared.then(|| relative.to_owned()));
+                is_shared
+            });
+            walked.map_err(io::Error::other)?;
+            let place = PathBuf::from(place_of(module));
+            for relative in shared {
+                let source = module.directory.join(&relative);
+                each(&source, &place.join(relative), &fs::metadata(&source)?)?;
             }
         }
         Ok(())
     }
+}
+
+fn member_name(place: &Path) -> &Path {
+    place.strip_prefix("/").unwrap_or(place)
+}
+
+fn append_directory(archive: &mut Builder<impl Write>, place: &Path, mode: u32) -> io::Result<()> {
+    archive.append_data(
+        &mut tar_header(EntryType::Directory, mode, 1, 0),
+        member_name(place),
+        io::empty(),
+    )
+}
+
+/// The header holds even if the file changes its length meanwhile.
+fn append_file(
+    archive: &mut Builder<impl Write>,
+    place: &Path,
+    mode: u32,
+    size: u64,
+    content: impl Read,
+) -> io::Result<()> {
+    let content = content.chain(io::repeat(0)).take(size);
+    archive.append_data(
+        &mut tar_header(EntryType::Regular, mode, 1, size),
+        member_name(place),
+        content,
+    )
+}
+
+fn unpack(archive: &[u8], directory: &Path) -> io::Result<()> {
+    let mut archive = tar::Archive::new(archive);
+    archive.set_preserve_permissions(true);
+    archive.unpack(directory)
 }
 
 fn place_of(module: &Provisioned) -> String {

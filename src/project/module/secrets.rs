@@ -1,0 +1,57 @@
+//! The files of a module that are its user's own, and stay behind when the module travels.
+
+use std::ffi::OsStr;
+use std::path::Path;
+
+use super::{Module, VENDOR_DIRECTORY};
+use crate::project::Invowkfile;
+use crate::sys::fs::Status;
+
+/// Whether every user may read the file, or list and enter the directory.
+pub fn is_public(status: &Status) -> bool {
+    let needed = if status.is_directory() { 0o005 } else { 0o004 };
+    status.mode & needed == needed
+}
+
+/// Tells a module's dotenv files: those with the usual names, and those that it declares.
+#[derive(Debug, Clone)]
+pub struct DotenvFiles {
+    /// As in `env.files`, without a final `?` or a leading `./`.
+    declared: Vec<String>,
+}
+
+impl DotenvFiles {
+    pub fn of(module: &Module) -> Self {
+        let file = module.invowkfile(&module.manifest.id).ok().flatten();
+        let tidy = |name: String| name.trim_end_matches('?').trim_start_matches("./").to_owned();
+        Self { declared: file.iter().flat_map(declared_in).map(tidy).collect() }
+    }
+
+    /// `relative` starts at the module's directory. A vendored copy has none: it is published
+    /// content, and its hash covers every file.
+    pub fn contain(&self, relative: &Path) -> bool {
+        let name = relative.file_name().and_then(OsStr::to_str).unwrap_or_default();
+        let is_usual = name.ends_with(".env") || name.starts_with(".env.") || name == ".envrc";
+        let path = relative.to_string_lossy();
+        !relative.starts_with(VENDOR_DIRECTORY)
+            && (is_usual || self.declared.iter().any(|declared| may_name(declared, &path)))
+    }
+}
+
+fn declared_in(file: &Invowkfile) -> Vec<String> {
+    let mut declared = file.env.files.clone();
+    for command in file.names().filter_map(|name| file.command(name)) {
+        declared.extend(command.env.files);
+        declared.extend(command.implementations.into_iter().flat_map(|each| each.env.files));
+    }
+    declared
+}
+
+/// A variable in the declared name may have any value. One that is the whole name says nothing.
+fn may_name(declared: &str, path: &str) -> bool {
+    match declared.split_once("${").zip(declared.rsplit_once('}')) {
+        Some((("", _), (_, ""))) => false,
+        Some(((start, _), (_, end))) => path.starts_with(start) && path.ends_with(end),
+        None => declared == path,
+    }
+}
