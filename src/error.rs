@@ -11,31 +11,62 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// One or more reasons why ivk itself could not go on. A script's non-zero exit is not one.
 #[derive(Debug, Clone)]
 pub struct Error {
+    kind: ErrorKind,
     problems: Vec<Problem>,
 }
 
+/// What sort of thing went wrong, for a caller that acts on it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// There is no command, source or runtime of that name.
+    NotFound,
+    /// An invowkfile, a module or the configuration breaks a rule.
+    InvalidFile,
+    /// The arguments, the flags or the runtime asked for do not suit the command.
+    InvalidRequest,
+    /// Something in `depends_on` does not hold.
+    MissingDependency,
+    /// The command or its runtime cannot run on this machine, as when the engine is down.
+    Unavailable,
+    /// The system refused an operation.
+    Io,
+    /// Anything else.
+    Other,
+}
+
+/// One reason of an [`Error`].
 #[derive(Debug, Clone)]
-pub(crate) struct Problem {
+#[non_exhaustive]
+pub struct Problem {
+    /// What is wrong.
     pub message: String,
-    pub place: Option<Place>,
+    /// Where, if that is in a file.
+    pub location: Option<Location>,
+    /// What to try.
     pub hint: Option<String>,
 }
 
+/// A position in a file.
 #[derive(Debug, Clone)]
-pub(crate) struct Place {
+#[non_exhaustive]
+pub struct Location {
+    /// The file.
     pub path: PathBuf,
+    /// Counted from 1.
     pub line: usize,
+    /// In characters, counted from 1.
     pub column: usize,
     /// The source line, cut to the part around the column where it is long.
     pub excerpt: String,
     /// Blanks that reach from the start of the excerpt to the column.
-    pub indent: String,
+    pub(crate) indent: String,
 }
 
 /// Characters of a source line that are shown on each side of the column.
 const EXCERPT_REACH: usize = 100;
 
-impl Place {
+impl Location {
     fn new(path: &Path, source: &[u8], offset: usize) -> Self {
         let (before, after) = source.split_at(offset.min(source.len()));
         let start = memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1);
@@ -63,13 +94,20 @@ impl Place {
 impl Error {
     /// An error with this message, which names the thing at fault.
     pub fn new(message: impl Into<String>) -> Self {
-        Self {
-            problems: vec![Problem {
-                message: hide_passwords(message.into()),
-                place: None,
-                hint: None,
-            }],
-        }
+        let problem =
+            Problem { message: hide_passwords(message.into()), location: None, hint: None };
+        Self { kind: ErrorKind::Other, problems: vec![problem] }
+    }
+
+    /// Sets the kind, which is [`ErrorKind::Other`] at first.
+    #[must_use]
+    pub fn with_kind(self, kind: ErrorKind) -> Self {
+        Self { kind, ..self }
+    }
+
+    /// What sort of thing went wrong. With several problems, it is the last one's.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
     }
 
     /// Adds what the user can try.
@@ -80,7 +118,9 @@ impl Error {
 
     /// Points at a byte offset of a file's text.
     pub(crate) fn at(self, path: &Path, source: impl AsRef<[u8]>, offset: usize) -> Self {
-        self.with_last(|problem| problem.place = Some(Place::new(path, source.as_ref(), offset)))
+        let location = Location::new(path, source.as_ref(), offset);
+        self.with_kind(ErrorKind::InvalidFile)
+            .with_last(|problem| problem.location = Some(location))
     }
 
     /// Hints at the known name nearest to a misspelt one, if any is near.
@@ -101,11 +141,15 @@ impl Error {
 
     /// Fails with all of these errors together, if there are any.
     pub(crate) fn all(errors: impl IntoIterator<Item = Self>) -> Result<()> {
-        let problems: Vec<_> = errors.into_iter().flat_map(|error| error.problems).collect();
-        if problems.is_empty() { Ok(()) } else { Err(Self { problems }) }
+        let joined = errors.into_iter().reduce(|mut all, next| {
+            all.problems.extend(next.problems);
+            all.with_kind(next.kind)
+        });
+        joined.map_or(Ok(()), Err)
     }
 
-    pub(crate) fn problems(&self) -> &[Problem] {
+    /// Each thing that is wrong. There is at least one.
+    pub fn problems(&self) -> &[Problem] {
         &self.problems
     }
 
@@ -121,8 +165,8 @@ impl Display for Error {
             if index > 0 {
                 writeln!(out)?;
             }
-            if let Some(place) = &problem.place {
-                write!(out, "{place}: ")?;
+            if let Some(location) = &problem.location {
+                write!(out, "{location}: ")?;
             }
             write!(out, "{}", problem.message)?;
             if let Some(hint) = &problem.hint {
@@ -133,7 +177,7 @@ impl Display for Error {
     }
 }
 
-impl Display for Place {
+impl Display for Location {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}:{}:{}", self.path.display(), self.line, self.column)
     }
@@ -150,6 +194,7 @@ impl<T, E: Into<io::Error>> Context<T> for Result<T, E> {
     fn context<S: Display>(self, action: impl FnOnce() -> S) -> Result<T> {
         self.map_err(|error| {
             Error::new(format!("{}: {}", action(), crate::sys::describe(&error.into())))
+                .with_kind(ErrorKind::Io)
         })
     }
 }

@@ -1,10 +1,10 @@
 //! Runs the commands of an `invowkfile.cue` in the host's shell, an embedded shell, or a container.
 //!
-//! Load a file with [`project::Invowkfile`], make a [`runtime::ExecutionContext`] for one of its
-//! commands, and give that to a [`runtime::Registry`]:
+//! A [`run::Runner`] does all that `ivk cmd` does, as below. To run one script alone, make a
+//! [`runtime::ExecutionContext`] for it and give that to a [`runtime::Registry`].
 //!
 //! ```
-#![doc = include_str!("../examples/library.rs")]
+#![doc = include_str!("../examples/pipeline.rs")]
 //! ```
 
 mod cli;
@@ -17,7 +17,7 @@ mod gitignore;
 mod http;
 pub mod project;
 mod redact;
-mod run;
+pub mod run;
 pub mod runtime;
 mod shell;
 mod ssh;
@@ -30,7 +30,7 @@ mod web;
 #[doc = include_str!("../docs/library.md")]
 struct Manual;
 
-pub use error::{Error, Result};
+pub use error::{Error, ErrorKind, Location, Problem, Result};
 pub use ssh::Server as SshServer;
 #[doc(hidden)]
 pub use {cli::main, sys::allocator::Allocator};

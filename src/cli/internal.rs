@@ -19,7 +19,7 @@ fn run(arguments: &Arguments) -> Result<u8> {
             let (here, config) = (super::absolute(".")?, super::load_config(arguments)?);
             depends::check_command(&here, &config, &name.to_string_lossy()).map(|()| 0)
         }
-        name => match crate::runtime::container::role(name) {
+        name => match crate::runtime::helper_role(name) {
             Some(act) => act(rest),
             None => Err(Error::new(format!("unknown internal role `{}`", role.display()))),
         },

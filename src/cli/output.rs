@@ -82,7 +82,7 @@ fn render_problem(
 ) -> std::fmt::Result {
     let label = if matches!(role, Role::Warning) { "warning:" } else { "error:" };
     write!(out, "{} ", palette.paint(role, label))?;
-    if let Some(place) = &problem.place {
+    if let Some(place) = &problem.location {
         let mut place = place.clone();
         if let Some(near) =
             std::env::current_dir().ok().and_then(|here| place.path.strip_prefix(here).ok())

@@ -27,5 +27,7 @@ pub(crate) use invowkfile::{INVOWKFILE, ROOT_SOURCE, Step};
 pub use model::{Command, Env, Filesystem, Implementation, Os, Platform, TimeSpan, Watch};
 pub use mounts::{Port, Volume};
 pub use parameter::{Arg, Flag, ValueType};
-pub use runtime_config::{ContainerConfig, InheritMode, Persistent, RuntimeConfig, RuntimeType};
+pub use runtime_config::{
+    ContainerConfig, InheritMode, Persistent, RuntimeConfig, RuntimeType, Setting,
+};
 pub use script::{Script, ScriptBody, ScriptText};

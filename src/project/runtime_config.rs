@@ -1,5 +1,6 @@
 //! The kinds of runtime, and the settings that an implementation gives to each.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
@@ -56,6 +57,9 @@ impl Display for RuntimeType {
     }
 }
 
+/// The value of a field that only its runtime understands.
+pub type Setting = serde_json::Value;
+
 /// One entry of `runtimes`.
 #[derive(Debug, Clone, PartialEq)]
 pub struct RuntimeConfig {
@@ -77,6 +81,8 @@ pub struct RuntimeConfig {
     pub strict_binary_lookup: bool,
     /// The settings of a `container` entry; at their defaults for any other.
     pub container: ContainerConfig,
+    /// The other fields of an entry whose runtime is not built in. That runtime checks them.
+    pub settings: BTreeMap<String, Setting>,
 }
 
 impl RuntimeConfig {
@@ -96,7 +102,13 @@ impl RuntimeConfig {
             allowed_binaries: Vec::new(),
             strict_binary_lookup: false,
             container: ContainerConfig::default(),
+            settings: BTreeMap::new(),
         }
+    }
+
+    /// What must be present where the script runs, if that is not the host.
+    pub fn depends_on(&self) -> &DependsOn {
+        &self.container.depends_on
     }
 
     /// Whether `allowed_binaries` and the platform's `filesystem` confine the script.

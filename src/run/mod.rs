@@ -1,10 +1,11 @@
-//! From a name and arguments to execution: dependencies, the graph, freshness, watch and `-i`.
+//! The whole of `ivk cmd` as a library: a command with its needs, checks, freshness and clean-up.
+//!
+//! Make a [`Runner`], ask it for a [`Plan`], and run that. The result is a [`Summary`].
 
 pub(crate) mod depends;
 mod fresh;
 mod globs;
-pub(crate) mod graph;
-pub(crate) mod interactive;
+mod graph;
 mod output;
 mod plan;
 mod preflight;
@@ -13,32 +14,71 @@ mod schedule;
 mod slots;
 mod step;
 mod summary;
+mod validate;
 mod watch;
 
 pub(crate) use fresh::forecast;
 pub(crate) use output::{STALL_TIMEOUT, discard_stdin};
-pub(crate) use plan::{Plan, Request, Step};
-pub(crate) use summary::{Outcome, Report, State, Summary};
+pub use plan::{Plan, Request, Step};
+pub use summary::{Outcome, Report, State, Summary};
+pub use validate::Validation;
 pub(crate) use watch::WatchEvent;
 
-use crate::project::Project;
-use crate::runtime::{ExecutionContext, Registry};
-use crate::tui::Palette;
+use crate::project::{ColorScheme, Project};
+use crate::runtime::{IoContext, Output, Registry};
 
 /// As much as the main thread has, since a runtime may run a script on the thread that calls it.
 const STACK_SIZE: usize = 8 << 20;
 
-/// Carries out plans.
-pub(crate) struct Runner<'a> {
+/// Makes plans and carries them out. Set its fields after [`Runner::new`].
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Runner<'a> {
+    /// Where commands are looked for.
     pub project: &'a Project,
+    /// The runtimes that they can name.
     pub registry: &'a Registry,
     /// Commands at a time; if unset, one for each core, or one where each wants the terminal.
     pub jobs: Option<usize>,
     /// Ignore freshness.
     pub force: bool,
-    /// Keep each command's output in its result.
-    pub capture: bool,
-    /// Give a command that runs alone a terminal of its own, with prompts in these colours.
-    pub interactive: Option<Palette>,
-    pub on_start: &'a (dyn Fn(&ExecutionContext) + Sync),
+    /// The run's streams. Commands that run together get no stdin, and their lines are labelled.
+    /// What is captured goes unlabelled into each command's own result.
+    pub io: IoContext,
+    /// Give a command that runs alone a terminal of its own, as `-i` does.
+    pub interactive: bool,
+    /// For the prompts of such a command.
+    pub color_scheme: ColorScheme,
+    /// Called on the thread that runs the command, which waits for it.
+    pub on_event: &'a (dyn Fn(Event<'_>) + Sync),
+}
+
+/// What a run tells as it goes.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// Its checks have passed, and its script is about to start.
+    Started(&'a Step),
+    /// It has ended, its `finally` too, or there was no need to run it.
+    Ended(&'a Step, &'a Report),
+}
+
+impl<'a> Runner<'a> {
+    /// A runner on the caller's own streams, with the command line's defaults.
+    pub fn new(project: &'a Project, registry: &'a Registry) -> Self {
+        Self {
+            project,
+            registry,
+            jobs: None,
+            force: false,
+            io: IoContext::inherit(),
+            interactive: false,
+            color_scheme: ColorScheme::default(),
+            on_event: &|_| {},
+        }
+    }
+
+    fn is_capturing(&self) -> bool {
+        matches!([&self.io.stdout, &self.io.stderr], [Output::Capture, Output::Capture])
+    }
 }

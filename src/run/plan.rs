@@ -1,29 +1,43 @@
 //! What one `ivk cmd` will run: a context for each command, checked before any of them starts.
 
+use super::Runner;
 use super::graph::{self, Node};
 use crate::error::Result;
-use crate::project::{Command, CommandId, Invowkfile, Project};
+use crate::project::{Command, CommandId, Invowkfile};
 use crate::runtime::environment::EnvCache;
-use crate::runtime::{EnvContext, ExecutionContext, RuntimeChoice, check_inputs};
+use crate::runtime::{EnvContext, ExecutionContext, Registry, RuntimeChoice, check_inputs};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 /// What the user asked for. The runtime and the environment apply to the needs too.
-#[derive(Default)]
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
 pub struct Request<'a> {
+    /// The command's own flags, by their long names.
     pub flags: Vec<(String, OsString)>,
+    /// Its positionals.
     pub args: Vec<OsString>,
+    /// Needs prefer the same runtime.
     pub runtime: RuntimeChoice<'a>,
+    /// What `-e`, `-E` and the inheritance flags give.
     pub env: EnvContext,
+    /// Overrides the command's workdir.
     pub workdir: Option<PathBuf>,
+    /// The persistent container to run it in.
     pub container_name: Option<String>,
+    /// Build images again, without the cache.
     pub force_rebuild: bool,
+    /// Run the command alone.
     pub without_needs: bool,
 }
 
+/// One command of a [`Plan`].
+#[non_exhaustive]
 pub struct Step {
+    /// The file that declares it.
     pub invowkfile: Arc<Invowkfile>,
+    /// The command.
     pub command: Arc<Command>,
     /// `None` for a command that only has needs.
     pub context: Option<Box<ExecutionContext>>,
@@ -41,15 +55,24 @@ impl Step {
     }
 }
 
+/// The commands of one run, each with its runtime and its inputs.
 pub struct Plan {
     /// Each after its needs. The last is the named command.
     pub steps: Vec<Step>,
     pub(super) env_cache: EnvCache,
 }
 
+impl Runner<'_> {
+    /// The plan for the command of this name, or of `@source name`. Nothing runs yet.
+    pub fn plan(&self, name: &str, request: &Request<'_>) -> Result<Plan> {
+        let id = self.project.named(name)?;
+        Plan::new(self, id, Arc::new(self.project.command(id)), request)
+    }
+}
+
 impl Plan {
-    pub fn new(
-        project: &Project,
+    pub(crate) fn new(
+        &Runner { project, registry, .. }: &Runner<'_>,
         id: CommandId,
         command: Arc<Command>,
         request: &Request<'_>,
@@ -66,7 +89,9 @@ impl Plan {
             let invowkfile = Arc::clone(&project.sources()[node.id.source]);
             let has_script = !node.command.implementations.is_empty();
             let context = has_script
-                .then(|| request.context(&invowkfile, &node.command, node.id == id, &env_cache))
+                .then(|| {
+                    request.context(registry, &invowkfile, &node.command, node.id == id, &env_cache)
+                })
                 .transpose()?;
             Ok(Step {
                 invowkfile,
@@ -79,11 +104,12 @@ impl Plan {
         Ok(Self { steps, env_cache })
     }
 
+    /// The named command.
     pub fn root(&self) -> &Step {
         &self.steps[self.steps.len() - 1]
     }
 
-    pub fn contexts(&self) -> impl Iterator<Item = &ExecutionContext> {
+    pub(crate) fn contexts(&self) -> impl Iterator<Item = &ExecutionContext> {
         self.steps.iter().filter_map(|step| step.context.as_deref())
     }
 }
@@ -91,6 +117,7 @@ impl Plan {
 impl Request<'_> {
     fn context(
         &self,
+        registry: &Registry,
         file: &Arc<Invowkfile>,
         command: &Arc<Command>,
         is_root: bool,
@@ -100,7 +127,7 @@ impl Request<'_> {
             RuntimeChoice::Only(name) if !is_root => RuntimeChoice::Prefer(name),
             choice => choice,
         };
-        let mut context = ExecutionContext::for_command(file, Arc::clone(command), choice)?;
+        let mut context = registry.context(file, Arc::clone(command), choice)?;
         context.env = EnvContext { injected: context.env.injected, ..self.env.clone() };
         context.env_cache = env_cache.clone();
         context.force_rebuild = self.force_rebuild;

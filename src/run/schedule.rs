@@ -2,18 +2,18 @@
 
 use super::Runner;
 use super::fresh::{Freshness, Stale, Verdict};
-use super::output::{Labelled, Multiplexer};
+use super::output::Multiplexer;
 use super::plan::Plan;
 use super::queue::{Queue, Task};
 use super::slots::{self, WaitingNotice};
 use super::summary::{Outcome, Summary};
 use crate::error::{Context, Result};
-use crate::runtime::{Cancel, ExecutionContext, ExecutionResult, IoContext};
+use crate::runtime::{Cancel, Channel, ExecutionContext, ExecutionResult, IoContext};
 use crate::sys::handle::AsHandle;
 use crate::sys::signal::Signal;
 use crate::sys::supervise::STOPPING;
 use crate::sys::{Flag, lock, wait};
-use std::io::{self, IsTerminal};
+use std::io;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{Builder, scope};
 use std::time::{Duration, Instant};
@@ -39,7 +39,8 @@ struct State {
 }
 
 impl Runner<'_> {
-    /// Runs the plan until it is done, a command fails, or `cancel` stops it.
+    /// Runs the plan until it is done, a command fails, or `cancel` stops it. A command that fails
+    /// or cannot be run is in the summary, and is no error here.
     pub fn run(&self, plan: &Plan, cancel: &Cancel) -> Result<Summary> {
         let started = Instant::now();
         if let Err((index, error)) = self.preflight(plan, cancel) {
@@ -51,11 +52,14 @@ impl Runner<'_> {
         }
         let jobs = || {
             self.jobs
-                .or(self.interactive.map(|_| 1).filter(|_| io::stdout().is_terminal()))
+                .or((self.interactive && self.io.is_terminal(Channel::Stdout)).then_some(1))
                 .unwrap_or_else(crate::sys::machine::cores)
         };
-        let workers =
-            if plan.steps.len() == 1 { 1 } else { slots::affordable(jobs().min(plan.steps.len())) };
+        let workers = if plan.steps.len() == 1 {
+            1
+        } else {
+            slots::affordable(jobs().clamp(1, plan.steps.len()))
+        };
         let is_lone = plan.steps.len() == 1 && plan.root().command.finally.is_none();
         let state = State {
             queue: Queue::new(&plan.steps, workers == 1),
@@ -69,7 +73,7 @@ impl Runner<'_> {
             runner: self,
             plan,
             freshness: Freshness::new(self.force, scripts.clone()),
-            output: Multiplexer::new(IoContext::inherit()),
+            output: Multiplexer::new(self.io.clone()),
             state: Mutex::new(state),
             changed: Condvar::new(),
             scripts,
@@ -128,7 +132,7 @@ impl Schedule<'_> {
         let State { queue, notice, .. } = &mut *lock(&self.state);
         let text = notice.check(self.plan, queue.waiting_for_a_slot(workers), workers);
         // An interactive command has the screen to itself.
-        if !self.scripts.is_cancelled() && self.runner.interactive.is_none() {
+        if !self.scripts.is_cancelled() && !self.runner.interactive {
             text.map(|text| self.output.note(text));
         }
     }
@@ -205,15 +209,25 @@ impl Schedule<'_> {
         let started = Instant::now();
         let result = self.context(index).map_or(Ok(ExecutionResult::default()), |mut context| {
             let name = self.plan.steps[index].label();
-            let labelled = (!is_alone && !self.runner.capture)
+            let labelled = (!is_alone && !self.runner.is_capturing())
                 .then(|| self.output.open(&name, context.effective_deadline()))
                 .transpose()?;
-            if !is_alone {
-                context.io = labelled.as_ref().map_or_else(IoContext::capture, Labelled::io);
-            }
-            self.runner.run_step(context, (&self.freshness, stale), is_alone, || {
-                lock(&self.cleanups).clone()
-            })
+            context.io = match &labelled {
+                Some(labelled) => labelled.io(),
+                None if !is_alone => IoContext::capture(),
+                // What the runtime itself says is no part of what is captured.
+                None if self.runner.is_capturing() => {
+                    IoContext { stdin: self.runner.io.stdin.clone(), ..IoContext::inherit() }
+                }
+                None => self.runner.io.clone(),
+            };
+            self.runner.run_step(
+                &self.plan.steps[index],
+                context,
+                (&self.freshness, stale),
+                is_alone,
+                || lock(&self.cleanups).clone(),
+            )
         });
         if result.as_ref().is_ok_and(|result| result.timed_out) {
             self.output.stop_waiting_for_stalled_reader();

@@ -1,14 +1,16 @@
 //! Runs one command: its dependency checks, its script and its `finally`.
 
 use super::fresh::{Freshness, Stale};
-use super::{Runner, depends, interactive};
+use super::{Event, Runner, Step, depends};
 use crate::error::Result;
-use crate::runtime::{Cancel, ExecutionContext, ExecutionResult};
+use crate::runtime::{Cancel, ExecutionContext, ExecutionResult, console};
+use crate::tui::Palette;
 
 impl Runner<'_> {
     /// `for_finally` gives the handle that stops `finally`, which outlives the script's own.
     pub(super) fn run_step(
         &self,
+        step: &Step,
         mut context: ExecutionContext,
         (freshness, stale): (&Freshness, Stale),
         is_alone: bool,
@@ -16,9 +18,8 @@ impl Runner<'_> {
     ) -> Result<ExecutionResult> {
         context.is_forced = self.force;
         context.deadline = context.effective_deadline();
-        let checked =
-            depends::check(&context, Some(self.project), self.registry, self.interactive.is_some());
-        if let Some(result) = cut_short(&context) {
+        let checked = depends::check(&context, Some(self.project), self.registry, self.interactive);
+        if let Some(result) = context.cut_short() {
             return Ok(result);
         }
         checked?;
@@ -27,7 +28,7 @@ impl Runner<'_> {
         for context in finally.iter().flat_map(|finally| [&context, finally]) {
             self.registry.ready_for(context)?;
         }
-        (self.on_start)(&context);
+        (self.on_event)(Event::Started(step));
         freshness.begin(&context);
         let mut result = self.execute(&context, is_alone);
         if let Some(mut finally) = finally {
@@ -43,10 +44,13 @@ impl Runner<'_> {
     }
 
     fn execute(&self, context: &ExecutionContext, is_alone: bool) -> Result<ExecutionResult> {
-        match self.interactive {
-            _ if self.capture => self.registry.execute_capture(context),
-            Some(palette) if is_alone => interactive::execute(self.registry, context, palette),
-            _ => self.registry.execute(context),
+        if self.is_capturing() {
+            self.registry.execute_capture(context)
+        } else if self.interactive && is_alone {
+            let palette = Palette::of(std::io::stdout(), self.color_scheme);
+            console::execute(self.registry, context, palette)
+        } else {
+            self.registry.execute(context)
         }
     }
 
@@ -73,12 +77,4 @@ impl Runner<'_> {
         }
         Ok(result)
     }
-}
-
-/// The result of a command that was stopped or timed out before its script began.
-pub(super) fn cut_short(context: &ExecutionContext) -> Option<ExecutionResult> {
-    let is_late = context.deadline.is_some_and(|deadline| deadline <= std::time::Instant::now());
-    let stopped =
-        context.cancel.stopped_by().map(|signal| ExecutionResult::exited(signal.status()));
-    stopped.or(is_late.then(ExecutionResult::after_timeout))
 }

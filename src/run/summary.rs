@@ -6,27 +6,37 @@ use crate::runtime::ExecutionResult;
 use crate::sys::signal::Signal;
 use std::time::Duration;
 
-#[derive(Clone, Default)]
+/// How a command ended.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
 pub enum Outcome {
+    /// The run ended before its turn.
     #[default]
     NotStarted,
     /// It has only needs, and they succeeded.
     NothingToRun,
+    /// It was up to date.
     Skipped,
+    /// Its script ran, well or badly.
     Ran(ExecutionResult),
     /// ivk could not run it.
     Error(Error),
 }
 
-#[derive(Clone, Default)]
+/// What became of one step.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
 pub struct Report {
+    /// How it ended.
     pub outcome: Outcome,
+    /// From its checks to the end of its `finally`.
     pub duration: Duration,
     /// It ended after a signal, or after another command had failed.
     pub was_stopped: bool,
 }
 
 impl Report {
+    /// The script's, or 1 if ivk could not run it.
     pub fn exit_code(&self) -> Option<u8> {
         match &self.outcome {
             Outcome::Ran(result) => Some(result.exit_code),
@@ -35,10 +45,12 @@ impl Report {
         }
     }
 
+    /// Whether its `timeout` ended it.
     pub fn timed_out(&self) -> bool {
         matches!(&self.outcome, Outcome::Ran(result) if result.timed_out)
     }
 
+    /// All of this in a word.
     pub fn state(&self) -> State {
         match (&self.outcome, self.exit_code()) {
             (Outcome::NotStarted, _) => State::NotStarted,
@@ -83,9 +95,12 @@ impl State {
     }
 }
 
+/// What became of a run.
+#[derive(Debug, Clone)]
 pub struct Summary {
     /// One for each step.
     pub reports: Vec<Report>,
+    /// From the first check to the end of the last command.
     pub duration: Duration,
     /// The code of the first command that failed; else of the signal that kept one from starting.
     pub status: u8,
@@ -142,12 +157,12 @@ impl Summary {
     }
 
     /// Whether a signal or a timeout ended the run.
-    pub fn was_cut_short(&self) -> bool {
+    pub(crate) fn was_cut_short(&self) -> bool {
         self.was_signalled || self.reports.iter().any(Report::timed_out)
     }
 
     /// Whether ivk, rather than a script, is what failed.
-    pub fn has_error(&self) -> bool {
+    pub(crate) fn has_error(&self) -> bool {
         self.reports.iter().any(|report| match &report.outcome {
             Outcome::Ran(result) => result.timed_out,
             outcome => matches!(outcome, Outcome::Error(_)),

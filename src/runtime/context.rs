@@ -1,12 +1,14 @@
 //! Everything that one run of one command needs.
 
-use super::container::places::WORKSPACE;
 use super::environment::EnvCache;
 use super::script::LoadedScript;
-use super::{Cancel, EnvContext, IoContext, Output, RuntimeChoice, inputs};
-use crate::error::{Error, Result};
+use super::{
+    Cancel, EnvContext, ExecutionResult, IoContext, Isolation, Layout, Output, RuntimeChoice,
+    inputs,
+};
+use crate::error::{Error, ErrorKind, Result};
 use crate::project::{
-    Command, Env, Implementation, Invowkfile, RuntimeConfig, RuntimeType, Script, Step, paths,
+    Command, Env, Implementation, Invowkfile, RuntimeConfig, Script, Step, paths,
 };
 use crate::sys::supervise::Supervisor;
 use std::ffi::OsString;
@@ -50,6 +52,9 @@ pub struct ExecutionContext {
     pub container_name: Option<String>,
     /// The script only looks at the place where the command will run.
     pub(crate) probe: bool,
+    /// What the runtime says of itself; until the Registry has asked it, what the format does.
+    pub(crate) isolation: Isolation,
+    pub(crate) layout: Option<Layout>,
     /// Shared by the commands of one run.
     pub(crate) env_cache: EnvCache,
     /// Freshness is being ignored, as it should be in an ivk that the script calls.
@@ -81,6 +86,7 @@ impl ExecutionContext {
     ) -> Result<Self> {
         let command = invowkfile.command(name).ok_or_else(|| {
             Error::new(format!("command `{name}` not found in {}", invowkfile.path.display()))
+                .with_kind(ErrorKind::NotFound)
                 .suggest(name, invowkfile.names())
         })?;
         Self::for_command(invowkfile, Arc::new(command), choice)
@@ -92,7 +98,7 @@ impl ExecutionContext {
         command: Arc<Command>,
         choice: RuntimeChoice<'_>,
     ) -> Result<Self> {
-        let (implementation, runtime) = choice.select(&command)?;
+        let (implementation, runtime) = choice.select(&command, Isolation::of_format)?;
         let implementation = implementation.clone();
         let runtime = runtime.clone();
         Ok(Self::assemble(invowkfile, command, implementation, runtime))
@@ -103,7 +109,7 @@ impl ExecutionContext {
         Self::assemble(invowkfile, Arc::clone(command), Default::default(), Default::default())
     }
 
-    fn assemble(
+    pub(super) fn assemble(
         invowkfile: &Arc<Invowkfile>,
         command: Arc<Command>,
         implementation: Implementation,
@@ -114,6 +120,8 @@ impl ExecutionContext {
         Self {
             invowkfile: Arc::clone(invowkfile),
             implementation,
+            isolation: Isolation::of_format(&runtime),
+            layout: Layout::of_format(&runtime),
             runtime,
             command,
             execution_id: next_execution_id(),
@@ -169,10 +177,8 @@ impl ExecutionContext {
 
     /// A path of the host, as the script must write it.
     pub(crate) fn path_for_script(&self, path: &Path) -> PathBuf {
-        match path.strip_prefix(&self.invowkfile.directory) {
-            Ok(inner) if self.runtime.kind == RuntimeType::Container => {
-                Path::new(WORKSPACE).iter().chain(inner).collect()
-            }
+        match (path.strip_prefix(&self.invowkfile.directory), &self.layout) {
+            (Ok(inner), Some(layout)) => layout.workspace.iter().chain(inner).collect(),
             _ => path.into(),
         }
     }
@@ -195,6 +201,11 @@ impl ExecutionContext {
         let position = all.iter().position(|each| each.env == self.implementation.env);
         let lead = [Step::Field("implementations"), Step::Item(position.unwrap_or_default())];
         self.at_command(&[&lead, steps].concat(), error)
+    }
+
+    /// The script, read from its file if it has one.
+    pub fn script_text(&self) -> Result<Vec<u8>> {
+        self.script().map(|script| script.text)
     }
 
     pub(crate) fn script(&self) -> Result<LoadedScript> {
@@ -221,9 +232,17 @@ impl ExecutionContext {
     }
 
     /// When a run that starts now times out.
-    pub(crate) fn effective_deadline(&self) -> Option<Instant> {
+    pub fn effective_deadline(&self) -> Option<Instant> {
         let timeout = self.implementation.timeout.as_ref();
         self.deadline.or_else(|| Instant::now().checked_add(timeout?.length))
+    }
+
+    /// The result of a command that was stopped or timed out before its script began.
+    pub(crate) fn cut_short(&self) -> Option<ExecutionResult> {
+        let is_late = self.deadline.is_some_and(|deadline| deadline <= Instant::now());
+        let stopped = self.cancel.stopped_by();
+        let stopped = stopped.map(|signal| ExecutionResult::exited(signal.status()));
+        stopped.or(is_late.then(ExecutionResult::after_timeout))
     }
 
     pub(crate) fn supervisor(&self) -> Supervisor {
@@ -231,7 +250,7 @@ impl ExecutionContext {
     }
 
     /// Says something beside the script's own stderr.
-    pub(crate) fn warn(&self, message: impl Display) {
+    pub fn warn(&self, message: impl Display) {
         self.io.note(&format!("warning: {message}\n"));
     }
 }

@@ -219,7 +219,7 @@ impl IoContext {
         }
     }
 
-    fn output(&self, channel: Channel) -> &Output {
+    pub(crate) fn output(&self, channel: Channel) -> &Output {
         match channel {
             Channel::Stdout => &self.stdout,
             Channel::Stderr => &self.stderr,

@@ -3,6 +3,7 @@
 //! A call leaves its caller's directory, environment, umask, signal handlers and other children
 //! alone, can be stopped through [`ExecutionContext::cancel`], and is safe from many threads.
 
+pub(crate) mod console;
 pub(crate) mod container;
 mod context;
 pub(crate) mod environment;
@@ -15,12 +16,15 @@ mod prepared;
 mod registry;
 mod result;
 pub(crate) mod script;
+mod seam;
 mod selection;
-pub(crate) mod virtual_shell;
+mod side_run;
+mod virtual_shell;
 
 pub use crate::engine::{Engine, EngineKind};
-pub use crate::project::RuntimeType;
+pub use crate::project::{RuntimeType, Setting};
 pub use crate::sys::supervise::Cancel;
+pub(crate) use container::role as helper_role;
 pub use container::{ContainerRuntime, LayerProvisioner};
 pub use context::{ExecutionContext, TuiContext};
 pub use environment::{DefaultEnvBuilder, EnvBuilder, EnvContext, Environment, MockEnvBuilder};
@@ -31,10 +35,13 @@ pub use native::NativeRuntime;
 pub use prepared::PreparedCommand;
 pub use registry::Registry;
 pub use result::ExecutionResult;
+pub use seam::{DeclaredScript, Description, Fact, Isolation, Layout};
 pub use selection::RuntimeChoice;
+pub(crate) use side_run::HostShell;
 pub use virtual_shell::VirtualRuntime;
 
 use crate::error::{Error, Result};
+use crate::project::RuntimeConfig;
 
 /// Somewhere that a command's script can run.
 pub trait Runtime: Send + Sync {
@@ -55,6 +62,39 @@ pub trait Runtime: Send + Sync {
         Error::new(format!("runtime `{}` is not available on this machine", self.name()))
     }
 
+    /// The fields that its entry in `runtimes` may have, besides those that every entry may.
+    /// They arrive in [`RuntimeConfig::settings`].
+    fn setting_names(&self) -> &[&str] {
+        &[]
+    }
+
+    /// Checks one of those fields, or with `None` that it may be left out. ivk adds the position
+    /// to an error, and asks before any command of a graph runs.
+    fn check_setting(&self, _name: &str, _value: Option<&Setting>) -> Result<()> {
+        Ok(())
+    }
+
+    /// What `ivk validate` can find in a script without running it, such as bad syntax.
+    fn check_script(&self, _script: &DeclaredScript<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    /// How far it keeps this entry's scripts from the host.
+    fn isolation(&self, entry: &RuntimeConfig) -> Isolation {
+        Isolation::of_format(entry)
+    }
+
+    /// Where things are, if scripts see a file system of its own. The entry may then have a
+    /// `depends_on`, which is checked there by a POSIX script that [`Self::execute`] is given.
+    fn layout(&self, entry: &RuntimeConfig) -> Option<Layout> {
+        Layout::of_format(entry)
+    }
+
+    /// Its rows in the dry run. It changes nothing.
+    fn describe(&self, context: &ExecutionContext) -> Result<Description> {
+        Ok(Description::of_settings(&context.runtime))
+    }
+
     /// What else decides the result of a run here, such as the id behind an image's tag. A
     /// command with `sources` runs again when this changes, and after an error.
     ///
@@ -65,7 +105,8 @@ pub trait Runtime: Send + Sync {
         Ok(Vec::new())
     }
 
-    /// `Some(self)` in a runtime that captures.
+    /// `Some(self)` in a runtime that has its own way to capture. Any other is given streams
+    /// that do.
     fn as_capturing(&self) -> Option<&dyn CapturingRuntime> {
         None
     }

@@ -1,12 +1,13 @@
 //! Which implementation and runtime of a command run on this host.
 
-use crate::error::{Error, Result};
+use super::Isolation;
+use crate::error::{Error, ErrorKind, Result};
 use crate::project::{Command, Config, Implementation, Os, RuntimeConfig, RuntimeType};
 
 /// How to choose among the runtimes that a command offers on this host.
 #[derive(Debug, Clone, Copy, Default)]
 pub enum RuntimeChoice<'a> {
-    /// The first, if it is a container or has a policy; otherwise native if offered.
+    /// The first, if it is confined or isolated; otherwise native if offered.
     #[default]
     Default,
     /// This one if it is offered, else the first.
@@ -30,17 +31,21 @@ impl<'a> RuntimeChoice<'a> {
         for_host.flat_map(|each| each.runtimes.iter().map(move |runtime| (each, runtime)))
     }
 
-    pub(crate) fn select(self, command: &Command) -> Result<Offer<'_>> {
-        let first = Self::offers(command).next().ok_or_else(|| unsupported_host(command))?;
+    pub(crate) fn select(
+        self,
+        command: &Command,
+        isolation: impl Fn(&RuntimeConfig) -> Isolation,
+    ) -> Result<Offer<'_>> {
+        let first = Self::offers(command)
+            .next()
+            .ok_or_else(|| unsupported_host(command).with_kind(ErrorKind::Unavailable))?;
         let named = |name: &str| {
             let kind = RuntimeType::from_name(name);
             let of_kind = Self::offers(command).filter(|(_, runtime)| runtime.kind == kind);
             of_kind.min_by_key(|(_, runtime)| runtime.name != name)
         };
         match self {
-            Self::Default if first.1.kind == RuntimeType::Container || first.1.has_policy() => {
-                Ok(first)
-            }
+            Self::Default if isolation(first.1) != Isolation::None => Ok(first),
             Self::Default => Ok(named("native").unwrap_or(first)),
             Self::Prefer(name) => Ok(named(name).unwrap_or(first)),
             Self::Only(name) => named(name).ok_or_else(|| not_offered(command, name)),
@@ -62,5 +67,6 @@ fn not_offered(command: &Command, runtime: &str) -> Error {
     let offered: Vec<_> =
         RuntimeChoice::offers(command).map(|(_, each)| each.name.as_str()).collect();
     Error::new(format!("runtime `{runtime}` is not allowed for command `{}`", command.name))
+        .with_kind(ErrorKind::InvalidRequest)
         .hint(format!("on {} it offers: {}", Os::HOST.name(), offered.join(", ")))
 }

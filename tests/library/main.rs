@@ -71,7 +71,8 @@ fn a_runtime_of_the_callers_own_goes_through_the_same_steps() {
         registry.execute(&context).unwrap(),
         ExecutionResult { stdout: b"cba".into(), ..ExecutionResult::exited(3) }
     );
-    assert!(registry.execute_capture(&context).is_err());
+    context.io = IoContext::inherit();
+    assert_eq!(registry.execute_capture(&context).unwrap().stdout, b"cba");
     assert!(get_interactive_runtime(registry.get(&kind).unwrap()).is_none());
 }
 

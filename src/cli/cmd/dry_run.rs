@@ -4,9 +4,9 @@
 
 use crate::cli::output::{print, stdout_palette};
 use crate::error::Result;
-use crate::project::{Os, RuntimeType};
+use crate::project::Os;
 use crate::run::{Plan, Step, forecast};
-use crate::runtime::{ExecutionContext, environment};
+use crate::runtime::{ExecutionContext, Fact, Registry, environment};
 use crate::tui::Role;
 use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
@@ -14,9 +14,8 @@ use std::fmt::{self, Write};
 
 /// The facts about one command, from which both the text and the JSON are made.
 struct Details {
-    /// Rows of a heading and its value.
-    settings: Vec<(&'static str, String)>,
-    policy: Vec<(&'static str, String)>,
+    settings: Vec<Fact>,
+    policy: Vec<Fact>,
     script_file: Option<String>,
     script: String,
     interpreter: String,
@@ -27,9 +26,10 @@ struct Details {
     files: Vec<(String, &'static str)>,
 }
 
-pub fn show(plan: &Plan, force: bool, is_json: bool) -> Result<u8> {
+pub fn show(registry: &Registry, plan: &Plan, force: bool, is_json: bool) -> Result<u8> {
     let order: Vec<_> = plan.steps.iter().zip(forecast(plan, force)).collect();
-    let details = plan.root().context.as_deref().map(Details::of).transpose()?;
+    let details =
+        plan.root().context.as_deref().map(|context| Details::of(registry, context)).transpose()?;
     let mut text = String::new();
     let _ = if is_json {
         writeln!(text, "{:#}", to_json(plan.root(), &order, details))
@@ -40,7 +40,8 @@ pub fn show(plan: &Plan, force: bool, is_json: bool) -> Result<u8> {
 }
 
 impl Details {
-    fn of(context: &ExecutionContext) -> Result<Self> {
+    fn of(registry: &Registry, context: &ExecutionContext) -> Result<Self> {
+        let described = registry.get_for_context(context)?.describe(context)?;
         let script_file = context.implementation.script.file(&context.invowkfile);
         // A script file may be what one of the needs writes.
         let script = context.script().ok();
@@ -48,7 +49,6 @@ impl Details {
             .as_ref()
             .map_or([&None; 2], |script| [&script.explicit, &script.shebang])
         {
-            _ if context.runtime.kind == RuntimeType::Virtual => "virtual shell".into(),
             [Some(explicit), _] => format!("explicit: {explicit}"),
             [_, Some(shebang)] => format!("shebang-detected: {shebang}"),
             _ => "default shell behavior".into(),
@@ -74,13 +74,13 @@ impl Details {
             .iter()
             .flat_map(|&(env, level)| env.files.iter().map(move |file| (file.clone(), level)));
         Ok(Self {
-            settings: settings(context)?,
-            policy: policy(context),
+            settings: [settings(context), described.settings].concat(),
+            policy: described.policy,
             script: script
                 .map(|script| String::from_utf8_lossy(&script.text).into())
                 .unwrap_or_default(),
             script_file: script_file.map(|path| path.display().to_string()),
-            interpreter,
+            interpreter: described.interpreter.unwrap_or(interpreter),
             injected,
             user_defined,
             declared: levels
@@ -102,54 +102,15 @@ impl Details {
     }
 }
 
-fn settings(context: &ExecutionContext) -> Result<Vec<(&'static str, String)>> {
+fn settings(context: &ExecutionContext) -> Vec<Fact> {
     let mut rows = vec![
-        ("Runtime", context.runtime.name.clone()),
-        ("Platform", Os::HOST.name().into()),
-        ("WorkDir", context.effective_workdir().display().to_string()),
+        Fact::new("runtime", "Runtime", &context.runtime.name),
+        Fact::new("platform", "Platform", Os::HOST.name()),
+        Fact::new("workdir", "WorkDir", context.effective_workdir().display()),
     ];
-    rows.extend(
-        context.implementation.timeout.iter().map(|timeout| ("Timeout", timeout.to_string())),
-    );
-    if context.runtime.kind == RuntimeType::Container {
-        let container = &context.runtime.container;
-        rows.extend(container.image.iter().map(|image| ("Image", image.clone())));
-        rows.extend(container.containerfile.iter().map(|file| ("Containerfile", file.clone())));
-        let name = crate::runtime::container::Name::of(context)?;
-        rows.push(("Container", if name.is_some() { "persistent" } else { "ephemeral" }.into()));
-        if let Some(name) = name {
-            let creates = container.persistent.as_ref().is_some_and(|it| it.create_if_missing);
-            rows.push(("ContainerName", name.text));
-            rows.push(("ContainerNameSource", name.origin.label().into()));
-            rows.push(("CreateIfMissing", creates.to_string()));
-        }
-    }
-    Ok(rows)
-}
-
-fn policy(context: &ExecutionContext) -> Vec<(&'static str, String)> {
-    let (runtime, platform) = (&context.runtime, context.implementation.platform(Os::HOST));
-    let Some(filesystem) =
-        platform.map(|platform| &platform.filesystem).filter(|_| runtime.has_policy())
-    else {
-        return Vec::new();
-    };
-    let listed = |items: Vec<String>, none: &str| {
-        if items.is_empty() { none.into() } else { items.join(", ") }
-    };
-    vec![
-        ("HostBinaries", listed(runtime.allowed_binaries.clone(), "deny-all")),
-        ("BinaryLookupMode", if runtime.strict_binary_lookup { "strict" } else { "host" }.into()),
-        ("VirtualFilesystem", String::new()),
-        ("  Access", if filesystem.full_access { "full" } else { "restricted" }.into()),
-        (
-            "  Paths",
-            listed(
-                filesystem.paths.iter().map(|(name, path)| format!("{name}={path}")).collect(),
-                "none",
-            ),
-        ),
-    ]
+    let timeout = context.implementation.timeout.as_ref();
+    rows.extend(timeout.map(|timeout| Fact::new("timeout", "Timeout", timeout)));
+    rows
 }
 
 type Order<'a> = [(&'a Step, (&'static str, String))];
@@ -170,7 +131,7 @@ fn write_text(
     };
     writeln!(out, "{}\n", palette.paint(Role::Heading, "Dry Run"))?;
     writeln!(out, "  Command: {}\n  Source: {}", root.label(), root.invowkfile.source)?;
-    for (heading, value) in details.iter().flat_map(|details| &details.settings) {
+    for Fact { heading, value, .. } in details.iter().flat_map(|details| &details.settings) {
         writeln!(out, "  {heading}: {value}")?;
     }
     if order.len() > 1 || !root.command.sources.is_empty() {
@@ -184,7 +145,7 @@ fn write_text(
         section(
             out,
             "Virtual Safety:",
-            &mut details.policy.iter().map(|(heading, value)| format!("{heading}: {value}")),
+            &mut details.policy.iter().map(|fact| format!("{}: {}", fact.heading, fact.value)),
         )?;
         let script = details.script_file.map_or(details.script, |file| format!("(file: {file})"));
         section(
@@ -227,18 +188,15 @@ fn to_json(root: &Step, order: &Order<'_>, details: Option<Details>) -> Value {
             "needs": step.command.needs, "action": action, "reason": reason})
     });
     let mut object = Map::new();
-    let mut set = |key: &str, value: Value| object.insert(key.trim().to_lowercase(), value);
+    let mut set = |key: &str, value: Value| object.insert(key.into(), value);
     set("command", root.command.name.as_str().into());
     set("source", root.invowkfile.source.as_str().into());
     set("commands", commands.collect());
     if let Some(details) = details {
-        for (heading, value) in details
-            .settings
-            .into_iter()
-            .chain(details.policy)
-            .filter(|(_, value)| !value.is_empty())
-        {
-            set(heading, value.into());
+        for fact in details.settings.into_iter().chain(details.policy) {
+            if !fact.value.is_empty() {
+                set(&fact.key, fact.value.into());
+            }
         }
         set("script", details.script.into());
         set("script_file", details.script_file.into());

@@ -4,7 +4,7 @@ use super::naming::{Invocation, with_diagnostics};
 use crate::cli::output::{self, print};
 use crate::error::{Error, Result};
 use crate::project::{Command, Invowkfile, Os, RuntimeConfig};
-use crate::runtime::RuntimeChoice;
+use crate::runtime::{Registry, RuntimeChoice};
 use crate::tui::{Palette, Role};
 use serde_json::{Value, json};
 use std::collections::HashMap;
@@ -13,6 +13,7 @@ use std::fmt::{self, Write};
 pub const NO_PROJECT_HINT: &str = "no invowkfile.cue is here or above; `ivk init` makes one";
 
 struct Entry<'a> {
+    registry: &'a Registry,
     file: &'a Invowkfile,
     command: Command,
     is_ambiguous: bool,
@@ -21,6 +22,7 @@ struct Entry<'a> {
 /// Lists the commands whose names begin with `prefix`.
 pub fn show(invocation: &Invocation, prefix: &str) -> Result<u8> {
     let project = &invocation.project;
+    let registry = &Registry::standard(&invocation.config);
     let mut counts = HashMap::<&str, usize>::new();
     project
         .sources()
@@ -28,6 +30,7 @@ pub fn show(invocation: &Invocation, prefix: &str) -> Result<u8> {
         .flat_map(|file| file.names())
         .for_each(|name| *counts.entry(name).or_default() += 1);
     let entry = |(id, name): (crate::project::CommandId, _)| Entry {
+        registry,
         file: &project.sources()[id.source],
         command: project.command(id),
         is_ambiguous: counts[name] > 1,
@@ -107,7 +110,7 @@ fn write_page(
 impl Entry<'_> {
     /// The runtimes on this host, each with whether it is the one that would run.
     fn runtimes(&self, choice: RuntimeChoice<'_>) -> impl Iterator<Item = (&RuntimeConfig, bool)> {
-        let chosen = choice.select(&self.command).ok().map(|(_, runtime)| runtime);
+        let chosen = self.registry.select(&self.command, choice).ok().map(|(_, runtime)| runtime);
         RuntimeChoice::offers(&self.command).map(move |(_, runtime)| {
             (runtime, chosen.is_some_and(|chosen| std::ptr::eq(chosen, runtime)))
         })

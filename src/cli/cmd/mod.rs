@@ -8,12 +8,11 @@ pub mod naming;
 mod report;
 
 use super::arguments::Arguments;
-use super::output;
 use super::table::{Action, Flag, Subcommand, Takes};
 use crate::error::{Context, Error, Result};
 use crate::project::{Command, CommandId, RuntimeType, names};
-use crate::run::{Plan, Request, Runner};
-use crate::runtime::{Cancel, EnvContext, ExecutionContext, Registry, RuntimeChoice};
+use crate::run::{Event, Plan, Request, Runner};
+use crate::runtime::{Cancel, EnvContext, Output, Registry, RuntimeChoice};
 use crate::sys::signal;
 use crate::sys::supervise::STOPPING;
 use naming::{Invocation, Target};
@@ -138,28 +137,26 @@ fn execute(
         without_needs: arguments.is_on("ivk-no-needs"),
     };
     let jobs = arguments.parsed::<NonZeroUsize>("ivk-jobs", "a whole number above 0")?;
-    let plan = Plan::new(project, id, command, &request)?;
     let registry = Registry::standard(config);
-    plan.contexts().try_for_each(|context| registry.get_for_context(context).map(drop))?;
+    let mut runner = Runner::new(project, &registry);
+    let plan = Plan::new(&runner, id, command, &request)?;
     if is_dry {
-        return dry_run::show(&plan, arguments.is_on("ivk-force"), is_json);
+        return dry_run::show(&registry, &plan, arguments.is_on("ivk-force"), is_json);
     }
     let is_verbose = invocation.is_verbose();
     if is_verbose {
         listing::report_diagnostics(invocation);
     }
-    let runner = Runner {
-        project,
-        registry: &registry,
-        jobs: jobs.map(NonZeroUsize::get),
-        force: arguments.is_on("ivk-force"),
-        capture: is_json,
-        interactive: arguments
-            .switch("ivk-interactive")
-            .unwrap_or(config.interactive)
-            .then(output::stdout_palette),
-        on_start: &|context: &ExecutionContext| report::starting(context, is_verbose && !is_json),
-    };
+    runner.jobs = jobs.map(NonZeroUsize::get);
+    runner.force = arguments.is_on("ivk-force");
+    if is_json {
+        runner.io.stdout = Output::Capture;
+        runner.io.stderr = Output::Capture;
+    }
+    runner.interactive = arguments.switch("ivk-interactive").unwrap_or(config.interactive);
+    runner.color_scheme = config.color_scheme;
+    let on_event = |event: Event<'_>| report::progress(event, is_verbose && !is_json);
+    runner.on_event = &on_event;
     let cancel = Cancel::by_process_signals();
     if is_watching {
         return runner.watch(&plan, &cancel, |event| report::watching(&plan, event));

@@ -2,8 +2,7 @@
 
 use crate::cli::output::{self, eprint, print};
 use crate::error::{Error, Result};
-use crate::run::{Outcome, Plan, Report, STALL_TIMEOUT, State, Step, Summary, WatchEvent};
-use crate::runtime::ExecutionContext;
+use crate::run::{Event, Outcome, Plan, Report, STALL_TIMEOUT, State, Step, Summary, WatchEvent};
 use crate::tui::Role;
 use std::fmt::Write;
 use std::io::{self, IsTerminal};
@@ -11,7 +10,8 @@ use std::io::{self, IsTerminal};
 /// A larger graph lists only what went wrong.
 const MOST_ROWS: usize = 20;
 
-pub fn starting(context: &ExecutionContext, is_verbose: bool) {
+pub fn progress(event: Event<'_>, is_verbose: bool) {
+    let Event::Started(Step { context: Some(context), .. }) = event else { return };
     if is_verbose {
         let _ = print(format!("-> Running '{}'...\n", context.command.name));
     }

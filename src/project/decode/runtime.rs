@@ -6,10 +6,10 @@ use std::str::FromStr;
 use super::Reader;
 use super::reader::not_blank;
 use super::values::PATH_LIMIT;
-use crate::cue::Field;
-use crate::error::{Error, Result};
+use crate::cue::{Field, Kind, Value};
+use crate::error::{Error, Result, nearest};
 use crate::project::{
-    ContainerConfig, InheritMode, Os, Persistent, RuntimeConfig, RuntimeType, names, paths,
+    ContainerConfig, InheritMode, Os, Persistent, RuntimeConfig, RuntimeType, Setting, names, paths,
 };
 
 const COMMON: [&str; 4] = ["name", "env_inherit_mode", "env_inherit_allow", "env_inherit_deny"];
@@ -93,6 +93,9 @@ impl<'a> Reader<'a> {
         let kind = RuntimeType::built_in(spelled)
             .unwrap_or_else(|| RuntimeType::Custom(self.own(spelled)));
         let mut runtime = RuntimeConfig::blank(kind, self.own(spelled));
+        // A name near one of ours is a misspelling, and is told so at its first field.
+        let is_foreign = matches!(runtime.kind, RuntimeType::Custom(_))
+            && name.is_some_and(|name| nearest(name, RuntimeType::NAMES).is_none());
         for field in self.fields(of) {
             match field.name {
                 "name" => {}
@@ -101,6 +104,8 @@ impl<'a> Reader<'a> {
                 }
                 "env_inherit_allow" => runtime.env_inherit_allow = self.variable_names(field),
                 "env_inherit_deny" => runtime.env_inherit_deny = self.variable_names(field),
+                "depends_on" if is_foreign => runtime.container.depends_on = self.depends_on(field),
+                _ if is_foreign => self.keep_setting(field, &mut runtime),
                 _ if self.belongs(field, name) => self.particular(field, &mut runtime),
                 _ => {}
             }
@@ -119,6 +124,12 @@ impl<'a> Reader<'a> {
             self.report(of.value.offset(), Error::new(message));
         }
         runtime
+    }
+
+    fn keep_setting(&self, field: Field<'a>, runtime: &mut RuntimeConfig) {
+        if self.keeps() {
+            runtime.settings.insert(field.name.into(), setting(field.value));
+        }
     }
 
     fn variable_names(&mut self, field: Field<'a>) -> Vec<String> {
@@ -153,8 +164,14 @@ impl<'a> Reader<'a> {
                 runtime.strict_binary_lookup =
                     self.choice(field, &[("host", false), ("strict", true)]);
             }
-            "cpu_limit" => _ = self.natural(field, i64::MAX),
-            "memory_limit" => _ = self.checked(field, 32, check_memory_limit),
+            "cpu_limit" => {
+                self.natural(field, i64::MAX);
+                self.keep_setting(field, runtime);
+            }
+            "memory_limit" => {
+                self.checked(field, 32, check_memory_limit);
+                self.keep_setting(field, runtime);
+            }
             "image" => container.image = Some(self.image(field)),
             "containerfile" => {
                 let name = self.checked(field, PATH_LIMIT, check_containerfile);
@@ -199,6 +216,15 @@ impl<'a> Reader<'a> {
             }
         }
         persistent
+    }
+}
+
+fn setting(value: Value<'_>) -> Setting {
+    match value.kind() {
+        Kind::List => value.items().map(setting).collect(),
+        Kind::Struct => value.fields().map(|field| (field.name, setting(field.value))).collect(),
+        Kind::String | Kind::Bytes => value.text().into(),
+        _ => value.text().parse().unwrap_or_else(|_| value.text().into()),
     }
 }
 

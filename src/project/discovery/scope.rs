@@ -4,10 +4,30 @@
 //! those that it requires, so that it does not come to lean on its neighbours.
 
 use super::{CommandId, Project};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::project::Invowkfile;
 
 impl Project {
+    /// The one command that a user means by `name` or `@source name`.
+    pub(crate) fn named(&self, name: &str) -> Result<CommandId> {
+        if let Some(qualified) = name.strip_prefix('@') {
+            let (source, name) = qualified.split_once(' ').unwrap_or((qualified, ""));
+            return self.resolve_in(&Invowkfile::default(), source, name);
+        }
+        match self.find(name).collect::<Vec<_>>()[..] {
+            [only] => Ok(only),
+            [] => Err(Error::new(format!("command `{name}` not found"))
+                .with_kind(ErrorKind::NotFound)
+                .suggest(name, self.sources.iter().flat_map(|file| file.names()))),
+            [first, ..] => Err(Error::new(format!("ambiguous command `{name}`"))
+                .with_kind(ErrorKind::InvalidRequest)
+                .hint(format!(
+                    "name its source, as in `@{} {name}`",
+                    self.sources[first.source].source
+                ))),
+        }
+    }
+
     /// What an entry of `needs` or `depends_on.cmds` means in the file that declares it.
     pub(crate) fn resolve(&self, from: &Invowkfile, reference: &str) -> Result<CommandId> {
         if let Some(qualified) = reference.strip_prefix('@') {
@@ -43,7 +63,8 @@ impl Project {
     fn resolve_in(&self, from: &Invowkfile, source: &str, name: &str) -> Result<CommandId> {
         let Some(position) = self.source_for(from, source) else {
             self.check_source(source)?;
-            let error = Error::new(format!("source `{source}` not found for command `{name}`"));
+            let error = Error::new(format!("source `{source}` not found for command `{name}`"))
+                .with_kind(ErrorKind::NotFound);
             return Err(error.suggest(source, self.sources.iter().map(|file| file.source.as_str())));
         };
         let target = &self.sources[position];
@@ -73,5 +94,6 @@ impl Project {
 
 fn not_found(file: &Invowkfile, name: &str) -> Error {
     Error::new(format!("command `{name}` not found in source `{}`", file.source))
+        .with_kind(ErrorKind::NotFound)
         .suggest(name, file.names())
 }

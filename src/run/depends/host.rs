@@ -6,7 +6,6 @@ use std::io::{self, ErrorKind, IsTerminal};
 use std::net::IpAddr;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::sync::Arc;
 use std::time::Instant;
 
 use rustix::fs::{Access, access};
@@ -15,12 +14,10 @@ use super::probe::{self, PROBE_TIME};
 use super::{Answer, Fault, Question};
 use crate::cue::re2;
 use crate::error::{Context, Error, Result};
-use crate::project::{Capability, CustomCheck, Env, FileCheck, Project, RuntimeConfig, Script};
+use crate::project::{Capability, CustomCheck, FileCheck, Project, Script};
 use crate::runtime::interruptible::interruptible;
 use crate::runtime::script::{Interpreter, LoadedScript};
-use crate::runtime::{
-    EnvContext, ExecutionContext, Input, IoContext, Output, Registry, TuiContext,
-};
+use crate::runtime::{ExecutionContext, HostShell, Input, Output, Registry};
 use crate::sys::process::find_host_program;
 use crate::sys::{self, network};
 
@@ -112,8 +109,9 @@ impl Host<'_> {
             }
             Capability::Containers => {
                 let answers = |engine: &&str| {
-                    let mut run =
-                        self.side_run(Script::inline(format!("{engine} version")), "virtual");
+                    let mut run = self
+                        .context
+                        .side_run(Script::inline(format!("{engine} version")), HostShell::Embedded);
                     run.deadline = Some(self.probe_deadline());
                     find_host_program(engine).is_some()
                         && self.registry.execute_capture(&run).is_ok_and(|result| result.success())
@@ -163,31 +161,20 @@ impl Host<'_> {
         if check.uses_host_shell {
             // `sh` takes a `#!` line for a comment; after a blank line, so do the runtimes.
             let script = Script::inline(format!("\n{}", String::from_utf8_lossy(&loaded.text)));
-            return Ok(self.side_run(
+            return Ok(self.context.side_run(
                 script,
-                if find_host_program("sh").is_some() { "native" } else { "virtual" },
+                if find_host_program("sh").is_some() {
+                    HostShell::System
+                } else {
+                    HostShell::Embedded
+                },
             ));
         }
         let is_shell = loaded.interpreter().is_none_or(Interpreter::is_posix_shell);
-        Ok(self.side_run(script.clone(), if is_shell { "virtual" } else { "native" }))
-    }
-
-    /// A run in the invowkfile's directory and the caller's environment, with no input and nothing shown.
-    fn side_run(&self, script: Script, runtime: &str) -> ExecutionContext {
-        let mut run = self.context.with_script(script);
-        let file = Arc::make_mut(&mut run.invowkfile);
-        (file.env, file.default_shell) = (Env::default(), Some("sh".into()));
-        Arc::make_mut(&mut run.command).env = Env::default();
-        run.implementation.env = Env::default();
-        run.runtime = RuntimeConfig::named(runtime);
-        run.workdir = Some(file.directory.clone());
-        run.env = EnvContext {
-            injected: env::vars_os().collect(),
-            caller_directory: run.env.caller_directory.take(),
-            ..EnvContext::default()
-        };
-        (run.args, run.io, run.tui) = (Vec::new(), IoContext::capture(), TuiContext::default());
-        run
+        Ok(self.context.side_run(
+            script.clone(),
+            if is_shell { HostShell::Embedded } else { HostShell::System },
+        ))
     }
 }
 

@@ -1,17 +1,17 @@
-//! `depends_on`: what must be present before a command runs, on the host and in its container.
+//! `depends_on`: what must be present before a command runs, on the host and inside its runtime.
 //!
-//! The order of the questions and the wording of the report are here. `host` and `container` only
+//! The order of the questions and the wording of the report are here. `host` and `inside` only
 //! answer.
 
-mod container;
 mod host;
+mod inside;
 mod probe;
 
 pub use probe::{check_command, probe};
 
 use std::collections::BTreeSet;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::project::{Capability, CustomCheck, DependsOn, EnvVarCheck, FileCheck, Project};
 use crate::runtime::{ExecutionContext, Registry};
 
@@ -46,7 +46,7 @@ enum Fault {
 /// `None` if the alternative holds.
 type Answer = Option<Fault>;
 
-/// Fails with every dependency that does not hold: first on the host, then in the container.
+/// Fails with every dependency that does not hold: first on the host, then inside the runtime.
 /// `interactive` says whether the command will get a terminal of its own.
 pub fn check(
     context: &ExecutionContext,
@@ -57,14 +57,15 @@ pub fn check(
     let host = host::Host { context, project, registry };
     judge(context, &entries(&levels(context)), "", |question| host.answer(question))?;
 
-    let inside = entries(&[&context.runtime.container.depends_on]);
+    let inside = entries(&[context.runtime.depends_on()]);
     if inside.is_empty() {
         return Ok(());
     }
     let has_terminal = interactive && host.has_terminal();
-    let mut answers = container::answers(context, registry, &inside, has_terminal)?.into_iter();
-    let cut_short = || Error::new("the dependency checks in the container ended early");
-    judge(context, &inside, " in the container", |_| answers.next().ok_or_else(cut_short))
+    let mut answers = inside::answers(context, registry, &inside, has_terminal)?.into_iter();
+    let place = format!(" in the {}", context.runtime.name);
+    let cut_short = || Error::new(format!("the dependency checks{place} ended early"));
+    judge(context, &inside, &place, |_| answers.next().ok_or_else(cut_short))
 }
 
 fn levels(context: &ExecutionContext) -> [&DependsOn; 3] {
@@ -177,7 +178,8 @@ fn judge(
             let name = &context.command.name;
             return Err(Error::new(format!(
                 "command `{name}` has missing dependencies{place}:{report}"
-            )));
+            ))
+            .with_kind(ErrorKind::MissingDependency));
         }
     }
     Ok(())

@@ -149,7 +149,10 @@ pub fn discard_stdin() -> Result<u8> {
 impl Labelled<'_> {
     /// Nothing to read, since commands that run together cannot share stdin.
     pub fn io(&self) -> IoContext {
-        let output = |channel: Channel| Output::Descriptor(self.writers[channel as usize].clone());
+        let output = |channel: Channel| match self.owner.target.output(channel) {
+            Output::Capture => Output::Capture,
+            _ => Output::Descriptor(Arc::clone(&self.writers[channel as usize])),
+        };
         let [stdout, stderr] = Channel::BOTH.map(output);
         IoContext { stdin: Input::Empty, stdout, stderr }
     }

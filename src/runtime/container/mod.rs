@@ -6,6 +6,7 @@
 //! its quirks. Where the binary cannot be put inside, `plain` stands in for the helper.
 
 mod bridge;
+mod describe;
 mod exchange;
 mod frames;
 mod fresh;
@@ -26,11 +27,10 @@ mod target;
 mod tunnel;
 
 pub use layer::LayerProvisioner;
-pub(crate) use persistent::Name;
 
 use super::{
-    CapturingRuntime, DefaultEnvBuilder, EnvBuilder, ExecutionContext, ExecutionResult,
-    InteractiveRuntime, IoContext, PreparedCommand, Runtime,
+    CapturingRuntime, DefaultEnvBuilder, Description, EnvBuilder, ExecutionContext,
+    ExecutionResult, InteractiveRuntime, IoContext, PreparedCommand, Runtime,
 };
 use crate::engine::Engine;
 use crate::error::{Context, Error, Result};
@@ -41,7 +41,7 @@ use crate::sys::supervise::Supervisor;
 use crate::sys::{self, supervise::Ended};
 use exchange::Exchange;
 use message::Request;
-use persistent::Persistent;
+use persistent::{Name, Persistent};
 use setup::Setup;
 use std::ffi::OsString;
 use std::os::fd::{AsFd, BorrowedFd};
@@ -202,6 +202,10 @@ impl Runtime for ContainerRuntime {
 
     fn execute(&self, context: &ExecutionContext) -> Result<ExecutionResult> {
         self.run(context, &context.io)
+    }
+
+    fn describe(&self, context: &ExecutionContext) -> Result<Description> {
+        describe::describe(context)
     }
 
     fn as_capturing(&self) -> Option<&dyn CapturingRuntime> {

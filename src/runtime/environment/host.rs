@@ -1,8 +1,8 @@
 //! Which of the host's variables a script inherits, and which `${NAME}` can see.
 
 use super::Environment;
-use crate::project::{InheritMode, RuntimeType};
-use crate::runtime::ExecutionContext;
+use crate::project::InheritMode;
+use crate::runtime::{ExecutionContext, Isolation};
 use std::ffi::{OsStr, OsString};
 
 pub const METADATA: [&str; 4] =
@@ -31,7 +31,7 @@ impl<'a> Host<'a> {
         let caller = &context.env;
         let runtime = &context.runtime;
         let caller_allows = !caller.inherit_allow.is_empty();
-        let default = if runtime.kind == RuntimeType::Container {
+        let default = if context.isolation == Isolation::Isolated {
             InheritMode::Allow
         } else {
             InheritMode::All

@@ -1,12 +1,13 @@
 //! Runs a script in the embedded shell.
 
 mod confinement;
+mod describe;
 
 use super::native::check_workdir;
 use super::script::{Interpreter, LoadedScript, SCRIPT_NAME};
 use super::{
-    CapturingRuntime, DefaultEnvBuilder, EnvBuilder, Environment, ExecutionContext,
-    ExecutionResult, InteractiveRuntime, PreparedCommand, Runtime,
+    CapturingRuntime, DeclaredScript, DefaultEnvBuilder, Description, EnvBuilder, Environment,
+    ExecutionContext, ExecutionResult, InteractiveRuntime, PreparedCommand, Runtime,
 };
 use crate::error::{Context, Error, Result};
 use crate::project::{Command, Invowkfile, RuntimeConfig};
@@ -112,7 +113,7 @@ fn watch(
 }
 
 /// Fails if the embedded shell would refuse this script of this command.
-pub(crate) fn check_script(
+fn check_script(
     script: &LoadedScript,
     runtime: &RuntimeConfig,
     owner: &Invowkfile,
@@ -180,6 +181,14 @@ impl Runtime for VirtualRuntime {
             };
             supervise(supervisor.reading(captures), run).context(|| "cannot run the embedded shell")
         })
+    }
+
+    fn check_script(&self, script: &DeclaredScript<'_>) -> Result<()> {
+        check_script(script.loaded, script.entry, script.invowkfile, script.command)
+    }
+
+    fn describe(&self, context: &ExecutionContext) -> Result<Description> {
+        Ok(describe::describe(context))
     }
 
     fn as_capturing(&self) -> Option<&dyn CapturingRuntime> {

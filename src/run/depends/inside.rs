@@ -1,14 +1,11 @@
-//! Answers from inside the command's container, all from one run of one shell script.
+//! Answers from inside the command's runtime, all from one run of one shell script.
 //!
 //! The script asks in the order that `judge` does and stops where it stops, so the answers need no
 //! labels.
 
-use std::path::Path;
-
 use super::{Answer, Fault, Question, first_custom, probe};
 use crate::error::{Context, Error, Result};
 use crate::project::{Capability, CustomCheck, Script};
-use crate::runtime::container::places::{BINARY, WORKSPACE};
 use crate::runtime::script::{LoadedScript, shell_quote};
 use crate::runtime::{ExecutionContext, Registry};
 use crate::sys::temp::random_hex;
@@ -21,7 +18,10 @@ pub fn answers(
     entries: &[Vec<Question<'_>>],
     has_terminal: bool,
 ) -> Result<Vec<Answer>> {
-    let mut script = format!("_ivk_binary={BINARY} _ivk_workspace={WORKSPACE}\n{FUNCTIONS}");
+    let binary = context.layout.as_ref().and_then(|layout| layout.binary.as_ref());
+    let binary = word(&binary.map_or("".into(), |path| path.to_string_lossy()));
+    let workspace = word(&workspace(context).to_string_lossy());
+    let mut script = format!("_ivk_binary={binary} _ivk_workspace={workspace}\n{FUNCTIONS}");
     for (position, entry) in entries.iter().enumerate() {
         if position == first_custom(entries) {
             script += "[ -z \"$_ivk_failed\" ] || exit 0\n";
@@ -38,12 +38,17 @@ pub fn answers(
     if !result.success() {
         let (code, said) = (result.exit_code, String::from_utf8_lossy(result.stderr.trim_ascii()));
         return Err(Error::new(format!(
-            "the dependency checks in the container ended with {code}: {said}"
+            "the dependency checks in the {} ended with {code}: {said}",
+            context.runtime.name
         )));
     }
     let output = String::from_utf8_lossy(&result.stdout);
     let parts: Vec<_> = output.split('\0').collect();
     Ok(parts.chunks_exact(2).map(|pair| answer(pair[0], pair[1])).collect())
+}
+
+fn workspace(context: &ExecutionContext) -> std::path::PathBuf {
+    context.path_for_script(&context.invowkfile.directory)
 }
 
 fn answer(verdict: &str, detail: &str) -> Answer {
@@ -75,7 +80,7 @@ fn call(question: Question<'_>, context: &ExecutionContext, has_terminal: bool) 
             ];
             let tests: String =
                 tests.iter().filter(|(wanted, _)| *wanted).map(|(_, test)| *test).collect();
-            format!("_ivk_file {}{tests}", word(&Path::new(WORKSPACE).join(path).to_string_lossy()))
+            format!("_ivk_file {}{tests}", word(&workspace(context).join(path).to_string_lossy()))
         }
         Question::Capability(Capability::LocalAreaNetwork) => "_ivk_if _ivk_has_route".into(),
         Question::Capability(Capability::Containers) => "_ivk_if _ivk_has_engine".into(),

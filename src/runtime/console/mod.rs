@@ -1,6 +1,6 @@
 //! `-i`: a command on a terminal of its own, with a server that draws its prompts on ours.
 
-mod console;
+mod relay;
 mod screen;
 
 use crate::error::{Context, Result};
@@ -15,7 +15,7 @@ use crate::sys::signal::{self, Disposition, Signal};
 use crate::sys::supervise::Supervisor;
 use crate::sys::terminal::{self, Size};
 use crate::tui::{Palette, PromptServer};
-use console::Console;
+use relay::Console;
 use rustix::termios::isatty;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
@@ -48,7 +48,7 @@ pub fn execute(
     context.deadline = context.effective_deadline();
     let mut command = match interactive.prepare_interactive(&context) {
         Ok(command) => command,
-        Err(error) => return super::step::cut_short(&context).ok_or(error),
+        Err(error) => return context.cut_short().ok_or(error),
     };
     if let Some(listener) = command.prompt_listener.take() {
         prompts.also_listen(listener)?;

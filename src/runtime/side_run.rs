@@ -1,0 +1,43 @@
+//! Scripts that ivk runs on the host for a command's sake, such as its custom checks.
+
+use super::{EnvContext, ExecutionContext, IoContext, Isolation, TuiContext};
+use crate::project::{Env, RuntimeConfig, Script};
+use std::sync::Arc;
+
+/// What reads such a script.
+#[derive(Clone, Copy)]
+pub(crate) enum HostShell {
+    /// Our own, which every machine has.
+    Embedded,
+    /// The machine's `sh`, or the interpreter that the script names.
+    System,
+}
+
+impl ExecutionContext {
+    /// A run in the invowkfile's directory and the caller's environment, with no input and
+    /// nothing shown.
+    pub(crate) fn side_run(&self, script: Script, shell: HostShell) -> Self {
+        let mut run = self.with_script(script);
+        let file = Arc::make_mut(&mut run.invowkfile);
+        file.env = Env::default();
+        file.default_shell = Some("sh".into());
+        run.workdir = Some(file.directory.clone());
+        Arc::make_mut(&mut run.command).env = Env::default();
+        run.implementation.env = Env::default();
+        run.runtime = RuntimeConfig::named(match shell {
+            HostShell::Embedded => "virtual",
+            HostShell::System => "native",
+        });
+        run.isolation = Isolation::None;
+        run.layout = None;
+        run.env = EnvContext {
+            injected: std::env::vars_os().collect(),
+            caller_directory: run.env.caller_directory.take(),
+            ..EnvContext::default()
+        };
+        run.args = Vec::new();
+        run.io = IoContext::capture();
+        run.tui = TuiContext::default();
+        run
+    }
+}
