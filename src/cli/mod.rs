@@ -57,7 +57,7 @@ static SHELL_NAME: OnceLock<OsString> = OnceLock::new();
 pub fn main(mut words: Vec<OsString>) -> u8 {
     sys::claim_process();
     match words.first_mut() {
-        Some(name) if matches!(role_of(name), "sh" | "-sh") => {
+        Some(name) if matches!(role_of(name), "sh" | "-sh" | "bash" | "-bash") => {
             drop(SHELL_NAME.set(std::mem::replace(name, "sh".into())))
         }
         Some(_) => drop(words.remove(0)),

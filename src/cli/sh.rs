@@ -1,4 +1,4 @@
-//! `ivk sh`, and the binary under the name `sh`: the embedded shell with its utilities.
+//! `ivk sh`, and the binary under the name `sh` or `bash`: the embedded shell with its utilities.
 
 use super::arguments::Arguments;
 use super::table::{Action, Subcommand, Takes};
@@ -23,12 +23,15 @@ The options are those of `set`, such as -e, -u, -x, -n and -o pipefail.
 const VERSION: &str = concat!("ivk ", env!("CARGO_PKG_VERSION"), "\n");
 
 fn run(arguments: &Arguments) -> Result<u8> {
+    let name = super::SHELL_NAME.get_or_init(|| "sh".into());
     match arguments.operands.first().and_then(|word| word.to_str()) {
         Some("--help") => return super::output::print(USAGE).map(|()| 0),
+        Some("--version") if super::role_of(name) == "bash" => {
+            return super::output::print(&shell::bash_banner()).map(|()| 0);
+        }
         Some("--version") => return super::output::print(VERSION).map(|()| 0),
         _ => {}
     }
-    let name = super::SHELL_NAME.get_or_init(|| "sh".into());
     Ok(status(shell::run_as_sh(
         name.as_bytes(),
         &bytes(&arguments.operands),

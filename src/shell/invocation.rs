@@ -60,7 +60,9 @@ impl Invocation<'_> {
         let mut shell = Shell::new(run, self.files, descriptors);
         shell.initialize(self.environment);
         self.arguments.iter().for_each(|argument| shell.arguments.fields.push(argument));
-        let flow = shell.run_input(Input::script(script), &mut Launch::Wait);
+        let flow = shell
+            .begin(script, &[])
+            .and_then(|()| shell.run_input(Input::script(script), &mut Launch::Wait));
         Ok(shell.finish(flow))
     }
 }
@@ -111,6 +113,9 @@ pub fn run_as_sh(name: &[u8], words: &[&[u8]], userland: &'static dyn Userland) 
     let descriptors = sys::stream::adopt_inherited(HIGHEST_INHERITED);
     let files = Files::current(std::env::var_os("PWD").map(OsStringExt::into_vec).as_deref(), None);
     let mut options = Options::default();
+    if super::startup::is_bash(name) {
+        options.adopt_bash_rules();
+    }
     let switches = parse_switches(words, &mut options, true);
     let operands = switches.as_ref().map_or(&[][..], |switches| switches.operands);
     let (source, name, arguments) = match operands {
@@ -130,11 +135,11 @@ pub fn run_as_sh(name: &[u8], words: &[&[u8]], userland: &'static dyn Userland) 
     let flow = match (switches, source) {
         (Err(message), _) => shell.refuse(2, &message),
         (_, None) if options.has(Options::FROM_ARGUMENT) => shell.refuse(2, "-c needs a command"),
-        (_, None) => shell.run_session(),
-        (_, Some(text)) if options.has(Options::FROM_ARGUMENT) => {
-            shell.run_input(Input::new(text.to_vec(), 1), &mut Launch::Replace)
-        }
-        (_, Some(file)) => shell.run_file(file),
+        (_, None) => shell.run_session(words),
+        (_, Some(text)) if options.has(Options::FROM_ARGUMENT) => shell
+            .begin(text, words)
+            .and_then(|()| shell.run_input(Input::new(text.to_vec(), 1), &mut Launch::Replace)),
+        (_, Some(file)) => shell.run_file(file, words),
     };
     shell.finish(flow)
 }
@@ -170,7 +175,7 @@ impl Shell {
         Err(Unwind::Exit)
     }
 
-    fn run_file(&mut self, path: &[u8]) -> Flow {
+    fn run_file(&mut self, path: &[u8], switches: &[&[u8]]) -> Flow {
         match self.open(path, Mode::Read).and_then(|file| self.read_to_end(&file)) {
             Ok(script)
                 if script.iter().take_while(|&&byte| byte != b'\n').any(|&byte| byte == 0) =>
@@ -179,6 +184,7 @@ impl Shell {
             }
             Ok(script) => {
                 self.file = self.command(path);
+                self.begin(&script, switches)?;
                 self.run_input(Input::script(&script), &mut Launch::Wait)
             }
             Err(error) => {
@@ -189,7 +195,7 @@ impl Shell {
     }
 
     /// Commands come from stdin, with prompts if that is a terminal.
-    fn run_session(&mut self) -> Flow {
+    fn run_session(&mut self, switches: &[&[u8]]) -> Flow {
         let is_terminal =
             |number| self.state.descriptors.get(number).is_ok_and(|stream| stream.is_terminal());
         let interactive =
@@ -203,6 +209,6 @@ impl Shell {
                 self.set_if_unset(slot, default);
             }
         }
-        self.run_stdin()
+        self.run_stdin(switches)
     }
 }

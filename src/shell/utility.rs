@@ -24,8 +24,8 @@ pub trait Userland: Send + Sync {
 }
 
 pub trait Regex: Send + Sync {
-    /// The first match and then each group, or `None` where nothing matches.
-    fn captures(&self, text: &[u8]) -> Option<Vec<Option<Range<usize>>>>;
+    /// The first match and then each group, or `None` where nothing matches. It fails past a limit.
+    fn captures(&self, text: &[u8]) -> io::Result<Option<Vec<Option<Range<usize>>>>>;
 }
 
 #[derive(Clone, Copy)]

@@ -12,6 +12,8 @@ mod shell {
 }
 
 mod ours;
+#[path = "../support/mod.rs"]
+mod support;
 #[path = "../shell/system_scripts.rs"]
 mod system_scripts;
 mod theirs;
@@ -33,6 +35,7 @@ fn is_misread(script: &str) -> bool {
 #[test]
 fn both_parsers_find_the_same_commands() {
     assert_eq!(Some(ours::outline(SAMPLE)), theirs::outline(SAMPLE));
+    let mut compared = 0;
     for path in system_scripts::all() {
         let Some(script) = std::fs::read_to_string(&path).ok().filter(|script| !is_misread(script))
         else {
@@ -40,6 +43,10 @@ fn both_parsers_find_the_same_commands() {
         };
         if let Some(expected) = theirs::outline(&script) {
             assert_eq!(ours::outline(&script), expected, "{}", path.display());
+            compared += 1;
         }
+    }
+    if compared < 10 {
+        support::skip::<()>(&format!("only {compared} of the system's scripts could be compared"));
     }
 }

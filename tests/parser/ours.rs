@@ -27,7 +27,7 @@ fn of(command: &Command) -> String {
         Command::Background(stages) => {
             stages.iter().map(|stage| of(&stage.command)).collect::<Vec<_>>().join("|") + "&"
         }
-        Command::Subshell(command) => format!("({})", of(command)),
+        Command::Subshell(command, _) => format!("({})", of(command)),
         Command::Redirected { command, redirects, .. } => {
             of(command) + &">".repeat(redirects.len())
         }

@@ -4,6 +4,7 @@
 mod support;
 
 mod bare;
+mod bash;
 mod cases;
 mod generated;
 mod invocation;
@@ -18,7 +19,11 @@ use support::{Outcome, Running, Sandbox};
 
 /// Our binary under the name `sh`, in the sandbox's home.
 fn our_sh(sandbox: &Sandbox) -> PathBuf {
-    let link = sandbox.home().join("sh");
+    our_shell(sandbox, "sh")
+}
+
+fn our_shell(sandbox: &Sandbox, name: &str) -> PathBuf {
+    let link = sandbox.home().join(name);
     if !link.exists() {
         std::os::unix::fs::symlink(support::binary(), &link).unwrap();
     }

@@ -8,7 +8,8 @@ use crate::shell::state::{Shell, show};
 pub fn alias(shell: &mut Shell, words: Words<'_>) -> Outcome {
     let operands = Flags::parse(words, "p")?.operands;
     let print = |shell: &Shell, name: &[u8], value: &[u8]| {
-        print_line(shell, &[name, b"=", &quote::single(value)])
+        let start: &[u8] = if shell.state.options.follow_bash() { b"alias " } else { b"" };
+        print_line(shell, &[start, name, b"=", &quote::single(value)])
     };
     if operands.is_empty() {
         shell

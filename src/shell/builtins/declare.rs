@@ -1,8 +1,7 @@
 //! `declare`, `local`, `export` and `readonly`.
 
-use super::{Failure, Outcome, Words, failed, misused, print_line};
+use super::{Failure, Outcome, Words, failed, functions, misused, print_line};
 use crate::shell::expand::{Entry, quote};
-use crate::shell::state::names::sorted;
 use crate::shell::state::value::Value;
 use crate::shell::state::variables::Attributes;
 use crate::shell::state::{Shell, Target, Unwind, show};
@@ -57,13 +56,13 @@ pub fn declare(shell: &mut Shell, mut words: Words<'_>) -> Outcome {
     let mut request = Request::parse(&mut words, b"aAfFgilnprtux")?;
     request.scope = shell.function_scope().filter(|_| !request.has(b'g'));
     if request.has(b'f') || request.has(b'F') {
-        return print_functions(shell, words, &request);
+        return declare_functions(shell, words, &request);
     } else if count == 0 {
         return super::show::all_variables(shell);
     } else if request.has(b'p') || words.is_empty() {
         return print_declarations(shell, words, &request);
     }
-    declare_all(shell, words, count, &request, "declare")
+    declare_all(shell, words, &request, "declare")
 }
 
 pub fn local(shell: &mut Shell, words: Words<'_>) -> Outcome {
@@ -81,23 +80,7 @@ pub fn local(shell: &mut Shell, words: Words<'_>) -> Outcome {
 }
 
 pub fn export(shell: &mut Shell, words: Words<'_>) -> Outcome {
-    match words {
-        [b"-f", names @ ..] => {
-            names.iter().try_fold(0, |status, name| Ok(status | export_function(shell, name)))
-        }
-        _ => mark(shell, words, "export", Attributes::EXPORTED),
-    }
-}
-
-/// Puts a function into the environment as bash looks for it there.
-fn export_function(shell: &mut Shell, name: &[u8]) -> u8 {
-    let Some(defined) = shell.function_named(name) else {
-        shell.warn(format_args!("export: {}: not a function", show(name)));
-        return 1;
-    };
-    let definition = [b"() { ", &defined.function.source.script()[..], b"\n}"].concat();
-    shell.import(&[b"BASH_FUNC_", name, b"%%"].concat(), definition);
-    0
+    mark(shell, words, "export", Attributes::EXPORTED)
 }
 
 pub fn readonly(shell: &mut Shell, words: Words<'_>) -> Outcome {
@@ -105,9 +88,18 @@ pub fn readonly(shell: &mut Shell, words: Words<'_>) -> Outcome {
 }
 
 fn mark(shell: &mut Shell, mut words: Words<'_>, name: &str, attribute: Attributes) -> Outcome {
-    let count = words.len();
-    let mut request = Request::parse(&mut words, b"aAnp")?;
-    if words.is_empty() {
+    let mut request = Request::parse(&mut words, b"aAfnp")?;
+    if request.has(b'n') {
+        request.remove = attribute
+    } else {
+        request.add = attribute
+    }
+    request.letters.retain(|&letter| letter != b'n');
+    if request.has(b'f') {
+        return declare_functions(shell, words, &request);
+    } else if words.is_empty() && shell.state.options.follow_bash() {
+        return print_declarations(shell, words, &request);
+    } else if words.is_empty() {
         let mut slots = shell
             .sorted_variables()
             .into_iter()
@@ -116,13 +108,7 @@ fn mark(shell: &mut Shell, mut words: Words<'_>, name: &str, attribute: Attribut
             print_line(shell, &[name.as_bytes(), b" ", &shell.binding(slot, quote::single)])
         });
     }
-    if request.has(b'n') {
-        request.remove = attribute
-    } else {
-        request.add = attribute
-    }
-    request.letters.retain(|&letter| letter != b'n');
-    match declare_all(shell, words, count, &request, name)? {
+    match declare_all(shell, words, &request, name)? {
         0 => Ok(0),
         status => {
             shell.status = status;
@@ -131,17 +117,10 @@ fn mark(shell: &mut Shell, mut words: Words<'_>, name: &str, attribute: Attribut
     }
 }
 
-/// `operands` are the last of the `count` words that the built-in was given.
-fn declare_all(
-    shell: &mut Shell,
-    operands: Words<'_>,
-    count: usize,
-    request: &Request,
-    name: &str,
-) -> Outcome {
+fn declare_all(shell: &mut Shell, operands: Words<'_>, request: &Request, name: &str) -> Outcome {
     let mut arrays = std::mem::take(&mut shell.declared_arrays);
     let mut status = 0;
-    for (index, operand) in (count - operands.len() + 1..).zip(operands) {
+    for (index, operand) in (0..operands.len()).rev().zip(operands) {
         let array =
             arrays.extract_if(.., |(at, _)| *at == index).next().map(|(_, entries)| entries);
         match declare_one(shell, operand, array, request) {
@@ -193,7 +172,12 @@ fn declare_one(
         .scope
         .is_some_and(|scope| shell.variables.hidden_since(scope).all(|local| local != slot))
     {
-        shell.require_writable(slot)?;
+        // Only a global one cannot be hidden.
+        if shell.variables.get(slot).attributes.has(Attributes::READONLY)
+            && shell.variables.outer(slot).is_none()
+        {
+            shell.require_writable(slot)?;
+        }
         shell.variables.hide(slot, Value::Unset);
     }
     if request.has(b'n') || request.drops_reference {
@@ -283,6 +267,10 @@ fn set_reference(
         Some(name) if request.drops_reference => {
             shell.variables.get_mut(slot).value = Value::Text(name)
         }
+        Some(name) if name.ends_with(b"]") => {
+            let element = target_named(shell, &name)?;
+            shell.refer_to_element(slot, element);
+        }
         Some(name) => shell.refer(slot, &name)?,
     }
     Ok(())
@@ -322,7 +310,10 @@ fn print_declarations(shell: &mut Shell, names: Words<'_>, request: &Request) ->
     for name in names {
         let slot = shell.variable(name);
         let variable = shell.variables.get(slot);
-        if variable.value.is_set() || variable.attributes != Attributes::NONE {
+        if shell.value(slot).is_set()
+            || matches!(variable.value, Value::Reference(_))
+            || variable.attributes != Attributes::NONE
+        {
             print_line(shell, &[&shell.declaration(slot)])?;
         } else {
             shell.warn(format_args!("declare: {}: not found", show(name)));
@@ -332,18 +323,13 @@ fn print_declarations(shell: &mut Shell, names: Words<'_>, request: &Request) ->
     Ok(status)
 }
 
-fn print_functions(shell: &Shell, names: Words<'_>, request: &Request) -> Outcome {
-    let all = shell.state.definitions.functions.iter().flatten();
-    let all = sorted(all.map(|defined| &*defined.function.name));
-    let mut status = 0;
-    for &name in if names.is_empty() { &all } else { names } {
-        match shell.function_named(name) {
-            None => status = 1,
-            Some(_) if request.has(b'F') => {
-                _ = print_line(shell, &[if names.is_empty() { b"declare -f " } else { b"" }, name])?
-            }
-            Some(defined) => _ = super::show::function(shell, defined)?,
-        }
+fn declare_functions(shell: &mut Shell, names: Words<'_>, request: &Request) -> Outcome {
+    let with_bodies = !request.has(b'F');
+    if names.is_empty() {
+        functions::list(shell, request.add, with_bodies)
+    } else if request.add | request.remove == Attributes::NONE {
+        functions::print(shell, names, with_bodies)
+    } else {
+        functions::mark(shell, names, request.add, request.remove)
     }
-    Ok(status)
 }

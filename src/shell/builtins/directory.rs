@@ -157,12 +157,9 @@ pub fn dirs(shell: &mut Shell, words: Words<'_>) -> Outcome {
         shell.definitions_mut().directories.clear();
         return Ok(0);
     }
-    let home = shell.named_text("HOME").filter(|home| home.len() > 1 && !flags.has(b'l'));
     for (index, directory) in stack.iter_mut().enumerate() {
-        if let Some(rest @ ([] | [b'/', ..])) =
-            home.as_ref().and_then(|home| directory.strip_prefix(&**home))
-        {
-            *directory = [b"~", rest].concat();
+        if !flags.has(b'l') {
+            *directory = shell.with_tilde(directory);
         }
         if flags.has(b'v') {
             directory.splice(..0, format!("{index:2}  ").into_bytes());

@@ -54,7 +54,12 @@ impl<'a> Flags<'a> {
 
     #[inline]
     pub fn value(&self, letter: u8) -> Option<&'a [u8]> {
-        self.values.iter().rev().find(|(given, _)| *given == letter).map(|(_, value)| *value)
+        self.values(letter).next_back()
+    }
+
+    #[inline]
+    pub fn values(&self, letter: u8) -> impl DoubleEndedIterator<Item = &'a [u8]> {
+        self.values.iter().filter(move |(given, _)| *given == letter).map(|(_, value)| *value)
     }
 
     /// A value that must be a number and not negative.

@@ -4,7 +4,9 @@ use super::flags::Flags;
 use super::{Failure, Outcome, Words, failed, misused, number};
 use crate::shell::exec::{External, Launch};
 use crate::shell::policy::program_denied;
+use crate::shell::state::options::Options;
 use crate::shell::state::signals::Event;
+use crate::shell::state::value::integer;
 use crate::shell::state::variables::{Attributes, PATH};
 use crate::shell::state::{Arguments, Frame, Shell, Unwind, show};
 use crate::shell::syntax::tree::Mode;
@@ -17,10 +19,16 @@ fn without_separator(words: Words<'_>) -> Words<'_> {
 }
 
 pub fn leave_loops(shell: &mut Shell, words: Words<'_>, unwind: Unwind) -> Outcome {
-    let levels = without_separator(words).first().map_or(Ok(1), |word| number(word))?;
-    if levels < 1 {
-        return misused("it needs a number from 1 up");
-    } else if shell.state.loops == 0 {
+    let levels = without_separator(words).first().map_or(Some(1), |word| integer(word));
+    // Under any rules this ends the script, whose loop might otherwise never end.
+    let Some(levels @ 1..) = levels else {
+        shell.warn("the number of loops to leave must be 1 or more");
+        shell.status = 2;
+        return Err(
+            if shell.state.options.follow_bash() { Unwind::Exit } else { Unwind::Error }.into()
+        );
+    };
+    if shell.state.loops == 0 {
         return Ok(0);
     }
     (shell.levels, shell.status) = (levels.min(shell.state.loops.into()) as u32, 0);
@@ -44,7 +52,13 @@ pub fn exit(shell: &mut Shell, words: Words<'_>) -> Outcome {
 
 fn set_status(shell: &mut Shell, words: Words<'_>) -> Outcome<()> {
     shell.status = match without_separator(words).first() {
-        Some(word) => number(word)? as u8,
+        Some(word) => match number(word) {
+            Err(Failure::Message(status, message)) if shell.state.options.follow_bash() => {
+                shell.warn(message);
+                status
+            }
+            number => number? as u8,
+        },
         None => shell.state.status_before_trap.unwrap_or(shell.status),
     };
     Ok(())
@@ -91,7 +105,8 @@ pub fn source(shell: &mut Shell, words: Words<'_>) -> Outcome {
 
 /// A name without a slash is sought in `PATH`, and then here.
 fn find_script(shell: &Shell, name: &[u8]) -> Vec<u8> {
-    let path = shell.text(PATH).filter(|_| !name.contains(&b'/')).unwrap_or_default();
+    let searches = !name.contains(&b'/') && shell.state.options.has(Options::SOURCEPATH);
+    let path = shell.text(PATH).filter(|_| searches).unwrap_or_default();
     let directories = path.split(|&byte| byte == b':').filter(|directory| !directory.is_empty());
     let is_file = |path: &Vec<u8>| {
         shell.files().status(path, Follow::Yes).is_ok_and(|status| status.is_file())
@@ -117,6 +132,9 @@ pub fn exec(shell: &mut Shell, words: Words<'_>) -> Outcome {
     let found = shell.find_external(&words, provided.utility.filter(|_| !flags.has(b'a')), None);
     if !matches!(found, External::Missing | External::Refused(_)) {
         shell.forget_traps();
+    } else if shell.state.options.has(Options::EXECFAIL) && provided.builtin.is_none() {
+        shell.run_found(found, &words, &mut Launch::Wait)?;
+        return Ok(shell.status);
     }
     match provided
         .builtin
@@ -141,6 +159,6 @@ impl Shell {
         let traps = self.state.traps.iter().flat_map(|traps| &traps.0);
         let events: Vec<Event> =
             traps.filter(|trap| !trap.action.is_empty()).map(|trap| trap.event).collect();
-        events.into_iter().for_each(|event| self.state.set_trap(event, None, 0));
+        events.into_iter().for_each(|event| self.state.set_trap(event, None));
     }
 }

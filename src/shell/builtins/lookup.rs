@@ -6,9 +6,10 @@ use crate::shell::exec::{External, Launch};
 use crate::shell::expand::quote;
 use crate::shell::files::DEFAULT_PATH;
 use crate::shell::state::names::sorted;
+use crate::shell::state::options::Options;
 use crate::shell::state::variables::PATH;
 use crate::shell::state::{Shell, show};
-use crate::shell::syntax::is_reserved;
+use crate::shell::syntax::{Context, is_reserved};
 
 enum Meaning {
     Alias(Vec<u8>),
@@ -31,7 +32,7 @@ fn meanings(shell: &mut Shell, name: &[u8], path: Option<&[u8]>) -> Vec<Meaning>
         External::Missing | External::Refused(_) => None,
     };
     let meanings = [
-        shell.state.definitions.aliases.get(name).cloned().map(Meaning::Alias),
+        shell.alias(name).filter(|_| shell.has_aliases()).map(Vec::from).map(Meaning::Alias),
         is_reserved(name).then_some(Meaning::Keyword),
         shell.function_named(name).map(|_| Meaning::Function),
         provided.builtin.map(|builtin| Meaning::Builtin { special: builtin.special }),
@@ -66,8 +67,16 @@ impl Meaning {
         }
     }
 
-    fn sentence(&self, name: &[u8]) -> Vec<u8> {
+    fn sentence(&self, name: &[u8], shell: &Shell) -> Vec<u8> {
+        let as_bash = shell.state.options.has(Options::BASH);
         let predicate: &[u8] = match self {
+            Self::Alias(value) if as_bash => {
+                return [name, b" is aliased to `", value, b"'"].concat();
+            }
+            Self::Function if as_bash && let Some(defined) = shell.function_named(name) => {
+                return [name, b" is a function\n", &super::show::definition(defined)].concat();
+            }
+            Self::Builtin { .. } if shell.state.options.follow_bash() => b"a shell builtin",
             Self::Alias(value) => return [name, b" is an alias for ", value].concat(),
             Self::Keyword => b"a shell keyword",
             Self::Function => b"a shell function",
@@ -94,7 +103,9 @@ pub fn command(shell: &mut Shell, words: Words<'_>) -> Outcome {
     let mut status = 1;
     for &name in flags.operands {
         status = match meanings(shell, name, path).first() {
-            Some(meaning) if flags.has(b'V') => print_line(shell, &[&meaning.sentence(name)])?,
+            Some(meaning) if flags.has(b'V') => {
+                print_line(shell, &[&meaning.sentence(name, shell)])?
+            }
             Some(Meaning::Alias(value)) => {
                 print_line(shell, &[b"alias ", name, b"=", &quote::single(value)])?
             }
@@ -141,7 +152,7 @@ pub fn describe(shell: &mut Shell, words: Words<'_>) -> Outcome {
                 _ if flags.has(b't') => print_line(shell, &[meaning.kind()])?,
                 Some(path) if paths_only => print_line(shell, &[path])?,
                 None if paths_only => 0,
-                _ => print_line(shell, &[&meaning.sentence(name)])?,
+                _ => print_line(shell, &[&meaning.sentence(name, shell)])?,
             };
         }
     }

@@ -6,6 +6,7 @@ mod directory;
 mod flags;
 mod flow;
 pub mod format;
+mod functions;
 mod getopts;
 mod inspect;
 mod jobs;
@@ -23,7 +24,7 @@ pub use set::parse_switches;
 
 use super::state::{Defined, Shell, Unwind};
 use crate::sys::process::{Resource, Rlimit};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 /// What built-ins set up for later commands. A subshell shares it until either changes it.
@@ -31,6 +32,7 @@ use std::io;
 pub struct Definitions {
     /// By the index of their names.
     pub functions: Vec<Option<Defined>>,
+    pub readonly_functions: BTreeSet<Vec<u8>>,
     pub aliases: BTreeMap<Vec<u8>, Vec<u8>>,
     /// For host programs.
     pub limits: Vec<(Resource, Rlimit)>,
@@ -105,7 +107,7 @@ const fn program(name: &'static str, run: fn(&mut Shell, Words<'_>) -> Outcome) 
 }
 
 /// Sorted by name.
-static BUILTINS: [Builtin; 50] = [
+static BUILTINS: [Builtin; 52] = [
     special(".", flow::source),
     special(":", |_, _| Ok(0)),
     program("[", test::bracket),
@@ -116,6 +118,9 @@ static BUILTINS: [Builtin; 50] = [
     regular("cd", directory::cd),
     regular("command", lookup::command),
     regular("compgen", inspect::compgen),
+    // There is no line editor whose completions these could set.
+    regular("complete", |_, _| Ok(0)),
+    regular("compopt", |_, _| Ok(0)),
     special("continue", |shell, words| flow::leave_loops(shell, words, Unwind::Continue)),
     regular("declare", declare::declare),
     regular("dirs", directory::dirs),

@@ -25,7 +25,7 @@ fn delimiter(flags: &Flags<'_>) -> u8 {
 }
 
 pub fn read(shell: &mut Shell, words: Words<'_>) -> Outcome {
-    let flags = Flags::parse(words, "ra:d:en:N:p:st:u:")?;
+    let flags = Flags::parse(words, "ra:d:ei:n:N:p:st:u:")?;
     let mut buffer = shell.buffer(Purpose::Text);
     let mut line = Line { text: &mut buffer.bytes, escaped: Vec::new(), at: 0 };
     let stream = input(shell, &flags)?;
@@ -45,8 +45,18 @@ pub fn read(shell: &mut Shell, words: Words<'_>) -> Outcome {
     if let Some(prompt) = flags.value(b'p').filter(|_| stream.is_terminal()) {
         shell.write(2, prompt)?;
     }
+    // With no line editor to hold it, the initial text is shown, and an empty answer accepts it.
+    let initial = flags
+        .value(b'i')
+        .filter(|text| flags.has(b'e') && !text.is_empty() && stream.is_terminal());
+    if let Some(initial) = initial {
+        shell.write(2, &[b"[", initial, b"] "].concat())?;
+    }
     let end = line.fill(shell, stream, request, flags.has(b'r'))?;
     drop(terminal);
+    if line.text.is_empty() && matches!(end, LineEnd::Delimiter) {
+        line.text.extend_from_slice(initial.unwrap_or_default());
+    }
     match (flags.value(b'a'), flags.operands) {
         (Some(name), _) => line.assign_array(shell, name)?,
         (None, []) => shell.set_named("REPLY", line.text)?,

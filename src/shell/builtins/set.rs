@@ -31,7 +31,11 @@ pub fn parse_switches<'a>(
                 }
                 return Ok(switches);
             }
-            b"-posix" | b"-login" | b"-norc" | b"-noprofile" if invoked => continue,
+            b"-posix" if invoked => {
+                options.set(Options::POSIX, true);
+                continue;
+            }
+            b"-login" | b"-norc" | b"-noprofile" if invoked => continue,
             [b'-', ..] => return Err(format!("unknown option -{}", show(letters))),
             _ => {}
         }
@@ -103,6 +107,10 @@ pub fn shift(shell: &mut Shell, words: Words<'_>) -> Outcome {
     let count = words.first().map_or(Ok(1), |word| number(word))?;
     match usize::try_from(count) {
         Ok(count) if count <= shell.arguments.len() => shell.arguments.first += count,
+        _ if shell.state.options.has(Options::SHIFT_VERBOSE) => {
+            shell.warn(format_args!("shift: there are not {count} arguments"));
+            return Ok(1);
+        }
         _ => return Ok(1),
     }
     Ok(0)

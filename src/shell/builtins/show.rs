@@ -30,9 +30,7 @@ impl Shell {
             (_, Value::Array(array)) => Some(if array.is_associative() { b'A' } else { b'a' }),
             _ => None,
         };
-        let letters =
-            Attributes::LETTERS.iter().filter(|(_, attribute)| variable.attributes.has(*attribute));
-        kind.into_iter().chain(letters.map(|(letter, _)| *letter)).collect()
+        kind.into_iter().chain(variable.attributes.letters()).collect()
     }
 
     /// What `declare -p` prints.
@@ -59,9 +57,7 @@ impl Shell {
 
 fn array_literal(array: &Array) -> Vec<u8> {
     let entries = array.entries().map(|(key, value)| {
-        let key = key.into_text();
-        let key =
-            if quote::if_needed(&key) == key && key != b"@" { key } else { quote::double(&key) };
+        let key = quote::key(&key.into_text());
         [b"[", &key[..], b"]=", &quote::double(&value.text().unwrap_or_default())].concat()
     });
     let end: &[u8] = if array.is_associative() && array.len() > 0 { b" )" } else { b")" };
@@ -70,20 +66,20 @@ fn array_literal(array: &Array) -> Vec<u8> {
 
 /// `set` alone.
 pub fn all_variables(shell: &Shell) -> Outcome {
+    let quote =
+        if shell.state.options.follow_bash() { quote::visibly_if_needed } else { quote::if_needed };
     for slot in shell
         .sorted_variables()
         .into_iter()
         .filter(|&slot| shell.variables.get(slot).value.is_set())
     {
-        print_line(shell, &[&shell.binding(slot, quote::if_needed)])?;
+        print_line(shell, &[&shell.binding(slot, quote)])?;
     }
     Ok(0)
 }
 
 /// The body is as it was written.
-pub fn function(shell: &Shell, defined: &Defined) -> Outcome {
-    print_line(
-        shell,
-        &[&defined.function.name, b" () \n", defined.function.source.script().trim_ascii_end()],
-    )
+pub fn definition(defined: &Defined) -> Vec<u8> {
+    [&defined.function.name, &b" () \n"[..], defined.function.source.script().trim_ascii_end()]
+        .concat()
 }

@@ -3,6 +3,7 @@
 use super::flags::Flags;
 use super::{Outcome, Words, failed, print_line};
 use crate::shell::expand::quote;
+use crate::shell::state::options::Options;
 use crate::shell::state::signals::{Event, FOR_EVERYONE};
 use crate::shell::state::value::integer;
 use crate::shell::state::{Shell, show};
@@ -17,8 +18,12 @@ fn name_of(signal: Signal) -> String {
     signal.name().map_or_else(|| signal.number().to_string(), String::from)
 }
 
-const EVENTS: [(&str, Event); 3] =
-    [("EXIT", Event::Exit), ("ERR", Event::Error), ("RETURN", Event::Return)];
+const EVENTS: [(&str, Event); 4] = [
+    ("EXIT", Event::Exit),
+    ("DEBUG", Event::Debug),
+    ("ERR", Event::Error),
+    ("RETURN", Event::Return),
+];
 
 fn event_named(name: &[u8]) -> Option<Event> {
     let named = EVENTS.iter().find(|(known, _)| known.as_bytes().eq_ignore_ascii_case(name));
@@ -65,9 +70,12 @@ pub fn trap(shell: &mut Shell, words: Words<'_>) -> Outcome {
     };
     let mut status = 0;
     for name in names {
+        if event_named(name) == Some(Event::Debug) {
+            shell.state.options.set(Options::ANNOUNCES, true);
+        }
         match event_named(name) {
             Some(event) if prepare_process(shell, event, action) => {
-                shell.state.set_trap(event, action, shell.frames.len())
+                shell.state.set_trap(event, action)
             }
             Some(_) => {}
             None => {
@@ -116,6 +124,9 @@ fn print_traps(shell: &Shell, names: Words<'_>) -> Outcome {
     let traps = shell.state.traps.iter().flat_map(|traps| &traps.0);
     for trap in traps.filter(|trap| names.is_empty() || wanted.contains(&trap.event)) {
         let name = match trap.event {
+            Event::Signal(signal) if shell.state.options.follow_bash() => {
+                format!("SIG{}", name_of(signal))
+            }
             Event::Signal(signal) => name_of(signal),
             event => {
                 EVENTS.iter().filter(|(_, known)| *known == event).map(|(name, _)| *name).collect()

@@ -11,26 +11,36 @@ use crate::shell::syntax::words::{Assigned, Assignment, Part, Word};
 
 impl Shell {
     #[inline(never)]
-    pub(super) fn run_assignments(&mut self, assignments: &[Assignment], line: u32) -> Flow {
-        (self.line, self.state.substitution_status) = (line, 0);
-        assignments.iter().try_for_each(|assignment| self.perform(assignment))?;
-        self.conclude(self.state.substitution_status)
-    }
-
-    #[inline]
-    pub(super) fn perform(&mut self, assignment: &Assignment) -> Flow {
-        match assignment {
-            Assignment { subscript: None, value: Assigned::Scalar(word), slot, append, .. }
-                if !self.state.options.has(Options::XTRACE) =>
-            {
-                if *append {
-                    self.append_parts(*slot, &word.parts)
-                } else {
-                    self.assign_word(*slot, word)
-                }
-            }
-            _ => self.perform_any(assignment),
+    pub(super) fn run_assignments(
+        &mut self,
+        assignments: &[Assignment],
+        line: u32,
+        text: &[u8],
+    ) -> Flow {
+        self.line = line;
+        let is_observed = self.state.options.has(Options::OBSERVED | Options::LAST_ARGUMENT);
+        if is_observed {
+            self.announce(text)?;
         }
+        self.state.substitution_status = 0;
+        for assignment in assignments {
+            match assignment {
+                Assignment {
+                    subscript: None, value: Assigned::Scalar(word), slot, append, ..
+                } if !is_observed => {
+                    if *append {
+                        self.append_parts(*slot, &word.parts)?
+                    } else {
+                        self.assign_word(*slot, word)?
+                    }
+                }
+                _ => self.perform(assignment)?,
+            }
+        }
+        if is_observed {
+            self.set_last_argument(b"");
+        }
+        self.conclude(self.state.substitution_status)
     }
 
     #[inline]
@@ -81,7 +91,7 @@ impl Shell {
     }
 
     #[inline(never)]
-    fn perform_any(&mut self, assignment: &Assignment) -> Flow {
+    pub(super) fn perform(&mut self, assignment: &Assignment) -> Flow {
         let Assignment { name, slot, subscript, append, value } = assignment;
         let word = match (value, subscript) {
             (Assigned::Scalar(word), _) => word,
@@ -177,9 +187,13 @@ impl Shell {
         }
     }
 
-    /// Ends a scope but keeps its variables, as assignments before a special built-in do.
+    /// Ends a scope but keeps its variables, as assignments before a special built-in do. Under
+    /// bash's rules it keeps only those that the built-in has declared.
     pub(super) fn keep_bindings(&mut self, scope: usize) {
-        let slots = self.variables.hidden_since(scope);
+        let is_temporary = |slot| self.variables.get(slot).attributes.has(Attributes::TEMPORARY);
+        let keeps_all = !self.state.options.follow_bash();
+        let slots =
+            self.variables.hidden_since(scope).filter(|&slot| keeps_all || !is_temporary(slot));
         let kept: Vec<_> = slots.map(|slot| (slot, self.variables.get(slot).clone())).collect();
         self.variables.end_scope(scope);
         for (slot, kept) in kept {

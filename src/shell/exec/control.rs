@@ -96,6 +96,7 @@ impl Shell {
         }
         let flow = self.in_loop(|shell| {
             for word in words.iter() {
+                shell.observe_head(&looped.head, looped.line)?;
                 match shell.variables.get(looped.variable).value {
                     Value::Reference(_) => shell.refer(looped.variable, word)?,
                     _ => shell.set_text(looped.variable, word)?,
@@ -113,7 +114,9 @@ impl Shell {
 
     #[cold]
     pub(super) fn run_select(&mut self, menu: &For) -> Flow {
-        (self.line, self.status) = (menu.line, 0);
+        self.observe_head(&menu.head, menu.line)?;
+        self.line = menu.line;
+        self.status = 0;
         let displaced = self.displaced.len();
         let choices = self.expand_words(&menu.words)?;
         let flow = self.in_loop(|shell| {
@@ -157,34 +160,46 @@ impl Shell {
 
     #[inline(never)]
     pub(super) fn run_counted_for(&mut self, looped: &CountedFor) -> Flow {
-        let step = |shell: &mut Self, expression| {
-            shell.line = looped.line;
-            survive(shell.evaluate(expression))
-        };
+        let CountedFor { start, condition, step, texts, body, line } = looped;
+        let [start_text, condition_text, step_text] = texts;
         self.in_loop(|shell| {
-            let (mut next, mut status) = (&looped.start, 0);
-            while step(shell, next)?.is_some() {
-                match looped
-                    .condition
-                    .as_ref()
-                    .map_or(Ok(Some(1)), |condition| step(shell, condition))?
-                {
-                    Some(0) => shell.status = status,
-                    Some(_) if shell.run_body(&looped.body)? => {
-                        (next, status) = (&looped.step, shell.status);
-                        continue;
-                    }
-                    _ => {}
+            let mut status = 0;
+            let mut stepped = shell.evaluate_command(start, *line, start_text)?;
+            while stepped.is_some() {
+                let verdict = match condition {
+                    Some(condition) => shell.evaluate_command(condition, *line, condition_text)?,
+                    None => Some(1),
+                };
+                if verdict == Some(0) {
+                    shell.status = status;
                 }
-                break;
+                if verdict.unwrap_or(0) == 0 || !shell.run_body(body)? {
+                    break;
+                }
+                status = shell.status;
+                stepped = shell.evaluate_command(step, *line, step_text)?;
             }
             Ok(())
         })
     }
 
+    /// Announces the head of `for`, `select` or `case`. Only bash traces those.
+    #[inline]
+    fn observe_head(&mut self, head: &[u8], line: u32) -> Flow {
+        if !self.state.options.has(Options::OBSERVED) {
+            return Ok(());
+        }
+        self.line = line;
+        if self.state.options.has(Options::BASH) {
+            self.trace(head.trim_ascii_end())?;
+        }
+        self.announce(head)
+    }
+
     #[inline(never)]
     pub(super) fn run_case(&mut self, case: &Case) -> Flow {
         self.line = case.line;
+        self.observe_head(&case.head, case.line)?;
         let subject = self.expand_text(&case.subject)?;
         let (mut ran, mut falls) = (false, false);
         let mut flow = Ok(());
@@ -216,12 +231,31 @@ impl Shell {
     }
 
     #[inline(never)]
-    pub(super) fn run_arithmetic(&mut self, expression: &Arithmetic, line: u32) -> Flow {
-        self.line = line;
-        let value = survive(self.evaluate(expression))?;
-        if self.state.options.has(Options::XTRACE) {
-            self.trace(format!("(( {} ))", value.unwrap_or_default()).as_bytes())?;
-        }
+    pub(super) fn run_arithmetic(
+        &mut self,
+        expression: &Arithmetic,
+        line: u32,
+        text: &[u8],
+    ) -> Flow {
+        let value = self.evaluate_command(expression, line, text)?;
         self.conclude(value.is_none_or(|value| value == 0).into())
+    }
+
+    /// `(( ))`. Gives `None` after an error.
+    #[inline(always)]
+    fn evaluate_command(
+        &mut self,
+        expression: &Arithmetic,
+        line: u32,
+        text: &[u8],
+    ) -> Flow<Option<i64>> {
+        self.line = line;
+        if self.state.options.has(Options::OBSERVED) {
+            self.announce(text)?;
+            if self.state.options.has(Options::XTRACE) {
+                return survive(self.evaluate_traced(expression));
+            }
+        }
+        survive(self.evaluate(expression))
     }
 }

@@ -1,9 +1,9 @@
 //! Defines and calls functions.
 
 use crate::shell::expand::Fields;
-use crate::shell::state::options::Options;
 use crate::shell::state::signals::Event;
-use crate::shell::state::{Arguments, Defined, Flow, Frame, Shell, Unwind};
+use crate::shell::state::{Arguments, Defined, Flow, Frame, Shell, Unwind, show};
+use crate::shell::syntax::CommandId;
 use crate::shell::syntax::tree::Function;
 use std::mem::replace;
 use std::sync::Arc;
@@ -11,11 +11,31 @@ use std::sync::Arc;
 impl Shell {
     #[inline(never)]
     pub(super) fn define_function(&mut self, function: &Arc<Function>) -> Flow {
+        self.require_changeable(function.id)?;
         let defined = Defined { function: function.clone(), file: self.current_file() };
         let (functions, index) = (&mut self.definitions_mut().functions, function.id.0 as usize);
         functions.resize(functions.len().max(index + 1), None);
         functions[index] = Some(defined);
+        if self.is_exported_function(&function.name) {
+            self.export_function(&function.name);
+        }
         self.status = 0;
+        Ok(())
+    }
+
+    pub fn remove_function(&mut self, id: CommandId) -> Flow {
+        self.require_changeable(id)?;
+        if let Some(defined) = self.definitions_mut().functions[id.0 as usize].take() {
+            self.unexport_function(&defined.function.name);
+        }
+        Ok(())
+    }
+
+    fn require_changeable(&mut self, id: CommandId) -> Flow {
+        let name = self.commands.name(id.0);
+        if self.is_readonly_function(name) {
+            return self.discard(format!("{}: readonly function", show(name)));
+        }
         Ok(())
     }
 
@@ -28,10 +48,15 @@ impl Shell {
         let loops = replace(&mut self.state.loops, 0);
         let frame = Frame::new(self, function, defined.file);
         let flow = self.in_frame(frame, |shell| {
-            shell.turn().and_then(|()| shell.execute(&defined.function.body))
+            shell.turn()?;
+            if shell.state.has_command_traps() {
+                shell.line = defined.function.source.line;
+                shell.run_command_trap(Event::Debug)?;
+            }
+            // An EXIT trap that is run from within a function still sees its variables.
+            let flow = shell.execute(&defined.function.body);
+            if flow.is_err() { shell.exit_from_function(flow) } else { flow }
         });
-        // An EXIT trap that is run from within a function still sees its variables.
-        let flow = if flow.is_err() { self.exit_from_function(flow) } else { flow };
         self.variables.end_scope(locals);
         self.state.loops = loops;
         self.pop_arguments();
@@ -47,17 +72,21 @@ impl Shell {
     #[inline]
     pub fn in_frame(&mut self, frame: Frame, body: impl FnOnce(&mut Self) -> Flow + Send) -> Flow {
         self.frames.push(frame);
+        let suspended =
+            self.state.has_command_traps().then(|| self.suspend_traps(frame.function.is_some()));
         let in_trap = self.state.status_before_trap.take();
         let mut flow = self
             .deeper(body)
             .or_else(|unwind| if unwind == Unwind::Return { Ok(()) } else { Err(unwind) });
-        if self.state.traps.is_some() {
-            flow = flow.and_then(|()| self.run_inheritable_trap(Event::Return, Options::FUNCTRACE));
-            self.state.pass_traps_to_caller(self.frames.len() - 1);
+        if self.state.has_command_traps() {
+            flow = flow.and_then(|()| self.run_command_trap(Event::Return));
+        }
+        if let Some(suspended) = suspended {
+            self.resume_traps(suspended);
         }
         self.state.status_before_trap = in_trap;
         if let Some(Frame { options: Some(options), .. }) = self.frames.pop() {
-            self.state.options = options;
+            self.state.options.restore_set(options);
         }
         self.line = frame.called_from_line;
         flow

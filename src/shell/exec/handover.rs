@@ -62,7 +62,7 @@ fn write_state(record: &mut Writer, state: &State) {
         seconds,
         statuses,
         in_trap,
-        in_inheritable_trap,
+        running_traps,
         // These go as declarations, with the surroundings, or with the process itself.
         options: _,
         definitions: _,
@@ -76,7 +76,7 @@ fn write_state(record: &mut Writer, state: &State) {
         status_before_trap: _,
     } = state;
     record.number(*level).number(*tested).number(last_job.unwrap_or(0)).number(*seconds);
-    record.text(statuses).number(*in_trap).number(*in_inheritable_trap);
+    record.text(statuses).number(*in_trap).number(*running_traps);
 }
 
 fn read_state(fields: &mut Reader<'_>, state: &mut State) -> Option<()> {
@@ -86,7 +86,7 @@ fn read_state(fields: &mut Reader<'_>, state: &mut State) -> Option<()> {
     state.seconds = fields.number()?;
     state.statuses = fields.text()?.to_vec();
     state.in_trap = fields.number()? != 0;
-    state.in_inheritable_trap = fields.number()? != 0;
+    state.running_traps = fields.number()? as u8;
     Some(())
 }
 
@@ -210,7 +210,7 @@ impl Shell {
             if self.jobs.is_background {
                 reclaim(signal);
             }
-            self.state.set_trap(Event::Signal(signal), Some(b""), 0);
+            self.state.set_trap(Event::Signal(signal), Some(b""));
         }
         self.state.options.set(Options::EXPAND_ALIASES, false);
         for _ in 0..fields.number()? {
@@ -273,6 +273,7 @@ pub fn resume(words: &[&[u8]], userland: &'static dyn Userland) -> Option<Exit> 
     let mut input = shell.take_over(&mut fields)?;
     // The text of a subshell has had its aliases expanded.
     input.expands_aliases = pid == 0;
-    let flow = shell.run_input(input, &mut Launch::Replace);
+    let begun = if pid == 0 { shell.begin(input.text(), &[]) } else { Ok(()) };
+    let flow = begun.and_then(|()| shell.run_input(input, &mut Launch::Replace));
     Some(shell.finish(flow))
 }

@@ -141,7 +141,7 @@ impl Shell {
             .filter(|_| !self.state.options.has(Options::MONITOR))
             .collect::<Vec<_>>()
         {
-            self.state.set_trap(Event::Signal(signal), Some(b""), 0);
+            self.state.set_trap(Event::Signal(signal), Some(b""));
         }
         let child = match &*stage.command {
             Command::Simple(simple) if self.starts_at_once(simple) => {

@@ -1,11 +1,13 @@
 //! Runs trees. A command leaves its status in the shell, and gives an error only to unwind.
 
 mod assign;
+mod command_traps;
 mod condition;
 mod control;
 mod function;
 mod handover;
 mod jobs;
+mod network;
 mod pipeline;
 mod program;
 mod redirect;
@@ -35,14 +37,25 @@ impl Shell {
     pub fn execute(&mut self, command: &Command) -> Flow {
         match command {
             Command::Simple(simple) => self.run_simple(simple),
-            Command::Assign { assignments, line } => self.run_assignments(assignments, *line),
+            Command::Assign { assignments, line, text } => {
+                self.run_assignments(assignments, *line, text)
+            }
             Command::Sequence(commands) => self.run_sequence(commands),
             Command::AndOr(first, rest) => self.run_and_or(first, rest),
             Command::Not(command) => self.run_negated(command),
-            Command::Pipeline(stages) => self.run_pipeline(stages),
-            Command::Background(stages) => self.run_in_background(stages),
+            Command::Pipeline(stages) => {
+                self.announce_stages(stages.iter())?;
+                self.run_pipeline(stages)
+            }
+            Command::Background(stages) => {
+                self.announce_stages(stages.iter().map(|stage| &*stage.command))?;
+                self.run_in_background(stages)
+            }
             Command::Timed { command, portable } => self.run_timed(command, *portable),
-            Command::Subshell(command) => self.run_subshell(command),
+            Command::Subshell(command, text) => {
+                self.set_current_command(text);
+                self.run_subshell(command)
+            }
             Command::Redirected { command, redirects, line } => {
                 self.run_redirected(command, redirects, *line)
             }
@@ -51,13 +64,13 @@ impl Shell {
             Command::For(looped) => self.run_for(looped),
             Command::CountedFor(looped) => self.run_counted_for(looped),
             Command::Case(case) => self.run_case(case),
-            Command::Arithmetic { expression, line } => self.run_arithmetic(expression, *line),
-            Command::Conditional { condition, line } => self.run_conditional(condition, *line),
-            Command::Function(function) => self.define_function(function),
-            Command::Announced(announced) => {
-                self.announce(&announced.0);
-                self.execute(&announced.1)
+            Command::Arithmetic { expression, line, text } => {
+                self.run_arithmetic(expression, *line, text)
             }
+            Command::Conditional { condition, line, text } => {
+                self.run_conditional(condition, *line, text)
+            }
+            Command::Function(function) => self.define_function(function),
             Command::Select(menu) => self.run_select(menu),
         }
     }
@@ -120,7 +133,7 @@ impl Shell {
 
     #[inline(never)]
     fn react_to_failure(&mut self) -> Flow {
-        self.run_inheritable_trap(Event::Error, Options::ERRTRACE)?;
+        self.run_command_trap(Event::Error)?;
         if self.state.options.has(Options::ERREXIT) { Err(Unwind::Exit) } else { Ok(()) }
     }
 

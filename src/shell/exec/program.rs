@@ -3,6 +3,7 @@
 use crate::shell::files::Lookup;
 use crate::shell::policy::program_denied;
 use crate::shell::state::names::TextMap;
+use crate::shell::state::options::Options;
 use crate::shell::state::signals::Patience;
 use crate::shell::state::variables::PATH;
 use crate::shell::state::{Flow, Shell, show};
@@ -73,7 +74,9 @@ impl Shell {
                 self.listed_program(name, path)
             }
             // A machine with no shell of its own still has this one.
-            External::Missing if name == b"sh" && self.state.files.policy().is_none() => {
+            External::Missing
+                if matches!(name, b"sh" | b"bash") && self.state.files.policy().is_none() =>
+            {
                 sys::own_binary().map_or(External::Missing, |binary| {
                     External::Program(binary.into_os_string().into_vec())
                 })
@@ -161,6 +164,15 @@ impl Shell {
                 }
                 Err(error) => (126, describe(&error)),
             },
+            External::Missing if self.state.options.has(Options::BASH) => (
+                127,
+                if words[0].contains(&b'/') {
+                    "No such file or directory"
+                } else {
+                    "command not found"
+                }
+                .into(),
+            ),
             External::Missing => (127, "not found".into()),
             External::Refused(error) => (126, describe(&error)),
         };

@@ -1,5 +1,6 @@
 //! Redirections. They change the shell's own table, and never a descriptor of the process.
 
+use super::network::Endpoint;
 use crate::shell::files::{Open, descriptor_named};
 use crate::shell::io::{Displaced, Stream};
 use crate::shell::state::options::Options;
@@ -7,6 +8,7 @@ use crate::shell::state::signals::{Patience, is_interruption};
 use crate::shell::state::value::integer;
 use crate::shell::state::{Flow, Shell, show};
 use crate::shell::syntax::tree::{Action, Command, Descriptor, Mode, Redirect};
+use crate::shell::syntax::words::Shape;
 use crate::sys::describe;
 use crate::sys::fs::Errno;
 use std::io;
@@ -77,8 +79,18 @@ impl Shell {
                 return Ok(Ok(Some(Stream::holding(text))));
             }
         };
-        let text = self.expand_text(word)?;
+        let text = match self.state.options.follow_bash() && matches!(word.shape, Shape::General) {
+            true => self.expand_words(std::slice::from_ref(word))?,
+            false => self.expand_text(word)?,
+        };
+        if text.len() > 1 {
+            let words = text.iter().collect::<Vec<_>>().join(&b' ');
+            return Ok(Err((words, io::Error::other("ambiguous redirect"))));
+        }
         let source = match (mode, &text.bytes[..]) {
+            (Some(_), path) if let Some(endpoint) = Endpoint::named(path) => {
+                self.connect(endpoint).map(Some)
+            }
             (Some(mode), path) => self.open(path, mode).map(Some),
             (None, b"-") => Ok(None),
             (None, digits)

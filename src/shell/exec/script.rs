@@ -43,14 +43,21 @@ impl Shell {
     }
 
     /// Runs commands as they arrive on stdin, leaving the rest of it for them to read.
-    pub fn run_stdin(&mut self) -> Flow {
-        self.tracks_last_argument = true;
-        let mut input = Input::new(Vec::new(), 1);
+    pub fn run_stdin(&mut self, switches: &[&[u8]]) -> Flow {
+        self.track_last_argument();
+        let mut first_line = Vec::new();
+        let mut lines = Lines { shell: self, prompt: "PS1", ended: false, failure: None };
+        if !lines.shell.state.options.has(Options::INTERACTIVE) {
+            lines.fetch_line(&mut first_line);
+        }
+        let Lines { mut ended, mut failure, .. } = lines;
+        self.begin(&first_line, switches)?;
+        let mut input = Input::new(first_line, 1);
         loop {
             let start = input.offset();
-            let mut lines = Lines { shell: self, prompt: "PS1", ended: false, failure: None };
+            let mut lines = Lines { shell: self, prompt: "PS1", ended, failure };
             let parsed = input.next_command(&mut lines);
-            let Lines { ended, failure, .. } = lines;
+            Lines { ended, failure, .. } = lines;
             if let Some(error) = failure {
                 self.warn(format_args!("cannot read the script: {}", crate::sys::describe(&error)));
                 self.status = 2;
@@ -117,11 +124,9 @@ impl Shell {
                 self.run_sequence(before)?;
                 self.run_last(last)
             }
-            Command::Announced(announced) => {
-                self.announce(&announced.0);
-                self.run_last(&announced.1)
-            }
-            Command::Subshell(inner) if self.jobs.is_background && !self.state.has_own_traps() => {
+            Command::Subshell(inner, _)
+                if self.jobs.is_background && !self.state.has_own_traps() =>
+            {
                 self.run_last(inner)
             }
             Command::Redirected { command, redirects, .. }
@@ -138,37 +143,31 @@ impl Shell {
         }
     }
 
-    /// Leaves `$?` as it was, unless the action ends the shell.
+    /// For a signal or `EXIT`, whose lines bash counts afresh.
     pub fn run_trap(&mut self, action: &[u8]) -> Flow {
+        self.run_trap_at(if self.state.options.has(Options::BASH) { 1 } else { self.line }, action)
+    }
+
+    /// Leaves `$?` and `$_` as they were, unless the action ends the shell.
+    pub(super) fn run_trap_at(&mut self, first_line: u32, action: &[u8]) -> Flow {
+        let last_argument = self.named_text("_").map(Vec::from);
         let (status, statuses, line) = (self.status, self.state.statuses.clone(), self.line);
         let outer =
             (self.state.status_before_trap.replace(status), std::mem::take(&mut self.state.tested));
         let in_trap = std::mem::replace(&mut self.state.in_trap, true);
-        let flow = self.run_text(action.to_vec());
+        self.line = first_line;
+        let mut flow = self.run_text(action.to_vec());
+        if self.state.options.follow_bash() {
+            flow = survive(flow).map(drop);
+        }
         self.state.in_trap = in_trap;
         (self.state.status_before_trap, self.state.tested) = outer;
         flow?;
         (self.status, self.state.statuses, self.line) = (status, statuses, line);
-        Ok(())
-    }
-
-    /// `ERR` and `RETURN`, which reach into functions and subshells only with their option.
-    pub(super) fn run_inheritable_trap(&mut self, event: Event, inherits: Options) -> Flow {
-        let Some(trap) = self.state.trap(event).filter(|_| !self.state.in_inheritable_trap) else {
-            return Ok(());
-        };
-        let in_later_function =
-            self.frames.iter().skip(trap.frames).any(|frame| frame.function.is_some());
-        if (in_later_function || trap.level != self.state.level)
-            && !self.state.options.has(inherits)
-        {
-            return Ok(());
+        if let Some(text) = last_argument {
+            self.set_last_argument(&text);
         }
-        let action = trap.action.clone();
-        self.state.in_inheritable_trap = true;
-        let flow = self.run_trap(&action);
-        self.state.in_inheritable_trap = false;
-        flow
+        Ok(())
     }
 
     /// Gives how the shell or subshell ends after all.
@@ -176,7 +175,7 @@ impl Shell {
     pub(super) fn run_exit_trap(&mut self, flow: Flow) -> Flow {
         let Some(trap) = self.state.own_trap(Event::Exit) else { return flow };
         let action = trap.action.clone();
-        self.state.set_trap(Event::Exit, None, 0);
+        self.state.set_trap(Event::Exit, None);
         self.handle_signals()?;
         survive(self.run_trap(&action)).and(flow)
     }
@@ -195,25 +194,23 @@ impl Shell {
         signal.map_or(Exit::Code(self.status), Exit::Signal)
     }
 
+    fn track_last_argument(&mut self) {
+        self.state.options.set(Options::LAST_ARGUMENT, true);
+        if self.named_text("_").is_none() {
+            self.set_last_argument(&self.run.name.clone());
+        }
+    }
+
     /// `$_` and `BASH_COMMAND` cost a copy for each command, so only scripts that use them pay.
-    fn track_what_is_mentioned(&mut self, mut text: &[u8]) {
+    pub fn track_what_is_mentioned(&mut self, mut text: &[u8]) {
         while let Some(at) = crate::sys::find_byte(b'$', text) {
             text = &text[at + 1..];
             let name = text.strip_prefix(b"{").unwrap_or(text);
             match &name[..crate::shell::syntax::name_length(name)] {
-                b"_" => self.tracks_last_argument = true,
-                b"BASH_COMMAND" => self.tracks_command = true,
+                b"_" => self.track_last_argument(),
+                b"BASH_COMMAND" => self.state.options.set(Options::ANNOUNCES, true),
                 _ => {}
             }
-        }
-    }
-
-    /// A trap sees the command that it interrupted, and not its own.
-    #[inline(never)]
-    pub(super) fn announce(&mut self, text: &[u8]) {
-        if !self.state.in_trap {
-            let slot = self.variable(b"BASH_COMMAND");
-            self.variables.get_mut(slot).value = text.into();
         }
     }
 }
@@ -242,10 +239,6 @@ impl Context for Lines<'_> {
 
     fn alias(&self, name: &[u8]) -> Option<&[u8]> {
         self.shell.alias(name)
-    }
-
-    fn announces_commands(&self) -> bool {
-        self.shell.announces_commands()
     }
 
     fn fetch_line(&mut self, text: &mut Vec<u8>) {

@@ -1,13 +1,13 @@
 //! Simple commands: a function, a built-in, a utility or a host program, in that order.
 
-use super::program::Launch;
+use super::program::{External, Launch};
 use crate::shell::builtins::{Builtin, Failure};
 use crate::shell::characters::same;
-use crate::shell::expand::Fields;
+use crate::shell::expand::{Fields, Purpose};
 use crate::shell::state::options::Options;
 use crate::shell::state::signals::is_interruption;
 use crate::shell::state::value::{Value, plain_integer};
-use crate::shell::state::{Flow, Provided, Shell, Unwind};
+use crate::shell::state::{Defined, Flow, Provided, Shell, Unwind};
 use crate::shell::syntax::tree::{Shortcut, Simple};
 use crate::shell::syntax::words::{Assigned, Assignment, Part, Shape, Word};
 use crate::shell::syntax::{CommandId, Context};
@@ -15,13 +15,16 @@ use crate::sys::describe;
 use crate::sys::signal::Signal;
 use std::io;
 
+const NOT_FOUND_HANDLER: &[u8] = b"command_not_found_handle";
+
 impl Shell {
     #[inline(never)]
     pub(super) fn run_simple(&mut self, simple: &Simple) -> Flow {
         self.line = simple.line;
-        if !matches!(simple.shortcut, Shortcut::None)
+        if self.state.options.has(Options::OBSERVED | Options::LAST_ARGUMENT) {
+            self.announce(&simple.text)?;
+        } else if !matches!(simple.shortcut, Shortcut::None)
             && simple.name.is_some_and(|name| self.function(name).is_none())
-            && !self.state.options.has(Options::XTRACE)
             && let Some(status) = self.try_shortcut(simple)?
         {
             return self.conclude(status);
@@ -120,7 +123,7 @@ impl Shell {
         }
         let name = simple.name.or_else(|| self.commands.find(fields.get(0)).map(CommandId));
         let plain = simple.redirects.is_empty() && simple.assignments.is_empty();
-        if plain && !self.state.options.has(Options::XTRACE) && !self.tracks_last_argument {
+        if plain && !self.state.options.has(Options::XTRACE | Options::LAST_ARGUMENT) {
             return self.dispatch(name, fields, launch);
         }
         self.run_in_setting(simple, name, fields, launch, displaced)
@@ -151,10 +154,16 @@ impl Shell {
             && self.provided(name, &fields).builtin.is_some_and(|builtin| builtin.special);
         // After the last command nothing is put back, and what is put aside would stay open.
         let lasting = !is_function && is_bare_exec(&fields) || matches!(launch, Launch::Replace);
-        let last = self.tracks_last_argument.then(|| fields.get(fields.len() - 1).to_vec());
+        let last = self
+            .state
+            .options
+            .has(Options::LAST_ARGUMENT)
+            .then(|| fields.get(fields.len() - 1).to_vec());
+        let keeps_bindings =
+            !self.state.options.follow_bash() || matches!(fields.get(0), b"export" | b"readonly");
         let scope = self.variables.scope();
         let flow = self.prepare(simple, &fields).and_then(|prepared| match prepared {
-            false if special => Err(Unwind::Error),
+            false if special && !self.state.options.follow_bash() => Err(Unwind::Error),
             false => Ok(()),
             true => {
                 if lasting {
@@ -165,14 +174,20 @@ impl Shell {
         });
         match simple.assignments.len() {
             0 => {}
-            _ if special => self.keep_bindings(scope),
+            _ if special && keeps_bindings => self.keep_bindings(scope),
             _ => self.variables.end_scope(scope),
         }
         if let Some(last) = last {
-            let slot = self.variable(b"_");
-            self.variables.get_mut(slot).value = Value::Text(last);
+            self.set_last_argument(&last);
         }
         flow
+    }
+
+    /// `$_`
+    #[cold]
+    pub fn set_last_argument(&mut self, text: &[u8]) {
+        let slot = self.variable(b"_");
+        self.variables.get_mut(slot).value.set_text(text);
     }
 
     /// Gives `false` if a redirection has failed.
@@ -204,8 +219,17 @@ impl Shell {
         }
         if !fields.arrays.is_empty() {
             self.declared_arrays = std::mem::take(&mut fields.arrays);
+            self.declared_arrays
+                .iter_mut()
+                .for_each(|(place, _)| *place = fields.len() - 1 - *place);
         }
         let provided = self.provided(name, &fields);
+        if provided.builtin.is_none()
+            && provided.utility.is_none()
+            && let Some(handler) = self.handler_for(fields.get(0))
+        {
+            return self.run_handler(&handler, &fields);
+        }
         let flow = fields.with_slice(|words| match provided.builtin {
             Some(builtin) => self.run_builtin(builtin, words, builtin.special),
             None => self.run_external(words, provided.utility, None, launch),
@@ -214,15 +238,32 @@ impl Shell {
         flow
     }
 
+    /// The function that bash calls in place of a command that is not found.
+    #[inline(never)]
+    fn handler_for(&mut self, name: &[u8]) -> Option<Defined> {
+        let applies = self.state.options.has(Options::BASH) && !name.contains(&b'/');
+        let handler = self.function_named(NOT_FOUND_HANDLER).filter(|_| applies)?.clone();
+        matches!(self.find_external(&[name], None, None), External::Missing).then_some(handler)
+    }
+
+    #[cold]
+    fn run_handler(&mut self, handler: &Defined, command: &Fields) -> Flow {
+        let mut fields = self.buffer(Purpose::Fields);
+        fields.push(NOT_FOUND_HANDLER);
+        command.iter().for_each(|word| fields.push(word));
+        self.enter_subshell();
+        let flow = self.call(handler, fields);
+        self.status = self.leave_subshell(flow)?;
+        Ok(())
+    }
+
     /// An error ends the shell only if the built-in is `special`.
     #[inline]
     pub fn run_builtin(&mut self, builtin: &Builtin, words: &[&[u8]], special: bool) -> Flow {
         match (builtin.run)(self, &words[1..]) {
             Ok(status) => self.status = status,
             Err(Failure::Unwind(Unwind::Discard)) => {}
-            Err(Failure::Unwind(unwind)) if special || unwind != Unwind::Error => {
-                return Err(unwind);
-            }
+            Err(Failure::Unwind(unwind)) if unwind != Unwind::Error => return Err(unwind),
             Err(failure) => return self.report(builtin, failure, special),
         }
         Ok(())
@@ -230,8 +271,9 @@ impl Shell {
 
     #[cold]
     fn report(&mut self, builtin: &Builtin, failure: Failure, special: bool) -> Flow {
+        let special = special && !self.state.options.follow_bash();
         match failure {
-            Failure::Unwind(_) => return Ok(()),
+            Failure::Unwind(unwind) => return if special { Err(unwind) } else { Ok(()) },
             Failure::Io(error) if is_interruption(&error) => {
                 self.status = self.interrupted_status()
             }

@@ -2,6 +2,7 @@
 
 use super::survive;
 use crate::shell::io::{Collector, Stream};
+use crate::shell::state::options::Options;
 use crate::shell::state::signals::Patience;
 use crate::shell::state::value::MAX_LENGTH;
 use crate::shell::state::variables::Mark;
@@ -90,8 +91,6 @@ impl Shell {
         copy.programs = self.programs.clone();
         copy.captures = self.captures.clone();
         copy.stack.depth = self.stack.depth;
-        copy.tracks_last_argument = self.tracks_last_argument;
-        copy.tracks_command = self.tracks_command;
         copy
     }
 
@@ -123,6 +122,9 @@ impl Shell {
         let status = status?;
         self.handle_signals()?;
         self.state.substitution_status = status;
+        if self.state.options.follow_bash() {
+            self.status = status;
+        }
         let Some(mut output) = collector.captured() else {
             return self.exceeded("captured output", MAX_LENGTH, "bytes");
         };
@@ -134,6 +136,9 @@ impl Shell {
     }
 
     fn run_substituted(&mut self, command: &Command) -> Flow {
+        if !self.state.options.has(Options::INHERIT_ERREXIT | Options::POSIX) {
+            self.state.options.set(Options::ERREXIT, false);
+        }
         match command {
             Command::Sequence(commands) if commands.is_empty() => self.conclude(0),
             // `$(< file)`

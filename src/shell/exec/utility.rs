@@ -95,13 +95,14 @@ impl Shell {
             environment.iter().for_each(|(name, value)| self.import(name, value.clone()));
         }
         let provided = self.provided_as(program.words[0]);
-        let flow =
-            self.deeper(|shell| match provided.builtin.filter(|builtin| builtin.is_program) {
-                Some(builtin) => shell.run_builtin(builtin, program.words, false),
-                None => {
-                    shell.run_external(program.words, provided.utility, None, &mut Launch::Wait)
-                }
-            });
+        let path = self.text(crate::shell::state::variables::PATH);
+        let is_overridden =
+            || self.files().overriding_program(program.words[0], path.as_deref()).is_some();
+        let builtin = provided.builtin.filter(|builtin| builtin.is_program && !is_overridden());
+        let flow = self.deeper(|shell| match builtin {
+            Some(builtin) => shell.run_builtin(builtin, program.words, false),
+            None => shell.run_external(program.words, provided.utility, None, &mut Launch::Wait),
+        });
         Ok(flow.and_then(|()| self.handle_signals()))
     }
 }

@@ -88,7 +88,7 @@ impl Shell {
             Ok(expression) => self.deeper(|shell| shell.operand(&expression, &[0; MAX_HOLES])),
             Err(message) => {
                 let shown = show(&text.trim_ascii()[..text.trim_ascii().len().min(80)]);
-                self.error(format!("arithmetic `{shown}`: {message}"))
+                self.word_error(format!("arithmetic `{shown}`: {message}"))
             }
         }
     }
@@ -266,11 +266,11 @@ impl Shell {
             Binary::Subtract => left.wrapping_sub(right),
             Binary::Multiply => left.wrapping_mul(right),
             Binary::Divide | Binary::Remainder if right == 0 => {
-                return self.error("division by zero");
+                return self.word_error("division by zero");
             }
             Binary::Divide => left.wrapping_div(right),
             Binary::Remainder => left.wrapping_rem(right),
-            Binary::Power if right < 0 => return self.error("negative exponent"),
+            Binary::Power if right < 0 => return self.word_error("negative exponent"),
             Binary::Power => power(left, right),
         })
     }

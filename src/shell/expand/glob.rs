@@ -64,9 +64,43 @@ impl Shell {
             }
             paths = next;
         }
+        if let Some(ignored) = self.ignored_globs() {
+            paths.retain(|path| !self.is_ignored(path, &ignored));
+        }
         paths.sort_unstable();
         paths.dedup();
         Some(paths)
+    }
+
+    fn ignored_globs(&self) -> Option<Cow<'_, [u8]>> {
+        self.named_text("GLOBIGNORE").filter(|text| !text.is_empty())
+    }
+
+    fn is_ignored(&self, path: &[u8], ignored: &[u8]) -> bool {
+        let names = || path.split(|&byte| byte == b'/');
+        let options = pattern::Options {
+            extglob: self.state.options.has(Options::EXTGLOB),
+            fold_case: self.state.options.has(Options::NOCASEGLOB),
+            utf8: self.variables.is_utf8(),
+        };
+        // The colons of `[:alpha:]` separate nothing.
+        let mut brackets = 0usize;
+        let mut globs = ignored.split(|&byte| {
+            brackets = (brackets + usize::from(byte == b'[')).saturating_sub((byte == b']').into());
+            byte == b':' && brackets == 0
+        });
+        matches!(names().next_back(), Some(b"." | b".."))
+            || globs.any(|glob| {
+                let segments = || glob.split(|&byte| byte == b'/');
+                segments().count() == names().count()
+                    && segments()
+                        .zip(names())
+                        .all(|(segment, name)| Pattern::new(segment, options).matches(name))
+            })
+    }
+
+    fn globs_hidden_files(&self) -> bool {
+        self.state.options.has(Options::DOTGLOB) || self.ignored_globs().is_some()
     }
 
     fn segment(&self, text: &[u8]) -> Segment {
@@ -91,7 +125,7 @@ impl Shell {
         let pattern = if options.has(Options::NOCASEGLOB) { folded() } else { pattern };
         Segment::Wild {
             pattern,
-            sees_hidden: names_dot || in_group || options.has(Options::DOTGLOB),
+            sees_hidden: names_dot || in_group || self.globs_hidden_files(),
             names_dot,
         }
     }
@@ -144,8 +178,7 @@ impl Shell {
         while let Some(directory) =
             pending.pop().filter(|_| self.check_interruption(Patience::Fatal).is_ok())
         {
-            for (name, kind) in entries(files, &directory, self.state.options.has(Options::DOTGLOB))
-            {
+            for (name, kind) in entries(files, &directory, self.globs_hidden_files()) {
                 let inside = [&directory, &*as_segment(files, &directory, &name), b"/"].concat();
                 if last || kind == Kind::Directory {
                     found.push(inside[..inside.len() - usize::from(last)].to_vec());

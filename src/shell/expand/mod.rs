@@ -6,6 +6,7 @@ mod edit;
 mod fields;
 mod glob;
 mod parameter;
+mod prompt;
 pub mod quote;
 
 pub use fields::{Class, Entry, Fields, MAX_FIELDS, Purpose, Separators};
@@ -216,11 +217,16 @@ impl Shell {
             Part::Process { command, reads } => {
                 out.add_quoted(&self.substitute_process(command, *reads)?)
             }
-            Part::Tilde(user) => match self.home_of(user) {
+            Part::ArgumentTilde(user) if !self.state.options.follow_bash() => {
+                out.add_literal(&[b"~", &**user].concat())
+            }
+            Part::Tilde(user) | Part::ArgumentTilde(user) => match self.home_of(user) {
                 Some(home) => out.add_quoted(&home),
                 None => out.add_literal(&[b"~", &**user].concat()),
             },
-            Part::Invalid(text) => return self.error(format!("{}: bad substitution", show(text))),
+            Part::Invalid(text) => {
+                return self.word_error(format!("{}: bad substitution", show(text)));
+            }
             _ => unreachable!("the callers expand the other parts"),
         }
         Ok(())
@@ -257,10 +263,15 @@ impl Shell {
 
     /// `ignores_case` is for the constructs that `nocasematch` applies to.
     #[inline(always)]
-    pub fn matcher<'a>(&mut self, word: &'a PatternWord, ignores_case: bool) -> Flow<Matcher<'a>> {
+    pub fn pattern_options(&self, word: &PatternWord, ignores_case: bool) -> pattern::Options {
         let extglob = word.has_groups || self.state.options.has(Options::EXTGLOB);
         let fold_case = ignores_case && self.state.options.has(Options::NOCASEMATCH);
-        let options = pattern::Options { extglob, fold_case, utf8: self.variables.is_utf8() };
+        pattern::Options { extglob, fold_case, utf8: self.variables.is_utf8() }
+    }
+
+    #[inline(always)]
+    pub fn matcher<'a>(&mut self, word: &'a PatternWord, ignores_case: bool) -> Flow<Matcher<'a>> {
+        let options = self.pattern_options(word, ignores_case);
         match word.compiled.as_ref().and_then(|kept| kept.get()) {
             Some(kept) if kept.options() == options => Ok(Matcher::Kept(kept)),
             _ => self.compile(word, options),

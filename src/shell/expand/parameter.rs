@@ -1,6 +1,6 @@
 //! `${…}`: finds the value or the list that is meant, and applies the operation.
 
-use super::{Fields, Purpose};
+use super::{Fields, Purpose, quote};
 use crate::shell::characters;
 use crate::shell::state::array::Key;
 use crate::shell::state::options::Options;
@@ -102,6 +102,13 @@ impl Shell {
             }
             return Ok(());
         }
+        if let Operation::Transform(b'P') = operation
+            && let Some(text) = self.scalar(&scalar).map(Vec::from)
+        {
+            let prompt = self.expand_prompt(&text)?;
+            self.emit(&prompt, quoted, out);
+            return Ok(());
+        }
         let slot = if let Scalar::Variable(slot) | Scalar::Element(slot, _) = scalar {
             Some(slot)
         } else {
@@ -170,20 +177,30 @@ impl Shell {
         if !self.state.options.has(Options::NOUNSET) {
             return Ok(());
         }
-        self.complain(&self.describe(scalar), &Word::default(), false)
+        let problem = if self.state.options.has(Options::BASH) {
+            "unbound variable"
+        } else {
+            "parameter not set"
+        };
+        self.missing(&self.describe(scalar), problem)
     }
 
     pub(super) fn require_variable_set(&mut self, slot: Slot) -> Flow {
         self.require_set(&Scalar::Variable(slot))
     }
 
-    /// Ends the shell for a parameter that is missing. Not even `(( ))` goes on after that.
     #[cold]
     fn complain(&mut self, name: &str, word: &Word, colon: bool) -> Flow {
         let message = match self.expand_to_vec(word)? {
             text if !text.is_empty() => show(&text),
             _ => if colon { "parameter not set or empty" } else { "parameter not set" }.into(),
         };
+        self.missing(name, &message)
+    }
+
+    /// Ends the shell for a parameter that is missing. Not even `(( ))` goes on after that.
+    #[cold]
+    fn missing(&mut self, name: &str, message: &str) -> Flow {
         let interactive = self.state.options.has(Options::INTERACTIVE);
         self.error(format!("{name}: {message}"))
             .map_err(|error| if interactive { error } else { Unwind::Exit })
@@ -204,7 +221,10 @@ impl Shell {
         let target = match scalar {
             Scalar::Variable(slot) => slot.into(),
             Scalar::Element(slot, key @ Some(_)) => Target { slot, key },
-            _ => return self.error(format!("{}: cannot be assigned to", self.describe(&scalar))),
+            _ => {
+                return self
+                    .word_error(format!("{}: cannot be assigned to", self.describe(&scalar)));
+            }
         };
         let value = self.expand_value(word)?;
         self.assign(target.clone(), value, false)?;
@@ -232,7 +252,7 @@ impl Shell {
                     (false, b'+') | (true, b'-') => self.expand_fallback(word, quoted, out)?,
                     (true, b'+') if joined || self.count(list) > 0 => self.emit(b"", quoted, out),
                     (true, b'+') => {}
-                    (true, b'=') => self.error("a list cannot be assigned to")?,
+                    (true, b'=') => self.word_error("a list cannot be assigned to")?,
                     (true, _) => self.complain("@", word, *colon)?,
                     (false, _) => self.emit_list(self.items(list), joined, quoted, out),
                 }
@@ -250,6 +270,22 @@ impl Shell {
                     return self.discard(format!("{length}: negative length"));
                 };
                 self.emit_list(self.slice(list, offset, length), joined, quoted, out);
+            }
+            (Operation::Transform(b'P'), _) => {
+                let texts: Vec<_> = self.items(list).into_iter().map(Vec::from).collect();
+                let prompts: Flow<Vec<_>> =
+                    texts.iter().map(|text| self.expand_prompt(text)).collect();
+                self.emit_list(prompts?, joined, quoted, out);
+            }
+            (Operation::Transform(letter @ (b'K' | b'k')), List::Elements(slot)) => {
+                let pairs = self.items(&List::Keys(*slot)).into_iter().zip(self.items(list));
+                if *letter == b'k' {
+                    self.emit_list(pairs.flat_map(<[_; 2]>::from), joined, quoted, out);
+                } else {
+                    let words =
+                        pairs.flat_map(|(key, value)| [quote::key(&key), quote::double(&value)]);
+                    self.emit(&words.collect::<Vec<_>>().join(&b' '), quoted, out);
+                }
             }
             (Operation::Transform(b'A'), List::Elements(slot)) => {
                 self.emit(&self.declaration(*slot), quoted, out)

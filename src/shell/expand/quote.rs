@@ -22,6 +22,11 @@ pub fn if_needed(text: &[u8]) -> Vec<u8> {
     if bare { text.to_vec() } else { single(text) }
 }
 
+/// The same, but on one line, as bash's `set` lists it.
+pub fn visibly_if_needed(text: &[u8]) -> Vec<u8> {
+    if is_printable(text) { if_needed(text) } else { with_escapes(text) }
+}
+
 /// For `${x@Q}`.
 pub fn visibly_single(text: &[u8]) -> Vec<u8> {
     if is_printable(text) { single(text) } else { with_escapes(text) }
@@ -33,6 +38,11 @@ pub fn double(text: &[u8]) -> Vec<u8> {
         return with_escapes(text);
     }
     [b"\"", &backslashed(text, |_, byte| b"\"\\$`".contains(&byte))[..], b"\""].concat()
+}
+
+/// An array's key, for `declare -p`.
+pub fn key(text: &[u8]) -> Vec<u8> {
+    if if_needed(text) == text && text != b"@" { text.to_vec() } else { double(text) }
 }
 
 /// For `printf %q`.

@@ -2,10 +2,11 @@
 
 use super::array::{Array, Key};
 use super::options::Options;
-use super::value::{MAX_LENGTH, Value, integer};
+use super::value::{MAX_LENGTH, Value};
 use super::variables::{Attributes, Variable};
 use super::{Flow, Shell, show};
 use crate::shell::characters;
+use crate::shell::expand::quote;
 use crate::shell::syntax::{Slot, is_name};
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -39,8 +40,36 @@ impl Shell {
     pub fn value(&self, slot: Slot) -> Cow<'_, Value> {
         match &self.variables.get(self.resolve(slot)).value {
             Value::Computed(computed) => Cow::Owned(self.compute(*computed)),
+            Value::Element(target) => Cow::Owned(self.referred_value(target)),
             value => Cow::Borrowed(value),
         }
+    }
+
+    #[cold]
+    fn referred_value(&self, target: &Target) -> Value {
+        let key = target.key.as_ref().unwrap_or(&Key::Index(0));
+        element(&self.variables.get(target.slot).value, key).cloned().unwrap_or_default()
+    }
+
+    /// The element that this variable is a reference to.
+    #[inline]
+    pub fn referred_element(&self, slot: Slot) -> Option<Target> {
+        match &self.variables.get(self.resolve(slot)).value {
+            Value::Element(target) => Some(Target::clone(target)),
+            _ => None,
+        }
+    }
+
+    /// The subscript has been evaluated, once and for all.
+    pub fn refer_to_element(&mut self, slot: Slot, mut target: Target) {
+        target.slot = self.resolve(target.slot);
+        let key = target.key.clone().map(Key::into_text).unwrap_or_default();
+        let name = [self.variables.name(target.slot), b"[", &quote::key(&key), b"]"].concat();
+        let entry = self.variables.slot(&name);
+        self.variables.get_mut(entry).value = Value::Element(target.into());
+        let variable = self.variables.get_mut(slot);
+        variable.value = Value::Reference(entry);
+        variable.attributes.set(Attributes::UNBOUND, false);
     }
 
     #[inline]
@@ -76,6 +105,7 @@ impl Shell {
         let is_exported = |variable: &&Variable| variable.attributes.has(Attributes::EXPORTED);
         match &Some(self.variables.get(slot)).filter(is_exported)?.value {
             Value::Array(_) => None,
+            Value::Computed(_) => self.text(slot),
             Value::Unset => self.variables.outer(slot).filter(is_exported)?.value.text(),
             value => value.text(),
         }
@@ -139,7 +169,7 @@ impl Shell {
         if self.variables.get(slot).attributes.has(Attributes::READONLY) {
             let message = format!("{}: readonly variable", show(self.variables.name(slot)));
             let is_array = matches!(self.variables.get(slot).value, Value::Array(_));
-            return if is_array { self.discard(message) } else { self.error(message) };
+            return if is_array { self.discard(message) } else { self.word_error(message) };
         }
         Ok(())
     }
@@ -167,10 +197,20 @@ impl Shell {
                 ));
             }
         }
-        if let Value::Computed(computed) = self.variables.get(slot).value
-            && self.absorb(computed, value.text().and_then(|text| integer(&text)).unwrap_or(0))
-        {
-            return Ok(());
+        match &self.variables.get(slot).value {
+            Value::Element(element) if target.key.is_none() => {
+                let element = Target::clone(element);
+                return self.deeper(|shell| shell.assign(element, value, append));
+            }
+            Value::Element(_) => return self.not_an_array(slot),
+            &Value::Computed(computed) => {
+                // It may become an ordinary variable instead.
+                let is_absorbed = self.absorb(slot, computed, &value)?;
+                if is_absorbed {
+                    return Ok(());
+                }
+            }
+            _ => {}
         }
         let exports = self.state.options.has(Options::ALLEXPORT);
         let variable = self.variables.get_mut(slot);
@@ -218,9 +258,17 @@ impl Shell {
     pub fn array_mut(&mut self, slot: Slot, associative: bool) -> Flow<&mut Array> {
         let slot = self.resolve(slot);
         self.require_writable(slot)?;
+        if matches!(self.variables.get(slot).value, Value::Element(_)) {
+            return self.not_an_array(slot);
+        }
         let variable = self.variables.get_mut(slot);
         variable.attributes.set(Attributes::DECLARED, false);
         Ok(as_array(&mut variable.value, associative))
+    }
+
+    #[cold]
+    fn not_an_array<T>(&mut self, slot: Slot) -> Flow<T> {
+        self.discard(format!("{}: an element cannot hold a list", show(self.variables.name(slot))))
     }
 
     pub fn set_array(&mut self, slot: Slot, values: impl IntoIterator<Item = Value>) -> Flow {

@@ -1,8 +1,11 @@
 //! Variables whose value is worked out when it is read.
 
-use super::Shell;
 use super::array::Array;
-use super::value::Value;
+use super::options::Options;
+use super::value::{Value, integer};
+use super::{Flow, Shell, show};
+use crate::shell::exec::External;
+use crate::shell::syntax::Slot;
 use crate::sys::resources;
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -24,6 +27,39 @@ pub enum Computed {
     Hostname,
     System,
     Processor,
+    Machine,
+    StrongRandom,
+    SetOptions,
+    ShoptOptions,
+    // These are set only under bash's rules.
+    Bash,
+    BashVersion,
+    BashVersionParts,
+}
+
+/// The release of bash whose language this shell follows.
+const BASH_RELEASE: [&str; 5] = ["5", "2", "0", "1", "release"];
+
+pub fn bash_version() -> String {
+    let [major, minor, patch, build, status] = BASH_RELEASE;
+    format!("{major}.{minor}.{patch}({build})-{status}")
+}
+
+/// What `bash --version` prints, in the form that scripts take apart.
+pub fn bash_banner() -> String {
+    format!("ivk bash, version {} ({})\n", bash_version(), machine())
+}
+
+fn system() -> String {
+    std::env::consts::OS.replace("linux", "linux-gnu")
+}
+
+fn machine() -> String {
+    format!("{}-pc-{}", std::env::consts::ARCH, system())
+}
+
+fn entropy() -> u32 {
+    std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ()) as u32
 }
 
 impl Computed {
@@ -45,6 +81,13 @@ impl Computed {
             b"HOSTNAME" => Self::Hostname,
             b"OSTYPE" => Self::System,
             b"HOSTTYPE" => Self::Processor,
+            b"MACHTYPE" => Self::Machine,
+            b"SRANDOM" => Self::StrongRandom,
+            b"SHELLOPTS" => Self::SetOptions,
+            b"BASHOPTS" => Self::ShoptOptions,
+            b"BASH" => Self::Bash,
+            b"BASH_VERSION" => Self::BashVersion,
+            b"BASH_VERSINFO" => Self::BashVersionParts,
             _ => return None,
         })
     }
@@ -90,20 +133,47 @@ impl Shell {
             Computed::EffectiveUser => number(resources::effective_user()),
             Computed::Hostname => Value::Text(resources::host_name()),
             Computed::Processor => std::env::consts::ARCH.as_bytes().into(),
-            Computed::System => {
-                std::env::consts::OS.replace("linux", "linux-gnu").as_bytes().into()
+            Computed::System => system().as_bytes().into(),
+            Computed::Machine => machine().as_bytes().into(),
+            Computed::StrongRandom => number(entropy()),
+            Computed::SetOptions => self.state.options.names(&Options::SET).as_bytes().into(),
+            Computed::ShoptOptions => self.state.options.names(&Options::SHOPT).as_bytes().into(),
+            Computed::Bash | Computed::BashVersion | Computed::BashVersionParts
+                if !self.state.options.has(Options::BASH) =>
+            {
+                Value::Unset
+            }
+            Computed::Bash => Value::Text(self.bash_program()),
+            Computed::BashVersion => bash_version().as_bytes().into(),
+            Computed::BashVersionParts => {
+                let parts = BASH_RELEASE.map(String::from).into_iter().chain([machine()]);
+                array(parts.map(|part| part.as_bytes().into()))
             }
         }
     }
 
+    /// What starts another bash: the one in `PATH`, or the bare name, which falls back on this shell.
+    fn bash_program(&self) -> Vec<u8> {
+        match self.search(b"bash", None, None) {
+            External::Program(path) => path,
+            _ => b"bash".to_vec(),
+        }
+    }
+
     /// Acts on an assignment. Gives `false` if the variable becomes an ordinary one instead.
-    pub(super) fn absorb(&mut self, computed: Computed, number: i64) -> bool {
+    #[cold]
+    pub(super) fn absorb(&mut self, slot: Slot, computed: Computed, value: &Value) -> Flow<bool> {
+        let number = value.text().and_then(|text| integer(&text)).unwrap_or(0);
         match computed {
             Computed::Random => self.state.random.set(number as u32 | 1 << 31),
             Computed::Seconds => self.state.seconds = number.wrapping_sub(self.elapsed()),
-            _ => return false,
+            Computed::SetOptions | Computed::ShoptOptions => {
+                return self
+                    .discard(format!("{}: readonly variable", show(self.variables.name(slot))));
+            }
+            _ => return Ok(false),
         }
-        true
+        Ok(true)
     }
 
     fn elapsed(&self) -> i64 {
@@ -114,7 +184,7 @@ impl Shell {
     fn next_random(&self) -> u32 {
         let mut state = self.state.random.get();
         if state == 0 {
-            state = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ()) as u32 | 1;
+            state = entropy() | 1;
         }
         state ^= state << 13;
         state ^= state >> 17;

@@ -2,7 +2,7 @@
 
 mod access;
 pub mod array;
-mod computed;
+pub mod computed;
 pub mod names;
 pub mod options;
 pub mod signals;
@@ -109,7 +109,8 @@ pub struct State {
     /// What `exit` gives while a trap runs.
     pub status_before_trap: Option<u8>,
     pub in_trap: bool,
-    pub in_inheritable_trap: bool,
+    /// Which of the `DEBUG`, `ERR` and `RETURN` traps are running, since none sets itself off.
+    pub running_traps: u8,
 }
 
 impl State {
@@ -130,7 +131,7 @@ impl State {
             substitution_status: 0,
             status_before_trap: None,
             in_trap: false,
-            in_inheritable_trap: false,
+            running_traps: 0,
         }
     }
 
@@ -216,9 +217,7 @@ pub struct Shell {
     pub frames: Vec<Frame>,
     /// Where the outermost script came from.
     pub file: CommandId,
-    pub tracks_last_argument: bool,
-    pub tracks_command: bool,
-    /// The arrays among the arguments of the built-in that is starting, by their places.
+    /// The arrays among the arguments of the built-in that is starting, by their places from the end.
     pub declared_arrays: Vec<(usize, Vec<Entry>)>,
     pub spare_values: Vec<Value>,
     pub checkpoints: Vec<Checkpoint>,
@@ -267,8 +266,6 @@ impl Shell {
             outer_arguments: Vec::new(),
             frames: Vec::new(),
             file: CommandId(0),
-            tracks_last_argument: false,
-            tracks_command: false,
             declared_arrays: Vec::new(),
             spare_values: Vec::new(),
             checkpoints: Vec::new(),
@@ -347,6 +344,12 @@ impl Shell {
         self.error(message).map_err(|_| Unwind::Discard)
     }
 
+    /// A faulty expansion or assignment, after which bash goes on at the next line.
+    #[cold]
+    pub fn word_error<T>(&mut self, message: impl Display) -> Flow<T> {
+        if self.state.options.follow_bash() { self.discard(message) } else { self.error(message) }
+    }
+
     #[cold]
     pub fn exceeded<T>(&mut self, what: &str, limit: usize, unit: &str) -> Flow<T> {
         self.abort(format_args!("{what} exceeds the limit of {limit} {unit}"));
@@ -377,16 +380,12 @@ impl Context for Shell {
     }
 
     fn has_aliases(&self) -> bool {
-        self.state.options.has(Options::EXPAND_ALIASES)
+        self.state.options.has(Options::EXPAND_ALIASES | Options::POSIX)
             && !self.state.definitions.aliases.is_empty()
     }
 
     fn alias(&self, name: &[u8]) -> Option<&[u8]> {
         self.state.definitions.aliases.get(name).map(Vec::as_slice)
-    }
-
-    fn announces_commands(&self) -> bool {
-        self.tracks_command
     }
 
     fn fetch_line(&mut self, _: &mut Vec<u8>) {}

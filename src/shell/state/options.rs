@@ -5,12 +5,22 @@ pub struct Options(pub u64);
 
 impl Default for Options {
     fn default() -> Self {
-        Self(
-            Self::BRACEEXPAND.0
-                | Self::EXPAND_ALIASES.0
-                | Self::GLOBSKIPDOTS.0
-                | Self::PATSUB_REPLACEMENT.0,
-        )
+        Self::BRACEEXPAND
+            | Self::EXPAND_ALIASES
+            | Self::GLOBSKIPDOTS
+            | Self::INHERIT_ERREXIT
+            | Self::PATSUB_REPLACEMENT
+            | Self::SOURCEPATH
+            | Self::COMMENTS
+    }
+}
+
+impl std::ops::BitOr for Options {
+    type Output = Self;
+
+    #[inline]
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
     }
 }
 
@@ -47,19 +57,35 @@ impl Options {
     pub const INTERACTIVE: Self = Self(1 << 26);
     pub const FROM_ARGUMENT: Self = Self(1 << 27);
     pub const FROM_STDIN: Self = Self(1 << 28);
+    /// The script was written for bash, whose rules hold where shells differ.
+    pub const BASH: Self = Self(1 << 29);
+    /// The script uses `BASH_COMMAND` or the `DEBUG` trap, which cost something for each command.
+    pub const ANNOUNCES: Self = Self(1 << 30);
+    /// The same for `$_`.
+    pub const LAST_ARGUMENT: Self = Self(1 << 31);
+    const HASHALL: Self = Self(1 << 33);
+    pub const POSIX: Self = Self(1 << 39);
+    pub const INHERIT_ERREXIT: Self = Self(1 << 41);
+    pub const SOURCEPATH: Self = Self(1 << 42);
+    pub const EXECFAIL: Self = Self(1 << 43);
+    pub const SHIFT_VERBOSE: Self = Self(1 << 44);
+    const COMMENTS: Self = Self(1 << 45);
+    /// Either keeps commands from their shortcuts.
+    pub const OBSERVED: Self = Self(Self::XTRACE.0 | Self::ANNOUNCES.0);
 
     /// Those with no constant concern line editing, or ask for what this shell always does.
-    pub const SET: [Row; 23] = [
+    pub const SET: [Row; 24] = [
         ("allexport", Some(b'a'), Self::ALLEXPORT),
         ("braceexpand", Some(b'B'), Self::BRACEEXPAND),
         ("emacs", None, Self(1 << 32)),
         ("errexit", Some(b'e'), Self::ERREXIT),
         ("errtrace", Some(b'E'), Self::ERRTRACE),
         ("functrace", Some(b'T'), Self::FUNCTRACE),
-        ("hashall", Some(b'h'), Self(1 << 33)),
+        ("hashall", Some(b'h'), Self::HASHALL),
         ("histexpand", Some(b'H'), Self(1 << 34)),
         ("history", None, Self(1 << 35)),
         ("ignoreeof", None, Self(1 << 36)),
+        ("interactive-comments", None, Self::COMMENTS),
         ("monitor", Some(b'm'), Self::MONITOR),
         ("noclobber", Some(b'C'), Self::NOCLOBBER),
         ("noexec", Some(b'n'), Self::NOEXEC),
@@ -69,25 +95,47 @@ impl Options {
         ("nounset", Some(b'u'), Self::NOUNSET),
         ("physical", Some(b'P'), Self::PHYSICAL),
         ("pipefail", None, Self::PIPEFAIL),
-        ("posix", None, Self(1 << 39)),
+        ("posix", None, Self::POSIX),
         ("verbose", Some(b'v'), Self::VERBOSE),
         ("vi", None, Self(1 << 40)),
         ("xtrace", Some(b'x'), Self::XTRACE),
     ];
 
-    pub const SHOPT: [Row; 13] = [
+    /// The same holds here: those with no constant concern only a session with line editing.
+    pub const SHOPT: [Row; 34] = [
+        ("autocd", None, Self(1 << 46)),
+        ("cdspell", None, Self(1 << 47)),
+        ("checkhash", None, Self(1 << 48)),
+        ("checkjobs", None, Self(1 << 49)),
+        ("checkwinsize", None, Self(1 << 50)),
+        ("cmdhist", None, Self(1 << 51)),
+        ("direxpand", None, Self(1 << 52)),
+        ("dirspell", None, Self(1 << 53)),
         ("dotglob", None, Self::DOTGLOB),
+        ("execfail", None, Self::EXECFAIL),
         ("expand_aliases", None, Self::EXPAND_ALIASES),
         ("extglob", None, Self::EXTGLOB),
         ("failglob", None, Self::FAILGLOB),
         ("globskipdots", None, Self::GLOBSKIPDOTS),
         ("globstar", None, Self::GLOBSTAR),
-        ("inherit_errexit", None, Self(1 << 41)),
+        ("histappend", None, Self(1 << 54)),
+        ("histreedit", None, Self(1 << 55)),
+        ("histverify", None, Self(1 << 56)),
+        ("hostcomplete", None, Self(1 << 57)),
+        ("huponexit", None, Self(1 << 58)),
+        ("inherit_errexit", None, Self::INHERIT_ERREXIT),
+        ("interactive_comments", None, Self::COMMENTS),
         ("lastpipe", None, Self::LASTPIPE),
+        ("lithist", None, Self(1 << 59)),
+        ("login_shell", None, Self(1 << 60)),
+        ("no_empty_cmd_completion", None, Self(1 << 61)),
         ("nocaseglob", None, Self::NOCASEGLOB),
         ("nocasematch", None, Self::NOCASEMATCH),
         ("nullglob", None, Self::NULLGLOB),
         ("patsub_replacement", None, Self::PATSUB_REPLACEMENT),
+        ("progcomp", None, Self(1 << 62)),
+        ("shift_verbose", None, Self::SHIFT_VERBOSE),
+        ("sourcepath", None, Self::SOURCEPATH),
         ("xpg_echo", None, Self::XPG_ECHO),
     ];
 
@@ -113,7 +161,34 @@ impl Options {
         let modes =
             [(b'i', Self::INTERACTIVE), (b'c', Self::FROM_ARGUMENT), (b's', Self::FROM_STDIN)];
         let switches = Self::SET.iter().filter_map(|row| Some((row.1?, row.2)));
-        let shown = switches.filter(|(_, option)| *option != Self::BRACEEXPAND).chain(modes);
-        shown.filter(|(_, option)| self.has(*option)).map(|(letter, _)| letter).collect()
+        let is_shown =
+            |option| self.has(option) && (option != Self::BRACEEXPAND || self.has(Self::BASH));
+        let shown = switches.filter(|(_, option)| is_shown(*option));
+        let mut letters: Vec<_> = shown.map(|(letter, _)| letter).collect();
+        letters.sort_unstable_by_key(|letter| (letter.is_ascii_uppercase(), *letter));
+        letters.extend(modes.iter().filter(|(_, mode)| self.has(*mode)).map(|(letter, _)| letter));
+        letters
+    }
+
+    /// `SHELLOPTS` or `BASHOPTS`
+    pub fn names(self, rows: &[Row]) -> String {
+        let on: Vec<_> = rows.iter().filter(|row| self.has(row.2)).map(|row| row.0).collect();
+        on.join(":")
+    }
+
+    /// Takes the options of `set` from `saved`, as a function that ran `local -` does on return.
+    pub fn restore_set(&mut self, saved: Self) {
+        Self::SET.iter().for_each(|row| self.set(row.2, saved.has(row.2)));
+    }
+
+    pub fn adopt_bash_rules(&mut self) {
+        self.set(Self::BASH | Self::HASHALL, true);
+        self.set(Self::EXPAND_ALIASES | Self::INHERIT_ERREXIT, false);
+    }
+
+    /// Whether bash's rules hold even where they break POSIX's, as they do until `set -o posix`.
+    #[inline]
+    pub fn follow_bash(self) -> bool {
+        self.has(Self::BASH) && !self.has(Self::POSIX)
     }
 }

@@ -19,6 +19,7 @@ pub const FOR_EVERYONE: SignalSet =
 pub enum Event {
     Exit,
     Signal(Signal),
+    Debug,
     Error,
     Return,
 }
@@ -30,8 +31,6 @@ pub struct Trap {
     pub action: Arc<[u8]>,
     /// The subshell that set it. Deeper ones list it but do not run it.
     pub level: u32,
-    /// How many functions were running. `ERR` and `RETURN` do not reach deeper ones.
-    pub frames: usize,
 }
 
 #[derive(Clone, Default)]
@@ -71,28 +70,31 @@ impl super::State {
         self.traps.iter().flat_map(|traps| &traps.0).any(|trap| !trap.action.is_empty())
     }
 
-    pub fn set_trap(&mut self, event: Event, action: Option<&[u8]>, frames: usize) {
+    pub fn set_trap(&mut self, event: Event, action: Option<&[u8]>) {
         let level = self.level;
         let traps = &mut Arc::make_mut(self.traps.get_or_insert_default()).0;
         let inherited =
             |trap: &Trap| trap.action.is_empty() || trap.event > Event::Signal(Signal::LAST);
         traps.retain(|trap| trap.event != event && (trap.level == level || inherited(trap)));
         if let Some(action) = action {
-            let place = traps.partition_point(|trap| trap.event < event);
-            traps.insert(place, Trap { event, action: action.into(), level, frames });
+            self.insert_trap(Trap { event, action: action.into(), level });
         }
     }
 
-    /// A trap that outlives the function that set it must not reach the next one to be called.
-    pub fn pass_traps_to_caller(&mut self, frames: usize) {
-        if let Some(traps) = &mut self.traps
-            && traps.0.iter().any(|trap| trap.frames > frames)
-        {
-            Arc::make_mut(traps)
-                .0
-                .iter_mut()
-                .for_each(|trap| trap.frames = trap.frames.min(frames));
-        }
+    pub fn insert_trap(&mut self, trap: Trap) {
+        let traps = &mut Arc::make_mut(self.traps.get_or_insert_default()).0;
+        traps.insert(traps.partition_point(|other| other.event < trap.event), trap);
+    }
+
+    pub fn remove_trap(&mut self, event: Event) {
+        Arc::make_mut(self.traps.get_or_insert_default()).0.retain(|trap| trap.event != event);
+    }
+
+    /// Whether there is a `DEBUG`, `ERR` or `RETURN` trap, which sort last.
+    #[inline]
+    pub fn has_command_traps(&self) -> bool {
+        let last = self.traps.as_ref().and_then(|traps| traps.0.last());
+        last.is_some_and(|trap| matches!(trap.event, Event::Debug | Event::Error | Event::Return))
     }
 
     pub fn ignored_signals(&self) -> SignalSet {

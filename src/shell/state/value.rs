@@ -1,5 +1,6 @@
 //! What a variable holds. The result of arithmetic stays a number until someone needs its digits.
 
+use super::Target;
 use super::array::Array;
 use super::computed::Computed;
 use crate::shell::syntax::Slot;
@@ -19,6 +20,8 @@ pub enum Value {
     Array(Arc<Array>),
     /// `declare -n`
     Reference(Slot),
+    /// What a reference to `a[1]` leads to: an entry of that name, which stands for the element.
+    Element(Box<Target>),
     Computed(Computed),
 }
 
@@ -36,7 +39,7 @@ impl Value {
             Self::Text(text) => Some(text.into()),
             Self::Number(number) => Some(digits(*number).into()),
             Self::Array(array) => array.first()?.text(),
-            Self::Unset | Self::Reference(_) | Self::Computed(_) => None,
+            Self::Unset | Self::Reference(_) | Self::Element(_) | Self::Computed(_) => None,
         }
     }
 

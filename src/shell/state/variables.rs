@@ -47,6 +47,10 @@ impl Attributes {
         self.0 & wanted.0 != 0
     }
 
+    pub fn letters(self) -> impl Iterator<Item = u8> {
+        Self::LETTERS.into_iter().filter(move |(_, one)| self.has(*one)).map(|(letter, _)| letter)
+    }
+
     /// Whether a value is stored just as it is given.
     #[inline]
     pub fn are_passive(self) -> bool {
@@ -241,6 +245,20 @@ impl Variables {
         }
         self.before_change(slot);
         std::mem::swap(&mut self.table[slot.0 as usize], &mut self.hidden[index].1);
+        true
+    }
+
+    /// Drops a variable that belongs to a caller of the function at `scope`, so that what it hid
+    /// shows again. Gives `false` if this is no such variable.
+    pub fn reveal(&mut self, slot: Slot, scope: usize, subshell: Option<Mark>) -> bool {
+        let place = self.hidden.iter().rposition(|(hidden, _)| *hidden == slot);
+        let Some(index) = place.filter(|&index| index < scope) else { return false };
+        let outer = Variable { logged_at: self.depth, ..self.hidden[index].1.clone() };
+        *self.get_mut(slot) = outer;
+        // The entry stays, since frames know the scopes by their places. It now restores nothing.
+        if subshell.is_none_or(|mark| index >= mark.hidden) {
+            self.hidden[index].0 = self.slot(b"");
+        }
         true
     }
 

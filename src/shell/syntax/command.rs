@@ -14,8 +14,12 @@ const OPENERS: [&str; 13] = [
 ];
 const DECLARATIONS: [&[u8]; 5] = [b"local", b"export", b"readonly", b"declare", b"typeset"];
 
+pub fn reserved_words() -> impl Iterator<Item = &'static str> {
+    CLOSERS.into_iter().chain(OPENERS)
+}
+
 pub fn is_reserved(word: &[u8]) -> bool {
-    CLOSERS.iter().chain(&OPENERS).any(|reserved| reserved.as_bytes() == word)
+    reserved_words().any(|reserved| reserved.as_bytes() == word)
 }
 
 /// A command and where its text is.
@@ -83,7 +87,7 @@ impl Parser<'_> {
             commands.push(Command::Background(stages.collect()));
             return Ok(true);
         }
-        commands.push(self.pipeline(stages));
+        commands.push(pipeline(stages));
         Ok(!self.sees(b";;") && !self.sees(b";&") && self.eat(b';'))
     }
 
@@ -109,12 +113,12 @@ impl Parser<'_> {
             };
             self.skip_newlines()?;
             let stages = self.stages()?;
-            rest.push((connector, self.pipeline(stages)));
+            rest.push((connector, pipeline(stages)));
         }
         if rest.is_empty() {
             return Ok(first);
         }
-        Ok(vec![(Command::AndOr(self.pipeline(first).into(), rest.into()), start..self.input.at)])
+        Ok(vec![(Command::AndOr(pipeline(first).into(), rest.into()), start..self.input.at)])
     }
 
     fn stages(&mut self) -> Parsed<Vec<Spanned>> {
@@ -142,25 +146,10 @@ impl Parser<'_> {
         }
     }
 
-    fn pipeline(&self, stages: Vec<Spanned>) -> Command {
-        let announced = stages
-            .last()
-            .filter(|(last, _)| self.context.announces_commands() && is_announced(last));
-        let text = |span: &Range<usize>| {
-            let end = if self.comment.end == span.end { self.comment.start } else { span.end };
-            self.input.text[span.start..end.max(span.start)].trim_ascii().into()
-        };
-        match announced.map(|(_, span)| text(span)) {
-            Some(text) => Command::Announced((text, joined(stages)).into()),
-            None => joined(stages),
-        }
-    }
-
     /// A pipeline after `!` or `time`.
     fn prefixed_pipeline(&mut self) -> Parsed<Option<Command>> {
-        let inner = |parser: &mut Self| {
-            parser.nested(Self::stages).map(|stages| parser.pipeline(stages).into())
-        };
+        let inner =
+            |parser: &mut Self| parser.nested(Self::stages).map(|stages| pipeline(stages).into());
         if self.eat_keyword("!") {
             return Ok(Some(Command::Not(inner(self)?)));
         }
@@ -232,7 +221,9 @@ impl Parser<'_> {
     fn simple(&mut self) -> Parsed<Command> {
         let (start, line) = (self.input.at, self.line());
         let (mut assignments, mut words, mut redirects) = (Vec::new(), Vec::new(), Vec::new());
+        let mut end;
         loop {
+            end = self.input.at;
             self.skip_to_word()?;
             if words.is_empty() && self.input.at > start {
                 self.expand_aliases()?;
@@ -249,13 +240,14 @@ impl Parser<'_> {
                 words.push(self.word_after(&words)?);
             }
         }
+        let text = self.input.text[start..end].into();
         if words.is_empty() && redirects.is_empty() {
             if assignments.is_empty() && !matches!(self.peek(), None | Some(b'\n')) {
                 return self.unexpected("");
             } else if assignments.is_empty() {
                 return self.unexpected("a command");
             }
-            return Ok(Command::Assign { assignments: assignments.into(), line });
+            return Ok(Command::Assign { assignments: assignments.into(), line, text });
         }
         let name = words.first().and_then(Word::constant).map(|name| self.context.command(name));
         let plain = assignments.is_empty() && redirects.is_empty();
@@ -265,6 +257,7 @@ impl Parser<'_> {
             words: words.into(),
             redirects: redirects.into(),
             name,
+            text,
             line,
         })))
     }
@@ -274,24 +267,11 @@ fn sequence(mut commands: Vec<Command>) -> Command {
     if commands.len() == 1 { commands.remove(0) } else { Command::Sequence(commands.into()) }
 }
 
-fn joined(mut stages: Vec<Spanned>) -> Command {
+fn pipeline(mut stages: Vec<Spanned>) -> Command {
     if stages.len() == 1 {
         return stages.remove(0).0;
     }
     Command::Pipeline(stages.into_iter().map(|(command, _)| command).collect())
-}
-
-/// Whether `BASH_COMMAND` shows it, and not the commands within it.
-fn is_announced(command: &Command) -> bool {
-    match command {
-        // `$(< file)` is known by its shape.
-        Command::Simple(simple) => !simple.words.is_empty(),
-        Command::Assign { .. }
-        | Command::Subshell(_)
-        | Command::Arithmetic { .. }
-        | Command::Conditional { .. } => true,
-        _ => false,
-    }
 }
 
 fn shortcut(words: &[Word]) -> Shortcut {

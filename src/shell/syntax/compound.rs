@@ -2,9 +2,9 @@
 
 use super::is_name;
 use super::parser::{Parsed, Parser};
-use super::tree::{Arm, ArmEnd, Case, Command, CountedFor, For, While};
+use super::tree::{Arm, ArmEnd, Case, Command, CountedFor, For, Text, While};
 use super::word::{Quoting, shaped};
-use super::words::{List, Name, Operation, Parameter, Part, PatternWord, Word};
+use super::words::{Arithmetic, List, Name, Operation, Parameter, Part, PatternWord, Word};
 
 impl Parser<'_> {
     pub(super) fn redirected_compound(&mut self) -> Parsed<Option<Command>> {
@@ -33,7 +33,7 @@ impl Parser<'_> {
             Some(b'f') if self.eat_keyword("for") => self.for_loop(),
             Some(b's') if self.eat_keyword("select") => {
                 let line = self.line();
-                self.word_loop(line).map(Command::Select)
+                self.word_loop(b"select ", line).map(Command::Select)
             }
             Some(b'c') if self.eat_keyword("case") => self.case(),
             _ => return Ok(None),
@@ -57,13 +57,15 @@ impl Parser<'_> {
 
     fn parenthesized(&mut self) -> Parsed<Command> {
         let line = self.line();
+        let start = self.input.at;
         if let Some(expression) = self.double_parentheses()? {
-            return Ok(Command::Arithmetic { expression: expression.into(), line });
+            let text = self.text_since(start).into();
+            return Ok(Command::Arithmetic { expression: expression.into(), line, text });
         }
         self.advance();
         let list = self.list()?;
         self.expect(b')')?;
-        Ok(Command::Subshell(list.into()))
+        Ok(Command::Subshell(list.into(), self.text_since(start).into()))
     }
 
     fn if_command(&mut self) -> Parsed<Command> {
@@ -87,11 +89,11 @@ impl Parser<'_> {
         if self.eat_all(b"((") {
             return self.counted_for(line);
         }
-        self.word_loop(line).map(Command::For)
+        self.word_loop(b"for ", line).map(Command::For)
     }
 
     /// What follows `for` or `select`.
-    fn word_loop(&mut self, line: u32) -> Parsed<Box<For>> {
+    fn word_loop(&mut self, keyword: &[u8], line: u32) -> Parsed<Box<For>> {
         self.skip_to_word()?;
         let Some(name) = self.attempt(|parser| parser.plain_word().filter(|name| is_name(name)))
         else {
@@ -99,9 +101,14 @@ impl Parser<'_> {
         };
         self.skip_to_word()?;
         self.skip_newlines()?;
-        let words = if self.eat_keyword("in") { self.arguments()? } else { vec![all_arguments()] };
-        let (variable, body) = (self.context.variable(&name), self.for_body()?);
-        Ok(Box::new(For { variable, words: words.into(), body, line }))
+        let start = self.input.at;
+        let is_listed = self.eat_keyword("in");
+        let words = if is_listed { self.arguments()? } else { vec![all_arguments()] };
+        let list = if is_listed { self.text_since(start).trim_ascii() } else { b"in \"$@\"" };
+        let head = [keyword, &name, b" ", list].concat().into();
+        let variable = self.context.variable(&name);
+        let body = self.for_body()?;
+        Ok(Box::new(For { variable, words: words.into(), body, head, line }))
     }
 
     fn arguments(&mut self) -> Parsed<Vec<Word>> {
@@ -115,17 +122,24 @@ impl Parser<'_> {
     }
 
     fn counted_for(&mut self, line: u32) -> Parsed<Command> {
-        let start = self.arithmetic_until(b";")?;
+        let (start, start_text) = self.loop_expression(b";")?;
         self.expect(b';')?;
-        self.take_while(|byte| byte.is_ascii_whitespace());
-        let empty = self.peek() == Some(b';');
-        let condition = if empty { None } else { Some(self.arithmetic_until(b";")?) };
+        let (condition, condition_text) = self.loop_expression(b";")?;
         self.expect(b';')?;
-        let step = self.arithmetic_until(b"")?;
+        let (step, step_text) = self.loop_expression(b"")?;
         self.expect(b')')?;
         self.expect(b')')?;
+        let condition = Some(condition).filter(|condition| !condition.word.parts.is_empty());
+        let texts = [start_text, condition_text, step_text];
         let body = self.for_body()?;
-        Ok(Command::CountedFor(Box::new(CountedFor { start, condition, step, body, line })))
+        Ok(Command::CountedFor(Box::new(CountedFor { start, condition, step, texts, body, line })))
+    }
+
+    fn loop_expression(&mut self, ends: &'static [u8]) -> Parsed<(Arithmetic, Text)> {
+        self.take_while(|byte| byte.is_ascii_whitespace());
+        let start = self.input.at;
+        let expression = self.arithmetic_until(ends)?;
+        Ok((expression, [b"((", self.text_since(start), b"))"].concat().into()))
     }
 
     fn for_body(&mut self) -> Parsed<Command> {
@@ -141,14 +155,21 @@ impl Parser<'_> {
 
     fn case(&mut self) -> Parsed<Command> {
         let line = self.line();
+        let start = self.input.at;
         let subject = self.required_word()?;
+        let head = [b"case ", self.text_since(start).trim_ascii(), b" in "].concat().into();
         self.skip_newlines()?;
         self.expect_keyword("in")?;
         let mut arms = Vec::new();
         loop {
             self.skip_newlines()?;
             if self.eat_keyword("esac") {
-                return Ok(Command::Case(Box::new(Case { subject, arms: arms.into(), line })));
+                return Ok(Command::Case(Box::new(Case {
+                    subject,
+                    arms: arms.into(),
+                    head,
+                    line,
+                })));
             }
             arms.push(self.arm()?);
         }

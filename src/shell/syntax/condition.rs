@@ -8,11 +8,13 @@ use super::words::{PatternWord, Word};
 impl Parser<'_> {
     pub(super) fn conditional(&mut self) -> Parsed<Command> {
         let line = self.line();
+        let start = self.input.at;
         let condition = self.any_of()?.into();
         if !self.eat_keyword("]]") {
             return self.unexpected("`]]`");
         }
-        Ok(Command::Conditional { condition, line })
+        let text = [b"[[", self.text_since(start)].concat().into();
+        Ok(Command::Conditional { condition, line, text })
     }
 
     fn any_of(&mut self) -> Parsed<Condition> {

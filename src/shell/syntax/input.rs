@@ -42,6 +42,14 @@ impl Input {
         Self { had_byte_order_mark, had_carriage_returns: crlf, ..Self::new(clean, 1) }
     }
 
+    /// The words of a script's `#!` line.
+    pub fn interpreter_words(script: &[u8]) -> impl Iterator<Item = &[u8]> {
+        let text = script.strip_prefix(BYTE_ORDER_MARK).unwrap_or(script);
+        let after = text.trim_ascii_start().strip_prefix(b"#!").unwrap_or_default();
+        let line = after.split(|&byte| byte == b'\n').next().unwrap_or_default();
+        line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
+    }
+
     /// Parses up to the end of a line, so that the commands before can define aliases.
     pub fn next_command(&mut self, context: &mut dyn Context) -> Parsed<Option<Command>> {
         let mut parser = Parser::new(std::mem::take(self), context);

@@ -19,7 +19,7 @@ pub mod tree;
 mod word;
 pub mod words;
 
-pub use command::is_reserved;
+pub use command::{is_reserved, reserved_words};
 pub use input::Input;
 pub use parser::{Parser, SyntaxError};
 
@@ -40,7 +40,6 @@ pub trait Context {
     fn command(&mut self, name: &[u8]) -> CommandId;
     fn has_aliases(&self) -> bool;
     fn alias(&self, name: &[u8]) -> Option<&[u8]>;
-    fn announces_commands(&self) -> bool;
     /// Appends the next line of a script that arrives piecemeal, if there is one.
     fn fetch_line(&mut self, text: &mut Vec<u8>);
 }
@@ -63,10 +62,6 @@ impl Context for Unbound {
 
     fn alias(&self, _: &[u8]) -> Option<&[u8]> {
         None
-    }
-
-    fn announces_commands(&self) -> bool {
-        false
     }
 
     fn fetch_line(&mut self, _: &mut Vec<u8>) {}

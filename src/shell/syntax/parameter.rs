@@ -149,7 +149,7 @@ impl Parser<'_> {
             b'/' => self.replacement()?,
             b'@' => {
                 self.advance();
-                let letter = self.peek().filter(|letter| b"QEAaULu".contains(letter));
+                let letter = self.peek().filter(|letter| b"QEPAaULuKk".contains(letter));
                 return Ok(letter.filter(|&letter| self.eat(letter)).map(Operation::Transform));
             }
             _ => return Ok(None),

@@ -45,8 +45,6 @@ pub struct Parser<'a> {
     pub(super) documents: Vec<PlacedDocument>,
     /// Offsets of `((` that turned out to open two subshells. Trying again could take for ever.
     pub(super) not_arithmetic: Vec<usize>,
-    /// Where the last comment is.
-    pub(super) comment: Range<usize>,
     aliases: Vec<ActiveAlias>,
     aliases_expanded: usize,
 }
@@ -65,7 +63,6 @@ impl<'a> Parser<'a> {
             pending_documents: Vec::new(),
             documents: Vec::new(),
             not_arithmetic: Vec::new(),
-            comment: 0..0,
             aliases: Vec::new(),
             aliases_expanded: 0,
         }
@@ -221,9 +218,7 @@ impl<'a> Parser<'a> {
             self.advance();
         }
         if self.peek() == Some(b'#') {
-            let start = self.input.at;
             self.input.at += self.rest().iter().take_while(|&&byte| byte != b'\n').count();
-            self.comment = start..self.input.at;
         }
     }
 
@@ -301,6 +296,11 @@ impl<'a> Parser<'a> {
         self.input.counted.1
     }
 
+    /// What has been read since `start`.
+    pub(super) fn text_since(&self, start: usize) -> &[u8] {
+        &self.input.text[start..self.input.at]
+    }
+
     pub(super) fn excerpt(&mut self, span: Range<usize>) -> Excerpt {
         let inside = self.documents.iter().rev().take_while(|placed| placed.operator >= span.start);
         let later = inside.filter(|placed| {
@@ -365,10 +365,6 @@ impl Context for Enclosed<'_> {
 
     fn alias(&self, name: &[u8]) -> Option<&[u8]> {
         self.0.alias(name)
-    }
-
-    fn announces_commands(&self) -> bool {
-        self.0.announces_commands()
     }
 
     fn fetch_line(&mut self, _: &mut Vec<u8>) {}

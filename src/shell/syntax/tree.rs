@@ -4,6 +4,9 @@ use super::words::{Arithmetic, Assignment, PatternWord, Word};
 use super::{CommandId, Slot};
 use std::sync::{Arc, OnceLock};
 
+/// A command, or the head of one, as `BASH_COMMAND` shows it.
+pub type Text = Box<[u8]>;
+
 #[repr(u8)]
 pub enum Command {
     Simple(Box<Simple>),
@@ -11,6 +14,7 @@ pub enum Command {
     Assign {
         assignments: Box<[Assignment]>,
         line: u32,
+        text: Text,
     },
     Sequence(Box<[Command]>),
     AndOr(Box<Command>, Box<[(Connector, Command)]>),
@@ -23,7 +27,7 @@ pub enum Command {
         command: Box<Command>,
         portable: bool,
     },
-    Subshell(Box<Command>),
+    Subshell(Box<Command>, Text),
     Redirected {
         command: Box<Command>,
         redirects: Box<[Redirect]>,
@@ -42,15 +46,15 @@ pub enum Command {
     Arithmetic {
         expression: Box<Arithmetic>,
         line: u32,
+        text: Text,
     },
     /// `[[ ]]`
     Conditional {
         condition: Box<Condition>,
         line: u32,
+        text: Text,
     },
     Function(Arc<Function>),
-    /// A command and its text, in a script that uses `BASH_COMMAND`.
-    Announced(Box<(Box<[u8]>, Command)>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,6 +70,7 @@ pub struct Simple {
     /// Known when the first word is constant.
     pub name: Option<CommandId>,
     pub shortcut: Shortcut,
+    pub text: Text,
     pub line: u32,
 }
 
@@ -96,17 +101,22 @@ pub enum Comparison {
 }
 
 impl Comparison {
+    const NAMES: [(&'static [u8; 3], Self); 6] = [
+        (b"-eq", Self::Equal),
+        (b"-ne", Self::NotEqual),
+        (b"-lt", Self::Less),
+        (b"-le", Self::LessOrEqual),
+        (b"-gt", Self::Greater),
+        (b"-ge", Self::GreaterOrEqual),
+    ];
+
     /// The comparison that `test` spells `-eq`, `-lt` and so on.
     pub fn named(operator: &[u8]) -> Option<Self> {
-        Some(match operator {
-            b"-eq" => Self::Equal,
-            b"-ne" => Self::NotEqual,
-            b"-lt" => Self::Less,
-            b"-le" => Self::LessOrEqual,
-            b"-gt" => Self::Greater,
-            b"-ge" => Self::GreaterOrEqual,
-            _ => return None,
-        })
+        Self::NAMES.iter().find(|(name, _)| *name == operator).map(|(_, comparison)| *comparison)
+    }
+
+    pub fn name(self) -> &'static [u8] {
+        Self::NAMES[self as usize].0
     }
 
     #[inline]
@@ -158,6 +168,7 @@ pub struct For {
     pub variable: Slot,
     pub words: Box<[Word]>,
     pub body: Command,
+    pub head: Text,
     pub line: u32,
 }
 
@@ -165,6 +176,8 @@ pub struct CountedFor {
     pub start: Arithmetic,
     pub condition: Option<Arithmetic>,
     pub step: Arithmetic,
+    /// Of the start, the condition and the step.
+    pub texts: [Text; 3],
     pub body: Command,
     pub line: u32,
 }
@@ -172,6 +185,7 @@ pub struct CountedFor {
 pub struct Case {
     pub subject: Word,
     pub arms: Box<[Arm]>,
+    pub head: Text,
     pub line: u32,
 }
 

@@ -1,8 +1,8 @@
 //! Reads the parts of a word, under each of the language's sets of quoting rules.
 
-use super::braces;
 use super::parser::{Parsed, Parser, ends_word};
 use super::words::{Name, Operation, Part, Shape, Word};
+use super::{braces, name_length};
 
 /// Where a word is, which decides what ends it and what quotes mean.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -121,7 +121,7 @@ impl Parser<'_> {
         let start = self.input.at;
         let parts = self.parts(quoting)?;
         let braced = braces::find(&parts).or_else(|message| self.fail_at(start, message))?;
-        let word = shaped(with_tildes(parts, false));
+        let word = shaped(with_argument_tildes(parts));
         Ok(match braced {
             Some(braced) => Word { shape: Shape::Braced(braced.into()), ..word },
             None => word,
@@ -240,7 +240,7 @@ fn is_ordinary(byte: u8) -> bool {
 
 /// Marks a `~` that begins the word or, in an assignment, follows a colon.
 pub(super) fn with_tildes(parts: Vec<Part>, assignment: bool) -> Vec<Part> {
-    if !parts.iter().any(|part| matches!(part, Part::Literal(text) if text.contains(&b'~'))) {
+    if !has_tilde(&parts) {
         return parts;
     }
     let mut marked = Parts::default();
@@ -264,6 +264,30 @@ pub(super) fn with_tildes(parts: Vec<Part>, assignment: bool) -> Vec<Part> {
         }
     }
     marked.finish()
+}
+
+fn with_argument_tildes(mut parts: Vec<Part>) -> Vec<Part> {
+    let Some(Part::Literal(first)) = parts.first() else { return parts };
+    let length = name_length(first);
+    if length == 0 || first.get(length) != Some(&b'=') || !has_tilde(&parts) {
+        return with_tildes(parts, false);
+    }
+    let (name, value) = first.split_at(length + 1);
+    let name = Part::Literal(name.into());
+    if value.is_empty() {
+        parts.remove(0);
+    } else {
+        parts[0] = Part::Literal(value.into());
+    }
+    let value = with_tildes(parts, true).into_iter().map(|part| match part {
+        Part::Tilde(user) => Part::ArgumentTilde(user),
+        other => other,
+    });
+    [name].into_iter().chain(value).collect()
+}
+
+fn has_tilde(parts: &[Part]) -> bool {
+    parts.iter().any(|part| matches!(part, Part::Literal(text) if text.contains(&b'~')))
 }
 
 pub(super) fn shaped(parts: Vec<Part>) -> Word {

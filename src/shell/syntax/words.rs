@@ -47,6 +47,8 @@ pub enum Part {
     Quoted(Box<[u8]>),
     /// `~` and the name after it.
     Tilde(Box<[u8]>),
+    /// The same in an argument such as `PREFIX=~/x`, where only bash expands it.
+    ArgumentTilde(Box<[u8]>),
     Variable {
         slot: Slot,
         quoted: bool,

@@ -266,10 +266,10 @@ fn line_ending_at(block: &[u8], at: usize, end: u8) -> Range<usize> {
 }
 
 impl crate::shell::utility::Regex for Regex {
-    fn captures(&self, text: &[u8]) -> Option<Vec<Option<Range<usize>>>> {
+    fn captures(&self, text: &[u8]) -> io::Result<Option<Vec<Option<Range<usize>>>>> {
         let mut matcher = self.matcher();
-        let whole = matcher.find(text, 0).ok()??;
+        let Some(whole) = matcher.find(text, 0)? else { return Ok(None) };
         let groups = (1..=self.groups).map(|number| matcher.group(number));
-        Some([Some(whole)].into_iter().chain(groups).collect())
+        Ok(Some([Some(whole)].into_iter().chain(groups).collect()))
     }
 }
