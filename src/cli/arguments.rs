@@ -7,6 +7,9 @@ use lexopt::{Arg, Parser};
 use std::ffi::{OsStr, OsString};
 use std::str::FromStr;
 
+/// These mean the `--ivk-` flag of that name, unless the command has one of its own.
+const PLAIN_SPELLINGS: [&str; 6] = ["dry-run", "force", "watch", "jobs", "yes", "keep-going"];
+
 /// What the user gave to a subcommand.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Arguments {
@@ -95,7 +98,14 @@ impl Reader {
                 Ok(None) => return Ok(None),
                 Ok(Some(Arg::Value(operand))) => return Ok(Some(operand)),
                 Ok(Some(Arg::Long(long))) => {
-                    flags().find(|flag| flag.long == long).ok_or_else(|| format!("--{long}"))
+                    // Only some readings of a line take it for ours before the command is known.
+                    let may_be_ours = matches!(unknown, Unknown::Refuse | Unknown::SkipWithValue)
+                        && PLAIN_SPELLINGS.contains(&long);
+                    let ours = || flags().find(|flag| flag.long.strip_prefix("ivk-") == Some(long));
+                    let named = flags().find(|flag| flag.long == long);
+                    named
+                        .or_else(|| ours().filter(|_| may_be_ours))
+                        .ok_or_else(|| format!("--{long}"))
                 }
                 Ok(Some(Arg::Short(letter))) => flags()
                     .find(|flag| flag.short == Some(letter))
@@ -169,5 +179,7 @@ fn unknown_flag<'a>(typed: &str, known: impl Iterator<Item = &'a Flag<'a>>) -> E
         return error.hint("put `--` before a negative number");
     }
     let longs: Vec<_> = known.map(|flag| format!("--{}", flag.long)).collect();
+    let prefixed = typed.replacen("--", "--ivk-", 1);
+    let typed = if longs.contains(&prefixed) { &prefixed } else { typed };
     error.suggest(typed, longs.iter().map(String::as_str))
 }

@@ -129,6 +129,9 @@ fn decode(path: &Path, source: Vec<u8>) -> Result<String> {
         let message = format!("the file is over the size limit of {} MiB", FILE_SIZE >> 20);
         return Err(Error::new(message).at(path, "", 0));
     }
+    if matches!(source[..], [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [_, 0, ..] | [0, _, 0, ..]) {
+        return Err(Error::new("the file is UTF-16").hint("save it as UTF-8").at(path, "", 0));
+    }
     // One comment would swallow the rest of such a file.
     if memchr::memchr(b'\n', &source).is_none()
         && let Some(offset) = memchr::memchr(b'\r', source.trim_ascii_end())

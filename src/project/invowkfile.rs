@@ -14,7 +14,7 @@ use crate::error::{Context, Error, Result};
 pub(crate) const ROOT_SOURCE: &str = "invowkfile";
 pub(crate) const INVOWKFILE: &str = "invowkfile.cue";
 
-const ROOT_FIELDS: [&str; 5] = ["cmds", "env", "workdir", "default_shell", "depends_on"];
+const ROOT_FIELDS: &[&str] = &["cmds", "env", "workdir", "default_shell", "depends_on", "strict"];
 
 /// A checked invowkfile. Its commands are decoded when they are asked for.
 #[derive(Debug, Clone, Default)]
@@ -35,6 +35,8 @@ pub struct Invowkfile {
     pub default_shell: Option<String>,
     /// What every command requires on the host.
     pub depends_on: DependsOn,
+    /// Whether shell scripts stop at their first failure; if unset, only those of the shorthand.
+    pub strict: Option<bool>,
     commands: Option<Arc<Commands>>,
 }
 
@@ -81,6 +83,7 @@ impl Invowkfile {
                 "workdir" => file.workdir = reader.workdir(field),
                 "default_shell" => file.default_shell = Some(reader.line(field, 1024)),
                 "depends_on" => file.depends_on = reader.depends_on(field),
+                "strict" => file.strict = Some(reader.bool(field)),
                 _ => refuse_root_field(&mut reader, field),
             }
         }
@@ -227,7 +230,7 @@ fn refuse_root_field<'a>(reader: &mut Reader<'a>, field: Field<'a>) {
         "module" | "version" | "description" | "requires" => {
             "it belongs in a module's invowkmod.cue"
         }
-        _ => return reader.unknown(field, &ROOT_FIELDS),
+        _ => return reader.unknown(field, ROOT_FIELDS),
     };
     reader.report(field.offset, Error::new(format!("unknown field `{}`", field.name)).hint(hint));
 }

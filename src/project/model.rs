@@ -36,6 +36,8 @@ pub struct Command {
     pub outputs: Vec<String>,
     /// Runs afterwards in the same runtime, however the command ended.
     pub finally: Option<Script>,
+    /// Whether a shell script stops at its first failure; if unset, as the root says.
+    pub strict: Option<bool>,
 }
 
 impl Command {
@@ -64,6 +66,10 @@ pub struct Implementation {
     pub depends_on: DependsOn,
     /// How long the dependency checks and the script may take together.
     pub timeout: Option<TimeSpan>,
+    /// Whether a shell script stops at its first failure; if unset, as the command says.
+    pub strict: Option<bool>,
+    /// It was written as a command's `script`: strict by default, and never run by `$SHELL`.
+    pub is_shorthand: bool,
 }
 
 impl Implementation {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use super::Invowkfile;
 use super::paths;
 use crate::error::{Context, Error, Result};
+use crate::shell::saved;
 
 /// Generous, as an installer may carry an archive after its text.
 const FILE_LIMIT: u64 = 256 << 20;
@@ -96,8 +97,8 @@ impl Script {
         }
         let raw = crate::sys::read_file_within(&path, FILE_LIMIT)
             .context(|| format!("cannot read script file {}", path.display()))?;
-        let text = without_windows_marks(&raw);
-        Ok(ScriptText { cleaned: text.len() != raw.len(), text, file: Some(path) })
+        let text = if saved::is_utf16(&raw) { raw.clone() } else { saved::normalized(&raw).into() };
+        Ok(ScriptText { cleaned: text != raw, text, file: Some(path) })
     }
 }
 
@@ -114,15 +115,4 @@ fn looks_like_path(text: &str) -> bool {
     });
     let has_prefix = ["./", "../", "/"].iter().any(|prefix| text.starts_with(prefix));
     (has_extension || has_prefix || text.as_bytes().get(1) == Some(&b':')) && !text.contains('\n')
-}
-
-/// Drops a byte order mark, and the CR of each CRLF if the first line ends with one. A script
-/// saved with LF keeps every byte, as it may carry binary data.
-fn without_windows_marks(raw: &[u8]) -> Vec<u8> {
-    let raw = raw.strip_prefix(b"\xef\xbb\xbf").unwrap_or(raw);
-    if !memchr::memchr(b'\n', raw).is_some_and(|end| raw[..end].ends_with(b"\r")) {
-        return raw.to_vec();
-    }
-    let kept = (0..raw.len()).filter(|&at| !raw[at..].starts_with(b"\r\n"));
-    kept.map(|at| raw[at]).collect()
 }

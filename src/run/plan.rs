@@ -2,8 +2,8 @@
 
 use super::Runner;
 use super::graph::{self, Node};
-use crate::error::Result;
-use crate::project::{Command, CommandId, Invowkfile};
+use crate::error::{Error, Result};
+use crate::project::{Command, CommandId, Invowkfile, RuntimeType};
 use crate::runtime::environment::EnvCache;
 use crate::runtime::{EnvContext, ExecutionContext, Registry, RuntimeChoice, check_inputs};
 use std::ffi::OsString;
@@ -100,7 +100,8 @@ impl Plan {
                 needs: node.needs,
             })
         };
-        let steps = nodes.into_iter().map(step).collect::<Result<_>>()?;
+        let steps: Vec<_> = nodes.into_iter().map(step).collect::<Result<_>>()?;
+        request.check_use(&steps)?;
         Ok(Self { steps, env_cache })
     }
 
@@ -115,6 +116,29 @@ impl Plan {
 }
 
 impl Request<'_> {
+    /// Refuses a setting that no command of the plan would take up.
+    fn check_use(&self, steps: &[Step]) -> Result<()> {
+        let Some(root) = steps.last() else { return Ok(()) };
+        let refuse = |flag: &str, why: &str| {
+            Err(Error::new(format!("{flag} has no effect: command `{}` {why}", root.command.name)))
+        };
+        let kind = root.context.as_ref().map(|context| &context.runtime.kind);
+        if self.workdir.is_some() && kind.is_none() {
+            return refuse("--ivk-workdir", "has no script of its own");
+        }
+        if self.container_name.is_some() && kind != Some(&RuntimeType::Container) {
+            return refuse("--ivk-container-name", "does not run in a container");
+        }
+        if let RuntimeChoice::Only(name) = self.runtime {
+            let wanted = RuntimeType::from_name(name);
+            let mut contexts = steps.iter().filter_map(|step| step.context.as_ref());
+            if !contexts.any(|context| context.runtime.kind == wanted) {
+                return refuse("--ivk-runtime", &format!("needs nothing that offers `{name}`"));
+            }
+        }
+        Ok(())
+    }
+
     fn context(
         &self,
         registry: &Registry,

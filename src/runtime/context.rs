@@ -1,15 +1,16 @@
 //! Everything that one run of one command needs.
 
-use super::environment::EnvCache;
-use super::script::LoadedScript;
+use super::environment::{self, EnvCache};
+use super::script::{self, Interpreter, LoadedScript, Strictness};
 use super::{
     Cancel, EnvContext, ExecutionResult, IoContext, Isolation, Layout, Output, RuntimeChoice,
     inputs,
 };
 use crate::error::{Error, ErrorKind, Result};
 use crate::project::{
-    Command, Env, Implementation, Invowkfile, RuntimeConfig, Script, Step, paths,
+    Command, Env, Implementation, Invowkfile, RuntimeConfig, RuntimeType, Script, Step, paths,
 };
+use crate::shell;
 use crate::sys::supervise::Supervisor;
 use std::ffi::OsString;
 use std::fmt::Display;
@@ -210,13 +211,46 @@ impl ExecutionContext {
 
     pub(crate) fn script(&self) -> Result<LoadedScript> {
         let interpreter = self.implementation.interpreter(&self.runtime);
-        LoadedScript::load(&self.implementation.script, interpreter, &self.invowkfile)
+        let script =
+            LoadedScript::load(&self.implementation.script, interpreter, &self.invowkfile)?;
+        Ok(LoadedScript { strictness: self.strictness(), ..script })
     }
 
-    /// The same run with another script, which names its own interpreter.
+    pub(crate) fn strictness(&self) -> Strictness {
+        let by_default = self.invowkfile.strict.unwrap_or(self.implementation.is_shorthand);
+        match self.implementation.strict.or(self.command.strict) {
+            Some(true) => Strictness::Required,
+            None if by_default => Strictness::IfShell,
+            _ => Strictness::Off,
+        }
+    }
+
+    /// Whether anything may look at the positionals. Only inline shell text can say no.
+    pub(crate) fn reads_arguments(&self) -> bool {
+        let names_one = |text: &[u8]| script::names(text).any(environment::is_positional);
+        let default_shell = self.invowkfile.default_shell.as_deref().and_then(Interpreter::parse);
+        let own_shell = default_shell.filter(|_| self.runtime.kind == RuntimeType::Native);
+        let reads = |context: &Self| {
+            let Ok(script) = context.script() else { return true };
+            let is_shell =
+                script.interpreter().or(own_shell.as_ref()).is_none_or(Interpreter::is_posix_shell);
+            !is_shell
+                || script.file.is_some()
+                || names_one(&script.text)
+                || shell::reads_arguments(&script.text)
+        };
+        let mut values = self.env_levels().into_iter().flat_map(|level| &level.vars);
+        matches!(self.runtime.kind, RuntimeType::Custom(_))
+            || reads(self)
+            || self.command.finally.iter().any(|script| reads(&self.with_script(script.clone())))
+            || values.any(|(_, text)| names_one(text.as_bytes()))
+    }
+
+    /// The same run with another script, which names its own interpreter and tries every line.
     pub(crate) fn with_script(&self, script: Script) -> Self {
         let mut other = self.clone();
         other.implementation.script = script;
+        other.implementation.strict = Some(false);
         other.runtime.interpreter = None;
         other
     }

@@ -8,6 +8,7 @@ pub(crate) mod container;
 mod context;
 pub(crate) mod environment;
 mod inputs;
+mod interpreter;
 pub(crate) mod interruptible;
 mod io;
 mod links;

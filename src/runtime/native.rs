@@ -1,24 +1,22 @@
 //! Runs a script with the host's shell, or with the interpreter that it names.
 
 use super::script::{
-    Interpreter, LoadedScript, SCRIPT_NAME, shell_line, shell_quote, temporary_copy,
+    Interpreter, LoadedScript, POWERSHELL_STATUS, SCRIPT_NAME, SOURCE_FILE, shell_line,
+    shell_quote, temporary_copy,
 };
 use super::{
     CapturingRuntime, DefaultEnvBuilder, EnvBuilder, ExecutionContext, ExecutionResult,
     InteractiveRuntime, PreparedCommand, Runtime, links,
 };
 use crate::error::{Context, Error, Result};
-use crate::sys::process::find_host_program;
+use crate::sys::process::{find_host_program, find_program};
 use crate::sys::supervise::Tree;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-/// Run from a file, PowerShell would end with 0 after a failed last command.
-const POWERSHELL_STATUS: &[u8] =
-    b"\nif (!$?) { if ($LASTEXITCODE) { exit $LASTEXITCODE }; exit 1 }\n";
-
-/// The host's shell: a configured one, else `$SHELL` if it is POSIX-like, else `bash`, else `sh`.
+/// The host's shell: a configured one, else `bash`, else `sh`. For an entry of `implementations`,
+/// a POSIX-like `$SHELL` comes before those two.
 pub struct NativeRuntime {
     shell: Option<String>,
     env_builder: Box<dyn EnvBuilder>,
@@ -48,25 +46,18 @@ impl NativeRuntime {
         Self { env_builder: Box::new(builder), ..self }
     }
 
-    /// The program that reads the script, and its path.
-    fn reader(
-        &self,
-        context: &ExecutionContext,
-        script: &LoadedScript,
-    ) -> Result<(Interpreter, PathBuf)> {
-        if let Some(interpreter) = script.interpreter() {
-            return locate("interpreter", interpreter.clone(), &context.effective_workdir());
-        }
+    /// The shell for a script that names no interpreter, and its path.
+    fn shell(&self, context: &ExecutionContext) -> Result<(Interpreter, PathBuf)> {
         if let Some(line) = self.shell.as_ref().or(context.invowkfile.default_shell.as_ref()) {
-            let whole = Interpreter { program: line.clone(), args: Vec::new() };
             let has_blank_in_path = line.contains('/') && Path::new(line).is_file();
-            let shell = Interpreter::parse(line).filter(|_| !has_blank_in_path).unwrap_or(whole);
-            return locate("shell", shell, &context.invowkfile.directory);
+            let shell = Interpreter::parse(line).filter(|_| !has_blank_in_path);
+            let shell = shell.unwrap_or_else(|| Interpreter::named(line));
+            return locate("shell", shell, &context.invowkfile.directory, None);
         }
-        let candidates =
-            std::env::var("SHELL").into_iter().chain(["bash", "sh", "/bin/sh"].map(String::from));
-        let shells = candidates.map(|program| Interpreter { program, args: Vec::new() });
-        let mut found = shells
+        let users = std::env::var("SHELL").ok().filter(|_| !context.implementation.is_shorthand);
+        let candidates = users.into_iter().chain(["bash", "sh", "/bin/sh"].map(String::from));
+        let mut found = candidates
+            .map(Interpreter::named)
             .filter(Interpreter::is_posix_shell)
             .filter_map(|shell| find_host_program(&shell.program).map(|path| (shell, path)));
         found.next().ok_or_else(|| {
@@ -75,11 +66,26 @@ impl NativeRuntime {
         })
     }
 
+    /// The program that reads the script, and its path. `path` is the command's `PATH`.
+    fn reader(
+        &self,
+        context: &ExecutionContext,
+        script: &mut LoadedScript,
+        path: Option<&OsString>,
+    ) -> Result<(Interpreter, PathBuf)> {
+        let (mut reader, program) = match script.interpreter() {
+            Some(named) => {
+                locate("interpreter", named.clone(), &context.effective_workdir(), path)?
+            }
+            None => self.shell(context)?,
+        };
+        script.apply_strictness(&mut reader)?;
+        Ok((reader, program))
+    }
+
     fn prepare(&self, context: &ExecutionContext) -> Result<PreparedCommand> {
-        let script = context.script()?;
-        let (reader, path) = self.reader(context, &script)?;
-        let mut command =
-            PreparedCommand::new(path, [&reader.program].into_iter().chain(&reader.args));
+        let mut script = context.script()?;
+        let mut command = PreparedCommand::default();
         command.env = self.env_builder.build(context)?;
         let workdir = context.effective_workdir();
         if let Some(inherited) = command.env.get_mut(OsStr::new("PWD")) {
@@ -87,34 +93,50 @@ impl NativeRuntime {
         }
         command.directory = Some(workdir);
         let prelude = offer_ourselves(&mut command);
-        match (script.interpreter(), reader.name()) {
-            (Some(_), _) => match &script.file {
-                Some(file) if script.file_is_usable => command.argv.push(file.into()),
-                _ => pass_as_file(&mut command, &script.text, reader.suffix())?,
-            },
+        let path = command.env.get(OsStr::new("PATH"));
+        let (reader, program) = self.reader(context, &mut script, path)?;
+        command.program = program;
+        command.argv = reader.words().map(OsString::from).collect();
+        if script.interpreter().is_some() {
+            pass_as_file(&mut command, &script, reader.suffix())?;
+        } else if reader.is_powershell() {
             // After `-Command`, PowerShell would read the arguments as code.
-            (None, "pwsh" | "powershell") => {
-                command.argv.extend(["-NoProfile", "-File"].map(OsString::from));
-                pass_as_file(&mut command, &[&script.text, POWERSHELL_STATUS].concat(), ".ps1")?;
-            }
-            (None, _) if reader.is_posix_shell() => {
-                pass_to_shell(&mut command, &prelude, &script.text)?
-            }
-            (None, _) => pass_as_file(&mut command, &script.text, reader.suffix())?,
+            command.argv.extend(["-NoProfile", "-File"].map(OsString::from));
+            script.text.extend(POWERSHELL_STATUS);
+            script.file_is_usable = false;
+            pass_as_file(&mut command, &script, ".ps1")?;
+        } else if !reader.is_posix_shell() {
+            pass_as_file(&mut command, &script, reader.suffix())?;
+        } else if script.file.is_some() {
+            pass_line(&mut command, &prelude, SOURCE_FILE.as_bytes());
+            pass_as_file(&mut command, &script, ".sh")?;
+        } else {
+            let (line, copy) = shell_line(&script.text)?;
+            command.hold(copy);
+            pass_line(&mut command, &prelude, &line);
         }
         command.argv.extend_from_slice(&context.args);
         Ok(command)
     }
 }
 
-fn locate(role: &str, program: Interpreter, base: &Path) -> Result<(Interpreter, PathBuf)> {
-    let name = &program.program;
-    let (sought, place) =
-        if name.contains('/') { (base.join(name), "") } else { (name.into(), " in PATH") };
-    match find_host_program(sought) {
-        Some(path) => Ok((program, path)),
-        None => Err(Error::new(format!("{role} `{name}` not found{place}"))),
-    }
+/// Relative names, and relative entries of `path`, start at `base`. With no `path`, ours is searched.
+fn locate(
+    role: &str,
+    reader: Interpreter,
+    base: &Path,
+    path: Option<&OsString>,
+) -> Result<(Interpreter, PathBuf)> {
+    let name = reader.words().next().unwrap_or_default();
+    let found = match path {
+        _ if name.contains('/') => find_host_program(base.join(name)),
+        Some(path) => std::env::split_paths(path)
+            .find_map(|entry| find_program(base.join(entry).join(name), path)),
+        None => find_host_program(name),
+    };
+    let place = if name.contains('/') { "" } else { " in PATH" };
+    let program = found.ok_or_else(|| Error::new(format!("{role} `{name}` not found{place}")))?;
+    Ok((reader, program))
 }
 
 /// Puts `ivk` and `invowk` at the end of `PATH`. A script that was given no `PATH` keeps its
@@ -131,19 +153,20 @@ fn offer_ourselves(command: &mut PreparedCommand) -> Vec<u8> {
     Vec::new()
 }
 
-fn pass_as_file(command: &mut PreparedCommand, text: &[u8], suffix: &str) -> Result<()> {
-    let copy = temporary_copy(text, suffix)?;
+fn pass_as_file(command: &mut PreparedCommand, script: &LoadedScript, suffix: &str) -> Result<()> {
+    if let Some(file) = script.file.as_ref().filter(|_| script.file_is_usable) {
+        command.argv.push(file.into());
+        return Ok(());
+    }
+    let copy = temporary_copy(&script.text, suffix)?;
     command.argv.push(copy.path().into());
     command.hold(copy);
     Ok(())
 }
 
-fn pass_to_shell(command: &mut PreparedCommand, prelude: &[u8], text: &[u8]) -> Result<()> {
-    let (line, copy) = shell_line(text)?;
-    command.hold(copy);
-    let line = [prelude, &line].concat();
-    command.argv.extend(["-c".into(), OsString::from_vec(line), SCRIPT_NAME.into()]);
-    Ok(())
+fn pass_line(command: &mut PreparedCommand, prelude: &[u8], line: &[u8]) {
+    let line = OsString::from_vec([prelude, line].concat());
+    command.argv.extend(["-c".into(), line, SCRIPT_NAME.into()]);
 }
 
 /// Fails unless the script's directory can be entered.
@@ -165,7 +188,13 @@ impl Runtime for NativeRuntime {
 
     fn validate(&self, context: &ExecutionContext) -> Result<()> {
         check_workdir(context)?;
-        self.reader(context, &context.script()?).map(drop)
+        let mut script = context.script()?;
+        let mut probe = PreparedCommand::default();
+        if script.interpreter().is_some() {
+            probe.env = self.env_builder.build(context)?;
+            offer_ourselves(&mut probe);
+        }
+        self.reader(context, &mut script, probe.env.get(OsStr::new("PATH"))).map(drop)
     }
 
     fn execute(&self, context: &ExecutionContext) -> Result<ExecutionResult> {

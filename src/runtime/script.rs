@@ -1,14 +1,13 @@
 //! A script's text, and the program that its `interpreter` or its `#!` line names.
 
-use crate::error::{Context, Result};
-use crate::project::{Invowkfile, Script, names};
+pub use super::interpreter::Interpreter;
+use crate::error::{Context, Error, Result};
+use crate::project::{Invowkfile, Script, names::VARIABLE};
+use crate::shell::saved;
 use crate::sys::temp::Temporary;
 use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
-
-/// Shells that read POSIX scripts and take `-c TEXT NAME ARG…`.
-const POSIX_SHELLS: [&str; 8] = ["sh", "bash", "dash", "zsh", "ash", "ksh", "mksh", "yash"];
 
 /// The `$0` of every script that a shell runs.
 pub const SCRIPT_NAME: &str = "invowk";
@@ -16,7 +15,31 @@ pub const SCRIPT_NAME: &str = "invowk";
 /// Linux takes no argument longer than 128 KiB.
 const LONGEST_INLINE: usize = 100 << 10;
 
+/// With `-c`, runs the file that follows `$0`, and so keeps its text out of the process list.
+pub const SOURCE_FILE: &str = r#"_ivk_script=$1; shift; . "$_ivk_script""#;
+
+/// Run from a file, PowerShell would end with 0 after a failed last command.
+pub const POWERSHELL_STATUS: &[u8] =
+    b"\nif (!$?) { if ($LASTEXITCODE) { exit $LASTEXITCODE }; exit 1 }\n";
+
+/// Around a script, these make the first failure of a cmdlet or a program its end and its status.
+const POWERSHELL_STRICT: [&[u8]; 2] = [
+    b"$ErrorActionPreference = 'Stop'; $PSNativeCommandUseErrorActionPreference = $true; try { . { ",
+    b"\n} @args } catch { if ($_.Exception.ExitCode) { exit $_.Exception.ExitCode }; throw }\n",
+];
+
+/// Whether a script stops at its first failure.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum Strictness {
+    #[default]
+    Off,
+    /// By default or by the root's word, which says nothing about other languages.
+    IfShell,
+    Required,
+}
+
 pub struct LoadedScript {
+    pub strictness: Strictness,
     pub text: Vec<u8>,
     /// The file that the text is from.
     pub file: Option<PathBuf>,
@@ -31,13 +54,52 @@ impl LoadedScript {
         let loaded = script.load(owner)?;
         let first_line = loaded.text.split(|&byte| byte == b'\n').next().unwrap_or_default();
         let shebang = first_line.trim_ascii().strip_prefix(b"#!");
-        Ok(Self {
+        let script = Self {
+            strictness: Strictness::Off,
             explicit: interpreter.and_then(Interpreter::parse),
             shebang: shebang.and_then(|line| Interpreter::parse(&String::from_utf8_lossy(line))),
             file_is_usable: loaded.file.is_some() && !loaded.cleaned,
             file: loaded.file,
             text: loaded.text,
-        })
+        };
+        script.check_encoding().map(|()| script)
+    }
+
+    /// A host's shell would run such a text as garbage.
+    fn check_encoding(&self) -> Result<()> {
+        let Some(file) = &self.file else { return Ok(()) };
+        let interpreter = self.interpreter();
+        if saved::is_utf16(&self.text) && !interpreter.is_some_and(Interpreter::is_powershell) {
+            let why = saved::UTF_16;
+            return Err(Error::new(format!("cannot run script file {}: {why}", file.display())));
+        }
+        if interpreter.is_none_or(Interpreter::is_posix_shell)
+            && self.text.contains(&b'\r')
+            && let Err(error) = crate::shell::check(&self.text)
+            && error.message == saved::STRAY_RETURN
+        {
+            return Err(Error::new(error.message).at(file, &self.text, error.offset));
+        }
+        Ok(())
+    }
+
+    /// Makes this reader stop at the script's first failure, if that is wanted.
+    pub fn apply_strictness(&mut self, reader: &mut Interpreter) -> Result<()> {
+        match self.strictness {
+            Strictness::Off => {}
+            _ if reader.is_posix_shell() => reader.add_errexit(),
+            _ if reader.is_powershell() && !saved::is_utf16(&self.text) => {
+                let [before, after] = POWERSHELL_STRICT;
+                self.text = [before, &self.text, after].concat();
+                self.file_is_usable = false;
+            }
+            Strictness::IfShell => {}
+            Strictness::Required => {
+                return Err(Error::new(format!("`strict` cannot hold under `{reader}`"))
+                    .hint("it is for POSIX shells and PowerShell"));
+            }
+        }
+        Ok(())
     }
 
     /// A warning, if the `#!` line names another program than `interpreter` does.
@@ -49,77 +111,14 @@ impl LoadedScript {
         })
     }
 
-    /// Every word of the text that could be a variable's name. Each language has its own ways to
-    /// read one, so this does not look at what surrounds the word.
+    /// The variables that the text may name.
     pub fn names(&self) -> BTreeSet<&str> {
-        let words = self.text.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
-        let words = words.filter_map(|word| str::from_utf8(word).ok());
-        words.filter(|word| names::VARIABLE.fits(word)).collect()
+        names(&self.text).collect()
     }
 
     /// `None` means the runtime's own shell.
     pub fn interpreter(&self) -> Option<&Interpreter> {
         self.explicit.as_ref().or(self.shebang.as_ref())
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Interpreter {
-    pub program: String,
-    pub args: Vec<String>,
-}
-
-impl Interpreter {
-    /// Splits on blanks, and drops a leading `env` with its options.
-    pub fn parse(line: &str) -> Option<Self> {
-        let mut words = line.split_whitespace().peekable();
-        if words.next_if(|&word| word == "/usr/bin/env" || word == "/bin/env").is_some() {
-            while words.next_if(|word| word.starts_with('-')).is_some() {}
-        }
-        let program = match words.peek()? {
-            // Only `env` itself can set variables.
-            assignment if assignment.contains('=') => "/usr/bin/env",
-            _ => words.next()?,
-        };
-        Some(Self { program: program.into(), args: words.map(String::from).collect() })
-    }
-
-    /// The program without its directory or `.exe`.
-    pub fn name(&self) -> &str {
-        let name = self.program.rsplit('/').next().unwrap_or_default();
-        name.strip_suffix(".exe").unwrap_or(name)
-    }
-
-    pub fn is_posix_shell(&self) -> bool {
-        POSIX_SHELLS.contains(&self.name())
-    }
-
-    /// The ending that the language's files have. Some interpreters insist on it.
-    pub fn suffix(&self) -> &'static str {
-        match self.name().trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') {
-            "python" | "pypy" | "uv" => ".py",
-            "ruby" => ".rb",
-            "perl" => ".pl",
-            "node" => ".js",
-            "deno" | "bun" | "tsx" => ".ts",
-            "sh" | "bash" => ".sh",
-            "pwsh" | "powershell" => ".ps1",
-            "Rscript" => ".R",
-            "zsh" => ".zsh",
-            "fish" => ".fish",
-            "php" => ".php",
-            "lua" => ".lua",
-            "nu" => ".nu",
-            "go" => ".go",
-            _ => "",
-        }
-    }
-}
-
-impl std::fmt::Display for Interpreter {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "{}", self.program)?;
-        self.args.iter().try_for_each(|arg| write!(out, " {arg}"))
     }
 }
 
@@ -145,4 +144,11 @@ pub fn shell_line(text: &[u8]) -> Result<(Vec<u8>, Option<Temporary>)> {
 pub fn shell_quote(text: &[u8]) -> Vec<u8> {
     let parts: Vec<_> = text.split(|&byte| byte == b'\'').collect();
     [b"'", &parts.join(&b"'\\''"[..])[..], b"'"].concat()
+}
+
+/// Every word of a text that could be a variable's name. Each language has its own ways to read
+/// one, so this does not look at what surrounds the word.
+pub fn names(text: &[u8]) -> impl Iterator<Item = &str> {
+    let words = text.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
+    words.filter_map(|word| str::from_utf8(word).ok()).filter(|word| VARIABLE.fits(word))
 }

@@ -28,6 +28,7 @@ pub struct Invocation<'a> {
     /// `$0`
     pub name: &'a [u8],
     pub arguments: Vec<Vec<u8>>,
+    pub options: Options,
     pub environment: Vec<(Vec<u8>, Vec<u8>)>,
     pub files: Files,
     /// Stdin, stdout and stderr. `None` is closed.
@@ -58,12 +59,30 @@ impl Invocation<'_> {
         let streams: io::Result<Vec<_>> = (0..).zip(self.streams).filter_map(open).collect();
         let descriptors = Descriptors::inherited(streams?);
         let mut shell = Shell::new(run, self.files, descriptors);
+        shell.state.options = self.options;
         shell.initialize(self.environment);
         self.arguments.iter().for_each(|argument| shell.arguments.fields.push(argument));
         let flow = shell
             .begin(script, &[])
             .and_then(|()| shell.run_input(Input::script(script), &mut Launch::Wait));
         Ok(shell.finish(flow))
+    }
+}
+
+/// The options among the words that would stand between `sh` and a script's file.
+pub fn parse_options(name: &[u8], words: &[&[u8]]) -> Result<Options, String> {
+    let mut options = Options::default();
+    if super::startup::is_bash(name) {
+        options.adopt_bash_rules();
+    }
+    let switches = parse_switches(words, &mut options, true)?;
+    let modes = [Options::FROM_ARGUMENT, Options::FROM_STDIN, Options::INTERACTIVE];
+    match switches.operands.first() {
+        Some(word) => Err(format!("`{}` is not an option", show(word))),
+        None if modes.into_iter().any(|mode| options.has(mode)) => {
+            Err("-c, -s and -i do not go with a script".into())
+        }
+        None => Ok(options),
     }
 }
 
@@ -177,6 +196,9 @@ impl Shell {
 
     fn run_file(&mut self, path: &[u8], switches: &[&[u8]]) -> Flow {
         match self.open(path, Mode::Read).and_then(|file| self.read_to_end(&file)) {
+            Ok(script) if super::saved::is_utf16(&script) => {
+                self.refuse(126, &format!("{}: {}", show(path), super::saved::UTF_16))
+            }
             Ok(script)
                 if script.iter().take_while(|&&byte| byte != b'\n').any(|&byte| byte == 0) =>
             {

@@ -16,6 +16,7 @@ pub mod utility;
 
 pub use builtins::format::Directive;
 pub use exec::{record_script, resume};
-pub use invocation::{Invocation, run_as_sh};
+pub use invocation::{Invocation, parse_options, run_as_sh};
+pub use state::options::Options;
+pub use syntax::{check, reads_arguments, saved};
 pub use state::computed::bash_banner;
-pub use syntax::check;

@@ -73,6 +73,9 @@ fn dotenv_files_are_read_as_people_write_them() {
         ("A=x=y\nA=again\nB=#x", "<again><#x>"),
         (r#"A="\n\t\\\"\$\q""#, "<\n\t\\\"$\\q><unset>"),
         ("A=\"say \"hi\" twice\"\nB='it's'", "<say \"hi\" twice><it's>"),
+        (r"A='it'\''s' # note", "<it's><unset>"),
+        (r#"A='it'"'"'s'"#, "<it's><unset>"),
+        (r#"A="{"k": "v"}""#, r#"<{"k": "v"}><unset>"#),
         ("A=\"C:\\dir\\\"\nB=\"\"", "<C:\\dir\\><>"),
     ] {
         dotenv(text).prints(values);
@@ -87,6 +90,7 @@ fn a_bad_dotenv_line_is_placed_but_not_shown() {
         ("a b=hunter2", ".env:1: invalid variable name"),
         ("A=\"hunter2\nB=\"x\"", ".env:1: unterminated double quote"),
         ("A='x\ny'\nB='hunter2", ".env:3: unterminated single quote"),
+        ("A=\"a\"hunter2\"b\"", ".env:1: ambiguous quotes"),
         ("A\0=\0", "UTF-16"),
     ] {
         let outcome = dotenv(text);
@@ -149,7 +153,7 @@ fn a_script_calls_ivk_by_either_name_and_passes_on_no_input() {
     in_each_runtime(|runtime| {
         let runtimes = json!([{"name": runtime}]);
         let sandbox = Sandbox::with_commands(json!([
-            {"name": "outer", "script": "invowk cmd inner; ivk cmd inner b", "runtimes": runtimes},
+            {"name": "outer", "script": "invowk cmd inner; ivk cmd inner b; : $1", "runtimes": runtimes},
             {"name": "inner", "script": "echo \"$INVOWK_CMD_NAME $ARG1 $ARG2\"", "runtimes": runtimes},
         ]));
         sandbox.cmd("outer p q").prints("inner  \ninner b \n");
@@ -168,4 +172,116 @@ fn only_a_policy_brings_anchors_and_named_paths() {
     };
     in_runtime("virtual-sh").prints("work out .cache/invowk/deep\n");
     in_runtime("virtual").prints("mine  \n");
+}
+
+fn with_vars(vars: serde_json::Value, script: &str) -> Sandbox {
+    Sandbox::with_script("native", script, json!({"env": {"vars": vars}, "workdir": "sub"}))
+}
+
+#[test]
+fn a_variable_sees_its_neighbours_the_overrides_and_the_scripts_directory() {
+    let vars = json!({"A": "${B}/a", "B": "${C}/b", "C": "c:${C:-}", "D": "${PWD}"});
+    let sandbox = with_vars(vars, r#"echo "$A"; [ "$D" = "$PWD" ]"#).env("PWD", "/");
+    sandbox.write("sub/f", "").cmd("x").prints("c:/b/a\n");
+    sandbox.cmd("x -E B=mine").prints("mine/a\n");
+    sandbox.env("C", "host").cmd("x").prints("c:host/b/a\n");
+}
+
+#[test]
+fn a_reference_that_cannot_be_resolved_runs_nothing() {
+    let doubling: serde_json::Map<_, _> = (0..40)
+        .map(|n| (format!("V{n}"), format!("${{V{0}:-xx}}${{V{0}:-xx}}", n + 1).into()))
+        .collect();
+    for (vars, why) in [
+        (json!({"A": "${B}", "B": "${A}"}), "cycle: A -> B -> A"),
+        (json!({"A": "${A}"}), "`A` is not set"),
+        (json!({"A": "${HOME%/*}"}), "`${HOME%/*}` is not a form"),
+        (json!({"A": "${HOME"}), "not closed"),
+        (doubling.into(), "limit of 16 MiB"),
+    ] {
+        let sandbox = Sandbox::with_commands(json!([
+            {"name": "first", "script": "touch ran"},
+            {"name": "x", "needs": ["first"], "script": ":", "env": {"vars": vars}},
+        ]));
+        sandbox.cmd("x").fails(1, &["invowkfile.cue:1:", why]);
+        assert!(!sandbox.path("ran").exists());
+    }
+    with_vars(json!({"A": "${B:?}"}), ":").run(["validate"]).fails(1, &["`${B:?}`"]);
+}
+
+#[test]
+fn overrides_and_force_hold_in_a_nested_call() {
+    in_each_runtime(|runtime| {
+        let outer = "ivk cmd middle; A=script ivk cmd inner; ivk cmd inner -E B=own";
+        let sandbox = Sandbox::with_invowkfile(
+            json!({"env": {"vars": {"A": "file", "B": "file"}}, "cmds": [
+                {"name": "outer", "script": outer, "runtimes": [{"name": runtime}]},
+                {"name": "middle", "script": "ivk cmd inner"},
+                {"name": "inner", "script": "echo $A $B"},
+                {"name": "again", "script": "ivk cmd once", "runtimes": [{"name": runtime}]},
+                {"name": "once", "script": "echo ran >>log", "sources": ["invowkfile.cue"]},
+            ]})
+            .to_string(),
+        );
+        sandbox.write("b.env", "B=b").cmd("outer -E A=a -e b.env").prints("a b\nscript b\na own\n");
+        for words in ["again", "again", "again --ivk-force"] {
+            sandbox.cmd(words).shows(&[]);
+        }
+        assert_eq!(sandbox.read("log"), "ran\nran\n");
+    });
+}
+
+fn with_fifo() -> Sandbox {
+    let sandbox = Sandbox::with_commands(json!([
+        {"name": "first", "script": "echo $KEY >seen", "sources": ["invowkfile.cue"]},
+        {"name": "x", "needs": ["first"], "script": "cat seen", "finally": "echo $KEY"},
+    ]));
+    sandbox.sh("mkfifo secrets").prints("");
+    sandbox
+}
+
+#[test]
+fn one_write_to_a_fifo_serves_the_whole_run() {
+    let sandbox = with_fifo();
+    let running = sandbox.start(["cmd", "x", "-e", "secrets"]).close_stdin();
+    sandbox.write("secrets", "KEY=v");
+    assert_eq!(running.finish().out(), "v\nv\n");
+}
+
+#[test]
+fn waiting_for_a_fifo_can_be_interrupted() {
+    let sandbox = with_fifo();
+    let running = sandbox.start(["cmd", "x", "-e", "secrets"]).close_stdin();
+    let _writer = std::fs::File::create(sandbox.path("secrets")).unwrap();
+    running.signal(rustix::process::Signal::TERM);
+    running.finish().fails(143, &[]);
+    assert!(!sandbox.path("seen").exists());
+}
+
+#[test]
+fn a_need_may_write_its_dependants_dotenv_file() {
+    let env = json!({"files": ["made.env"], "vars": {"B": "${A}"}});
+    let sandbox = Sandbox::with_commands(json!([
+        {"name": "make", "script": "echo A=$NEXT >made.env"},
+        {"name": "x", "needs": ["make"], "script": "echo $B", "env": env},
+    ]));
+    assert_eq!(sandbox.cmd("x -E NEXT=1").out(), "1\n");
+    assert_eq!(sandbox.cmd("x -E NEXT=2").out(), "2\n");
+}
+
+#[test]
+fn a_long_list_arrives_as_positionals() {
+    let args = json!({"args": [{"name": "files", "description": "Files", "variadic": true}]});
+    let run = |script: &str, count: usize| {
+        let files = (0..count).map(|number| format!("a/long/way/to/file-{number:05}"));
+        let words = ["cmd".to_owned(), "x".into()].into_iter().chain(files);
+        Sandbox::with_script("native", script, args.clone()).run(words)
+    };
+    run("echo $# $INVOWK_ARG_FILES_COUNT", 6000).prints("6000 6000\n");
+    run("echo $# $ARG2", 30_000).prints("30000 a/long/way/to/file-00001\n");
+    let named = run("echo $# ${INVOWK_ARG_FILES-unset}", 6000);
+    assert!(
+        named.out() == "6000 unset\n" && named.err().contains("`INVOWK_ARG_FILES`"),
+        "{named:?}"
+    );
 }

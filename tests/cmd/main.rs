@@ -5,8 +5,11 @@ mod support;
 
 mod bare;
 mod environment;
+mod fields;
 mod inputs;
 mod naming;
 mod native;
 mod pages;
+mod scripts;
 mod signals;
+mod words;

@@ -22,7 +22,7 @@ fn project() -> Sandbox {
 fn the_longest_run_of_words_is_the_name() {
     let sandbox = project();
     sandbox.cmd("test unit a").prints("test unit: a false invowkfile\n");
-    sandbox.cmd("test other").prints("test: other false invowkfile\n");
+    sandbox.cmd("test -- other").prints("test: other false invowkfile\n");
     sandbox.cmd("test -- unit").prints("test: unit false invowkfile\n");
     sandbox.cmd("test --fast unit").prints("test unit:  true invowkfile\n");
     sandbox.run(["cmd", "test unit", "--fast"]).prints("test unit:  true invowkfile\n");

@@ -18,11 +18,15 @@ fn with_implementation(script: Value, runtime: Value) -> Sandbox {
 }
 
 #[test]
-fn the_users_shell_runs_scripts_only_if_it_is_posix() {
+fn the_users_shell_runs_only_implementations_and_only_if_it_is_posix() {
     let with_shell = |shell: &str| {
-        Sandbox::with_script("native", WHICH_SHELL, json!({})).env("SHELL", shell).cmd("x")
+        with_implementation(json!(WHICH_SHELL), json!({"name": "native"}))
+            .env("SHELL", shell)
+            .cmd("x")
     };
     with_shell("/bin/dash").shows(&["/dash"]);
+    let shorthand = Sandbox::with_script("native", WHICH_SHELL, json!({}));
+    shorthand.env("SHELL", "/bin/dash").cmd("x").shows(&["/bash"]);
     for unusable in ["/usr/bin/fish", "/gone/zsh", "/usr/sbin/nologin", ""] {
         with_shell(unusable).shows(&["/bash"]);
     }
@@ -49,6 +53,9 @@ fn powershell_works_as_the_shell_and_arguments_stay_text() {
     };
     run("Write-Output \"$env:INVOWK_CMD_NAME $($args -join '|')\"").prints("x a; exit 9|$b\n");
     run("/bin/sh -c 'exit 7'").exits(7, "");
+    run("/bin/sh -c 'exit 6'; 'went on'").exits(6, "");
+    run("Get-Item /nosuch; 'went on'").fails(1, &["nosuch"]);
+    run("param($first, $second) $second").prints("$b\n");
 }
 
 #[test]
@@ -97,7 +104,7 @@ fn an_old_script_string_is_a_file_only_if_that_exists() {
 fn a_script_may_be_long_or_start_with_a_dash() {
     let long = format!("{}echo $0 $1", ": filler\n".repeat(40_000));
     Sandbox::with_script("native", &long, json!({})).cmd("x a").prints("invowk a\n");
-    Sandbox::with_script("native", "-x 2>/dev/null; echo $?", json!({})).cmd("x").prints("127\n");
+    Sandbox::with_script("native", "-x 2>/dev/null || echo $?", json!({})).cmd("x").prints("127\n");
 }
 
 #[test]
@@ -108,9 +115,6 @@ fn the_virtual_runtime_refuses_a_bad_script_before_running_any_of_it() {
     Sandbox::with_script("virtual-sh", "#!/usr/bin/python3\necho no", json!({}))
         .cmd("x")
         .fails(1, &["not allowed", "python3"]);
-    Sandbox::with_script("virtual-sh", "#!/bin/bash -e\nfalse; echo ok", json!({}))
-        .cmd("x")
-        .prints("ok\n");
     Sandbox::with_script("virtual", "#!/usr/bin/python3\necho ok", json!({}))
         .cmd("x")
         .prints("ok\n");

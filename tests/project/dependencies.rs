@@ -125,15 +125,15 @@ fn all_custom_checks_are_reported() {
 }
 
 #[test]
-fn a_custom_check_has_the_callers_directory_and_environment_and_no_input() {
+fn a_custom_check_has_the_projects_directory_the_callers_environment_and_no_input() {
     let script = r#""test -f here && test \"$A\" = raw && test -z \"$(/bin/cat)$*\"""#;
     for spelling in ["check_script", "script: content"] {
         let checks = format!(r#"custom_checks: [{{name: "c", {spelling}: {script}}}]"#);
         let root = r#", env: {vars: A: "declared"}, workdir: "..", default_shell: "bash""#;
         let sandbox = Sandbox::with_invowkfile(requiring(&checks) + root).env("A", "raw");
-        sandbox.write("sub/here", "");
+        sandbox.write("here", "").write("sub/f", "");
         run_in(&sandbox, "sub", &["cmd", "x"]).prints("ran\n");
-        let mut command = sandbox.ivk(["cmd", "x", "-E", "A=flag", "argument"]);
+        let mut command = sandbox.ivk(["cmd", "x", "-E", "A=flag", "--", "argument"]);
         command.current_dir(sandbox.path("sub"));
         Running::start(command).feed("input").finish().prints("ran\n");
     }
@@ -241,4 +241,20 @@ fn a_signal_ends_the_wait_for_a_silent_probe() {
     let _connection = listener.accept().unwrap();
     running.signal(Signal::TERM);
     running.finish().exits(143, "");
+}
+
+#[test]
+fn a_graphs_guards_are_checked_before_any_need_starts() {
+    let tools = serde_json::json!({"tools": [{"alternatives": ["nosuch"]}]});
+    let check =
+        serde_json::json!({"custom_checks": [{"name": "clean", "script": "cat why; false"}]});
+    let sandbox = Sandbox::with_commands(serde_json::json!([
+        {"name": "upload", "script": "touch uploaded"},
+        {"name": "scripted", "needs": ["upload"], "script": ":", "depends_on": tools},
+        {"name": "group", "needs": ["upload"], "depends_on": check},
+    ]));
+    sandbox.write("why", "commit first").write("sub/f", "");
+    sandbox.cmd("scripted").fails(1, &["tool `nosuch`"]);
+    sandbox.sh("cd sub; ivk cmd group").fails(1, &["check `clean`", "commit first"]);
+    assert!(!sandbox.path("uploaded").exists());
 }

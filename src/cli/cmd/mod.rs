@@ -6,6 +6,7 @@ mod json;
 mod listing;
 pub mod naming;
 mod report;
+mod surplus;
 
 use super::arguments::Arguments;
 use super::table::{Action, Flag, Subcommand, Takes};
@@ -137,6 +138,7 @@ fn execute(
         without_needs: arguments.is_on("ivk-no-needs"),
     };
     let jobs = arguments.parsed::<NonZeroUsize>("ivk-jobs", "a whole number above 0")?;
+    surplus::check(project, id, &command, arguments, request.runtime)?;
     let registry = Registry::standard(config);
     let mut runner = Runner::new(project, &registry);
     let plan = Plan::new(&runner, id, command, &request)?;

@@ -103,6 +103,7 @@ fn attempt(given: &Arguments, guess: &Arguments, directory: &Path) -> Result<(In
             .hint("put the whole name first"));
     }
     arguments.operands.drain(..naming.words);
+    arguments.dashes_at = arguments.dashes_at.map(|at| at.saturating_sub(naming.words));
     if std::env::var_os(environment::FORCE).is_some_and(|value| value == "1") {
         arguments.flags.insert(0, ("ivk-force".into(), "true".into()));
     }

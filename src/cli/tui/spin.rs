@@ -48,7 +48,7 @@ fn launcher<'a>(words: &[OsString]) -> io::Result<(Spawn<'a>, Option<OwnedFd>)> 
         }
     }
     let words: Vec<_> = words.iter().map(|word| word.as_bytes()).collect();
-    let record = record_script(b"ivk", &words, &files, true, b"\"$@\"");
+    let record = record_script(b"ivk", &words, &files, true, Default::default(), b"\"$@\"");
     Ok((Spawn::helper("subshell")?.arg("3").arg("3"), Some(stream::holding(&record)?)))
 }
 

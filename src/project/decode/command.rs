@@ -11,7 +11,7 @@ use crate::project::{
 
 pub(super) const DESCRIPTION_LIMIT: usize = 10240;
 
-const COMMAND_FIELDS: [&str; 17] = [
+const COMMAND_FIELDS: &[&str] = &[
     "name",
     "description",
     "category",
@@ -29,10 +29,11 @@ const COMMAND_FIELDS: [&str; 17] = [
     "flags",
     "args",
     "watch",
+    "strict",
 ];
 
-const IMPLEMENTATION_FIELDS: [&str; 7] =
-    ["script", "runtimes", "platforms", "env", "workdir", "depends_on", "timeout"];
+const IMPLEMENTATION_FIELDS: [&str; 8] =
+    ["script", "runtimes", "platforms", "env", "workdir", "depends_on", "timeout", "strict"];
 
 const SYSTEMS: [(&str, Os); 3] = [
     (Os::Linux.name(), Os::Linux),
@@ -79,7 +80,8 @@ impl<'a> Reader<'a> {
                 "flags" => command.flags = self.flags(field),
                 "args" => command.args = self.args(field),
                 "watch" => command.watch = Some(self.watch(field)),
-                _ => self.unknown(field, &COMMAND_FIELDS),
+                "strict" => command.strict = Some(self.bool(field)),
+                _ => self.unknown(field, COMMAND_FIELDS),
             }
         }
         self.last_name = name.map(|field| field.value);
@@ -104,10 +106,7 @@ impl<'a> Reader<'a> {
             return self.alone(implementation);
         }
         if body.has_needs {
-            self.misplaced(
-                [body.runtimes, body.timeout, body.finally],
-                "needs a `script` beside it",
-            );
+            self.refuse_script_settings(command);
         } else if !command.value.fields().any(|field| !COMMAND_FIELDS.contains(&field.name)) {
             self.refuse(
                 command,
@@ -115,6 +114,24 @@ impl<'a> Reader<'a> {
             );
         }
         Vec::new()
+    }
+
+    /// In a command that only has needs these would be ignored, as the needs keep their own.
+    fn refuse_script_settings(&mut self, command: Field<'a>) {
+        let is_watched = command.value.get("watch").is_some();
+        for field in command.value.fields() {
+            let is_ignored = match field.name {
+                "runtimes" | "timeout" | "finally" | "strict" => true,
+                "sources" | "outputs" | "flags" | "args" => field.value.items().next().is_some(),
+                "env" => field.value.fields().next().is_some(),
+                "workdir" => !is_watched,
+                _ => false,
+            };
+            if is_ignored {
+                let error = Error::new(format!("`{}` needs a `script` beside it", field.name));
+                self.report(field.offset, error.hint("it does not reach the command's needs"));
+            }
+        }
     }
 
     #[inline]
@@ -128,6 +145,7 @@ impl<'a> Reader<'a> {
         let mut implementation = Implementation {
             script: self.script(script, ScriptBody::Inline),
             timeout: body.timeout.map(|field| self.duration(field)),
+            is_shorthand: true,
             ..Implementation::default()
         };
         for os in Os::ALL {
@@ -162,6 +180,7 @@ impl<'a> Reader<'a> {
                 "workdir" => implementation.workdir = self.workdir(field),
                 "depends_on" => implementation.depends_on = self.depends_on(field),
                 "timeout" => implementation.timeout = Some(self.duration(field)),
+                "strict" => implementation.strict = Some(self.bool(field)),
                 _ => self.unknown(field, &IMPLEMENTATION_FIELDS),
             }
         }

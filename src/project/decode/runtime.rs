@@ -111,6 +111,13 @@ impl<'a> Reader<'a> {
             }
         }
         self.required(of, "name", name);
+        if runtime.env_inherit_mode == Some(InheritMode::None)
+            && let Some(list) = of.value.get("env_inherit_allow")
+            && list.items().next().is_some()
+        {
+            let error = Error::new("`env_inherit_allow` has no effect in the mode `none`");
+            self.report(list.offset(), error.hint("use the mode `allow`"));
+        }
         let ContainerConfig { image, containerfile, .. } = &runtime.container;
         if runtime.kind == RuntimeType::Container && image.is_some() == containerfile.is_some() {
             self.refuse(

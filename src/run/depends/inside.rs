@@ -115,11 +115,7 @@ fn custom(check: &CustomCheck, context: &ExecutionContext) -> Result<String> {
     // Engines mount /dev/shm for every user, also in an image that has no /tmp.
     let name = random_hex::<6>().context(|| "cannot name a temporary file")?;
     let file = format!("/dev/shm/ivk-check-{name}{}", interpreter.suffix());
-    let program: Vec<_> = [&interpreter.program]
-        .into_iter()
-        .chain(&interpreter.args)
-        .map(|part| word(part))
-        .collect();
+    let program: Vec<_> = interpreter.words().map(word).collect();
     Ok(format!("_ivk_interpret {file} {text} {}", program.join(" ")))
 }
 

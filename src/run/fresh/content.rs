@@ -91,7 +91,12 @@ pub fn definition(context: &ExecutionContext) -> Result<Digest> {
     let containerfile =
         container.containerfile.as_ref().map(|name| std::fs::read(file.directory.join(name)).ok());
     Ok(Sha256::of((
-        (&script.text, script.interpreter().map(ToString::to_string), &file.default_shell),
+        (
+            &script.text,
+            script.strictness,
+            script.interpreter().map(ToString::to_string),
+            &file.default_shell,
+        ),
         (
             &runtime.name,
             runtime.env_inherit_mode,

@@ -3,6 +3,7 @@
 use super::message::Request;
 use super::places;
 use crate::error::{Error, Result};
+use crate::runtime::script::{Interpreter, LoadedScript, SCRIPT_NAME, SOURCE_FILE, Strictness};
 use crate::runtime::{Environment, ExecutionContext};
 use crate::tui;
 use std::ffi::OsStr;
@@ -20,25 +21,44 @@ pub fn of(context: &ExecutionContext, mut environment: Environment) -> Result<Re
     {
         *caller = path.into();
     }
-    let script = context.script()?;
-    let interpreter = script.interpreter();
-    let words = interpreter.iter().flat_map(|it| [&it.program].into_iter().chain(&it.args));
-    let file = script.file.as_ref().filter(|_| script.file_is_usable && interpreter.is_some());
+    let mut script = context.script()?;
+    let is_named = script.interpreter().is_some();
+    let interpreter = reader(&mut script)?;
+    let words = interpreter.iter().flat_map(Interpreter::words);
+    let file = script.file.as_ref().filter(|_| script.file_is_usable && is_named);
     // A link may lead out of the workspace, and so nowhere inside.
     let file =
         file.and_then(|file| inside(&workspace.canonicalize().ok()?, &file.canonicalize().ok()?));
     let variables =
         environment.iter().map(|(name, value)| [name.as_bytes(), value.as_bytes()].join(&b'='));
     Ok(Request {
-        interpreter: words.map(|word| word.clone().into_bytes()).collect(),
+        interpreter: words.map(|word| word.into()).collect(),
         file: file.unwrap_or_default().into_os_string().into_vec(),
-        suffix: interpreter.map_or(".sh", |it| it.suffix()).into(),
+        suffix: interpreter.as_ref().map_or(".sh", |it| it.suffix()).into(),
         arguments: context.args.iter().map(|word| word.as_bytes().into()).collect(),
         variables: variables.collect(),
         directory: directory(context)?.into_os_string().into_vec(),
         text: script.text,
         ..Request::default()
     })
+}
+
+/// The program that gets the script as a file; `None` if `/bin/sh` can have its text after `-c`.
+fn reader(script: &mut LoadedScript) -> Result<Option<Interpreter>> {
+    let mut reader = match script.interpreter() {
+        Some(named) => named.clone(),
+        None if script.file.is_some() => {
+            let args = ["-c", SOURCE_FILE, SCRIPT_NAME].map(String::from).into();
+            Interpreter { args, ..Interpreter::named("/bin/sh") }
+        }
+        None if script.strictness == Strictness::Off => return Ok(None),
+        None => {
+            script.text.splice(..0, *b"set -e; ");
+            return Ok(None);
+        }
+    };
+    script.apply_strictness(&mut reader)?;
+    Ok(Some(reader))
 }
 
 /// Where the script runs in the container.

@@ -5,6 +5,9 @@ use std::os::unix::ffi::OsStringExt;
 
 pub const SIZE_LIMIT: u64 = 5 << 20;
 
+const AMBIGUOUS_QUOTES: &str =
+    "ambiguous quotes: write the value as one \"…\", with \\\" for a quote inside it";
+
 /// The variables in order, or a line's number and what is wrong with it.
 pub fn parse(text: &[u8]) -> Result<Vec<(OsString, OsString)>, (usize, &'static str)> {
     let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
@@ -46,6 +49,9 @@ fn split_assignment(line: &[u8]) -> Result<(&[u8], &[u8]), &'static str> {
 
 /// The value, and how many of the following lines it takes up.
 fn value(written: &[u8], following: &[&[u8]]) -> Result<(Vec<u8>, usize), &'static str> {
+    if let Some(joined) = joined_pieces(written.trim_ascii_start()) {
+        return Ok((joined?, 0));
+    }
     match written.trim_ascii_start() {
         [b'\'', inside @ ..] => quoted(b'\'', inside, following).ok_or("unterminated single quote"),
         [b'"', inside @ ..] => {
@@ -62,6 +68,48 @@ fn value(written: &[u8], following: &[&[u8]]) -> Result<(Vec<u8>, usize), &'stat
             Ok((written[..comment.unwrap_or(written.len())].trim_ascii().into(), 0))
         }
     }
+}
+
+/// A value such as `'it'\''s'` or `'a'"b"`, which tools that quote for a shell write. `None` for
+/// one that does not start with a quoted piece that touches the next.
+fn joined_pieces(mut rest: &[u8]) -> Option<Result<Vec<u8>, &'static str>> {
+    let closing = |text: &[u8]| quotes(text[0], &text[1..]).next().map(|at| at + 1);
+    rest.first().filter(|first| b"'\"".contains(first))?;
+    let after_first = &rest[closing(rest)? + 1..];
+    if closes(after_first) || !b"'\"\\".contains(&after_first[0]) {
+        return has_unclear_quotes(rest).then_some(Err(AMBIGUOUS_QUOTES));
+    }
+    let mut value = Vec::new();
+    while !rest.first().is_none_or(u8::is_ascii_whitespace) {
+        let length = match rest {
+            [quote @ (b'\'' | b'"'), ..] => {
+                let Some(end) = closing(rest) else { return Some(Err(AMBIGUOUS_QUOTES)) };
+                let inside = &rest[1..end];
+                value.extend(if *quote == b'"' { unescape(inside) } else { inside.into() });
+                end + 1
+            }
+            [b'\\', escaped, ..] => {
+                value.push(*escaped);
+                2
+            }
+            _ => {
+                value.push(rest[0]);
+                1
+            }
+        };
+        rest = &rest[length..];
+    }
+    Some(if closes(rest) { Ok(value) } else { Err(AMBIGUOUS_QUOTES) })
+}
+
+/// A shell would drop the inner quotes of `"a"b"c"`, and other readers keep them. They are clearly
+/// text only where there is an odd one, as in `'it's'`, or they open a phrase or JSON's string.
+fn has_unclear_quotes(written: &[u8]) -> bool {
+    let quote = written[0];
+    let Some((inside, _)) = quoted(quote, &written[1..], &[]) else { return false };
+    let Some(first) = quotes(quote, &inside).next() else { return false };
+    let opens_phrase = inside[..first].last().is_some_and(|before| b" \t{[".contains(before));
+    quotes(quote, &inside).count().is_multiple_of(2) && !opens_phrase
 }
 
 /// On one line, inner quotes stay. Over several, the first quote must be the last, or else a

@@ -100,17 +100,16 @@ impl<'a> Host<'a> {
 
 /// A nested call must not see the arguments, tokens and paths of the run that made it.
 pub fn is_callers_input(name: &OsStr) -> bool {
-    let bytes = name.as_encoded_bytes();
-    if let Some(rest) = bytes.strip_prefix(b"INVOWK_") {
-        return PER_RUN.iter().any(|prefix| rest.starts_with(prefix.as_bytes()))
-            || METADATA.iter().any(|&known| name == known);
+    let name = &*name.to_string_lossy();
+    if let Some(rest) = name.strip_prefix("INVOWK_") {
+        return PER_RUN.iter().any(|prefix| rest.starts_with(prefix)) || METADATA.contains(&name);
     }
-    is_positional(bytes) || ["IVK_EXIT_CODE", OVERRIDES, FORCE].iter().any(|&known| name == known)
+    is_positional(name) || ["IVK_EXIT_CODE", OVERRIDES, FORCE].contains(&name)
 }
 
 /// `ARGC`, `ARG1` and onwards.
-pub fn is_positional(name: &[u8]) -> bool {
+pub fn is_positional(name: &str) -> bool {
     let is_position =
-        |rest: &[u8]| rest == b"C" || (!rest.is_empty() && rest.iter().all(u8::is_ascii_digit));
-    name.strip_prefix(b"ARG").is_some_and(is_position)
+        |rest: &str| rest == "C" || (!rest.is_empty() && rest.bytes().all(|c| c.is_ascii_digit()));
+    name.strip_prefix("ARG").is_some_and(is_position)
 }

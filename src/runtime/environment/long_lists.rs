@@ -42,7 +42,7 @@ pub fn fit(environment: &mut Environment, context: &ExecutionContext) -> Result<
 }
 
 fn repeats_arguments(name: &str) -> bool {
-    name.starts_with("INVOWK_ARG_") || host::is_positional(name.as_bytes())
+    name.starts_with("INVOWK_ARG_") || host::is_positional(name)
 }
 
 /// With its `=`, its NUL and its pointer.

@@ -9,7 +9,7 @@ mod long_lists;
 mod resolve;
 
 pub(crate) use cache::EnvCache;
-pub(crate) use host::FORCE;
+pub(crate) use host::{FORCE, is_positional};
 pub(crate) use resolve::FORMS_HINT;
 
 use super::ExecutionContext;
@@ -197,6 +197,19 @@ pub(crate) fn significant(context: &ExecutionContext) -> Result<Environment> {
     let declared = Levels::read(context, &host)?.declared(context, &host);
     variables.extend(declared.map_err(|failure| failure.error)?);
     Ok(variables)
+}
+
+/// Expands `${NAME}` in a field other than `env`, as the command's own variables would see it.
+#[allow(dead_code)]
+pub(crate) fn expand_field(context: &ExecutionContext, text: &str) -> Result<OsString> {
+    if !expand::has_references(text) {
+        return Ok(text.into());
+    }
+    let host = Host::new(context, None);
+    let levels = Levels::read(context, &host)?;
+    let mut resolver = Resolver::new(context, &host, &levels.files.variables, &levels.given);
+    let expanded = resolver.expand(text);
+    expanded.map_err(|failure| levels.files.missing.clone().unwrap_or(failure.error))
 }
 
 /// Level 8.

@@ -4,7 +4,7 @@ mod confinement;
 mod describe;
 
 use super::native::check_workdir;
-use super::script::{Interpreter, LoadedScript, SCRIPT_NAME};
+use super::script::{Interpreter, LoadedScript, SCRIPT_NAME, Strictness};
 use super::{
     CapturingRuntime, DeclaredScript, DefaultEnvBuilder, Description, EnvBuilder, Environment,
     ExecutionContext, ExecutionResult, InteractiveRuntime, PreparedCommand, Runtime,
@@ -112,6 +112,23 @@ fn watch(
     Ok((running, thread))
 }
 
+/// The options that the script's `interpreter` or `#!` line, and `strict`, give the shell.
+fn options(script: &LoadedScript, runtime: &RuntimeConfig) -> Result<shell::Options> {
+    // The old `virtual` reads another program's `#!` as a comment.
+    let shebang = script.shebang.as_ref().filter(|it| runtime.has_policy() || it.is_posix_shell());
+    let named = script.explicit.as_ref().or(shebang);
+    let mut asked = named.cloned().unwrap_or_else(|| Interpreter::named("sh"));
+    let refusal = format!("interpreter `{asked}` is not allowed for the virtual runtime");
+    if !asked.is_posix_shell() || !asked.env_words.is_empty() {
+        return Err(Error::new(refusal).hint("use the native or the container runtime"));
+    }
+    if script.strictness != Strictness::Off {
+        asked.add_errexit();
+    }
+    let words: Vec<_> = asked.args.iter().map(String::as_bytes).collect();
+    shell::parse_options(asked.name().as_bytes(), &words).map_err(|why| Error::new(format!("{refusal}: {why}")))
+}
+
 /// Fails if the embedded shell would refuse this script of this command.
 fn check_script(
     script: &LoadedScript,
@@ -119,15 +136,8 @@ fn check_script(
     owner: &Invowkfile,
     command: &Command,
 ) -> Result<()> {
-    // The old `virtual` reads a shebang as a comment.
-    let asked = if runtime.has_policy() { script.interpreter() } else { script.explicit.as_ref() };
-    if let Some(other) = asked.filter(|asked| !Interpreter::is_posix_shell(asked)) {
-        let message = format!(
-            "command `{}`: interpreter `{other}` is not allowed for the virtual runtime",
-            command.name
-        );
-        return Err(Error::new(message).hint("use the native or the container runtime"));
-    }
+    options(script, runtime)
+        .map_err(|error| error.prefixed(format_args!("command `{}`: ", command.name)))?;
     shell::check(&script.text).map_err(|error| {
         let inline =
             || PathBuf::from(format!("{} (script of `{}`)", owner.path.display(), command.name));
@@ -157,6 +167,7 @@ impl Runtime for VirtualRuntime {
     fn execute(&self, context: &ExecutionContext) -> Result<ExecutionResult> {
         let supervisor = context.supervisor();
         let (script, (environment, files)) = (context.script()?, self.surroundings(context)?);
+        let options = options(&script, &context.runtime)?;
         if let Some(signal) = supervisor.early_stop() {
             return Ok(ExecutionResult::exited(signal.status()));
         }
@@ -165,6 +176,7 @@ impl Runtime for VirtualRuntime {
                 let invocation = shell::Invocation {
                     name: SCRIPT_NAME.as_bytes(),
                     arguments: context.args.iter().map(|arg| arg.as_bytes().into()).collect(),
+                    options,
                     environment: environment
                         .into_iter()
                         .map(|(name, value)| (name.into_vec(), value.into_vec()))
@@ -220,6 +232,7 @@ impl InteractiveRuntime for VirtualRuntime {
             &arguments,
             &files,
             self.utilities,
+            options(&script, &context.runtime)?,
             &script.text,
         );
         let cannot = || "cannot start the embedded shell on a terminal";

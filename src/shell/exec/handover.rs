@@ -96,12 +96,13 @@ pub fn record_script(
     arguments: &[&[u8]],
     files: &Files,
     utilities: bool,
+    options: Options,
     script: &[u8],
 ) -> Vec<u8> {
     let mut record = Writer::default();
     record.number(0).number(false);
     write_surroundings(&mut record, utilities, name, files, SignalSet::default());
-    write_new_shell(&mut record, arguments, Options::default(), script, b"");
+    write_new_shell(&mut record, arguments, options, script, b"");
     record.0
 }
 
@@ -164,6 +165,9 @@ impl Shell {
         let names_shell = interpreter
             .find(|word| base_name(word) != b"env")
             .is_some_and(|word| matches!(base_name(word), b"sh" | b"bash" | b"dash"));
+        if crate::shell::saved::is_utf16(&script) {
+            return Err(io::Error::other(crate::shell::saved::UTF_16));
+        }
         if first_line.contains(&0) || refusal == Errno::NOENT && !names_shell {
             return Err(refusal.into());
         }

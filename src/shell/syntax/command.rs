@@ -197,7 +197,9 @@ impl Parser<'_> {
     fn function(&mut self, name: &[u8]) -> Parsed<Command> {
         self.skip_to_command()?;
         let start = self.input.at;
+        self.context.saw(super::Seen::FunctionStart);
         let body = self.nested(Self::command)?;
+        self.context.saw(super::Seen::FunctionEnd);
         let source = self.excerpt(start..self.input.at);
         let id = self.context.command(name);
         Ok(Command::Function(Arc::new(Function { name: name.into(), id, body, source })))

@@ -1,10 +1,9 @@
 //! A script's text, from which commands are parsed one line at a time.
 
 use super::Context;
-use super::parser::{Parsed, Parser};
+use super::parser::{Parsed, Parser, SyntaxError};
+use super::saved::{self, BYTE_ORDER_MARK};
 use super::tree::Command;
-
-const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 /// A text and how far it has been parsed.
 #[derive(Default)]
@@ -14,6 +13,8 @@ pub struct Input {
     /// A known offset and its line. Other lines are counted from it.
     pub(super) counted: (usize, u32),
     pub expands_aliases: bool,
+    /// It was saved by an editor, so a carriage return before a line's end is a slip.
+    pub(super) is_file: bool,
     had_byte_order_mark: bool,
     had_carriage_returns: bool,
 }
@@ -25,21 +26,14 @@ impl Input {
 
     /// A whole file, which an editor may have given a byte order mark or CRLF line ends.
     pub fn script(script: &[u8]) -> Self {
-        let text = script.strip_prefix(BYTE_ORDER_MARK).unwrap_or(script);
-        let lines = || text.split_inclusive(|&byte| byte == b'\n');
-        let mut ended = lines().filter(|line| line.ends_with(b"\n")).peekable();
-        let crlf = ended.peek().is_some() && ended.all(|line| line.ends_with(b"\r\n"));
-        let without_return = |line| match <[u8]>::strip_suffix(line, b"\r\n") {
-            Some(start) => [start, b"\n"],
-            None => [line, b""],
-        };
-        let clean = if crlf {
-            lines().flat_map(without_return).flatten().copied().collect()
-        } else {
-            text.to_vec()
-        };
-        let had_byte_order_mark = text.len() < script.len();
-        Self { had_byte_order_mark, had_carriage_returns: crlf, ..Self::new(clean, 1) }
+        let text = saved::normalized(script).into_owned();
+        let marked = script.strip_prefix(BYTE_ORDER_MARK);
+        Self {
+            is_file: true,
+            had_byte_order_mark: marked.is_some(),
+            had_carriage_returns: text.len() < marked.unwrap_or(script).len(),
+            ..Self::new(text, 1)
+        }
     }
 
     /// The words of a script's `#!` line.
@@ -52,6 +46,9 @@ impl Input {
 
     /// Parses up to the end of a line, so that the commands before can define aliases.
     pub fn next_command(&mut self, context: &mut dyn Context) -> Parsed<Option<Command>> {
+        if self.is_file && self.at == 0 && saved::is_utf16(&self.text) {
+            return Err(SyntaxError { offset: 0, line: 1, message: saved::UTF_16.into() });
+        }
         let mut parser = Parser::new(std::mem::take(self), context);
         let command = parser.complete_command();
         *self = parser.input;

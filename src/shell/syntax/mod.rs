@@ -3,6 +3,7 @@
 //! It does now whatever would otherwise be done on each turn of a loop: names become indexes,
 //! arithmetic is parsed, braces are found, and each word learns how little work it needs.
 
+mod arguments;
 pub mod arithmetic;
 mod assignment;
 mod braces;
@@ -15,10 +16,12 @@ mod input;
 mod parameter;
 mod parser;
 mod redirect;
+pub mod saved;
 pub mod tree;
 mod word;
 pub mod words;
 
+pub use arguments::reads_arguments;
 pub use command::{is_reserved, reserved_words};
 pub use input::Input;
 pub use parser::{Parser, SyntaxError};
@@ -42,6 +45,16 @@ pub trait Context {
     fn alias(&self, name: &[u8]) -> Option<&[u8]>;
     /// Appends the next line of a script that arrives piecemeal, if there is one.
     fn fetch_line(&mut self, text: &mut Vec<u8>);
+    fn saw(&mut self, _: Seen) {}
+}
+
+/// What the parser has come across.
+#[derive(Clone, Copy)]
+pub enum Seen {
+    /// A use of the positional parameters.
+    Arguments,
+    FunctionStart,
+    FunctionEnd,
 }
 
 /// For trees that will never run.

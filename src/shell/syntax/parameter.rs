@@ -23,7 +23,7 @@ impl Parser<'_> {
             digit @ b'1'..=b'9' if self.eat(digit) => Name::Positional((digit - b'0').into()),
             _ => self.name_without_subscript()?,
         };
-        Some(part(Parameter { name, indirect: false, operation: Operation::None }, quoted))
+        Some(self.part(Parameter { name, indirect: false, operation: Operation::None }, quoted))
     }
 
     fn name_without_subscript(&mut self) -> Option<Name> {
@@ -67,7 +67,7 @@ impl Parser<'_> {
         self.advance();
         let parameter = self.parameter(quoted)?;
         if let Some(parameter) = parameter.filter(|_| self.eat(b'}')) {
-            return Ok(part(parameter, quoted));
+            return Ok(self.part(parameter, quoted));
         }
         self.parts(Quoting::Operand(b"}"))?;
         if !self.eat(b'}') {
@@ -178,13 +178,22 @@ impl Parser<'_> {
         let replacement = self.word(Quoting::Operand(b"}"))?;
         Ok(Operation::Replace { place, pattern: PatternWord::new(pattern), replacement })
     }
-}
 
-/// The commonest parameters have parts of their own, which are quicker to expand.
-fn part(parameter: Parameter, quoted: bool) -> Part {
-    match (&parameter.name, parameter.indirect, &parameter.operation) {
-        (&Name::Variable(slot), false, Operation::None) => Part::Variable { slot, quoted },
-        (&Name::Positional(number), false, Operation::None) => Part::Positional { number, quoted },
-        _ => Part::Parameter { parameter: parameter.into(), quoted },
+    /// The commonest parameters have parts of their own, which are quicker to expand.
+    fn part(&mut self, parameter: Parameter, quoted: bool) -> Part {
+        let is_argument = matches!(
+            parameter.name,
+            Name::Positional(_) | Name::Special(b'#') | Name::List { list: List::Arguments, .. }
+        );
+        if is_argument || parameter.indirect {
+            self.context.saw(super::Seen::Arguments);
+        }
+        match (&parameter.name, parameter.indirect, &parameter.operation) {
+            (&Name::Variable(slot), false, Operation::None) => Part::Variable { slot, quoted },
+            (&Name::Positional(number), false, Operation::None) => {
+                Part::Positional { number, quoted }
+            }
+            _ => Part::Parameter { parameter: parameter.into(), quoted },
+        }
     }
 }

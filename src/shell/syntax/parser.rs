@@ -368,4 +368,8 @@ impl Context for Enclosed<'_> {
     }
 
     fn fetch_line(&mut self, _: &mut Vec<u8>) {}
+
+    fn saw(&mut self, seen: super::Seen) {
+        self.0.saw(seen);
+    }
 }

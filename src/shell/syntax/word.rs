@@ -148,6 +148,9 @@ impl Parser<'_> {
             match byte {
                 b'\\' => self.backslash(parts, quoting),
                 b'$' => self.nested(|parser| parser.dollar(parts, quoting))?,
+                b'\r' if is_plain && self.input.is_file && self.sees(b"\r\n") => {
+                    return self.fail(super::saved::STRAY_RETURN.into());
+                }
                 b'`' => parts.push(self.backquotes(quoting)?),
                 b'\'' if !quoted => parts.quoted(&self.single_quotes()?),
                 b'"' if !matches!(quoting, Quoting::DoubleQuoted | Quoting::HereDocument) => {
