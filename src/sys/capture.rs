@@ -2,11 +2,10 @@
 //!
 //! Whoever waits for the run empties them, so a short run needs no thread for its output.
 
+use super::handle::{AsHandle, Handle, HandleRef};
 use super::relay::DRAIN_LIMIT;
-use super::{lock, wait};
-use rustix::io::Errno;
-use std::io::{self, PipeReader};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use super::{Flag, lock, stream, wait};
+use std::io::{self};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
@@ -20,7 +19,7 @@ pub struct Captures(Arc<Mutex<Vec<io::Result<Capture>>>>);
 
 /// A failure takes its place, which closes the pipe and so stops the writer.
 struct Capture {
-    pipe: PipeReader,
+    pipe: Handle,
     bytes: Vec<u8>,
 }
 
@@ -29,8 +28,9 @@ impl Capture {
     fn read(&mut self) -> io::Result<bool> {
         let before = self.bytes.len();
         self.bytes.reserve(before.clamp(1 << 10, DRAIN_LIMIT));
-        match rustix::io::read(&self.pipe, rustix::buffer::spare_capacity(&mut self.bytes)) {
-            Ok(0) | Err(Errno::AGAIN) => return Ok(false),
+        match stream::read_more(self.pipe.as_handle(), &mut self.bytes) {
+            Ok(0) => return Ok(false),
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(false),
             read => read?,
         };
         if self.bytes.len() > LIMIT {
@@ -39,7 +39,7 @@ impl Capture {
         }
         // A writer with much to say then seldom has to wait for us.
         if (before..self.bytes.len()).contains(&(4 * USUAL_PIPE)) {
-            let _ = rustix::pipe::fcntl_setpipe_size(&self.pipe, DRAIN_LIMIT);
+            stream::grow_pipe(self.pipe.as_handle(), DRAIN_LIMIT);
         }
         Ok(true)
     }
@@ -47,23 +47,23 @@ impl Capture {
 
 impl Captures {
     /// Gives the writing end of a new pipe. Keep it open until the run has ended.
-    pub fn add(&self) -> io::Result<OwnedFd> {
-        let (pipe, writer) = io::pipe()?;
-        rustix::io::ioctl_fionbio(&pipe, true)?;
+    pub fn add(&self) -> io::Result<Handle> {
+        let (pipe, writer) = stream::pipe()?;
+        stream::never_block(pipe.as_handle())?;
         lock(&self.0).push(Ok(Capture { pipe, bytes: Vec::new() }));
-        Ok(writer.into())
+        Ok(writer)
     }
 
     /// Does as [`wait::readable`], and empties the pipes meanwhile.
     pub fn read_until(
         &self,
-        descriptors: &[BorrowedFd<'_>],
+        descriptors: &[HandleRef<'_>],
         deadline: Option<Instant>,
     ) -> io::Result<Option<usize>> {
         let mut captures = lock(&self.0);
         // A busy descriptor must not hold off the deadline.
         while deadline.is_none_or(|deadline| Instant::now() < deadline) {
-            let pipes = captures.iter().flatten().map(|capture| capture.pipe.as_fd());
+            let pipes = captures.iter().flatten().map(|capture| capture.pipe.as_handle());
             let watched: Vec<_> = descriptors.iter().copied().chain(pipes).collect();
             match wait::readable(&watched, deadline)? {
                 Some(index) if index >= descriptors.len() => {}
@@ -83,11 +83,11 @@ impl Captures {
         if lock(&self.0).is_empty() {
             return Ok(run());
         }
-        let (ended, running) = io::pipe()?;
+        let (ended, running) = Flag::guarded()?;
         std::thread::scope(|scope| {
             let _running = running;
             std::thread::Builder::new()
-                .spawn_scoped(scope, || self.read_until(&[ended.as_fd()], None))?;
+                .spawn_scoped(scope, || self.read_until(&[ended.as_handle()], None))?;
             Ok(run())
         })
     }

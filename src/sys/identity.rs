@@ -1,9 +1,7 @@
 //! Whether this process is ivk or a library's caller, and which binary can act as ivk.
 
-use std::ffi::{CStr, OsStr};
 use std::io;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -39,20 +37,9 @@ pub fn use_binary(path: PathBuf) {
 pub fn own_binary() -> io::Result<PathBuf> {
     match super::lock(&BINARY).clone() {
         Binary::Named(path) => std::path::absolute(path),
-        // After an upgrade the kernel's link names a deleted file, and with no /proc there is none.
-        Binary::Running => match std::env::current_exe() {
-            Ok(path) if !path.as_os_str().as_bytes().ends_with(b" (deleted)") => Ok(path),
-            _ => std::fs::canonicalize(started_as()),
-        },
+        Binary::Running => super::os::running_binary(),
         Binary::Unknown => Err(io::Error::other(
             "this needs an ivk binary: call ivk::use_binary, or ivk::serve_as_ivk at the top of main",
         )),
     }
-}
-
-/// The path that was given to `execve`.
-fn started_as() -> &'static Path {
-    // SAFETY: the kernel always supplies this entry: a string that lasts as long as the process.
-    let path = unsafe { CStr::from_ptr(libc::getauxval(libc::AT_EXECFN) as *const _) };
-    Path::new(OsStr::from_bytes(path.to_bytes()))
 }

@@ -1,57 +1,48 @@
-//! Processes, signals, descriptors and terminals. All of the `unsafe`, and all that is
-//! particular to Linux, is here.
+//! The system, in portable terms: handles, one wait, signals, processes, files and terminals.
+//!
+//! The modules here are the same everywhere, and stand on `os`. That is `unix`, which takes the
+//! calls that differ among Unix systems from a back end: `linux`, or `unix::plain`. All of the
+//! `unsafe` is below this module.
 #![allow(unsafe_code, dead_code, unused_imports)]
 
 pub mod allocator;
-pub mod birth;
 pub mod bits;
 pub mod capture;
 pub mod dirs;
-mod exec;
 mod flag;
 pub mod fs;
-pub mod handle;
 mod identity;
-pub mod init;
-pub mod machine;
-pub mod network;
-pub mod notify;
-pub mod os_str;
+#[cfg(target_os = "linux")]
+mod linux;
 pub mod pages;
-pub mod peer;
 pub mod process;
-pub mod pty;
-mod raw;
-mod reaper;
 pub mod record;
 pub mod relay;
-pub mod resources;
 pub mod secret;
 pub mod signal;
-pub mod socket;
-pub mod stream;
 pub mod supervise;
 pub mod temp;
 pub mod terminal;
-pub mod terminal_lock;
-mod tree;
+#[cfg(unix)]
+mod unix;
 pub mod users;
-pub mod wait;
+
+#[cfg(unix)]
+use unix as os;
 
 pub use flag::{Flag, SetOnDrop};
 pub use identity::{claim_process, own_binary, owns_process, use_binary, use_running_binary};
+#[cfg(target_os = "linux")]
+pub use linux::{birth, init, notify};
+pub use os::errno::describe;
+pub use os::{
+    handle, machine, network, os_str, peer, pty, resources, socket, stream, terminal_lock, wait,
+};
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// An error in the system's own words, without Rust's ` (os error N)`.
-pub fn describe(error: &io::Error) -> String {
-    let mut text = error.to_string();
-    text.truncate(text.find(" (os error ").unwrap_or(text.len()));
-    text
-}
 
 /// All of a source, or an error that names the limit, which is a whole number of MiB.
 pub fn read_within(source: impl Read, limit: u64) -> io::Result<Vec<u8>> {

@@ -4,13 +4,11 @@
 //! cancellation, a pipe whose writer is dropped. Descriptors may block or not; their flags are
 //! shared with other processes, so we never change them.
 
-use super::wait;
-use rustix::event::{PollFd, PollFlags};
-use rustix::fs::{OFlags, fcntl_getfl};
-use rustix::io::Errno;
+use super::fs::Errno;
+use super::handle::{AsHandle, HandleRef};
+use super::{socket, stream, wait};
 use std::io::{self, Write};
 use std::net::TcpStream;
-use std::os::fd::{AsFd, BorrowedFd};
 use std::time::Instant;
 
 const BUFFER_SIZE: usize = 64 << 10;
@@ -27,12 +25,12 @@ pub enum Ended {
 
 /// Copies until `from` ends or a stop is readable, and then reads no further.
 pub fn relay<'a>(
-    from: impl AsFd,
+    from: impl AsHandle,
     to: &mut (impl Write + ?Sized),
-    stops: impl IntoIterator<Item = BorrowedFd<'a>>,
+    stops: impl IntoIterator<Item = HandleRef<'a>>,
 ) -> io::Result<Ended> {
-    let mut source = Source::new(from.as_fd())?;
-    let mut watched: Vec<BorrowedFd> = stops.into_iter().collect();
+    let mut source = Source::new(from.as_handle())?;
+    let mut watched: Vec<HandleRef> = stops.into_iter().collect();
     watched.push(source.descriptor);
     while wait::readable(&watched, None)? == Some(watched.len() - 1) {
         match source.take()? {
@@ -45,8 +43,8 @@ pub fn relay<'a>(
 
 /// Copies what is queued in `from` now. A command can exit with output still queued, and leave
 /// a background process that holds the far end open, so waiting for the end would hang.
-pub fn drain(from: impl AsFd, to: &mut (impl Write + ?Sized)) -> io::Result<()> {
-    let mut source = Source::new(from.as_fd())?;
+pub fn drain(from: impl AsHandle, to: &mut (impl Write + ?Sized)) -> io::Result<()> {
+    let mut source = Source::new(from.as_handle())?;
     let mut copied = 0;
     while copied < DRAIN_LIMIT
         && wait::readable(&[source.descriptor], Some(Instant::now()))?.is_some()
@@ -61,18 +59,18 @@ pub fn drain(from: impl AsFd, to: &mut (impl Write + ?Sized)) -> io::Result<()> 
 /// Sends small writes and acknowledgements at once. A handshake otherwise stalls for 40 ms.
 pub fn without_delay(socket: &TcpStream) -> io::Result<()> {
     socket.set_nodelay(true)?;
-    Ok(rustix::net::sockopt::set_tcp_quickack(socket, true)?)
+    socket::acknowledge_at_once(socket.as_handle())
 }
 
 struct Source<'a> {
-    descriptor: BorrowedFd<'a>,
+    descriptor: HandleRef<'a>,
     blocks: bool,
     buffer: Vec<u8>,
 }
 
 impl<'a> Source<'a> {
-    fn new(descriptor: BorrowedFd<'a>) -> io::Result<Self> {
-        let blocks = !fcntl_getfl(descriptor)?.contains(OFlags::NONBLOCK);
+    fn new(descriptor: HandleRef<'a>) -> io::Result<Self> {
+        let blocks = stream::blocks(descriptor)?;
         Ok(Self { descriptor, blocks, buffer: Vec::with_capacity(BUFFER_SIZE) })
     }
 
@@ -80,16 +78,13 @@ impl<'a> Source<'a> {
     fn take(&mut self) -> io::Result<Option<&[u8]>> {
         self.buffer.clear();
         loop {
-            let room = rustix::buffer::spare_capacity(&mut self.buffer);
-            match rustix::io::read(self.descriptor, room) {
-                // Linux reports a PTY whose far end is closed as EIO.
-                Ok(0) | Err(Errno::IO | Errno::CONNRESET) if self.buffer.is_empty() => {
-                    return Ok(None);
-                }
+            let is_first = self.buffer.is_empty();
+            match stream::read_more(self.descriptor, &mut self.buffer) {
+                Ok(0) if is_first => return Ok(None),
                 Ok(1..) if !self.blocks && self.buffer.len() < BUFFER_SIZE => {}
-                Err(Errno::INTR) => {}
-                Err(error) if error != Errno::AGAIN && self.buffer.is_empty() => {
-                    return Err(error.into());
+                Err(error) if is_first && stream::is_hang_up(&error) => return Ok(None),
+                Err(error) if is_first && error.kind() != io::ErrorKind::WouldBlock => {
+                    return Err(error);
                 }
                 _ => return Ok(Some(&self.buffer)),
             }
@@ -99,35 +94,36 @@ impl<'a> Source<'a> {
 
 /// An unbuffered writer to a descriptor, which waits for room where that does not block.
 pub struct Sink<'a> {
-    descriptor: BorrowedFd<'a>,
-    stop: Option<BorrowedFd<'a>>,
+    descriptor: HandleRef<'a>,
+    stop: Option<HandleRef<'a>>,
 }
 
 impl<'a> Sink<'a> {
-    pub fn new(descriptor: &'a impl AsFd) -> Self {
-        Self { descriptor: descriptor.as_fd(), stop: None }
+    pub fn new(descriptor: &'a impl AsHandle) -> Self {
+        Self { descriptor: descriptor.as_handle(), stop: None }
     }
 
     /// Gives up waiting for room, with `BrokenPipe`, once `stop` is readable.
-    pub fn until(self, stop: BorrowedFd<'a>) -> Self {
+    pub fn until(self, stop: HandleRef<'a>) -> Self {
         Self { stop: Some(stop), ..self }
     }
 
     fn gets_room(&self) -> io::Result<bool> {
-        let mut watched = vec![PollFd::new(&self.descriptor, PollFlags::OUT)];
-        watched.extend(self.stop.iter().map(|stop| PollFd::new(stop, PollFlags::IN)));
+        let mut watched = vec![wait::Source::writable(self.descriptor)];
+        watched.extend(self.stop.map(wait::Source::readable));
         // A full PTY that has hung up never has room again, yet a write still says "try again".
-        Ok(wait::any(&mut watched, None)? == Some(0) && watched[0].revents() != PollFlags::HUP)
+        Ok(wait::first(&mut watched, None)? == Some(0) && watched[0].can_write())
     }
 }
 
 impl Write for Sink<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         loop {
-            match rustix::io::write(self.descriptor, bytes) {
-                Err(Errno::AGAIN) if self.gets_room()? => {}
-                Err(Errno::AGAIN) => return Err(Errno::PIPE.into()),
-                written => return Ok(written?),
+            match stream::write(self.descriptor, bytes) {
+                Err(error) if error.kind() != io::ErrorKind::WouldBlock => return Err(error),
+                Err(_) if self.gets_room()? => {}
+                Err(_) => return Err(Errno::PIPE.into()),
+                written => return written,
             }
         }
     }

@@ -3,48 +3,58 @@
 //! Only the command line installs handlers. A library call leaves its caller's alone, and its
 //! signals are whatever is posted to its mailbox.
 
-use super::raw;
-use rustix::event::{EventfdFlags, eventfd};
+use super::handle::HandleRef;
+use super::os::signal::NAMES;
+pub use super::os::signal::die_by;
+use super::os::{self, Bell};
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::atomic::{AtomicU64, Ordering, fence};
 use std::sync::{Arc, OnceLock};
 
-/// A signal's number, from 1 to 64.
+/// A signal, by this system's number for it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Signal(u8);
 
-/// In the order of their numbers.
-const NAMES: [&str; 31] = [
+/// In the order of Linux's numbers, from 1.
+pub const LINUX_NAMES: [&str; 31] = [
     "HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "USR1", "SEGV", "USR2",
     "PIPE", "ALRM", "TERM", "STKFLT", "CHLD", "CONT", "STOP", "TSTP", "TTIN", "TTOU", "URG",
     "XCPU", "XFSZ", "VTALRM", "PROF", "WINCH", "IO", "PWR", "SYS",
 ];
 
 impl Signal {
-    pub const HUP: Self = Self(libc::SIGHUP as u8);
-    pub const INT: Self = Self(libc::SIGINT as u8);
-    pub const QUIT: Self = Self(libc::SIGQUIT as u8);
-    pub const KILL: Self = Self(libc::SIGKILL as u8);
-    pub const USR1: Self = Self(libc::SIGUSR1 as u8);
-    pub const USR2: Self = Self(libc::SIGUSR2 as u8);
-    pub const PIPE: Self = Self(libc::SIGPIPE as u8);
-    pub const TERM: Self = Self(libc::SIGTERM as u8);
-    pub const CHLD: Self = Self(libc::SIGCHLD as u8);
-    pub const CONT: Self = Self(libc::SIGCONT as u8);
-    pub const STOP: Self = Self(libc::SIGSTOP as u8);
-    pub const WINCH: Self = Self(libc::SIGWINCH as u8);
-    pub const ALRM: Self = Self(libc::SIGALRM as u8);
-    pub const LAST: Self = Self(64);
+    pub const HUP: Self = Self::named("HUP");
+    pub const INT: Self = Self::named("INT");
+    pub const QUIT: Self = Self::named("QUIT");
+    pub const KILL: Self = Self::named("KILL");
+    pub const USR1: Self = Self::named("USR1");
+    pub const USR2: Self = Self::named("USR2");
+    pub const PIPE: Self = Self::named("PIPE");
+    pub const TERM: Self = Self::named("TERM");
+    pub const CHLD: Self = Self::named("CHLD");
+    pub const CONT: Self = Self::named("CONT");
+    pub const STOP: Self = Self::named("STOP");
+    pub const WINCH: Self = Self::named("WINCH");
+    pub const ALRM: Self = Self::named("ALRM");
+    pub const LAST: Self = Self(os::signal::LAST);
+
+    const fn named(name: &str) -> Self {
+        let mut index = 0;
+        while !NAMES[index].eq_ignore_ascii_case(name) {
+            index += 1;
+        }
+        Self(index as u8 + 1)
+    }
 
     /// Whether it ends a process that neither catches nor ignores it.
     pub fn kills(self) -> bool {
-        use libc::{SIGCHLD, SIGTTOU, SIGURG, SIGWINCH};
-        !matches!(self.number(), SIGCHLD..=SIGTTOU | SIGURG | SIGWINCH)
+        const HARMLESS: [&str; 9] =
+            ["CHLD", "CONT", "STOP", "TSTP", "TTIN", "TTOU", "URG", "WINCH", "INFO"];
+        self.name().is_none_or(|name| !HARMLESS.contains(&name))
     }
 
     pub fn from_number(number: i32) -> Option<Self> {
-        (1..=64).contains(&number).then_some(Self(number as u8))
+        (1..=Self::LAST.number()).contains(&number).then_some(Self(number as u8))
     }
 
     /// Takes a name without `SIG`, in any case.
@@ -55,6 +65,12 @@ impl Signal {
 
     pub const fn number(self) -> i32 {
         self.0 as i32
+    }
+
+    /// Its number in a container, which need not be the host's.
+    pub fn linux_number(self) -> u8 {
+        let index = LINUX_NAMES.iter().position(|&name| Some(name) == self.name());
+        index.map_or(self.0, |index| index as u8 + 1)
     }
 
     /// Real-time signals have none.
@@ -69,12 +85,7 @@ impl Signal {
 
     /// Sends it to a process, or with a negative `pid` to a group.
     pub fn send(self, pid: i32) -> io::Result<()> {
-        // SAFETY: takes no pointer.
-        if unsafe { libc::kill(pid, self.number()) } == 0 {
-            Ok(())
-        } else {
-            Err(io::Error::last_os_error())
-        }
+        os::signal::send(self.number(), pid)
     }
 
     const fn bit(self) -> u64 {
@@ -102,7 +113,7 @@ impl SignalSet {
     }
 
     pub fn iter(self) -> impl Iterator<Item = Signal> {
-        (1..=64).map(Signal).filter(move |&signal| self.contains(signal))
+        (1..=Signal::LAST.0).map(Signal).filter(move |&signal| self.contains(signal))
     }
 }
 
@@ -114,7 +125,7 @@ pub struct Mailbox(Arc<Pending>);
 struct Pending {
     signals: AtomicU64,
     /// Made at the first wait, since most runs end without one.
-    bell: OnceLock<OwnedFd>,
+    bell: OnceLock<Bell>,
 }
 
 impl Mailbox {
@@ -139,7 +150,7 @@ impl Mailbox {
             return Some(Signal::KILL);
         }
         if let Some(bell) = self.0.bell.get() {
-            let _ = rustix::io::read(bell, &mut [0; 8]);
+            bell.clear();
         }
         let signal = self.pending().iter().next()?;
         self.0.signals.fetch_and(!signal.bit(), Ordering::SeqCst);
@@ -148,14 +159,14 @@ impl Mailbox {
     }
 
     /// Readable while there is mail, and now and then without: call [`Self::take`] to see.
-    pub fn descriptor(&self) -> io::Result<BorrowedFd<'_>> {
+    pub fn descriptor(&self) -> io::Result<HandleRef<'_>> {
         if let Some(bell) = self.0.bell.get() {
-            return Ok(bell.as_fd());
+            return Ok(bell.handle());
         }
-        let made = eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?;
+        let made = Bell::new()?;
         let bell = self.0.bell.get_or_init(|| made);
         self.ring();
-        Ok(bell.as_fd())
+        Ok(bell.handle())
     }
 
     /// Whether anyone else still holds this mailbox.
@@ -167,7 +178,7 @@ impl Mailbox {
         // Orders a poster against a reader that makes the bell at the same time.
         fence(Ordering::SeqCst);
         if let Some(bell) = self.0.bell.get().filter(|_| self.has_mail()) {
-            let _ = rustix::io::write(bell, &1u64.to_ne_bytes());
+            bell.ring();
         }
     }
 }
@@ -189,8 +200,8 @@ pub enum Disposition {
     Catch,
 }
 
-extern "C" fn deliver(number: i32) {
-    let signal = Signal(number as u8);
+/// Safe in a signal handler.
+pub(super) fn note_received(signal: Signal) {
     RECEIVED.fetch_or(signal.bit(), Ordering::SeqCst);
     process_mailbox().post(signal);
 }
@@ -201,18 +212,12 @@ extern "C" fn deliver(number: i32) {
 pub fn route(signal: Signal, disposition: Disposition) -> bool {
     // Rust ignores PIPE before `main`, and with CHLD ignored we could not wait for a child.
     let is_ours = changed().with(Signal::PIPE).with(Signal::CHLD).contains(signal);
-    if !is_ours && raw::handler_of(signal.number()) == libc::SIG_IGN {
+    if !is_ours && os::signal::is_ignored(signal) {
         return false;
     }
     process_mailbox();
     CHANGED.fetch_or(signal.bit(), Ordering::SeqCst);
-    let handler = match disposition {
-        Disposition::Default => libc::SIG_DFL,
-        Disposition::Ignore => libc::SIG_IGN,
-        Disposition::Catch => deliver as extern "C" fn(i32) as usize,
-    };
-    // SAFETY: `deliver` only sets atomics and writes to a descriptor, without `errno`.
-    unsafe { libc::signal(signal.number(), handler) != libc::SIG_ERR }
+    os::signal::set_disposition(signal, disposition)
 }
 
 /// Lets [`route`] set a signal that our parent has ignored on our behalf.
@@ -228,14 +233,6 @@ pub(super) fn changed() -> SignalSet {
 /// Every signal that the process has caught, read or not.
 pub(super) fn received() -> SignalSet {
     SignalSet(RECEIVED.load(Ordering::SeqCst))
-}
-
-/// Ends the process by this signal, so that its parent sees the cause.
-pub fn die_by(signal: Signal) -> ! {
-    raw::set_ignored(signal.number(), false);
-    raw::block_signals(0);
-    let _ = signal.send(std::process::id() as i32);
-    raw::exit(signal.status().into())
 }
 
 /// Dies of INT if we caught that and `status` says so. A shell that was interrupted while it
@@ -255,5 +252,5 @@ pub fn stop_catching(signals: impl IntoIterator<Item = Signal>) {
 
 /// Fails if no signal could be sent to this process, or with a negative `pid` to this group.
 pub fn probe(pid: i32) -> io::Result<()> {
-    Signal(0).send(pid)
+    os::signal::send(0, pid)
 }

@@ -1,12 +1,12 @@
 //! When a run is signalled, timed out and killed: the rules that every runtime shares.
 
 use super::capture::Captures;
+use super::handle::HandleRef;
 use super::lock;
+pub use super::os::tree::Tree;
 use super::process::{Child, Exit};
 use super::signal::{self, Disposition, Mailbox, Signal, SignalSet};
-pub use super::tree::Tree;
 use std::io;
-use std::os::fd::BorrowedFd;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -119,7 +119,7 @@ impl Supervisor {
     /// gets TERM or HUP once and KILL after the grace, and any other signal as it comes.
     pub fn wait(
         &mut self,
-        descriptors: &[BorrowedFd<'_>],
+        descriptors: &[HandleRef<'_>],
         mut deliver: impl FnMut(Signal),
     ) -> io::Result<usize> {
         let mailbox = self.mailbox.clone();

@@ -1,9 +1,9 @@
 //! Private files and directories, and replacing a file in one step.
 
 use super::dirs;
-use std::fs::{self, DirBuilder, File};
+use super::fs::{Follow, Place, Umask, create_new, status};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 /// Lower-case hexadecimal.
@@ -51,7 +51,7 @@ impl Temporary {
 
     pub fn directory_in(parent: &Path, prefix: &str) -> io::Result<Self> {
         let path = parent.join(format!("{prefix}{}", random_hex::<6>()?));
-        DirBuilder::new().mode(0o700).create(&path)?;
+        Place::of(&path).make_directory(0o700, &Umask::default())?;
         Ok(Self(path))
     }
 
@@ -67,7 +67,7 @@ impl Temporary {
     }
 
     fn write(path: PathBuf, mode: u32, content: &[u8]) -> io::Result<(Self, File)> {
-        let mut file = File::options().write(true).create_new(true).mode(mode).open(&path)?;
+        let mut file = create_new(&path, mode)?;
         let made = Self(path);
         file.write_all(content)?;
         Ok((made, file))
@@ -82,6 +82,12 @@ impl Drop for Temporary {
     }
 }
 
+/// A file for reading and writing, which is gone once it is closed.
+pub fn nameless_file() -> io::Result<File> {
+    let named = Temporary::file("ivk-", "", b"")?;
+    File::options().read(true).write(true).open(named.path())
+}
+
 /// Whether a crash just after [`replace_file`] may leave the file damaged.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Durability {
@@ -94,11 +100,11 @@ pub enum Durability {
 pub fn replace_file(path: &Path, content: &[u8], durability: Durability) -> io::Result<()> {
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
     let aside = path.with_file_name(format!(".ivk-{}", random_hex::<6>()?));
-    let old = fs::metadata(&path).ok();
+    let old = status(&path, Follow::Yes).ok();
     let (made, file) =
-        Temporary::write(aside, old.as_ref().map_or(0o666, |old| old.mode()), content)?;
+        Temporary::write(aside, old.as_ref().map_or(0o666, |old| old.mode), content)?;
     if let Some(old) = old {
-        file.set_permissions(old.permissions())?;
+        super::fs::set_mode(&file, old.mode)?;
     }
     if durability == Durability::Synced {
         file.sync_all()?;
@@ -108,15 +114,15 @@ pub fn replace_file(path: &Path, content: &[u8], durability: Durability) -> io::
 
 /// A lasting directory that only the user can enter, for links and sockets. Its path is short.
 pub fn private_directory() -> io::Result<PathBuf> {
-    let user = rustix::process::geteuid().as_raw();
+    let user = super::resources::effective_user();
     let claim = |place: &Path| {
         let path = place.join(format!("ivk-{user}"));
-        let found = fs::symlink_metadata(&path).or_else(|_| {
+        let found = status(&path, Follow::No).or_else(|_| {
             // Another ivk may make it first.
-            let made = DirBuilder::new().mode(0o700).create(&path);
-            fs::symlink_metadata(&path).map_err(|error| made.err().unwrap_or(error))
+            let made = Place::of(&path).make_directory(0o700, &Umask::default());
+            status(&path, Follow::No).map_err(|error| made.err().unwrap_or(error))
         })?;
-        let is_ours = found.is_dir() && found.uid() == user && found.mode() & 0o077 == 0;
+        let is_ours = found.is_directory() && found.owner == user && found.mode & 0o077 == 0;
         if is_ours { Ok(path) } else { Err(io::ErrorKind::PermissionDenied.into()) }
     };
     dirs::runtime()

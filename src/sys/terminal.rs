@@ -4,20 +4,14 @@
 //! `process::exit` would skip the guard's `Drop`. A panic that aborts skips it too, which is why
 //! what each guard must undo is kept where a panic hook can find it.
 
+use super::handle::{AsHandle, Handle, HandleRef};
 use super::lock;
+use super::os::modes::{self, Modes};
+pub use super::os::modes::{is_background, is_terminal, open, wait_for_foreground};
 use super::relay::Sink;
-use rustix::fs::{Mode, OFlags};
-use rustix::termios::{OptionalActions, Termios, Winsize, tcgetattr, tcgetwinsize, tcsetattr};
-use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::{AsFd, AsRawFd, OwnedFd, RawFd};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, Once};
-
-/// Opens the controlling terminal, whatever the standard streams are. Fails if there is none.
-pub fn open() -> io::Result<File> {
-    let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
-    Ok(rustix::fs::open("/dev/tty", flags, Mode::empty())?.into())
-}
 
 /// A window's extent, in character cells and, where the terminal tells, in pixels.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -35,13 +29,12 @@ impl Size {
     }
 
     /// The size of this terminal's window now.
-    pub fn of(terminal: impl AsFd) -> Self {
-        match tcgetwinsize(terminal) {
-            Ok(Winsize { ws_row, ws_col, ws_xpixel, ws_ypixel }) => {
-                Self { pixels: (ws_xpixel, ws_ypixel), ..Self::new(ws_row, ws_col) }
-            }
-            Err(_) => Self::new(0, 0),
-        }
+    pub fn of(terminal: impl AsHandle) -> Self {
+        let told = modes::size(terminal.as_handle());
+        told.map_or(Self::new(0, 0), |told| Self {
+            pixels: told.pixels,
+            ..Self::new(told.rows, told.columns)
+        })
     }
 }
 
@@ -49,46 +42,42 @@ impl Size {
 ///
 /// Guards nest: each puts back the modes that it found.
 pub struct RawGuard {
-    /// Names this guard's entry in `TO_UNDO`, which owns the descriptor.
-    key: RawFd,
+    /// Names this guard's entry in `TO_UNDO`, which owns the handle.
+    key: u64,
 }
 
 struct Undo {
-    terminal: OwnedFd,
-    modes: Termios,
+    key: u64,
+    terminal: Handle,
+    modes: Modes,
     sequence: Vec<u8>,
 }
 
+static NEXT_KEY: AtomicU64 = AtomicU64::new(0);
 static TO_UNDO: Mutex<Vec<Undo>> = Mutex::new(Vec::new());
 
 impl RawGuard {
     /// Keys that were typed ahead are kept.
-    pub fn enter(terminal: impl AsFd) -> io::Result<Self> {
-        Self::with_modes(terminal, &Termios::make_raw)
+    pub fn enter(terminal: impl AsHandle) -> io::Result<Self> {
+        Self::with_modes(terminal, &Modes::make_raw)
     }
 
     /// Less than raw: only hides what is typed, or gives it a key at a time.
-    pub fn for_reading(terminal: impl AsFd, silent: bool, by_key: bool) -> io::Result<Self> {
-        use rustix::termios::LocalModes;
-        let off = [(silent, LocalModes::ECHO), (by_key, LocalModes::ICANON)];
-        Self::with_modes(terminal, &|modes| {
-            off.iter()
-                .filter(|(wanted, _)| *wanted)
-                .for_each(|(_, mode)| modes.local_modes.remove(*mode));
-        })
+    pub fn for_reading(terminal: impl AsHandle, silent: bool, by_key: bool) -> io::Result<Self> {
+        Self::with_modes(terminal, &|modes| modes.set_for_reading(silent, by_key))
     }
 
-    fn with_modes(terminal: impl AsFd, change: &dyn Fn(&mut Termios)) -> io::Result<Self> {
+    fn with_modes(terminal: impl AsHandle, change: &dyn Fn(&mut Modes)) -> io::Result<Self> {
         if cfg!(panic = "abort") {
             undo_before_aborting();
         }
-        let modes = tcgetattr(&terminal)?;
+        let modes = Modes::of(terminal.as_handle())?;
         let mut raw = modes.clone();
         change(&mut raw);
-        let own = terminal.as_fd().try_clone_to_owned()?;
-        let guard = Self { key: own.as_raw_fd() };
-        lock(&TO_UNDO).push(Undo { terminal: own, modes, sequence: Vec::new() });
-        tcsetattr(terminal, OptionalActions::Now, &raw)?;
+        let own = terminal.as_handle().try_clone_to_owned()?;
+        let guard = Self { key: NEXT_KEY.fetch_add(1, Ordering::Relaxed) };
+        lock(&TO_UNDO).push(Undo { key: guard.key, terminal: own, modes, sequence: Vec::new() });
+        raw.apply(terminal.as_handle())?;
         Ok(guard)
     }
 
@@ -100,7 +89,7 @@ impl RawGuard {
     }
 
     fn owns(&self, undo: &Undo) -> bool {
-        undo.terminal.as_raw_fd() == self.key
+        undo.key == self.key
     }
 }
 
@@ -115,7 +104,7 @@ impl Undo {
     /// A terminal that refuses this has hung up, and nobody is left to tell.
     fn apply(&self) {
         let _ = Sink::new(&self.terminal).write_all(&self.sequence);
-        let _ = tcsetattr(&self.terminal, OptionalActions::Now, &self.modes);
+        let _ = self.modes.apply(self.terminal.as_handle());
     }
 }
 
@@ -131,22 +120,7 @@ fn undo_before_aborting() {
     });
 }
 
-/// Whether this is our terminal and another process group has it.
-pub fn is_background(terminal: impl AsFd) -> bool {
-    let front = rustix::termios::tcgetpgrp(terminal);
-    front.is_ok_and(|front| Some(front.as_raw_nonzero().get()) != super::process::group_of(0))
-}
-
-pub fn is_terminal(handle: super::handle::HandleRef<'_>) -> bool {
-    rustix::termios::isatty(handle)
-}
-
 /// The width that a terminal gives for itself, which is zero if it does not know.
-pub fn columns(terminal: super::handle::HandleRef<'_>) -> Option<u16> {
-    tcgetwinsize(terminal).ok().map(|size| size.ws_col)
-}
-
-/// Returns once we may use the terminal. In the background this stops the process until then.
-pub fn wait_for_foreground(terminal: super::handle::HandleRef<'_>) {
-    let _ = rustix::termios::tcdrain(terminal);
+pub fn columns(terminal: HandleRef<'_>) -> Option<u16> {
+    modes::size(terminal).map(|size| size.columns)
 }

@@ -23,8 +23,9 @@ impl Store {
         if may_create {
             DirBuilder::new().recursive(true).mode(0o700).create(&path).ok()?;
         }
-        let access = rustix::fs::access(&path, Access::WRITE_OK);
-        matches!(access, Ok(()) | Err(Errno::NOENT))
+        let access = crate::sys::fs::check_access(&path, Access::WRITE_OK)
+            .map_err(|error| Errno::from_io_error(&error));
+        matches!(access, Ok(()) | Err(Some(Errno::NOENT)))
             .then(|| Self { directory: File::open(&path).ok(), path })
     }
 

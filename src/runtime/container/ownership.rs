@@ -6,7 +6,7 @@
 
 use crate::sys::birth::Facts;
 use crate::sys::fs::{Follow, Kind, Place, Time, entries};
-use rustix::fs::{AtFlags, Gid, OFlags, Uid};
+use rustix::fs::{AtFlags, Gid, Uid};
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;
@@ -106,7 +106,7 @@ impl Walk {
 
     /// One descriptor serves the check and the change, so nothing can be swapped in between them.
     fn give(&mut self, place: Place, above: &Facts) -> io::Result<()> {
-        let file = place.open(OFlags::PATH, Follow::No)?;
+        let file = place.open(crate::sys::fs::Flags::PATH, Follow::No)?;
         let user = Some(Uid::from_raw(self.heir.user));
         let group = (!above.sets_group).then(|| Gid::from_raw(self.heir.group));
         if self.is_due(&Facts::of(file.as_fd(), b"")?, above)

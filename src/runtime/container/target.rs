@@ -217,7 +217,7 @@ impl Drop for Target {
 }
 
 fn fingerprint(directory: &Path) -> Option<Fingerprint> {
-    Some(Fingerprint::of(&rustix::fs::stat(directory).ok()?.into()))
+    Some(Fingerprint::of(&sys::fs::status(directory, sys::fs::Follow::Yes).ok()?))
 }
 
 fn forward(socket: &RunSocket, variable: String) -> Forward {

@@ -1,11 +1,10 @@
 //! Copies what an open file holds, and finishes a file that was written.
 
-use super::{Errno, Status, Time};
-use rustix::fs::{self, SeekFrom};
+use super::{Status, Time};
+use crate::sys::handle::AsHandle;
+use crate::sys::{os, stream};
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, IntoRawFd};
-use std::os::unix::fs::FileExt;
 
 /// How much the kernel copies between two looks at the signals.
 const STRIDE: u64 = 8 << 20;
@@ -42,17 +41,18 @@ fn copy_around_holes(
 ) -> io::Result<bool> {
     let mut hole = 0;
     loop {
-        let mut data = match fs::seek(from, SeekFrom::Data(hole)) {
+        let mut data = match os::fs::data_after(from, hole) {
             // Files under /sys have no blocks either, but they have data from start to "end".
-            Ok(0) if fs::seek(from, SeekFrom::Hole(0))? >= Status::of(from)?.size => {
+            Ok(Some(data)) if data.start == 0 && data.end >= Status::of(from)?.size => {
                 return Ok(false);
             }
-            Err(Errno::NXIO) => return Ok(true),
+            Ok(Some(data)) => data,
+            Ok(None) => return Ok(true),
             Err(_) if hole == 0 => return Ok(false),
-            found => found?,
+            Err(error) => return Err(error),
         };
-        hole = fs::seek(from, SeekFrom::Hole(data))?;
-        copy_range(from, to, &mut data, hole, check)?;
+        hole = data.end;
+        copy_range(from, to, &mut data.start, hole, check)?;
     }
 }
 
@@ -66,8 +66,8 @@ fn copy_range(
     while *at < end && end != u64::MAX {
         check()?;
         let length = (end - *at).min(STRIDE) as usize;
-        match fs::copy_file_range(from, Some(&mut { *at }), to, Some(&mut { *at }), length) {
-            Ok(count @ 1..) => *at += count as u64,
+        match os::fs::copy_range(from, to, *at, length) {
+            count @ 1.. => *at += count as u64,
             // Between file systems, or on an old kernel. A real failure repeats itself below.
             _ => break,
         }
@@ -77,27 +77,21 @@ fn copy_range(
         check()?;
         let wanted = if end == u64::MAX && *at == 0 { 4096 } else { (end - *at).min(128 << 10) };
         buffer.resize(wanted as usize, 0);
-        let count @ 1.. = from.read_at(&mut buffer, *at)? else { break };
-        to.write_all_at(&buffer[..count], *at)?;
+        let count @ 1.. = stream::read_at(from.as_handle(), &mut buffer, *at)? else { break };
+        os::fs::write_all_at(to, &buffer[..count], *at)?;
         *at += count as u64;
     }
     Ok(())
 }
 
-pub fn set_mode(file: impl AsFd, mode: u32) -> io::Result<()> {
-    Ok(fs::fchmod(file, fs::Mode::from_raw_mode(mode))?)
+pub fn set_mode(file: impl AsHandle, mode: u32) -> io::Result<()> {
+    os::fs::set_mode_of(file.as_handle(), mode)
 }
 
-pub fn set_times(file: impl AsFd, accessed: Time, modified: Time) -> io::Result<()> {
-    Ok(fs::futimens(file, &Time::pair(accessed, modified))?)
+pub fn set_owner(file: impl AsHandle, owner: Option<u32>, group: Option<u32>) -> io::Result<()> {
+    os::fs::set_owner_of(file.as_handle(), owner, group)
 }
 
-/// Closes a file that was written. NFS reports a full disk only now.
-pub fn close(file: File) -> io::Result<()> {
-    // SAFETY: the descriptor was ours alone, and is not used again.
-    if unsafe { libc::close(file.into_raw_fd()) } == 0 {
-        Ok(())
-    } else {
-        Err(io::Error::last_os_error())
-    }
+pub fn set_times(file: impl AsHandle, accessed: Time, modified: Time) -> io::Result<()> {
+    os::fs::set_times_of(file.as_handle(), [accessed, modified])
 }

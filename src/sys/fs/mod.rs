@@ -1,23 +1,30 @@
-//! Files by directory descriptor and name, so that nothing depends on the process's directory.
+//! Files by open directory and name, so that nothing depends on the process's directory.
 //!
-//! Paths are bytes. Every descriptor is opened close-on-exec.
+//! Paths are bytes, with `/` between their segments. No handle is inherited by a child.
 
-mod attributes;
+mod by_path;
 mod contents;
 mod path;
 mod place;
 mod protection;
 mod status;
-mod streams;
+mod types;
 mod umask;
 
-pub use attributes::{copy_access_lists, copy_attributes};
-pub use contents::{close, copy_contents, has_holes, set_mode, set_times};
-pub use path::{Resolved, base_name, clean, is_within, join, parent, resolve, trim_slashes};
-pub use place::{Entry, Follow, Place, current_directory, entries, path_of};
+pub use super::os::attributes::{copy_access_lists, copy_attributes};
+pub use super::os::errno::Errno;
+pub use super::os::fs::{
+    close, current_directory, dates_its_directories, entries, join_device, path_of, split_device,
+};
+pub use super::os::special_files::{Wait, null_device};
+pub use by_path::{
+    check_access, create_new, create_private_directories, exchange, status, symlink,
+};
+pub use contents::{copy_contents, has_holes, set_mode, set_owner, set_times};
+pub use path::*;
+pub(super) use place::Name;
+pub use place::Place;
 pub use protection::{Protection, Refuse};
-pub use rustix::fs::{Access, FileType as Kind, OFlags as Flags};
-pub use rustix::io::Errno;
-pub use status::{Status, Time, dates_its_directories};
-pub use streams::{Wait, null_device};
+pub use status::{Status, Time};
+pub use types::{Access, Entry, Flags, Follow, Kind};
 pub use umask::Umask;

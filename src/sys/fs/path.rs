@@ -1,13 +1,19 @@
 //! Paths as bytes: joining, splitting and following their links.
 
-use super::{Errno, Follow};
+use super::{Errno, Follow, Place};
+use crate::sys::os::fs::root_length;
+use std::io;
 
 /// The kernel's own limit on links in one lookup.
 const MAX_LINKS: usize = 40;
 
+pub fn is_absolute(path: &[u8]) -> bool {
+    root_length(path) > 0
+}
+
 /// `path` as seen from `directory`.
 pub fn join(directory: &[u8], path: &[u8]) -> Vec<u8> {
-    if path.starts_with(b"/") || directory.is_empty() {
+    if is_absolute(path) || directory.is_empty() {
         return path.to_vec();
     }
     let slash: &[u8] = if directory.ends_with(b"/") { b"" } else { b"/" };
@@ -76,21 +82,22 @@ pub fn resolve(start: &[u8], path: &[u8], follow: Follow) -> Resolved {
     let mut links = 0;
     while let Some(segment) = ahead.pop() {
         if segment.starts_with(b".") && segment.len() <= 2 && found.obstacle.is_none() {
-            found.obstacle = rustix::fs::stat(join(&found.path, b".")).err();
+            found.obstacle =
+                Place::absolute(&join(&found.path, b".")).status(Follow::Yes).map_err(reason).err();
         }
         let last = ahead.is_empty();
         if !step(&mut found.path, &segment) || (last && follow == Follow::No) {
             continue;
         }
-        match rustix::fs::readlink(&found.path, Vec::new()) {
+        match Place::absolute(&found.path).read_link().map_err(reason) {
             Ok(_) if links == MAX_LINKS => found.obstacle = Some(Errno::LOOP),
             Ok(target) => {
                 links += 1;
                 step(&mut found.path, b"..");
-                if target.as_bytes().starts_with(b"/") {
+                if target.starts_with(b"/") {
                     found.path.truncate(1);
                 }
-                ahead.extend(reversed_segments(target.as_bytes()));
+                ahead.extend(reversed_segments(&target));
             }
             Err(Errno::INVAL) => {}
             Err(Errno::NOENT) if last => {}
@@ -98,6 +105,10 @@ pub fn resolve(start: &[u8], path: &[u8], follow: Follow) -> Resolved {
         }
     }
     found
+}
+
+fn reason(error: io::Error) -> Errno {
+    Errno::from_io_error(&error).unwrap_or(Errno::INVAL)
 }
 
 fn reversed_segments(path: &[u8]) -> Vec<Vec<u8>> {

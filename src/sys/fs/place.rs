@@ -1,27 +1,27 @@
 //! A name in a directory, and the system calls on it.
 
 use super::{
-    Access, Errno, Flags, Kind, Protection, Refuse, Status, Time, Umask, base_name, parent,
+    Access, Errno, Flags, Follow, Kind, Protection, Refuse, Status, Time, Umask, base_name, parent,
     trim_slashes,
 };
-use rustix::fs::{self, AtFlags, CWD, Gid, Mode, RenameFlags, ResolveFlags, Uid};
-use rustix::path::Arg;
+use crate::sys::handle::{AsHandle, Handle, HandleRef};
+use crate::sys::os::fs;
+use crate::sys::os_str::OsStrExt;
 use std::borrow::Cow;
-use std::ffi::CStr;
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::path::Path;
 
-/// Whether a symbolic link in the last segment stands for its target.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Follow {
-    Yes,
-    No,
+/// What a system call is given: a path from an open directory, or from the process's own.
+#[derive(Clone, Copy)]
+pub struct Name<'a> {
+    pub directory: Option<HandleRef<'a>>,
+    pub path: &'a [u8],
 }
 
 enum Directory<'a> {
-    Borrowed(BorrowedFd<'a>),
-    Owned(OwnedFd),
+    Borrowed(Option<HandleRef<'a>>),
+    Owned(Handle),
 }
 
 /// Where a file is or will be.
@@ -36,8 +36,8 @@ pub struct Place<'a> {
 
 impl<'a> Place<'a> {
     /// `path` from `directory`, or from the process's own.
-    pub fn new(directory: Option<BorrowedFd<'a>>, path: impl Into<Cow<'a, [u8]>>) -> Self {
-        let directory = Directory::Borrowed(directory.unwrap_or(CWD));
+    pub fn new(directory: Option<HandleRef<'a>>, path: impl Into<Cow<'a, [u8]>>) -> Self {
+        let directory = Directory::Borrowed(directory);
         Self { directory, name: path.into(), pinned: false, protection: None }
     }
 
@@ -45,10 +45,14 @@ impl<'a> Place<'a> {
         Self::new(None, path)
     }
 
+    pub fn of(path: &'a Path) -> Self {
+        Self::new(None, path.as_os_str().as_bytes())
+    }
+
     /// One entry of an open directory. No call on it follows a link.
-    pub fn entry(directory: BorrowedFd<'a>, name: &'a [u8]) -> Self {
+    pub fn entry(directory: HandleRef<'a>, name: &'a [u8]) -> Self {
         Self {
-            directory: Directory::Borrowed(directory),
+            directory: Directory::Borrowed(Some(directory)),
             name: name.into(),
             pinned: true,
             protection: None,
@@ -56,12 +60,12 @@ impl<'a> Place<'a> {
     }
 
     /// Like `new`, but fails if a link lies on the way, and no call on it follows one.
-    pub fn pinned(directory: Option<BorrowedFd<'a>>, path: &[u8]) -> io::Result<Self> {
-        let start = directory.unwrap_or(CWD);
+    pub fn pinned(directory: Option<HandleRef<'a>>, path: &[u8]) -> io::Result<Self> {
+        let open = |path| fs::open_without_links(Name { directory, path }).map(Directory::Owned);
         let (directory, name) = match parent(path) {
-            b"" => (Directory::Borrowed(start), path),
-            above if base_name(path).is_empty() => (open_without_links(start, above)?, &b"."[..]),
-            above => (open_without_links(start, above)?, &path[above.len()..]),
+            b"" => (Directory::Borrowed(directory), path),
+            above if base_name(path).is_empty() => (open(above)?, &b"."[..]),
+            above => (open(above)?, &path[above.len()..]),
         };
         Ok(Self { directory, name: name.to_vec().into(), pinned: true, protection: None })
     }
@@ -95,8 +99,8 @@ impl<'a> Place<'a> {
 
     pub fn to_owned(&self) -> io::Result<Place<'static>> {
         let directory = match self.at() {
-            at if at.as_raw_fd() == CWD.as_raw_fd() => Directory::Borrowed(CWD),
-            at => Directory::Owned(at.try_clone_to_owned()?),
+            None => Directory::Borrowed(None),
+            Some(at) => Directory::Owned(at.try_clone_to_owned()?),
         };
         Ok(Place {
             directory,
@@ -106,29 +110,33 @@ impl<'a> Place<'a> {
         })
     }
 
-    fn at(&self) -> BorrowedFd<'_> {
-        self.directory.as_fd()
-    }
-
-    /// The name for a call that can follow a link, which a final slash would force it to do.
-    fn target(&self) -> &[u8] {
-        if self.pinned { trim_slashes(&self.name) } else { &self.name }
-    }
-
-    fn lost_its_slash(&self) -> bool {
-        self.target().len() < self.name.len()
-    }
-
-    fn lookup(&self, follow: Follow) -> AtFlags {
-        if self.pinned || follow == Follow::No {
-            AtFlags::SYMLINK_NOFOLLOW
-        } else {
-            AtFlags::empty()
+    fn at(&self) -> Option<HandleRef<'_>> {
+        match &self.directory {
+            Directory::Borrowed(handle) => *handle,
+            Directory::Owned(handle) => Some(handle.as_handle()),
         }
     }
 
+    fn name(&self) -> Name<'_> {
+        Name { directory: self.at(), path: &self.name }
+    }
+
+    /// The name for a call that can follow a link, which a final slash would force it to do.
+    fn target(&self) -> Name<'_> {
+        let path = if self.pinned { trim_slashes(&self.name) } else { &self.name };
+        Name { directory: self.at(), path }
+    }
+
+    fn lost_its_slash(&self) -> bool {
+        self.target().path.len() < self.name.len()
+    }
+
+    fn lookup(&self, follow: Follow) -> Follow {
+        if self.pinned { Follow::No } else { follow }
+    }
+
     pub fn status(&self, follow: Follow) -> io::Result<Status> {
-        let status = Status::from(fs::statat(self.at(), self.target(), self.lookup(follow))?);
+        let status = fs::status(self.target(), self.lookup(follow))?;
         if self.lost_its_slash() && !status.is_directory() {
             return Err(Errno::NOTDIR.into());
         }
@@ -137,20 +145,16 @@ impl<'a> Place<'a> {
 
     /// When the file was made, if its file system records that.
     pub fn birth(&self, follow: Follow) -> Option<Time> {
-        let wanted = fs::StatxFlags::BTIME;
-        let found = fs::statx(self.at(), self.target(), self.lookup(follow), wanted).ok()?;
-        let time =
-            Time { seconds: found.stx_btime.tv_sec, nanoseconds: found.stx_btime.tv_nsec.into() };
-        (found.stx_mask & wanted.bits() != 0).then_some(time)
+        fs::birth(self.target(), self.lookup(follow))
     }
 
     /// Whether the effective user may use the file so.
     pub fn allows(&self, access: Access) -> bool {
-        fs::accessat(self.at(), &*self.name, access, AtFlags::EACCESS).is_ok()
+        fs::check_access(self.name(), access).is_ok()
     }
 
     pub fn read_link(&self) -> io::Result<Vec<u8>> {
-        Ok(fs::readlinkat(self.at(), self.target(), Vec::new())?.into_bytes())
+        fs::read_link(self.target())
     }
 
     /// Opens a file that exists.
@@ -168,16 +172,11 @@ impl<'a> Place<'a> {
             }
             flags |= Flags::DIRECTORY;
         }
-        if !self.lookup(follow).is_empty() {
-            flags |= Flags::NOFOLLOW;
-        }
-        flags |= Flags::CLOEXEC | Flags::NOCTTY;
-        let open = || fs::openat(self.at(), self.target(), flags, Mode::from_raw_mode(mode));
-        Ok(rustix::io::retry_on_intr(open)?.into())
+        fs::open(self.target(), flags, self.lookup(follow), mode)
     }
 
     /// Opens a directory for `entries`.
-    pub fn open_directory(&self, follow: Follow) -> io::Result<OwnedFd> {
+    pub fn open_directory(&self, follow: Follow) -> io::Result<Handle> {
         Ok(self.open(Flags::RDONLY | Flags::DIRECTORY, follow)?.into())
     }
 
@@ -187,7 +186,7 @@ impl<'a> Place<'a> {
         let is_new = reduced && (flags.contains(Flags::EXCL) || self.status(Follow::Yes).is_err());
         let file = self.open_with_mode(flags | Flags::CREATE, Follow::Yes, mode)?;
         if is_new {
-            fs::fchmod(&file, Mode::from_raw_mode(mode))?;
+            super::set_mode(&file, mode)?;
         }
         Ok(file)
     }
@@ -197,7 +196,7 @@ impl<'a> Place<'a> {
             return self.check(Refuse::Writing);
         }
         let (mode, reduced) = umask.apply(mode);
-        fs::mkdirat(self.at(), &*self.name, Mode::from_raw_mode(mode))?;
+        fs::make_directory(self.name(), mode)?;
         if reduced {
             self.set_mode(self.status(Follow::No)?.mode | mode)?;
         }
@@ -214,170 +213,56 @@ impl<'a> Place<'a> {
     ) -> io::Result<()> {
         self.check(Refuse::Redirecting)?;
         let (mode, reduced) = umask.apply(mode);
-        fs::mknodat(self.at(), &*self.name, kind, Mode::from_raw_mode(mode), device)?;
+        fs::make_special(self.name(), kind, device, mode)?;
         if reduced { self.set_mode(mode) } else { Ok(()) }
     }
 
     pub fn make_symlink(&self, target: &[u8]) -> io::Result<()> {
         self.check(Refuse::Redirecting)?;
-        Ok(fs::symlinkat(target, self.at(), &*self.name)?)
+        fs::make_symlink(target, self.name())
     }
 
     pub fn make_hard_link(&self, original: &Place<'_>, follow: Follow) -> io::Result<()> {
         self.check(Refuse::Redirecting)?;
         original.check(Refuse::Writing)?;
-        let follows = original.lookup(follow).is_empty();
-        let flags = if follows { AtFlags::SYMLINK_FOLLOW } else { AtFlags::empty() };
-        Ok(fs::linkat(original.at(), original.target(), self.at(), &*self.name, flags)?)
+        fs::make_hard_link(original.target(), original.lookup(follow), self.name())
     }
 
     pub fn rename(&self, to: &Place<'_>) -> io::Result<()> {
         self.check(Refuse::Redirecting)?;
         to.check(Refuse::Redirecting)?;
-        Ok(fs::renameat(self.at(), &*self.name, to.at(), &*to.name)?)
+        fs::rename(self.name(), to.name())
     }
 
     /// Renames only if nothing is at `to`. Some file systems refuse this with `EINVAL`.
     pub fn rename_to_new(&self, to: &Place<'_>) -> io::Result<()> {
         self.check(Refuse::Redirecting)?;
         to.check(Refuse::Redirecting)?;
-        Ok(fs::renameat_with(self.at(), &*self.name, to.at(), &*to.name, RenameFlags::NOREPLACE)?)
+        fs::rename_to_new(self.name(), to.name())
     }
 
     pub fn remove_file(&self) -> io::Result<()> {
         self.check(Refuse::Redirecting)?;
-        Ok(fs::unlinkat(self.at(), &*self.name, AtFlags::empty())?)
+        fs::remove_file(self.name())
     }
 
     pub fn remove_directory(&self) -> io::Result<()> {
         self.check(Refuse::Removing)?;
-        Ok(fs::unlinkat(self.at(), &*self.name, AtFlags::REMOVEDIR)?)
+        fs::remove_directory(self.name())
     }
 
     pub fn set_mode(&self, mode: u32) -> io::Result<()> {
         self.check(Refuse::Writing)?;
-        let mode = Mode::from_raw_mode(mode);
-        if self.pinned {
-            match self
-                .target()
-                .into_with_c_str(|name| chmod_without_following(self.at(), name, mode))
-            {
-                Err(Errno::NOSYS | Errno::PERM) => {}
-                changed => return Ok(changed?),
-            }
-            // Before Linux 6.6 only a descriptor is proof against a link, where one can be had.
-            match self.status(Follow::No)?.kind {
-                Kind::Symlink => return Err(Errno::LOOP.into()),
-                Kind::RegularFile | Kind::Directory => {
-                    match self.open(Flags::RDONLY | Flags::NONBLOCK, Follow::No) {
-                        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {}
-                        file => return Ok(fs::fchmod(file?, mode)?),
-                    }
-                }
-                _ => {}
-            }
-        }
-        Ok(fs::chmodat(self.at(), self.target(), mode, AtFlags::empty())?)
+        fs::set_mode(self.target(), mode, self.lookup(Follow::Yes))
     }
 
     pub fn set_owner(&self, owner: Option<u32>, group: Option<u32>) -> io::Result<()> {
         self.check(Refuse::Writing)?;
-        let known = |id: Option<u32>| id.filter(|&id| id != u32::MAX);
-        let (owner, group) = (known(owner).map(Uid::from_raw), known(group).map(Gid::from_raw));
-        Ok(fs::chownat(self.at(), self.target(), owner, group, AtFlags::SYMLINK_NOFOLLOW)?)
+        fs::set_owner(self.target(), owner, group)
     }
 
     pub fn set_times(&self, accessed: Time, modified: Time, follow: Follow) -> io::Result<()> {
         self.check(Refuse::Writing)?;
-        let times = Time::pair(accessed, modified);
-        Ok(fs::utimensat(self.at(), self.target(), &times, self.lookup(follow))?)
+        fs::set_times(self.target(), [accessed, modified], self.lookup(follow))
     }
-}
-
-impl AsFd for Directory<'_> {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        match self {
-            Self::Borrowed(descriptor) => *descriptor,
-            Self::Owned(descriptor) => descriptor.as_fd(),
-        }
-    }
-}
-
-fn chmod_without_following(
-    directory: BorrowedFd<'_>,
-    name: &CStr,
-    mode: Mode,
-) -> Result<(), Errno> {
-    /// `fchmodat2`, on every architecture.
-    const NUMBER: libc::c_long = 452;
-    // SAFETY: the call only reads the name, which outlives it.
-    match unsafe {
-        libc::syscall(
-            NUMBER,
-            directory.as_raw_fd(),
-            name.as_ptr(),
-            mode.bits(),
-            libc::AT_SYMLINK_NOFOLLOW,
-        )
-    } {
-        0 => Ok(()),
-        _ => Err(Errno::from_io_error(&io::Error::last_os_error()).unwrap_or(Errno::IO)),
-    }
-}
-
-fn open_without_links<'a>(start: BorrowedFd<'a>, path: &[u8]) -> io::Result<Directory<'a>> {
-    let flags = Flags::PATH | Flags::DIRECTORY | Flags::CLOEXEC;
-    match fs::openat2(start, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS) {
-        // Kernels before 5.6 lack the call, and some system call filters refuse it.
-        Err(Errno::NOSYS | Errno::PERM) => {}
-        opened => return Ok(Directory::Owned(opened?)),
-    }
-    let mut directory = Directory::Borrowed(start);
-    let root = path.starts_with(b"/").then_some(&b"/"[..]);
-    for name in root.into_iter().chain(path.split(|&byte| byte == b'/')) {
-        if !name.is_empty() {
-            let next = fs::openat(&directory, name, flags | Flags::NOFOLLOW, Mode::empty())?;
-            directory = Directory::Owned(next);
-        }
-    }
-    Ok(directory)
-}
-
-pub struct Entry {
-    pub name: Vec<u8>,
-    /// `Unknown` on file systems that do not say.
-    pub kind: Kind,
-    pub inode: u64,
-}
-
-/// All of an open directory but `.` and `..`, in its own order.
-pub fn entries(directory: BorrowedFd<'_>) -> io::Result<Vec<Entry>> {
-    // On the stack, every page of it would be touched, however small the directory.
-    let mut buffer = Vec::<u8>::with_capacity(32 * 1024);
-    let mut reader = fs::RawDir::new(directory, buffer.spare_capacity_mut());
-    let mut entries = Vec::new();
-    while let Some(entry) = reader.next() {
-        let entry = entry?;
-        let name = entry.file_name().to_bytes();
-        if name != b"." && name != b".." {
-            entries.push(Entry {
-                name: name.to_vec(),
-                kind: entry.file_type(),
-                inode: entry.ino(),
-            });
-        }
-    }
-    Ok(entries)
-}
-
-pub fn current_directory() -> io::Result<Vec<u8>> {
-    let path = rustix::process::getcwd(Vec::new())?.into_bytes();
-    if path.starts_with(b"/") { Ok(path) } else { Err(Errno::NOENT.into()) }
-}
-
-/// Where an open directory is now, if `/proc` is there to say.
-pub fn path_of(directory: BorrowedFd<'_>) -> Option<Vec<u8>> {
-    let link = format!("/proc/self/fd/{}", directory.as_raw_fd());
-    let path = fs::readlink(link, Vec::new()).ok()?.into_bytes();
-    (path.starts_with(b"/") && !path.ends_with(b" (deleted)")).then_some(path)
 }

@@ -15,7 +15,7 @@ pub fn failure(message: impl Into<String>) -> Stop {
 }
 
 pub fn is(error: &io::Error, code: Errno) -> bool {
-    error.raw_os_error() == Some(code.raw_os_error())
+    Errno::from_io_error(error) == Some(code)
 }
 
 pub trait Explain<T> {

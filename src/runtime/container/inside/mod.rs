@@ -115,7 +115,8 @@ impl<'a> Channel<'a> {
 }
 
 fn serve(mut channel: Channel, stamp: Vec<u8>, life: Life) -> io::Result<()> {
-    let workspace = rustix::fs::stat(places::WORKSPACE).map(|it| Fingerprint::of(&it.into()));
+    let workspace = crate::sys::fs::status(places::WORKSPACE.as_ref(), crate::sys::fs::Follow::Yes)
+        .map(|it| Fingerprint::of(&it));
     let (user, workspace) = (Owner::caller().user, workspace.unwrap_or_default());
     channel.send(Kind::Hello, &Hello { protocol: PROTOCOL, stamp, user, workspace }.encode())?;
     let request = Request::decode(channel.expect(Kind::Request)?)?;

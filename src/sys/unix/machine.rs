@@ -1,9 +1,6 @@
 //! The size of the machine, as far as this process may use it.
 
-/// The processors that we may run on. Unlike std's answer, it costs one system call.
-pub fn cores() -> usize {
-    rustix::thread::sched_getaffinity(None).map_or(1, |set| set.count() as usize)
-}
+pub use super::backend::cores;
 
 /// All the processors, whether or not we may run on them.
 pub fn installed_cores() -> usize {
@@ -14,8 +11,9 @@ pub fn installed_cores() -> usize {
 
 /// The physical memory, in bytes.
 pub fn memory() -> u64 {
-    let machine = rustix::system::sysinfo();
-    machine.totalram as u64 * u64::from(machine.mem_unit)
+    // SAFETY: takes no pointer.
+    let pages = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) };
+    pages.max(0) as u64 * rustix::param::page_size() as u64
 }
 
 /// What `uname` tells.

@@ -2,21 +2,24 @@
 //!
 //! Everything that the program starts stays beneath its reaper, whatever session it moves to, so
 //! one command's tree can be told from another's. The reaper shares our memory and executes
-//! nothing: it costs one `clone`, and works for a library caller too. Like the code in `exec`, it
+//! nothing: it costs one `clone`, and works for a library caller too. Like the code in `vfork`, it
 //! may not allocate, lock or unwind.
 
-use super::exec::{Plan, checked};
-use super::process::{Child, Group, Spawn, reap};
-use super::raw::{self, syscall};
-use super::signal::{Signal, SignalSet};
-use super::supervise::STOPPING;
+use super::raw::{self, checked, syscall};
+use super::stacks::Stack;
+use super::vfork::Vfork;
+use crate::sys::process::{Child, Group, Spawn};
+use crate::sys::signal::{Signal, SignalSet};
+use crate::sys::supervise::STOPPING;
+use crate::sys::unix::child::reap;
 use std::fs::File;
 use std::io::{self, Read};
-use std::mem::{MaybeUninit, size_of_val, zeroed};
+use std::mem::{size_of_val, zeroed};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::os::unix::net::UnixStream;
 
-const STACK_SIZE: usize = 32 << 10;
+/// Where each descriptor must be closed by itself, a limit of a billion would take minutes.
+const MAX_CLOSED: u64 = 16 << 10;
 
 /// Dropping it lets go of whatever still runs beneath it.
 pub(super) struct Reaper {
@@ -25,16 +28,16 @@ pub(super) struct Reaper {
     pub program: i32,
     /// Ends when the reaper has no descendant left.
     line: UnixStream,
-    _stack: Box<[MaybeUninit<u8>]>,
+    _stack: Stack,
 }
 
 struct Orders<'a> {
-    plan: &'a Plan<'a>,
+    vfork: &'a Vfork<'a>,
     /// Takes the program's pid or minus an `errno`, and later its wait status.
     reports: RawFd,
     line: RawFd,
     /// Gets what the program sends to its parent. Zero where that would be a library's caller.
-    heir: i32,
+    forward_to: i32,
     is_tied: bool,
     /// Takes the reaper out of our process group, so that it outlives a KILL to the group.
     leaves_group: bool,
@@ -42,26 +45,26 @@ struct Orders<'a> {
 
 impl Reaper {
     pub fn start(spawn: &Spawn<'_>, group: Group) -> io::Result<(Self, Child)> {
-        let plan = Plan::new(spawn, group)?;
+        let vfork = Vfork::new(spawn, group)?;
         let (reports, their_reports) = io::pipe()?;
         let (line, their_line) = UnixStream::pair()?;
         let orders = Orders {
-            plan: &plan,
+            vfork: &vfork,
             reports: their_reports.as_raw_fd(),
             line: their_line.as_raw_fd(),
-            heir: if super::owns_process() { std::process::id() as i32 } else { 0 },
+            forward_to: if crate::sys::owns_process() { std::process::id() as i32 } else { 0 },
             is_tied: spawn.is_tied,
             leaves_group: spawn.is_tied && matches!(group, Group::Detached | Group::OnTerminal),
         };
-        let mut stack = Box::new_uninit_slice(STACK_SIZE);
+        let stack = Stack::new()?;
         let mask = raw::block_signals(!0);
         // With no exit signal, a caller's own `wait` and SIGCHLD handler never meet the reaper.
         // Emulators know only threads and forks, and a fork does as well.
         // SAFETY: the orders outlive the first report, and the stack outlives the process.
         let pid = unsafe {
-            match raw::clone(libc::CLONE_VM, &mut stack, serve, &orders) {
+            match raw::clone(libc::CLONE_VM, stack.top(), serve, &orders) {
                 refused if refused == -libc::EINVAL as isize => {
-                    raw::clone(libc::SIGCHLD, &mut stack, serve, &orders)
+                    raw::clone(libc::SIGCHLD, stack.top(), serve, &orders)
                 }
                 pid => pid,
             }
@@ -110,7 +113,7 @@ unsafe extern "C" fn serve(orders: *const Orders<'_>) -> ! {
     // SAFETY: the orders last until our first report, and are not used after it. The calls take
     // pointers to our own locals, with their sizes.
     unsafe {
-        let &Orders { plan, reports, line, heir, is_tied, leaves_group } = &*orders;
+        let &Orders { vfork, reports, line, forward_to, is_tied, leaves_group } = &*orders;
         if leaves_group {
             syscall!(SYS_setsid);
         }
@@ -119,11 +122,11 @@ unsafe extern "C" fn serve(orders: *const Orders<'_>) -> ! {
         let all = !0u64;
         let signals =
             syscall!(SYS_signalfd4, -1i32, &raw const all, 8, libc::O_CLOEXEC | libc::O_NONBLOCK);
-        let program = if signals < 0 { signals } else { plan.vfork() };
-        if program > 0 && plan.failure() < 0 {
+        let program = if signals < 0 { signals } else { vfork.start() };
+        if program > 0 && vfork.failure() < 0 {
             syscall!(SYS_wait4, program);
         }
-        let started = if plan.failure() < 0 { plan.failure() } else { program } as i32;
+        let started = if vfork.failure() < 0 { vfork.failure() } else { program } as i32;
         syscall!(SYS_write, reports, &raw const started, 4);
         if started < 0 {
             raw::exit(0);
@@ -135,7 +138,7 @@ unsafe extern "C" fn serve(orders: *const Orders<'_>) -> ! {
             reports,
             line,
             signals: signals as RawFd,
-            heir,
+            forward_to,
             is_tied,
             seen,
             status: None,
@@ -154,7 +157,9 @@ unsafe fn close_all_but(mut kept: [RawFd; 3]) {
         unsafe {
             if first < next && syscall!(SYS_close_range, first, next - 1, 0) < 0 {
                 // Linux before 5.9.
-                for fd in first..next.min(first + 4096) {
+                let mut limits = [0u64; 2];
+                syscall!(SYS_prlimit64, 0, libc::RLIMIT_NOFILE, 0, limits.as_mut_ptr());
+                for fd in first..next.min(limits[0].clamp(1 << 10, MAX_CLOSED) as RawFd) {
                     syscall!(SYS_close, fd);
                 }
             }
@@ -168,7 +173,7 @@ struct Watch {
     reports: RawFd,
     line: RawFd,
     signals: RawFd,
-    heir: i32,
+    forward_to: i32,
     is_tied: bool,
     seen: SignalSet,
     /// The program's wait status, until it is reported.
@@ -184,9 +189,9 @@ impl Watch {
                 events: libc::POLLIN,
                 revents: 0,
             });
-            let mut patience = [1i64, 0];
+            let mut hold_time = [1i64, 0];
             let timeout =
-                if self.status.is_some() { patience.as_mut_ptr() } else { std::ptr::null_mut() };
+                if self.status.is_some() { hold_time.as_mut_ptr() } else { std::ptr::null_mut() };
             // SAFETY: the kernel updates two entries, and the time if there is one.
             let is_late = unsafe { syscall!(SYS_ppoll, waits.as_mut_ptr(), 2, timeout) } == 0;
             self.read_signals();
@@ -199,7 +204,7 @@ impl Watch {
             // A program can die of Ctrl-C before ivk has noticed its own. Held back until ivk
             // asks about the signal, the status cannot let a script or a graph go on.
             let is_held =
-                self.heir != 0 && STOPPING.iter().any(|&signal| self.seen.contains(signal));
+                self.forward_to != 0 && STOPPING.iter().any(|&signal| self.seen.contains(signal));
             if let Some(status) = self.status.take_if(|_| is_late || !is_held) {
                 // SAFETY: the kernel reads one integer.
                 unsafe { syscall!(SYS_write, self.reports, &raw const status, 4) };
@@ -217,8 +222,8 @@ impl Watch {
             while syscall!(SYS_read, self.signals, &raw mut info, size_of_val(&info)) > 0 {
                 let from_program =
                     info.ssi_code == libc::SI_USER && info.ssi_pid as i32 == self.program;
-                if from_program && self.heir != 0 {
-                    syscall!(SYS_kill, self.heir, info.ssi_signo);
+                if from_program && self.forward_to != 0 {
+                    syscall!(SYS_kill, self.forward_to, info.ssi_signo);
                 } else if let Some(signal) = Signal::from_number(info.ssi_signo as i32) {
                     self.seen = self.seen.with(signal);
                 }

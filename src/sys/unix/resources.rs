@@ -1,6 +1,6 @@
 //! Who this process is, what it may use, and what it has used.
 
-use super::process::{Resource, Rlimit};
+use crate::sys::process::{Resource, Rlimit};
 use rustix::process::{self, Pid};
 use std::io;
 use std::sync::OnceLock;
@@ -27,10 +27,10 @@ static OPEN_FILES_AT_START: OnceLock<Rlimit> = OnceLock::new();
 /// What a child would inherit.
 pub fn limit(resource: Resource) -> Rlimit {
     let kept = open_files_at_start().filter(|_| resource == Resource::Nofile);
-    kept.unwrap_or_else(|| process::getrlimit(resource))
+    kept.unwrap_or_else(|| own_limit(resource))
 }
 
-pub(super) fn open_files_at_start() -> Option<Rlimit> {
+pub(in crate::sys) fn open_files_at_start() -> Option<Rlimit> {
     OPEN_FILES_AT_START.get().copied()
 }
 
@@ -38,19 +38,44 @@ pub(super) fn open_files_at_start() -> Option<Rlimit> {
 /// old limit back, and a library's caller keeps its own.
 pub fn allow_open_files(wanted: usize) -> usize {
     let count = |limit: Option<u64>| limit.map_or(usize::MAX, |limit| limit as usize);
-    let old = process::getrlimit(Resource::Nofile);
+    let old = own_limit(Resource::Nofile);
     let raised = count(old.maximum).min(wanted);
-    if raised <= count(old.current) || !super::owns_process() {
+    if raised <= count(old.current) || !crate::sys::owns_process() {
         return count(old.current);
     }
     OPEN_FILES_AT_START.get_or_init(|| old);
     let new = Rlimit { current: Some(raised as u64), ..old };
-    process::setrlimit(Resource::Nofile, new).map_or(count(old.current), |()| raised)
+    set_limit(Resource::Nofile, new).map_or(count(old.current), |()| raised)
 }
 
 /// Only for code that owns the process.
 pub fn set_limit(resource: Resource, limit: Rlimit) -> io::Result<()> {
-    Ok(process::setrlimit(resource, limit)?)
+    let limit = process::Rlimit { current: limit.current, maximum: limit.maximum };
+    Ok(process::setrlimit(native(resource), limit)?)
+}
+
+fn own_limit(resource: Resource) -> Rlimit {
+    let process::Rlimit { current, maximum } = process::getrlimit(native(resource));
+    Rlimit { current, maximum }
+}
+
+pub(in crate::sys) fn native(resource: Resource) -> process::Resource {
+    match resource {
+        // macOS has one limit under both names.
+        #[cfg(target_os = "macos")]
+        Resource::Rss => process::Resource::As,
+        #[cfg(not(target_os = "macos"))]
+        Resource::Rss => process::Resource::Rss,
+        Resource::As => process::Resource::As,
+        Resource::Core => process::Resource::Core,
+        Resource::Cpu => process::Resource::Cpu,
+        Resource::Data => process::Resource::Data,
+        Resource::Fsize => process::Resource::Fsize,
+        Resource::Memlock => process::Resource::Memlock,
+        Resource::Nofile => process::Resource::Nofile,
+        Resource::Nproc => process::Resource::Nproc,
+        Resource::Stack => process::Resource::Stack,
+    }
 }
 
 pub fn user() -> u32 {

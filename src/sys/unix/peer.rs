@@ -1,9 +1,9 @@
 //! What Linux can tell of a unix socket and its other end.
 
+pub use super::socket::is_bound;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, RawFd};
-use std::os::unix::net::{UnixDatagram, UnixStream};
-use std::path::Path;
+use std::os::unix::net::UnixStream;
 
 /// A copy of the socket that this process was started with under this number.
 pub fn inherited(number: RawFd) -> io::Result<UnixStream> {
@@ -15,14 +15,8 @@ pub fn inherited(number: RawFd) -> io::Result<UnixStream> {
     }
 }
 
-/// Whether a stream socket that we may use is open at this path. Linux tells a datagram socket so
-/// without waking the listener.
-pub fn is_bound(path: &Path) -> bool {
-    let knocked = UnixDatagram::unbound().and_then(|socket| socket.connect(path));
-    knocked.is_err_and(|error| error.raw_os_error() == Some(libc::EPROTOTYPE))
-}
-
 /// Whether the peer is outside our pid namespace, which the kernel reports as pid 0.
+#[cfg(target_os = "linux")]
 pub fn is_outside_namespace(socket: impl AsFd) -> bool {
     let mut peer = libc::ucred { pid: -1, uid: 0, gid: 0 };
     let mut size = size_of_val(&peer) as libc::socklen_t;

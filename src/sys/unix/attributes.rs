@@ -1,7 +1,7 @@
 //! Extended attributes, among which the system keeps access control lists.
 
-use super::Errno;
 use rustix::fs;
+use rustix::io::Errno;
 use std::io;
 use std::os::fd::AsFd;
 

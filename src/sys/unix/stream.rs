@@ -1,30 +1,28 @@
 //! Reads and writes that never block, on descriptors whose flags are shared and so cannot change.
 
-use super::wait;
-use rustix::event::{PollFd, PollFlags};
-use rustix::io::{Errno, ReadWriteFlags, retry_on_intr};
-use rustix::pipe::{PipeFlags, SpliceFlags};
+use super::backend;
+pub use super::backend::{Peeker, grow_pipe};
+use crate::sys::wait::{self, Source};
+use rustix::io::{Errno, retry_on_intr};
 use std::fs::File;
-use std::io::{self, IoSlice, IoSliceMut, Seek, Write};
+use std::io::{self, Seek, Write};
 use std::os::fd::{AsFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::time::Instant;
 
 /// The most that a pipe takes in one piece, never mixed with another writer's bytes.
 pub const ATOMIC_WRITE: usize = libc::PIPE_BUF;
-/// The offset that means "where the descriptor is".
-const CURRENT: u64 = u64::MAX;
 
 /// A reading and a writing end.
 pub fn pipe() -> io::Result<(OwnedFd, OwnedFd)> {
-    Ok(rustix::pipe::pipe_with(PipeFlags::CLOEXEC)?)
+    let (reader, writer) = io::pipe()?;
+    Ok((reader.into(), writer.into()))
 }
 
 /// `None` if there is nothing to read yet. Not for regular files, which need no waiting.
 pub fn try_read(source: BorrowedFd<'_>, buffer: &mut [u8]) -> io::Result<Option<usize>> {
-    let slices = &mut [IoSliceMut::new(buffer)];
-    match rustix::io::preadv2(source, slices, CURRENT, ReadWriteFlags::NOWAIT) {
+    match backend::read_no_wait(source, buffer) {
         Err(error) if lacks_no_wait(error) => {
-            when_ready(source, PollFlags::IN, || rustix::io::read(source, &mut *buffer))
+            when_ready(Source::readable(source), || rustix::io::read(source, &mut *buffer))
         }
         result => unless_blocked(result),
     }
@@ -32,10 +30,10 @@ pub fn try_read(source: BorrowedFd<'_>, buffer: &mut [u8]) -> io::Result<Option<
 
 /// `None` if there is no room yet. Not for regular files either.
 pub fn try_write(sink: BorrowedFd<'_>, data: &[u8]) -> io::Result<Option<usize>> {
-    match rustix::io::pwritev2(sink, &[IoSlice::new(data)], CURRENT, ReadWriteFlags::NOWAIT) {
+    match backend::write_no_wait(sink, data) {
         Err(error) if lacks_no_wait(error) => {
             let fits = &data[..data.len().min(ATOMIC_WRITE)];
-            when_ready(sink, PollFlags::OUT, || rustix::io::write(sink, fits))
+            when_ready(Source::writable(sink), || rustix::io::write(sink, fits))
         }
         result => unless_blocked(result),
     }
@@ -47,51 +45,31 @@ fn lacks_no_wait(error: Errno) -> bool {
 }
 
 fn when_ready(
-    descriptor: BorrowedFd<'_>,
-    event: PollFlags,
+    source: Source<'_>,
     transfer: impl FnMut() -> Result<usize, Errno>,
 ) -> io::Result<Option<usize>> {
-    match wait::any(&mut [PollFd::from_borrowed_fd(descriptor, event)], Some(Instant::now()))? {
+    match wait::first(&mut [source], Some(Instant::now()))? {
         Some(_) => unless_blocked(retry_on_intr(transfer)),
         None => Ok(None),
     }
 }
 
-fn unless_blocked(result: Result<usize, Errno>) -> io::Result<Option<usize>> {
+pub(in crate::sys) fn unless_blocked(result: Result<usize, Errno>) -> io::Result<Option<usize>> {
     match result {
         Err(Errno::AGAIN | Errno::INTR) => Ok(None),
         result => Ok(Some(result?)),
     }
 }
 
-/// Looks into pipes without taking anything out of them.
-pub struct Peeker((OwnedFd, OwnedFd));
-
-impl Peeker {
-    pub fn new() -> io::Result<Self> {
-        pipe().map(Self)
-    }
-
-    /// Appends a copy of what the pipe holds. Gives `None` if that is nothing yet.
-    pub fn peek(&self, pipe: BorrowedFd<'_>, copy: &mut Vec<u8>) -> io::Result<Option<usize>> {
-        let (reader, writer) = &self.0;
-        let room = copy.capacity() - copy.len();
-        let copied = unless_blocked(rustix::pipe::tee(pipe, writer, room, SpliceFlags::NONBLOCK))?;
-        if copied.is_some_and(|length| length > 0) {
-            read_more(reader.as_fd(), copy)?;
-        }
-        Ok(copied)
-    }
-}
-
-/// A descriptor from which exactly these bytes can be read. It needs no file system.
+/// A descriptor from which exactly these bytes can be read. On Linux it needs no file system.
 pub fn holding(data: &[u8]) -> io::Result<OwnedFd> {
     let (reader, writer) = pipe()?;
     never_block(writer.as_fd())?;
     if rustix::io::write(&writer, data) == Ok(data.len()) {
         return Ok(reader);
     }
-    let mut file = File::from(rustix::fs::memfd_create("ivk", rustix::fs::MemfdFlags::CLOEXEC)?);
+    let in_memory = backend::memory_file().map(File::from);
+    let mut file = in_memory.map_or_else(crate::sys::temp::nameless_file, Ok)?;
     file.write_all(data)?;
     file.rewind()?;
     Ok(file.into())
@@ -156,11 +134,6 @@ pub fn is_hang_up(error: &io::Error) -> bool {
     matches!(Errno::from_io_error(error), Some(Errno::IO | Errno::CONNRESET))
 }
 
-/// Asks for a larger pipe, so that its writer and reader wait less for each other.
-pub fn grow_pipe(pipe: BorrowedFd<'_>, size: usize) {
-    let _ = rustix::pipe::fcntl_setpipe_size(pipe, size);
-}
-
 /// A file's offset.
 pub fn position(file: BorrowedFd<'_>) -> io::Result<u64> {
     Ok(rustix::fs::tell(file)?)
@@ -177,7 +150,7 @@ pub fn read_at(file: BorrowedFd<'_>, buffer: &mut [u8], offset: u64) -> io::Resu
 
 /// Has the kernel copy from one file's offset to another's. Zero at the end, and where it cannot.
 pub fn copy_in_kernel(from: BorrowedFd<'_>, to: BorrowedFd<'_>, most: usize) -> usize {
-    rustix::fs::copy_file_range(from, None, to, None, most).unwrap_or(0)
+    backend::copy_in_kernel(from, to, None, most)
 }
 
 /// The process's own standard input.
@@ -191,4 +164,9 @@ pub fn stdout() -> BorrowedFd<'static> {
 
 pub fn stderr() -> BorrowedFd<'static> {
     rustix::stdio::stderr()
+}
+
+/// Whether a read or a write of this descriptor may wait.
+pub fn blocks(descriptor: BorrowedFd<'_>) -> io::Result<bool> {
+    Ok(!rustix::fs::fcntl_getfl(descriptor)?.contains(rustix::fs::OFlags::NONBLOCK))
 }

@@ -1,8 +1,10 @@
 //! Stream sockets: those with a path on this machine, and what std lacks for TCP.
 
-use super::handle::{Handle, HandleRef};
+use super::backend::{SEND_QUIETLY, open_socket};
+pub use super::backend::{accept, acknowledge_at_once, is_bound};
+use crate::sys::handle::{Handle, HandleRef};
 use rustix::io::{Errno, retry_on_intr};
-use rustix::net::{self, AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType};
+use rustix::net::{self, AddressFamily, RecvFlags, SendFlags};
 use std::io;
 use std::net::{Shutdown, SocketAddr};
 use std::os::unix::net::{UnixListener, UnixStream};
@@ -14,14 +16,9 @@ pub type LocalStream = UnixStream;
 /// Takes [`LocalStream`]s at a path.
 pub type LocalListener = UnixListener;
 
-fn open(family: AddressFamily) -> io::Result<Handle> {
-    let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
-    Ok(net::socket_with(family, SocketType::STREAM, flags, None)?)
-}
-
 /// A connection that never blocks. A listener whose queue is full refuses it.
 pub fn connect_local(path: &Path) -> io::Result<Handle> {
-    let socket = open(AddressFamily::UNIX)?;
+    let socket = open_socket(AddressFamily::UNIX)?;
     net::connect(&socket, &net::SocketAddrUnix::new(path)?)?;
     Ok(socket)
 }
@@ -31,7 +28,8 @@ pub fn connect_tcp(
     peer: SocketAddr,
     until_writable: impl FnOnce(HandleRef<'_>) -> io::Result<()>,
 ) -> io::Result<Handle> {
-    let socket = open(if peer.is_ipv4() { AddressFamily::INET } else { AddressFamily::INET6 })?;
+    let socket =
+        open_socket(if peer.is_ipv4() { AddressFamily::INET } else { AddressFamily::INET6 })?;
     net::sockopt::set_tcp_nodelay(&socket, true)?;
     match net::connect(&socket, &peer) {
         Err(Errno::INPROGRESS) => until_writable(std::os::fd::AsFd::as_fd(&socket))?,
@@ -41,19 +39,14 @@ pub fn connect_tcp(
     Ok(socket)
 }
 
-/// The next connection of a listener of either kind. It blocks, whether or not the listener does.
-pub fn accept(listener: HandleRef<'_>) -> io::Result<Handle> {
-    Ok(net::accept_with(listener, SocketFlags::CLOEXEC)?)
-}
-
 /// A write that never raises SIGPIPE, which a library's caller may not be ignoring.
 pub fn send(socket: HandleRef<'_>, bytes: &[u8]) -> io::Result<usize> {
-    Ok(retry_on_intr(|| net::send(socket, bytes, SendFlags::NOSIGNAL))?)
+    Ok(retry_on_intr(|| net::send(socket, bytes, SEND_QUIETLY))?)
 }
 
 /// As [`send`], but `WouldBlock` where there is no room.
 pub fn send_now(socket: HandleRef<'_>, bytes: &[u8]) -> io::Result<usize> {
-    Ok(retry_on_intr(|| net::send(socket, bytes, SendFlags::NOSIGNAL | SendFlags::DONTWAIT))?)
+    Ok(retry_on_intr(|| net::send(socket, bytes, SEND_QUIETLY | SendFlags::DONTWAIT))?)
 }
 
 /// Reads into the room that the vector has to spare; `WouldBlock` if nothing has come.

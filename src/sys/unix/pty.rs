@@ -1,6 +1,6 @@
 //! Pseudo-terminals.
 
-use super::terminal::Size;
+use crate::sys::terminal::Size;
 use rustix::fs::{Mode, OFlags};
 use rustix::pty::{OpenptFlags, openpt, ptsname, unlockpt};
 use rustix::termios::{OptionalActions, Winsize, tcgetattr, tcsetattr, tcsetwinsize};

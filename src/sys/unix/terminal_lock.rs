@@ -3,7 +3,7 @@
 //! It is a record lock on one byte of `/dev/tty`, at the session's id. So it needs no file of ours,
 //! and the kernel releases it however its holder ends.
 
-use super::terminal;
+use crate::sys::terminal;
 use std::fs::File;
 use std::os::fd::AsRawFd;
 

@@ -1,6 +1,6 @@
 //! The two files that a plain `open` does not serve: a FIFO, and a null device that is not there.
 
-use super::{Flags, Follow, Place};
+use crate::sys::fs::{Flags, Follow, Place};
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};

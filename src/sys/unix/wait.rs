@@ -1,8 +1,8 @@
 //! The one way to wait: for handles to become readable or writable, with a deadline.
 //!
-//! A child's end, a [`super::Flag`] and a mailbox each have a handle that becomes readable.
+//! A child's end, a [`crate::sys::Flag`] and a mailbox each have a handle that becomes readable.
 
-use super::handle::HandleRef;
+use crate::sys::handle::HandleRef;
 pub use rustix::event::{PollFd, PollFlags};
 use rustix::event::{Timespec, poll};
 use std::io;

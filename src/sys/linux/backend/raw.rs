@@ -5,12 +5,12 @@
 
 use std::arch::asm;
 use std::ffi::c_long;
-use std::mem::MaybeUninit;
+use std::io;
 
 /// Calls the kernel with up to six arguments. An error is a negative `errno`.
 macro_rules! syscall {
     ($number:ident $(, $argument:expr)*) => {
-        $crate::sys::raw::call(libc::$number, &[$($argument as usize),*])
+        $crate::sys::linux::backend::raw::call(libc::$number, &[$($argument as usize),*])
     };
 }
 pub(super) use syscall;
@@ -43,16 +43,16 @@ pub(super) fn exit(status: i32) -> ! {
     }
 }
 
-/// Starts a process that runs `entry(argument)` on `stack`, and gives its pid.
+/// Starts a process that runs `entry(argument)` on the stack below `top`, and gives its pid.
 ///
 /// With `CLONE_VM`, the stack and the argument must outlive the new process's use of them.
 pub(super) unsafe fn clone<T>(
     flags: i32,
-    stack: &mut [MaybeUninit<u8>],
+    top: *mut u8,
     entry: unsafe extern "C" fn(*const T) -> !,
     argument: *const T,
 ) -> isize {
-    let top = stack.as_mut_ptr_range().end as usize & !15;
+    let top = top as usize & !15;
     let result;
     #[cfg(target_arch = "x86_64")]
     // SAFETY: only the parent leaves the block; the child calls `entry` on an aligned stack.
@@ -94,4 +94,8 @@ pub(super) fn set_ignored(signal: i32, ignored: bool) {
     let action: Action = [if ignored { libc::SIG_IGN } else { libc::SIG_DFL }, 0, 0, 0];
     // SAFETY: the kernel reads one action, which names no function.
     unsafe { syscall!(SYS_rt_sigaction, signal, &raw const action, 0, 8) };
+}
+
+pub(super) fn checked(result: isize) -> io::Result<i32> {
+    if result < 0 { Err(io::Error::from_raw_os_error(-result as i32)) } else { Ok(result as i32) }
 }

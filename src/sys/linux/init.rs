@@ -2,14 +2,15 @@
 //!
 //! PID 1 forks and does only that, so the rest of ivk is an ordinary process.
 
-use super::process::Exit;
-use super::raw;
+use crate::sys::process::Exit;
+use crate::sys::signal::SignalSet;
+use crate::sys::unix::signal::set_blocked;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 static OWNS_NAMESPACE: AtomicBool = AtomicBool::new(false);
 
 /// Whether every other process in sight is ours, because we were started as PID 1.
-pub(super) fn owns_namespace() -> bool {
+pub(in crate::sys) fn owns_namespace() -> bool {
     OWNS_NAMESPACE.load(Ordering::Relaxed)
 }
 
@@ -19,11 +20,11 @@ pub fn leave_init_behind() {
         return;
     }
     OWNS_NAMESPACE.store(true, Ordering::Relaxed);
-    let mask = raw::block_signals(!0);
+    let mask = set_blocked(SignalSet(!0));
     // SAFETY: there is one thread.
     match unsafe { libc::fork() } {
         child @ 1.. => serve(child),
-        _ => raw::block_signals(mask),
+        _ => set_blocked(mask),
     };
 }
 
@@ -42,7 +43,7 @@ fn serve(child: i32) -> ! {
             let mut status = 0;
             while let pid @ 1.. = libc::waitpid(-1, &mut status, libc::WNOHANG | libc::__WALL) {
                 if pid == child {
-                    raw::exit(Exit::from_wait_status(status).status().into());
+                    libc::_exit(Exit::from_wait_status(status).status().into());
                 }
             }
         }

@@ -93,7 +93,7 @@ impl Notifier {
             } else if let (Some(directory), Some(name)) =
                 (self.directories.get(&event.wd()), event.file_name())
             {
-                let path = super::fs::join(directory, name.to_bytes());
+                let path = crate::sys::fs::join(directory, name.to_bytes());
                 events.push(Event::Entry {
                     path,
                     what: what(flags),

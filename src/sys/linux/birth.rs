@@ -1,6 +1,6 @@
 //! When files came to be, and on which mount.
 
-use super::fs::{Kind, Status, Time};
+use crate::sys::fs::{Kind, Status, Time};
 use rustix::fs::{AtFlags, MemfdFlags, Mode, StatxFlags, StatxTimestamp};
 use rustix::time::{ClockId, clock_gettime};
 use std::io;
