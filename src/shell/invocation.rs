@@ -11,6 +11,7 @@ use super::state::{Flow, Run, Shell, Unwind, show};
 use super::syntax::tree::Mode;
 use super::syntax::{Context, Input};
 use super::utility::Userland;
+use crate::sys::fs::Follow;
 use crate::sys::process::{Exit, Resource};
 use crate::sys::signal::{Disposition, Mailbox, Signal, process_mailbox, route};
 use crate::sys::supervise::Tree;
@@ -75,6 +76,7 @@ pub fn parse_options(name: &[u8], words: &[&[u8]]) -> Result<Options, String> {
     if super::startup::is_bash(name) {
         options.adopt_bash_rules();
     }
+    options.set(Options::LOGIN, name.starts_with(b"-"));
     let switches = parse_switches(words, &mut options, true)?;
     let modes = [Options::FROM_ARGUMENT, Options::FROM_STDIN, Options::INTERACTIVE];
     match switches.operands.first() {
@@ -195,6 +197,10 @@ impl Shell {
     }
 
     fn run_file(&mut self, path: &[u8], switches: &[&[u8]]) -> Flow {
+        let is_sought = self.state.options.has(Options::BASH)
+            && self.files().status(path, Follow::Yes).is_err();
+        let found = is_sought.then(|| self.file_in_path(path)).flatten();
+        let path = found.as_deref().unwrap_or(path);
         match self.open(path, Mode::Read).and_then(|file| self.read_to_end(&file)) {
             Ok(script) if super::saved::is_utf16(&script) => {
                 self.refuse(126, &format!("{}: {}", show(path), super::saved::UTF_16))

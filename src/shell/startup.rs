@@ -7,7 +7,7 @@ use super::state::value::{Value, integer};
 use super::state::variables::Attributes;
 use super::state::{Flow, Shell};
 use super::syntax::{Context, Input};
-use crate::sys::fs::{Follow, base_name};
+use crate::sys::fs::{Follow, base_name, join};
 
 /// Whether the program, or the name that a login gives it, is bash.
 pub fn is_bash(program: &[u8]) -> bool {
@@ -27,6 +27,15 @@ impl Shell {
             let _ = parse_switches(switches, &mut self.state.options, true);
         }
         self.count_level();
+        if self.state.options.has(Options::BASH) && self.named_text("POSIXLY_CORRECT").is_some() {
+            self.state.options.set(Options::POSIX, true);
+        }
+        if self.state.options.has(Options::LOGIN) && !switches.contains(&&b"--noprofile"[..]) {
+            self.run_profiles()?;
+        }
+        if self.state.options.has(Options::PRIVILEGED) {
+            return Ok(());
+        }
         self.import_options("SHELLOPTS", &Options::SET, Computed::SetOptions);
         self.import_options("BASHOPTS", &Options::SHOPT, Computed::ShoptOptions);
         self.import_functions();
@@ -63,14 +72,30 @@ impl Shell {
         }
         let Some(name) = self.named_text("BASH_ENV").map(Vec::from) else { return Ok(()) };
         let path = self.expand_template(&name)?;
-        if self
-            .files()
-            .status(&path, Follow::Yes)
-            .is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound)
-        {
-            return Ok(());
+        self.source_if_present(&path).map(drop)
+    }
+
+    fn run_profiles(&mut self) -> Flow {
+        self.source_if_present(b"/etc/profile")?;
+        let Some(home) = self.named_text("HOME").map(Vec::from) else { return Ok(()) };
+        let names: &[&str] = match self.state.options.follow_bash() {
+            true => &[".bash_profile", ".bash_login", ".profile"],
+            false => &[".profile"],
+        };
+        for name in names {
+            if self.source_if_present(&join(&home, name.as_bytes()))? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn source_if_present(&mut self, path: &[u8]) -> Flow<bool> {
+        let status = self.files().status(path, Follow::Yes);
+        if status.is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound) {
+            return Ok(false);
         }
         let source = super::builtins::find(b"source").expect("it is built in");
-        self.run_builtin(source, &[b"source", b"--", &path], false)
+        self.run_builtin(source, &[b"source", b"--", path], false).map(|()| true)
     }
 }

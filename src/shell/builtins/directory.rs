@@ -85,7 +85,7 @@ pub fn pwd(shell: &mut Shell, words: Words<'_>) -> Outcome {
 }
 
 /// The current directory, and then those that were put aside, the newest first.
-fn stack(shell: &Shell) -> Vec<Vec<u8>> {
+pub fn stack(shell: &Shell) -> Vec<Vec<u8>> {
     let aside = shell.state.definitions.directories.iter().rev().cloned();
     [shell.state.files.directory().to_vec()].into_iter().chain(aside).collect()
 }

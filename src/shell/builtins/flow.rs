@@ -47,6 +47,9 @@ pub fn leave_function(shell: &mut Shell, words: Words<'_>) -> Outcome {
 
 pub fn exit(shell: &mut Shell, words: Words<'_>) -> Outcome {
     set_status(shell, words)?;
+    if shell.state.options.has(Options::BASH) {
+        shell.run_exit_trap(Ok(()))?;
+    }
     Err(Unwind::Exit.into())
 }
 
@@ -82,7 +85,8 @@ pub fn source(shell: &mut Shell, words: Words<'_>) -> Outcome {
     let [name, arguments @ ..] = without_separator(words) else {
         return misused("it needs a file");
     };
-    let path = find_script(shell, name);
+    let searches = shell.state.options.has(Options::SOURCEPATH);
+    let path = searches.then(|| shell.file_in_path(name)).flatten().unwrap_or(name.to_vec());
     let script = match shell.open(&path, Mode::Read).and_then(|file| shell.read_to_end(&file)) {
         Ok(script) => script,
         Err(error) => return failed(format!("{}: {}", show(name), describe(&error))),
@@ -103,23 +107,13 @@ pub fn source(shell: &mut Shell, words: Words<'_>) -> Outcome {
     Ok(shell.status)
 }
 
-/// A name without a slash is sought in `PATH`, and then here.
-fn find_script(shell: &Shell, name: &[u8]) -> Vec<u8> {
-    let searches = !name.contains(&b'/') && shell.state.options.has(Options::SOURCEPATH);
-    let path = shell.text(PATH).filter(|_| searches).unwrap_or_default();
-    let directories = path.split(|&byte| byte == b':').filter(|directory| !directory.is_empty());
-    let is_file = |path: &Vec<u8>| {
-        shell.files().status(path, Follow::Yes).is_ok_and(|status| status.is_file())
-    };
-    directories.map(|directory| join(directory, name)).find(is_file).unwrap_or(name.to_vec())
-}
-
 /// Where the process is not the shell's to replace, the program runs and then the shell ends.
 pub fn exec(shell: &mut Shell, words: Words<'_>) -> Outcome {
-    let flags = Flags::parse(words, "ca:")?;
+    let flags = Flags::parse(words, "cla:")?;
     let Some(&name) = flags.operands.first() else { return Ok(0) };
     // Some programs, ours among them, choose what to be by their name.
-    if flags.has(b'a') && shell.state.files.policy().is_some() {
+    let renames = flags.has(b'a') || flags.has(b'l');
+    if renames && shell.state.files.policy().is_some() {
         return Err(Failure::Message(126, program_denied(b"exec -a").to_string().into()));
     }
     if flags.has(b'c') {
@@ -128,8 +122,8 @@ pub fn exec(shell: &mut Shell, words: Words<'_>) -> Outcome {
         }
     }
     let provided = shell.provided_as(name);
-    let mut words = flags.operands.to_vec();
-    let found = shell.find_external(&words, provided.utility.filter(|_| !flags.has(b'a')), None);
+    let words = flags.operands.to_vec();
+    let found = shell.find_external(&words, provided.utility.filter(|_| !renames), None);
     if !matches!(found, External::Missing | External::Refused(_)) {
         shell.forget_traps();
     } else if shell.state.options.has(Options::EXECFAIL) && provided.builtin.is_none() {
@@ -145,7 +139,10 @@ pub fn exec(shell: &mut Shell, words: Words<'_>) -> Outcome {
             shell.run_builtin(builtin, &words, false)?;
         }
         None => {
-            words[0] = flags.value(b'a').unwrap_or(name);
+            let name = flags.value(b'a').unwrap_or(name);
+            let login_name = [b"-", name].concat();
+            let mut words = words;
+            words[0] = if flags.has(b'l') { &login_name } else { name };
             shell.run_found(found, &words, &mut Launch::Replace)?;
         }
     }
@@ -154,6 +151,17 @@ pub fn exec(shell: &mut Shell, words: Words<'_>) -> Outcome {
 }
 
 impl Shell {
+    /// A file of this name in `PATH`, which need not be executable.
+    pub fn file_in_path(&self, name: &[u8]) -> Option<Vec<u8>> {
+        let path = self.text(PATH).filter(|_| !name.contains(&b'/'))?;
+        let directories =
+            path.split(|&byte| byte == b':').filter(|directory| !directory.is_empty());
+        let is_file = |path: &Vec<u8>| {
+            self.files().status(path, Follow::Yes).is_ok_and(|status| status.is_file())
+        };
+        directories.map(|directory| join(directory, name)).find(is_file)
+    }
+
     /// A program keeps only the signals that are ignored.
     fn forget_traps(&mut self) {
         let traps = self.state.traps.iter().flat_map(|traps| &traps.0);

@@ -143,6 +143,9 @@ pub fn describe(shell: &mut Shell, words: Words<'_>) -> Outcome {
             Meaning::Function if flags.has(b'f') => false,
             meaning => !flags.has(b'P') || meaning.path().is_some(),
         });
+        if meanings.is_empty() && paths_only && shell.state.options.follow_bash() {
+            meanings.extend(shell.file_in_path(name).map(Meaning::Program));
+        }
         if meanings.is_empty() && !paths_only && !flags.has(b't') {
             shell.warn(format_args!("type: {}: not found", show(name)));
         }
@@ -160,7 +163,7 @@ pub fn describe(shell: &mut Shell, words: Words<'_>) -> Outcome {
 }
 
 pub fn hash(shell: &mut Shell, words: Words<'_>) -> Outcome {
-    let flags = Flags::parse(words, "r")?;
+    let flags = Flags::parse(words, "dp:rt")?;
     if flags.has(b'r') {
         shell.programs().found.clear();
         shell.programs().behind_utilities.clear();
@@ -174,11 +177,32 @@ pub fn hash(shell: &mut Shell, words: Words<'_>) -> Outcome {
     }
     let mut status = 0;
     for &name in flags.operands {
-        shell.programs().found.remove(name);
-        if meanings(shell, name, None).is_empty() {
+        let is_known = if let Some(path) = flags.value(b'p') {
+            if shell.state.files.policy().is_some() {
+                return failed("the policy denies -p");
+            }
+            shell.programs().found.insert(name.to_vec(), Some(path.to_vec()));
+            true
+        } else if flags.has(b't') {
+            print_remembered(shell, name, flags.operands.len() > 1)?
+        } else if flags.has(b'd') {
+            shell.programs().found.remove(name).is_some()
+        } else {
+            shell.programs().found.remove(name);
+            !meanings(shell, name, None).is_empty()
+        };
+        if !is_known {
             shell.warn(format_args!("hash: {}: not found", show(name)));
             status = 1;
         }
     }
     Ok(status)
+}
+
+/// Gives `false` if the name has not been looked up.
+fn print_remembered(shell: &mut Shell, name: &[u8], with_name: bool) -> Outcome<bool> {
+    let Some(path) = shell.programs().found.get(name).cloned() else { return Ok(false) };
+    let path = path.or_else(|| host_program(shell, name, None)).unwrap_or(name.to_vec());
+    let label = if with_name { [name, b"\t"].concat() } else { Vec::new() };
+    print_line(shell, &[&label, &path]).map(|_| true)
 }

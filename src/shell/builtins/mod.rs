@@ -20,6 +20,7 @@ mod test;
 mod trap;
 mod unset;
 
+pub use directory::stack as directory_stack;
 pub use set::parse_switches;
 
 use super::state::{Defined, Shell, Unwind};

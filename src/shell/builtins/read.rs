@@ -3,10 +3,10 @@
 use super::declare::target_named;
 use super::flags::Flags;
 use super::{Outcome, Words, failed, misused};
-use crate::shell::expand::{Class, MAX_FIELDS, Purpose, Separators};
+use crate::shell::expand::{Class, MAX_FIELDS, Purpose, Separators, quote};
 use crate::shell::io::{LineEnd, LineRequest, Stream};
 use crate::shell::state::array::Key;
-use crate::shell::state::value::Value;
+use crate::shell::state::value::{Value, digits};
 use crate::shell::state::{Shell, Target};
 use crate::sys::signal::Signal;
 use std::io;
@@ -229,7 +229,7 @@ impl Line<'_> {
 }
 
 pub fn mapfile(shell: &mut Shell, words: Words<'_>) -> Outcome {
-    let flags = Flags::parse(words, "d:n:O:s:tu:")?;
+    let flags = Flags::parse(words, "C:c:d:n:O:s:tu:")?;
     let slot = target_named(shell, flags.operands.first().unwrap_or(&&b"MAPFILE"[..]))?.slot;
     if shell.is_associative(slot) {
         return failed("it cannot fill an associative array");
@@ -237,6 +237,10 @@ pub fn mapfile(shell: &mut Shell, words: Words<'_>) -> Outcome {
     let request = LineRequest { delimiter: Some(delimiter(&flags)), ..LineRequest::LINE };
     let (origin, skipped) = (flags.count(b'O')?, flags.count(b's')?.unwrap_or(0));
     let most = flags.count(b'n')?.filter(|&count| count > 0).unwrap_or(usize::MAX);
+    let quantum = flags.count(b'c')?.unwrap_or(5000);
+    if quantum == 0 {
+        return failed("-c needs a number from 1 up");
+    }
     if origin.is_none() {
         shell.set_array(slot, [])?;
     }
@@ -252,7 +256,11 @@ pub fn mapfile(shell: &mut Shell, words: Words<'_>) -> Outcome {
             shell.exceeded("an array", MAX_FIELDS, "elements")?;
         }
         line.truncate(crate::sys::find_byte(0, &line).unwrap_or(line.len()));
-        let key = Key::Index((origin.unwrap_or(0) as i64).saturating_add(index as i64));
+        let place = (origin.unwrap_or(0) as i64).saturating_add(index as i64);
+        if let Some(callback) = flags.value(b'C').filter(|_| (index + 1) % quantum == 0) {
+            shell.run_text([callback, &digits(place), &quote::single(&line)].join(&b' '))?;
+        }
+        let key = Key::Index(place);
         shell.assign(Target { slot, key: Some(key) }, Value::Text(line), false)?;
     }
     Ok(0)

@@ -35,7 +35,12 @@ pub fn parse_switches<'a>(
                 options.set(Options::POSIX, true);
                 continue;
             }
-            b"-login" | b"-norc" | b"-noprofile" if invoked => continue,
+            b"-login" if invoked => {
+                options.set(Options::LOGIN, true);
+                continue;
+            }
+            // The first is never read, and `Shell::begin` looks for the second.
+            b"-norc" | b"-noprofile" if invoked => continue,
             [b'-', ..] => return Err(format!("unknown option -{}", show(letters))),
             _ => {}
         }
@@ -56,7 +61,7 @@ pub fn parse_switches<'a>(
                 }
                 b's' if invoked => Options::FROM_STDIN,
                 b'i' if invoked => Options::INTERACTIVE,
-                b'l' if invoked => continue,
+                b'l' if invoked => Options::LOGIN,
                 _ => Options::lettered(letter).ok_or_else(|| {
                     format!("unknown option {}{}", char::from(*sign), letter.escape_ascii())
                 })?,

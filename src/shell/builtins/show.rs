@@ -17,7 +17,12 @@ impl Shell {
             !matches!(variable.value, Value::Unset | Value::Computed(_))
                 || variable.attributes != Attributes::NONE
         };
-        let slots = self.variables.iter().map(|(slot, _)| slot).filter(exists);
+        // These two come and go with the commands.
+        let is_lasting = |slot: &Slot| {
+            !matches!(self.variables.name(*slot), b"_" | b"BASH_COMMAND")
+                || self.variables.get(*slot).attributes != Attributes::NONE
+        };
+        let slots = self.variables.iter().map(|(slot, _)| slot).filter(exists).filter(is_lasting);
         let by_name = sorted(slots.map(|slot| (self.variables.name(slot), slot.0)));
         by_name.into_iter().filter(|(name, _)| is_name(name)).map(|(_, slot)| Slot(slot)).collect()
     }

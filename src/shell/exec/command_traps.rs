@@ -12,11 +12,14 @@ fn inherited_with(event: Event) -> Options {
     if event == Event::Error { Options::ERRTRACE } else { Options::FUNCTRACE }
 }
 
-fn bit(event: Event) -> u8 {
+/// Its place in `running_traps`.
+pub fn trap_bit(event: Event) -> u8 {
     match event {
         Event::Debug => 1,
         Event::Error => 2,
-        _ => 4,
+        Event::Return => 4,
+        Event::Exit => 8,
+        Event::Signal(_) => 0,
     }
 }
 
@@ -25,15 +28,18 @@ impl Shell {
         let Some(trap) = self.state.trap(event) else { return Ok(()) };
         let reaches =
             trap.level == self.state.level || self.state.options.has(inherited_with(event));
-        let silenced_by =
-            if event == Event::Return { bit(event) | bit(Event::Debug) } else { bit(event) };
+        let silenced_by = if event == Event::Return {
+            trap_bit(event) | trap_bit(Event::Debug)
+        } else {
+            trap_bit(event)
+        };
         if !reaches || self.state.running_traps & silenced_by != 0 {
             return Ok(());
         }
         let action = trap.action.clone();
-        self.state.running_traps |= bit(event);
+        self.state.running_traps |= trap_bit(event);
         let flow = self.run_trap_at(self.line, &action);
-        self.state.running_traps &= !bit(event);
+        self.state.running_traps &= !trap_bit(event);
         flow
     }
 

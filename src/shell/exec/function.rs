@@ -1,6 +1,7 @@
 //! Defines and calls functions.
 
 use crate::shell::expand::Fields;
+use crate::shell::state::options::Options;
 use crate::shell::state::signals::Event;
 use crate::shell::state::{Arguments, Defined, Flow, Frame, Shell, Unwind, show};
 use crate::shell::syntax::CommandId;
@@ -65,7 +66,9 @@ impl Shell {
 
     #[cold]
     fn exit_from_function(&mut self, flow: Flow) -> Flow {
-        if flow == Err(Unwind::Exit) { self.run_exit_trap(flow) } else { flow }
+        // bash first leaves the function and its redirections, unless it is `exit` that ends it.
+        let runs_here = flow == Err(Unwind::Exit) && !self.state.options.has(Options::BASH);
+        if runs_here { self.run_exit_trap(flow) } else { flow }
     }
 
     /// Runs what `return` can leave.

@@ -19,6 +19,7 @@ mod trace;
 mod utility;
 mod worker;
 
+pub use command_traps::trap_bit;
 pub use handover::{record_script, resume};
 pub use jobs::{Job, Jobs, Process};
 pub use pipeline::PendingStages;

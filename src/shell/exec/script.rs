@@ -1,5 +1,6 @@
 //! Runs texts: scripts, `eval` and traps. Each line is parsed after the one before it has run.
 
+use super::command_traps::trap_bit;
 use super::program::Launch;
 use super::survive;
 use crate::shell::io::{LineEnd, LineRequest};
@@ -172,12 +173,19 @@ impl Shell {
 
     /// Gives how the shell or subshell ends after all.
     #[inline]
-    pub(super) fn run_exit_trap(&mut self, flow: Flow) -> Flow {
+    pub fn run_exit_trap(&mut self, flow: Flow) -> Flow {
         let Some(trap) = self.state.own_trap(Event::Exit) else { return flow };
+        if self.state.running_traps & trap_bit(Event::Exit) != 0 {
+            return flow;
+        }
         let action = trap.action.clone();
         self.state.set_trap(Event::Exit, None);
         self.handle_signals()?;
-        survive(self.run_trap(&action)).and(flow)
+        self.state.running_traps |= trap_bit(Event::Exit);
+        let ended = survive(self.run_trap(&action)).and(flow);
+        // One that the action has set does not run.
+        self.state.set_trap(Event::Exit, None);
+        ended
     }
 
     /// Ends the outermost shell.

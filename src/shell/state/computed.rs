@@ -28,6 +28,7 @@ pub enum Computed {
     System,
     Processor,
     Machine,
+    Directories,
     StrongRandom,
     SetOptions,
     ShoptOptions,
@@ -82,6 +83,7 @@ impl Computed {
             b"OSTYPE" => Self::System,
             b"HOSTTYPE" => Self::Processor,
             b"MACHTYPE" => Self::Machine,
+            b"DIRSTACK" => Self::Directories,
             b"SRANDOM" => Self::StrongRandom,
             b"SHELLOPTS" => Self::SetOptions,
             b"BASHOPTS" => Self::ShoptOptions,
@@ -135,6 +137,9 @@ impl Shell {
             Computed::Processor => std::env::consts::ARCH.as_bytes().into(),
             Computed::System => system().as_bytes().into(),
             Computed::Machine => machine().as_bytes().into(),
+            Computed::Directories => {
+                array(crate::shell::builtins::directory_stack(self).into_iter().map(Value::Text))
+            }
             Computed::StrongRandom => number(entropy()),
             Computed::SetOptions => self.state.options.names(&Options::SET).as_bytes().into(),
             Computed::ShoptOptions => self.state.options.names(&Options::SHOPT).as_bytes().into(),

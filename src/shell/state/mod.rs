@@ -109,7 +109,7 @@ pub struct State {
     /// What `exit` gives while a trap runs.
     pub status_before_trap: Option<u8>,
     pub in_trap: bool,
-    /// Which of the `DEBUG`, `ERR` and `RETURN` traps are running, since none sets itself off.
+    /// Which of the traps that are no signal's are running, since none sets itself off.
     pub running_traps: u8,
 }
 
@@ -140,6 +140,7 @@ impl State {
         self.level += 1;
         self.random.set(0);
         self.status_before_trap = None;
+        self.running_traps &= !super::exec::trap_bit(signals::Event::Exit);
     }
 }
 

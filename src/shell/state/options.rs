@@ -70,11 +70,13 @@ impl Options {
     pub const EXECFAIL: Self = Self(1 << 43);
     pub const SHIFT_VERBOSE: Self = Self(1 << 44);
     const COMMENTS: Self = Self(1 << 45);
+    pub const LOGIN: Self = Self(1 << 60);
+    pub const PRIVILEGED: Self = Self(1 << 63);
     /// Either keeps commands from their shortcuts.
     pub const OBSERVED: Self = Self(Self::XTRACE.0 | Self::ANNOUNCES.0);
 
     /// Those with no constant concern line editing, or ask for what this shell always does.
-    pub const SET: [Row; 24] = [
+    pub const SET: [Row; 25] = [
         ("allexport", Some(b'a'), Self::ALLEXPORT),
         ("braceexpand", Some(b'B'), Self::BRACEEXPAND),
         ("emacs", None, Self(1 << 32)),
@@ -96,6 +98,7 @@ impl Options {
         ("physical", Some(b'P'), Self::PHYSICAL),
         ("pipefail", None, Self::PIPEFAIL),
         ("posix", None, Self::POSIX),
+        ("privileged", Some(b'p'), Self::PRIVILEGED),
         ("verbose", Some(b'v'), Self::VERBOSE),
         ("vi", None, Self(1 << 40)),
         ("xtrace", Some(b'x'), Self::XTRACE),
@@ -127,7 +130,7 @@ impl Options {
         ("interactive_comments", None, Self::COMMENTS),
         ("lastpipe", None, Self::LASTPIPE),
         ("lithist", None, Self(1 << 59)),
-        ("login_shell", None, Self(1 << 60)),
+        ("login_shell", None, Self::LOGIN),
         ("no_empty_cmd_completion", None, Self(1 << 61)),
         ("nocaseglob", None, Self::NOCASEGLOB),
         ("nocasematch", None, Self::NOCASEMATCH),
