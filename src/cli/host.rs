@@ -4,7 +4,7 @@ use super::arguments::Arguments;
 use super::table::{Action, Subcommand, Takes};
 use crate::error::{Error, Result};
 use crate::runtime::script::shell_quote;
-use std::os::unix::ffi::OsStrExt;
+use crate::sys::os_str::OsStrExt;
 
 pub const SUBCOMMAND: Subcommand =
     Subcommand::new("host", "From a container, run a command on the host", Action::Raw(run))

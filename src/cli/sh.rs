@@ -7,7 +7,7 @@ use crate::sys::process::Exit;
 use crate::sys::signal::die_by;
 use crate::{shell, utilities};
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStrExt;
+use crate::sys::os_str::OsStrExt;
 
 pub const SUBCOMMAND: Subcommand =
     Subcommand::new("sh", "Run the embedded shell", Action::Raw(run))

@@ -3,13 +3,14 @@
 //! A script always gets kernel descriptors. Where the caller gave something else, the bytes go
 //! through a pipe, which is read until the script ends even if a daemon still holds it.
 
+use crate::sys::stream;
 use super::ExecutionResult;
 use crate::error::{Context, Error, Result};
 use crate::sys::capture::Captures;
 use crate::sys::{lock, relay};
 use std::fmt;
 use std::io::{self, IsTerminal, Read, Write};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use crate::sys::handle::{AsHandle, Handle, HandleRef};
 use std::sync::{Arc, Mutex};
 use std::thread::{Builder, Scope, ScopedJoinHandle};
 
@@ -22,7 +23,7 @@ pub enum Input {
     /// Nothing: the script reads the end at once.
     Empty,
     /// A file, pipe or socket, which the script reads directly.
-    Descriptor(Arc<OwnedFd>),
+    Descriptor(Arc<Handle>),
     /// Any reader. A thread reads ahead of the script, until the reader or the script ends.
     Reader(Arc<Mutex<dyn Read + Send>>),
 }
@@ -36,7 +37,7 @@ pub enum Output {
     /// Into the result, up to 256 MiB.
     Capture,
     /// A file, pipe or socket, which the script writes directly.
-    Descriptor(Arc<OwnedFd>),
+    Descriptor(Arc<Handle>),
     /// Any writer, which gets the bytes as they come.
     Writer(Arc<Mutex<dyn Write + Send>>),
 }
@@ -58,7 +59,7 @@ impl Input {
         Self::Reader(Arc::new(Mutex::new(reader)))
     }
 
-    fn open(&self) -> io::Result<Option<Arc<OwnedFd>>> {
+    fn open(&self) -> io::Result<Option<Arc<Handle>>> {
         let source = match self {
             Self::Inherit => return Ok(None),
             Self::Descriptor(descriptor) => return Ok(Some(Arc::clone(descriptor))),
@@ -90,8 +91,8 @@ impl Output {
         &'scope self,
         captures: &Captures,
         scope: &'scope Scope<'scope, '_>,
-        stop: Option<BorrowedFd<'scope>>,
-    ) -> io::Result<(Option<Arc<OwnedFd>>, Option<Pump<'scope>>)> {
+        stop: Option<HandleRef<'scope>>,
+    ) -> io::Result<(Option<Arc<Handle>>, Option<Pump<'scope>>)> {
         match self {
             Self::Inherit => Ok((None, None)),
             Self::Descriptor(descriptor) => Ok((Some(Arc::clone(descriptor)), None)),
@@ -149,7 +150,7 @@ impl IoContext {
     /// This is how a runtime of the caller's own serves every kind of stream.
     pub fn with_descriptors(
         &self,
-        run: impl FnOnce([BorrowedFd<'_>; 3]) -> Result<ExecutionResult>,
+        run: impl FnOnce([HandleRef<'_>; 3]) -> Result<ExecutionResult>,
     ) -> Result<ExecutionResult> {
         self.with_captures(|streams, captures| {
             captures.read_during(|| run(streams)).context(|| "cannot start a thread")?
@@ -159,12 +160,12 @@ impl IoContext {
     /// The same for a `run` that empties the captures itself whenever it waits.
     pub(crate) fn with_captures(
         &self,
-        run: impl FnOnce([BorrowedFd<'_>; 3], &Captures) -> Result<ExecutionResult>,
+        run: impl FnOnce([HandleRef<'_>; 3], &Captures) -> Result<ExecutionResult>,
     ) -> Result<ExecutionResult> {
         let cannot_open = || "cannot connect the script's streams";
         let is_pumped = self.stdout.needs_pump() || self.stderr.needs_pump();
         let (stop, running) = is_pumped.then(io::pipe).transpose().context(cannot_open)?.unzip();
-        let (stop, captures) = (stop.as_ref().map(AsFd::as_fd), Captures::default());
+        let (stop, captures) = (stop.as_ref().map(AsHandle::as_handle), Captures::default());
         std::thread::scope(|scope| {
             let running = running;
             let stdin = self.stdin.open().context(cannot_open)?;
@@ -173,9 +174,9 @@ impl IoContext {
             let (stderr, stderr_pump) =
                 self.stderr.open(&captures, scope, stop).context(cannot_open)?;
             let streams = [
-                stdin.as_deref().map_or(rustix::stdio::stdin(), AsFd::as_fd),
-                stdout.as_deref().map_or(rustix::stdio::stdout(), AsFd::as_fd),
-                stderr.as_deref().map_or(rustix::stdio::stderr(), AsFd::as_fd),
+                stdin.as_deref().map_or(stream::stdin(), AsHandle::as_handle),
+                stdout.as_deref().map_or(stream::stdout(), AsHandle::as_handle),
+                stderr.as_deref().map_or(stream::stderr(), AsHandle::as_handle),
             ];
             let ran = run(streams, &captures);
             drop((running, stdout, stderr));

@@ -1,10 +1,10 @@
 //! The directory through which a host script finds `ivk` and `invowk`, installed or not.
 
+use crate::sys::fs::symlink;
 use crate::sys::{own_binary, temp};
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
-use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
 /// Made once for each place that our binary runs from. `None` where it cannot be made.
@@ -13,7 +13,7 @@ pub fn directory() -> Option<PathBuf> {
     let mut hasher = DefaultHasher::new();
     binary.hash(&mut hasher);
     let directory = temp::private_directory().ok()?.join(format!("bin-{:x}", hasher.finish()));
-    let link = |name: &str| match symlink(&binary, directory.join(name)) {
+    let link = |name: &str| match symlink(&binary, &directory.join(name)) {
         Err(error) if error.kind() != io::ErrorKind::AlreadyExists => None,
         _ => Some(()),
     };

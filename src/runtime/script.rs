@@ -6,7 +6,7 @@ use crate::project::{Invowkfile, Script, names::VARIABLE};
 use crate::shell::saved;
 use crate::sys::temp::Temporary;
 use std::collections::BTreeSet;
-use std::os::unix::ffi::OsStrExt;
+use crate::sys::os_str::OsStrExt;
 use std::path::PathBuf;
 
 /// The `$0` of every script that a shell runs.

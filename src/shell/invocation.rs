@@ -17,8 +17,8 @@ use crate::sys::signal::{Disposition, Mailbox, Signal, process_mailbox, route};
 use crate::sys::supervise::Tree;
 use crate::sys::{self, describe};
 use std::io;
-use std::os::fd::{BorrowedFd, OwnedFd};
-use std::os::unix::ffi::OsStringExt;
+use crate::sys::handle::{Handle, HandleRef};
+use crate::sys::os_str::OsStringExt;
 use std::time::Instant;
 
 /// The highest descriptor that `sh` looks for among those that it was started with.
@@ -33,7 +33,7 @@ pub struct Invocation<'a> {
     pub environment: Vec<(Vec<u8>, Vec<u8>)>,
     pub files: Files,
     /// Stdin, stdout and stderr. `None` is closed.
-    pub streams: [Option<BorrowedFd<'a>>; 3],
+    pub streams: [Option<HandleRef<'a>>; 3],
     pub userland: &'static dyn Userland,
     pub utilities: bool,
     /// The script's only signals. It must have no other reader. KILL ends the script at once.
@@ -54,7 +54,7 @@ impl Invocation<'_> {
             pid_is_foreign: !sys::owns_process(),
             ..Run::new(self.name, self.userland, self.mailbox)
         };
-        let open = |(number, stream): (u32, Option<BorrowedFd<'_>>)| {
+        let open = |(number, stream): (u32, Option<HandleRef<'_>>)| {
             Some(stream?.try_clone_to_owned().map(|own| (number, own)))
         };
         let streams: io::Result<Vec<_>> = (0..).zip(self.streams).filter_map(open).collect();
@@ -113,7 +113,7 @@ impl Run {
 pub(super) fn process_shell(
     name: &[u8],
     files: Files,
-    descriptors: Vec<(u32, OwnedFd)>,
+    descriptors: Vec<(u32, Handle)>,
     userland: &'static dyn Userland,
     adjust: impl FnOnce(&mut Run),
 ) -> Shell {

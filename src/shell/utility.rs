@@ -6,7 +6,7 @@
 use super::files::Files;
 use std::io::{self, BufRead, Write};
 use std::ops::Range;
-use std::os::fd::{BorrowedFd, OwnedFd};
+use crate::sys::handle::{Handle, HandleRef};
 use std::time::Duration;
 
 /// The utilities and the regular expressions of one shell.
@@ -69,16 +69,16 @@ pub struct Call<'a> {
 /// What a utility leaves unconsumed of a file or of a pipe in memory stays for the next reader.
 pub trait Input: BufRead {
     /// The kernel's descriptor, where there is one and nothing of it is buffered.
-    fn descriptor(&self) -> Option<BorrowedFd<'_>>;
+    fn descriptor(&self) -> Option<HandleRef<'_>>;
 }
 
 /// Unbuffered output: a utility gathers its own small writes, and flushes before it waits.
 pub trait Output: Write {
     /// The kernel's descriptor, where there is one.
-    fn descriptor(&self) -> Option<BorrowedFd<'_>>;
+    fn descriptor(&self) -> Option<HandleRef<'_>>;
 
     /// A descriptor to watch or to size, even where writes must go through the shell.
-    fn far_side(&self) -> Option<BorrowedFd<'_>> {
+    fn far_side(&self) -> Option<HandleRef<'_>> {
         self.descriptor()
     }
 
@@ -100,9 +100,9 @@ pub trait Caller {
     fn will_block(&self);
     fn sleep(&self, duration: Duration) -> io::Result<()>;
     /// Waits until a pipe, socket or device can be read, or a signal comes.
-    fn wait_readable(&self, descriptor: BorrowedFd<'_>) -> io::Result<()>;
+    fn wait_readable(&self, descriptor: HandleRef<'_>) -> io::Result<()>;
     /// The shell's descriptor `number` as a kernel one, for `/dev/stdin` and `/dev/fd/N`.
-    fn descriptor(&self, number: u32) -> io::Result<OwnedFd>;
+    fn descriptor(&self, number: u32) -> io::Result<Handle>;
     /// Runs a utility, a built-in that is also a program (`echo`, `test`) or a host program,
     /// under the policy and on the call's streams. Gives 127 if absent and 126 if refused.
     fn run(&self, program: &Program<'_>) -> io::Result<u8>;

@@ -1,5 +1,6 @@
 //! A session channel (RFC 4254, sections 5 and 6): its requests, and flow control both ways.
 
+use crate::sys::handle::AsHandle;
 use super::command::{Command, Setup};
 use super::packet::Queue;
 use super::terminal;
@@ -7,7 +8,7 @@ use super::transport::Transport;
 use super::wire::{self, Fields, Message, Reason, Result};
 use crate::sys::signal::Signal;
 use crate::sys::supervise::Tree;
-use rustix::event::{PollFd, PollFlags};
+use crate::sys::wait::Source;
 
 /// Input that we hold for a command that is not reading.
 const WINDOW: u32 = 2 << 20;
@@ -130,17 +131,17 @@ impl Channel {
     }
 
     /// Adds what would let `advance` do more. False if it can do more already.
-    pub fn watch<'a>(&'a self, transport: &Transport, watched: &mut Vec<PollFd<'a>>) -> bool {
+    pub fn watch<'a>(&'a self, transport: &Transport, watched: &mut Vec<Source<'a>>) -> bool {
         let State::Running(command) = &self.state else { return true };
         if !self.input.waiting().is_empty() {
-            watched.extend(command.input().map(|input| PollFd::new(input, PollFlags::OUT)));
+            watched.extend(command.input().map(|input| Source::writable(input.as_handle())));
         }
         let has_room = room(self.window, transport) > 0;
         if has_room {
-            watched.extend(command.outputs().map(|output| PollFd::new(output, PollFlags::IN)));
+            watched.extend(command.outputs().map(|output| Source::readable(output.as_handle())));
         }
         match command.end() {
-            Some(end) => watched.push(PollFd::from_borrowed_fd(end, PollFlags::IN)),
+            Some(end) => watched.push(Source::readable(end)),
             None => return !has_room,
         }
         true

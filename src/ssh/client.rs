@@ -3,16 +3,15 @@
 //! The server's key is new for each run, so there is nothing to check it against. What we trust
 //! is the way there: the container's own loopback, and a socket that only this run was given.
 
+use crate::sys::stream;
+use crate::sys::fs::Errno;
+use crate::sys::handle::{AsHandle, HandleRef};
 use super::{HOST_VARIABLE, PORT_VARIABLE, TOKEN_VARIABLE, USER, USER_VARIABLE};
 use crate::error::{Context, Error, Result};
 use crate::sys::fs::{Kind, Status};
-use crate::sys::handle::HandleRef;
 use crate::sys::relay::{Sink, without_delay};
 use crate::sys::signal::Signal;
-use crate::sys::wait;
-use rustix::event::{PollFd, PollFlags};
-use rustix::io::Errno;
-use rustix::stdio;
+use crate::sys::wait::{self, Source};
 use ssh2::{BlockDirections, Channel, Session};
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::TcpStream;
@@ -110,7 +109,7 @@ impl Call {
         // Reading comes before the first wait: the reply to `exec` may have brought more with it.
         loop {
             self.send().context(lost)?;
-            for (id, out) in [(0, stdio::stdout()), (ssh2::EXTENDED_DATA_STDERR, stdio::stderr())] {
+            for (id, out) in [(0, stream::stdout()), (ssh2::EXTENDED_DATA_STDERR, stream::stderr())] {
                 let count = unless_blocked(self.channel.stream(id).read(&mut buffer));
                 match Sink::new(&out).write_all(&buffer[..count.context(lost)?.unwrap_or(0)]) {
                     Err(error) if error.kind() == ErrorKind::BrokenPipe => {
@@ -129,23 +128,21 @@ impl Call {
 
     /// Waits until something can move, and reads stdin if that is what can.
     fn wait(&mut self) -> io::Result<()> {
-        let stdin = stdio::stdin();
+        let stdin = stream::stdin();
         let half_sent = matches!(
             self.session.block_directions(),
             BlockDirections::Outbound | BlockDirections::Both
         );
-        let mut events = PollFlags::IN;
-        events.set(PollFlags::OUT, half_sent);
-        let mut watched = vec![PollFd::new(&self.socket, events)];
+        let mut watched = vec![Source::new(self.socket.as_handle(), true, half_sent)];
         if self.stdin == Stdin::Empty {
-            watched.push(PollFd::new(&stdin, PollFlags::IN));
+            watched.push(Source::readable(stdin.as_handle()));
         }
-        wait::any(&mut watched, (self.has_work() && !half_sent).then(Instant::now))?;
-        if watched.get(1).is_some_and(|entry| !entry.revents().is_empty()) {
-            self.stdin = match rustix::io::read(stdin, &mut self.input[..]) {
+        wait::first(&mut watched, (self.has_work() && !half_sent).then(Instant::now))?;
+        if watched.get(1).is_some_and(|entry| entry.is_ready()) {
+            self.stdin = match stream::read(stdin, &mut self.input) {
                 Ok(0) => Stdin::EndUnsent,
-                Err(Errno::BADF) if is_withheld(stdin) => Stdin::EndUnsent,
-                Err(Errno::AGAIN | Errno::INTR) => Stdin::Empty,
+                Err(error) if Errno::from_io_error(&error) == Some(Errno::BADF) && is_withheld(stdin) => Stdin::EndUnsent,
+                Err(error) if error.kind() == ErrorKind::WouldBlock => Stdin::Empty,
                 count => Stdin::Unsent(0..count?),
             };
         }

@@ -1,17 +1,17 @@
 //! The commands that clients start: as our user, in our directory, with our own environment.
 
+use crate::sys::stream;
 use crate::sys::process::{Child, Group, Spawn};
 use crate::sys::pty::{self, Pty};
 use crate::sys::relay::DRAIN_LIMIT;
 use crate::sys::signal::Signal;
 use crate::sys::supervise::Tree;
 use crate::sys::terminal::Size;
-use rustix::io::{Errno, ioctl_fionbio};
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::os::unix::ffi::OsStrExt;
+use crate::sys::handle::{AsHandle, Handle, HandleRef};
+use crate::sys::os_str::OsStrExt;
 use std::path::Path;
 
 const SHELL: &str = "/bin/sh";
@@ -43,10 +43,10 @@ impl Setup {
 /// A running command. None of its descriptors block, and dropping it early sends it TERM.
 pub struct Command {
     child: Child,
-    input: Option<OwnedFd>,
+    input: Option<Handle>,
     /// stdout and stderr, each until its end.
-    outputs: [Option<OwnedFd>; 2],
-    terminal: Option<OwnedFd>,
+    outputs: [Option<Handle>; 2],
+    terminal: Option<Handle>,
     status: Option<u8>,
     read_since_end: usize,
     /// A byte of each output that was read only to learn whether there is any more.
@@ -70,26 +70,26 @@ impl Command {
 
     fn on_terminal(tree: &Tree, spawn: Spawn, Pty { master, slave }: Pty) -> io::Result<Self> {
         let (input, outputs) = (master.try_clone()?, [Some(master.try_clone()?), None]);
-        let child = tree.start(&spawn.streams([slave.as_fd(); 3]).group(Group::OnTerminal))?;
+        let child = tree.start(&spawn.streams([slave.as_handle(); 3]).group(Group::OnTerminal))?;
         Ok(Self::new(child, input, outputs, Some(master)))
     }
 
     fn on_pipes(tree: &Tree, spawn: Spawn) -> io::Result<Self> {
         let ((stdin, input), (output, stdout)) = (io::pipe()?, io::pipe()?);
         let (errors, stderr) = io::pipe()?;
-        for ours in [input.as_fd(), output.as_fd(), errors.as_fd()] {
-            ioctl_fionbio(ours, true)?;
+        for ours in [input.as_handle(), output.as_handle(), errors.as_handle()] {
+            stream::never_block(ours)?;
         }
-        let streams = [stdin.as_fd(), stdout.as_fd(), stderr.as_fd()];
+        let streams = [stdin.as_handle(), stdout.as_handle(), stderr.as_handle()];
         let child = tree.start(&spawn.streams(streams).group(Group::Detached))?;
         Ok(Self::new(child, input.into(), [Some(output.into()), Some(errors.into())], None))
     }
 
     fn new(
         child: Child,
-        input: OwnedFd,
-        outputs: [Option<OwnedFd>; 2],
-        terminal: Option<OwnedFd>,
+        input: Handle,
+        outputs: [Option<Handle>; 2],
+        terminal: Option<Handle>,
     ) -> Self {
         Self {
             child,
@@ -102,16 +102,16 @@ impl Command {
         }
     }
 
-    pub fn input(&self) -> Option<&OwnedFd> {
+    pub fn input(&self) -> Option<&Handle> {
         self.input.as_ref()
     }
 
-    pub fn outputs(&self) -> impl Iterator<Item = &OwnedFd> {
+    pub fn outputs(&self) -> impl Iterator<Item = &Handle> {
         self.outputs.iter().flatten()
     }
 
     /// Readable once the process has ended; `None` after `notice_end` has seen that.
-    pub fn end(&self) -> Option<BorrowedFd<'_>> {
+    pub fn end(&self) -> Option<HandleRef<'_>> {
         self.child.descriptor().ok().filter(|_| self.status.is_none())
     }
 
@@ -127,10 +127,10 @@ impl Command {
 
     /// Gives how many bytes are done with, which is all of them if the command reads no more.
     pub fn write(&mut self, bytes: &[u8]) -> usize {
-        match self.input.as_ref().map(|input| rustix::io::write(input, bytes)) {
+        match self.input.as_ref().map(|input| stream::write(input.as_handle(), bytes).map_err(|error| error.kind())) {
             Some(Ok(count)) => count,
             // A terminal that nobody has open never gets room again.
-            Some(Err(Errno::AGAIN)) if self.terminal.is_none() || self.outputs[0].is_some() => 0,
+            Some(Err(io::ErrorKind::WouldBlock)) if self.terminal.is_none() || self.outputs[0].is_some() => 0,
             _ => {
                 self.close_input();
                 bytes.len()
@@ -164,13 +164,13 @@ impl Command {
     fn read_output<'a>(&mut self, is_stderr: bool, buffer: &'a mut [u8]) -> &'a [u8] {
         let slot = &mut self.outputs[usize::from(is_stderr)];
         let Some(output) = slot.as_ref().filter(|_| !buffer.is_empty()) else { return &[] };
-        match (rustix::io::read(output, &mut *buffer), self.status) {
+        match (stream::read(output.as_handle(), buffer).map_err(|error| error.kind()), self.status) {
             (Ok(count @ 1..), None) => return &buffer[..count],
             (Ok(count @ 1..), Some(_)) if self.read_since_end < 2 * DRAIN_LIMIT => {
                 self.read_since_end += count;
                 return &buffer[..count];
             }
-            (Err(Errno::AGAIN), None) => {}
+            (Err(io::ErrorKind::WouldBlock), None) => {}
             _ => *slot = None,
         }
         &[]

@@ -3,19 +3,18 @@
 //! Nothing here blocks but the poll, so a full pipe or a slow reader in one direction never
 //! stops the other. Each turn simply tries everything that could move.
 
+use crate::sys::handle::AsHandle;
+use crate::sys::socket::{receive_now, send_now};
+use std::io::ErrorKind;
 use super::channel::Channel;
 use super::exchange::HostKey;
 use super::login::Login;
 use super::transport::Transport;
 use super::wire::{self, Disconnect, Fields, Message, Reason, Result};
 use crate::sys::supervise::Tree;
-use crate::sys::wait;
-use rustix::buffer::spare_capacity;
-use rustix::event::{PollFd, PollFlags};
-use rustix::io::Errno;
-use rustix::net::{RecvFlags, SendFlags, recv, send};
-use std::os::fd::BorrowedFd;
-use std::os::unix::net::UnixStream;
+use crate::sys::wait::{self, Source};
+use crate::sys::handle::HandleRef;
+use crate::sys::socket::LocalStream;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -40,11 +39,11 @@ pub struct Shared<'a> {
     /// Holds every command that a client starts.
     pub tree: &'a Tree,
     /// Readable when the run is over.
-    pub stop: BorrowedFd<'a>,
+    pub stop: HandleRef<'a>,
 }
 
 /// Sets `is_logged_in` once the client has shown the token.
-pub fn serve(is_logged_in: &AtomicBool, socket: &UnixStream, shared: &Shared) {
+pub fn serve(is_logged_in: &AtomicBool, socket: &LocalStream, shared: &Shared) {
     let Ok(transport) = Transport::new(shared.host_key) else { return };
     let login = Some((Login::new(shared.token), Instant::now() + LOGIN_TIME));
     let mut connection =
@@ -55,7 +54,7 @@ pub fn serve(is_logged_in: &AtomicBool, socket: &UnixStream, shared: &Shared) {
 }
 
 struct Connection<'a> {
-    socket: &'a UnixStream,
+    socket: &'a LocalStream,
     shared: &'a Shared<'a>,
     transport: Transport<'a>,
     /// With its deadline. `None` once the client has logged in.
@@ -83,16 +82,13 @@ impl Connection<'_> {
     fn wait(&mut self) -> Result<()> {
         let deadline = self.deadline()?;
         let unsent = self.transport.unsent();
-        let mut events = PollFlags::empty();
-        events.set(PollFlags::IN, unsent < MAX_UNSENT);
-        events.set(PollFlags::OUT, unsent > 0);
-        let stop = PollFd::from_borrowed_fd(self.shared.stop, PollFlags::IN);
-        let mut watched = vec![stop, PollFd::new(self.socket, events)];
+        let stop = Source::readable(self.shared.stop);
+        let mut watched = vec![stop, Source::new(self.socket.as_handle(), unsent < MAX_UNSENT, unsent > 0)];
         let mut idle = true;
         for channel in self.channels.iter().flatten() {
             idle &= channel.watch(&self.transport, &mut watched);
         }
-        match wait::any(&mut watched, if idle { deadline } else { Some(Instant::now()) }) {
+        match wait::first(&mut watched, if idle { deadline } else { Some(Instant::now()) }) {
             Ok(Some(0)) => Err(Reason::ByApplication.because("the run has ended")),
             Ok(_) => Ok(()),
             Err(_) => Err(lost()),
@@ -114,8 +110,8 @@ impl Connection<'_> {
         }
         let input = self.transport.input();
         input.reserve(READ_SIZE);
-        match recv(self.socket, spare_capacity(input), RecvFlags::DONTWAIT) {
-            Ok((1.., _)) | Err(Errno::AGAIN | Errno::INTR) => Ok(()),
+        match receive_now(self.socket.as_handle(), input).map_err(|error| error.kind()) {
+            Ok(1..) | Err(ErrorKind::WouldBlock) => Ok(()),
             _ => Err(lost()),
         }
     }
@@ -123,9 +119,9 @@ impl Connection<'_> {
     fn flush(&mut self) -> Result<()> {
         let output = self.transport.output();
         while !output.waiting().is_empty() {
-            match send(self.socket, output.waiting(), SendFlags::DONTWAIT | SendFlags::NOSIGNAL) {
+            match send_now(self.socket.as_handle(), output.waiting()) {
                 Ok(count) => _ = output.take(count),
-                Err(Errno::AGAIN | Errno::INTR) => break,
+                Err(error) if error.kind() == ErrorKind::WouldBlock => break,
                 Err(_) => return Err(lost()),
             }
         }

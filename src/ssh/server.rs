@@ -1,5 +1,7 @@
 //! The listening socket, and the lifetime of everything that comes in through it.
 
+use crate::sys::fs::Place;
+use crate::sys::socket::send_now;
 use super::connection::{self, Shared};
 use super::exchange::HostKey;
 use super::transport;
@@ -8,12 +10,10 @@ use crate::error::{Context, Result};
 use crate::sys::signal::Signal;
 use crate::sys::supervise::{GRACE, Tree};
 use crate::sys::{temp, wait};
-use rustix::net::{SendFlags, send};
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io::{self, PipeWriter};
-use std::os::fd::AsFd;
-use std::os::unix::fs::PermissionsExt;
-use std::os::unix::net::{UnixListener, UnixStream};
+use crate::sys::handle::AsHandle;
+use crate::sys::socket::{LocalListener, LocalStream};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
@@ -45,15 +45,15 @@ impl Server {
 
     fn listen(socket: &Path) -> io::Result<Self> {
         let (token, tree) = (temp::random_hex::<32>()?, Tree::default());
-        let listener = UnixListener::bind(socket)?;
+        let listener = LocalListener::bind(socket)?;
         let mut server =
             Self { socket: socket.into(), token: token.clone(), tree: tree.clone(), serving: None };
-        fs::set_permissions(socket, Permissions::from_mode(0o666))?;
+        Place::of(socket).set_mode(0o666)?;
         listener.set_nonblocking(true)?;
         let (stop, running) = io::pipe()?;
         let serve = move || {
             let Ok(host_key) = &HostKey::generate() else { return };
-            accept(&listener, &Shared { host_key, token: &token, tree: &tree, stop: stop.as_fd() });
+            accept(&listener, &Shared { host_key, token: &token, tree: &tree, stop: stop.as_handle() });
         };
         server.serving = Some((thread::Builder::new().spawn(serve)?, running));
         Ok(server)
@@ -83,10 +83,10 @@ impl Drop for Server {
 }
 
 /// Returns when told to stop, after every connection has.
-fn accept(listener: &UnixListener, shared: &Shared) {
+fn accept(listener: &LocalListener, shared: &Shared) {
     thread::scope(|scope| {
         let mut clients: Vec<Weak<Client>> = Vec::new();
-        while let Ok(Some(1)) = wait::readable(&[shared.stop, listener.as_fd()], None) {
+        while let Ok(Some(1)) = wait::readable(&[shared.stop, listener.as_handle()], None) {
             let Ok((socket, _)) = listener.accept() else {
                 let _ = wait::readable(&[shared.stop], Some(Instant::now() + RETRY_AFTER));
                 continue;
@@ -104,7 +104,7 @@ fn accept(listener: &UnixListener, shared: &Shared) {
 }
 
 struct Client {
-    socket: UnixStream,
+    socket: LocalStream,
     is_logged_in: AtomicBool,
 }
 
@@ -125,8 +125,8 @@ fn make_room(clients: &mut Vec<Weak<Client>>) -> bool {
     true
 }
 
-fn turn_away(socket: &UnixStream) {
+fn turn_away(socket: &LocalStream) {
     let why = format!("the limit of {MAX_CONNECTIONS} connections is reached");
     let refusal = transport::refusal(&Reason::TooManyConnections.because(why));
-    let _ = send(socket, &refusal, SendFlags::DONTWAIT | SendFlags::NOSIGNAL);
+    let _ = send_now(socket.as_handle(), &refusal);
 }

@@ -2,7 +2,7 @@
 
 use std::env;
 use std::io::{self, BufReader};
-use std::os::unix::net::UnixStream;
+use crate::sys::socket::LocalStream;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -88,7 +88,7 @@ impl Client {
     }
 
     fn post_to_socket(&self, path: &Path, body: &[u8]) -> io::Result<(u16, Vec<u8>)> {
-        let mut stream = BufReader::new(UnixStream::connect(path)?);
+        let mut stream = BufReader::new(LocalStream::connect(path)?);
         let mut request = Request::new("POST", "/tui");
         for (name, value) in self.headers() {
             request = request.header(name, value);

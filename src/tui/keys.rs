@@ -3,8 +3,9 @@
 //! It reads a byte at a time: whatever is typed after the key that ends a prompt belongs to the
 //! next program, and cannot be put back.
 
+use crate::sys::stream;
 use std::io;
-use std::os::fd::BorrowedFd;
+use crate::sys::handle::HandleRef;
 use std::time::{Duration, Instant};
 
 use crate::sys::wait;
@@ -39,7 +40,7 @@ pub enum Key {
     Unknown,
 }
 
-pub struct Keyboard<'a>(pub BorrowedFd<'a>);
+pub struct Keyboard<'a>(pub HandleRef<'a>);
 
 impl Keyboard<'_> {
     /// The next key, if one has been pressed.
@@ -138,9 +139,11 @@ impl Keyboard<'_> {
         if wait::readable(&[self.0], Some(Instant::now() + patience))?.is_none() {
             return Ok(&[]);
         }
-        match rustix::io::retry_on_intr(|| rustix::io::read(self.0, &mut *buffer)) {
-            Ok(0) | Err(rustix::io::Errno::IO) => Err(io::Error::other("the terminal has closed")),
-            Err(rustix::io::Errno::AGAIN) => Ok(&[]),
+        let closed = || io::Error::other("the terminal has closed");
+        match stream::read(self.0, buffer) {
+            Ok(0) => Err(closed()),
+            Err(error) if stream::is_hang_up(&error) => Err(closed()),
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(&[]),
             count => Ok(&buffer[..count?]),
         }
     }

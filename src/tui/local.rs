@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, IsTerminal};
-use std::os::fd::AsFd;
+use crate::sys::handle::AsHandle;
 
 use super::protocol::{Answer, Options};
 use super::session::Session;
@@ -25,7 +25,7 @@ pub fn ask_to_filter(options: Options, items: Items, scheme: ColorScheme) -> Res
 
 /// The controlling terminal. Stderr stands in where there is no `/dev`, as in an empty image.
 pub(super) fn own_terminal() -> Option<File> {
-    let stderr = || io::stderr().as_fd().try_clone_to_owned().ok().map(File::from);
+    let stderr = || io::stderr().as_handle().try_clone_to_owned().ok().map(File::from);
     terminal::open().ok().or_else(|| stderr().filter(File::is_terminal))
 }
 
@@ -40,7 +40,7 @@ fn needed_terminal() -> Result<File> {
 fn run(widget: Box<dyn Widget>, scheme: ColorScheme) -> Result<Answer> {
     let terminal = needed_terminal()?;
     // In the background this stops us. Until we are resumed, a signal must still be able to kill.
-    let _ = rustix::termios::tcdrain(&terminal);
+    terminal::wait_for_foreground(terminal.as_handle());
     let lock = TerminalLock::open();
     let _turn = lock.acquire();
     let ending = [Signal::INT, Signal::QUIT, Signal::TERM, Signal::HUP];
@@ -51,8 +51,8 @@ fn run(widget: Box<dyn Widget>, scheme: ColorScheme) -> Result<Answer> {
     let wake = [mailbox.descriptor().context(|| "cannot wait for signals")?];
     let raw = RawGuard::enter(&terminal).context(|| "cannot set up the terminal")?;
     raw.write_on_restore(screen::LEAVE.as_bytes());
-    let palette = Palette::of(terminal.as_fd(), scheme);
-    let mut session = Session::new(widget, terminal.as_fd(), terminal.as_fd(), palette);
+    let palette = Palette::of(terminal.as_handle(), scheme);
+    let mut session = Session::new(widget, terminal.as_handle(), terminal.as_handle(), palette);
     let outcome = loop {
         if let Some(answer) = session.run(&wake).transpose() {
             break Ok(answer);

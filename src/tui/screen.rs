@@ -6,7 +6,7 @@
 
 use std::fmt::Write as _;
 use std::io::{self, Write};
-use std::os::fd::BorrowedFd;
+use crate::sys::handle::HandleRef;
 
 use super::{Palette, Role, text};
 use crate::sys::relay::Sink;
@@ -50,7 +50,7 @@ impl Frame {
 }
 
 pub struct Screen<'a> {
-    terminal: BorrowedFd<'a>,
+    terminal: HandleRef<'a>,
     alternate: bool,
     /// The window at the last frame, if there was one.
     size: Option<Size>,
@@ -59,7 +59,7 @@ pub struct Screen<'a> {
 
 impl<'a> Screen<'a> {
     /// With `alternate`, frames take the whole window, and what was there comes back afterwards.
-    pub fn new(terminal: BorrowedFd<'a>, alternate: bool) -> Self {
+    pub fn new(terminal: HandleRef<'a>, alternate: bool) -> Self {
         Self { terminal, alternate, size: None, shown: Vec::new() }
     }
 

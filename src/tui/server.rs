@@ -4,16 +4,17 @@
 //! the thread that calls `next_prompt` touches the terminal, so prompts come one at a time, and
 //! the server needs no signal handler and no lock on the screen.
 
+use crate::sys::socket;
+use crate::sys::handle::{AsHandle, Handle, HandleRef};
+use crate::sys::stream;
 use std::collections::VecDeque;
 use std::io::{self, BufWriter, PipeReader, PipeWriter, Read, Write};
 use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::os::unix::net::UnixListener;
+use crate::sys::socket::LocalListener;
 use std::sync::{Arc, Mutex, Weak, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use rustix::net::{RecvFlags, SocketFlags, accept_with, recv};
 
 use super::Palette;
 use super::connection::{self, Origin, Reply};
@@ -98,7 +99,7 @@ impl PromptServer {
     }
 
     /// Serves this socket too, for a script in a container.
-    pub fn also_listen(&mut self, listener: UnixListener) -> Result<()> {
+    pub fn also_listen(&mut self, listener: LocalListener) -> Result<()> {
         self.accept_on(listener.into(), Origin::Container)
             .context(|| "cannot serve prompts to the container")
     }
@@ -115,8 +116,8 @@ impl PromptServer {
     /// only prints is served here and gives `None`.
     pub fn next_prompt<'a>(
         &self,
-        keyboard: BorrowedFd<'a>,
-        screen: BorrowedFd<'a>,
+        keyboard: HandleRef<'a>,
+        screen: HandleRef<'a>,
     ) -> Option<OpenPrompt<'a>> {
         let Queued { task, caller } = lock(&self.shared.queue).as_mut()?.pop_front()?;
         (&self.shared.bell.0).read_exact(&mut [0]).ok()?;
@@ -134,8 +135,8 @@ impl PromptServer {
         None
     }
 
-    fn accept_on(&mut self, listener: OwnedFd, origin: Origin) -> io::Result<()> {
-        rustix::io::ioctl_fionbio(&listener, true)?;
+    fn accept_on(&mut self, listener: Handle, origin: Origin) -> io::Result<()> {
+        stream::never_block(listener.as_handle())?;
         let shared = Arc::clone(&self.shared);
         self.acceptors
             .push(thread::Builder::new().spawn(move || shared.accept(&listener, origin))?);
@@ -144,9 +145,9 @@ impl PromptServer {
 }
 
 /// Readable while a prompt waits.
-impl AsFd for PromptServer {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.shared.bell.0.as_fd()
+impl AsHandle for PromptServer {
+    fn as_handle(&self) -> HandleRef<'_> {
+        self.shared.bell.0.as_handle()
     }
 }
 
@@ -161,7 +162,7 @@ impl Drop for PromptServer {
     }
 }
 
-fn print(content: &dyn Printable, screen: BorrowedFd, palette: Palette) -> io::Result<()> {
+fn print(content: &dyn Printable, screen: HandleRef, palette: Palette) -> io::Result<()> {
     let columns = Size::of(screen).columns.into();
     let mut out = RawLines(BufWriter::new(Sink::new(&screen)));
     out.write_all(fresh_line(columns).as_bytes())?;
@@ -174,13 +175,13 @@ fn close(socket: &Weak<TcpStream>) {
 }
 
 impl Shared {
-    fn accept(self: Arc<Self>, listener: &OwnedFd, origin: Origin) {
-        while let Ok(Some(1)) = wait::readable(&[self.stopped.as_fd(), listener.as_fd()], None) {
-            let Ok(socket) = accept_with(listener, SocketFlags::CLOEXEC) else {
+    fn accept(self: Arc<Self>, listener: &Handle, origin: Origin) {
+        while let Ok(Some(1)) = wait::readable(&[self.stopped.as_handle(), listener.as_handle()], None) {
+            let Ok(socket) = socket::accept(listener.as_handle()) else {
                 // Perhaps out of descriptors, which the oldest stranger can give back.
                 lock(&self.strangers).pop_front().inspect(close);
                 let _ = wait::readable(
-                    &[self.stopped.as_fd()],
+                    &[self.stopped.as_handle()],
                     Some(Instant::now() + Duration::from_millis(10)),
                 );
                 continue;
@@ -226,8 +227,8 @@ impl Shared {
 impl Caller {
     /// Discards anything that the client has sent after its request.
     fn has_left(&self) -> bool {
-        let received = recv(&*self.socket, &mut [0; 512], RecvFlags::DONTWAIT);
-        !matches!(received, Ok((1.., _)) | Err(rustix::io::Errno::AGAIN))
+        let received = socket::receive_now(self.socket.as_handle(), &mut Vec::with_capacity(512));
+        !matches!(received.map_err(|error| error.kind()), Ok(1..) | Err(io::ErrorKind::WouldBlock))
     }
 
     fn tell(mut self, reply: Reply) {
@@ -251,8 +252,8 @@ pub struct OpenPrompt<'a> {
 impl OpenPrompt<'_> {
     /// Runs the prompt until it is over (true) or one of `wake` is readable (false). Running it
     /// again takes it up where it was, at the window's present size.
-    pub fn run(&mut self, wake: &[BorrowedFd]) -> Result<bool> {
-        let watched = [wake, &[self.caller.socket.as_fd()]].concat();
+    pub fn run(&mut self, wake: &[HandleRef]) -> Result<bool> {
+        let watched = [wake, &[self.caller.socket.as_handle()]].concat();
         self.caller.reply = loop {
             match self.session.run(&watched).transpose() {
                 Some(outcome) => break Reply::Outcome(outcome),

@@ -1,6 +1,6 @@
 //! One prompt on a raw terminal: keys in, frames out, until there is an answer.
 
-use std::os::fd::BorrowedFd;
+use crate::sys::handle::HandleRef;
 use std::time::{Duration, Instant};
 
 use super::Palette;
@@ -25,8 +25,8 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     pub fn new(
         widget: Box<dyn Widget>,
-        keyboard: BorrowedFd<'a>,
-        screen: BorrowedFd<'a>,
+        keyboard: HandleRef<'a>,
+        screen: HandleRef<'a>,
         palette: Palette,
     ) -> Self {
         let screen = Screen::new(screen, widget.fills_window());
@@ -35,7 +35,7 @@ impl<'a> Session<'a> {
 
     /// Runs until the answer, or until one of `wake` is readable. Running again takes up the
     /// prompt where it was, at the window's present size.
-    pub fn run(&mut self, wake: &[BorrowedFd]) -> Result<Option<Answer>> {
+    pub fn run(&mut self, wake: &[HandleRef]) -> Result<Option<Answer>> {
         let mut next_frame = Some(Instant::now());
         loop {
             if next_frame.take_if(|due| *due <= Instant::now()).is_some() {

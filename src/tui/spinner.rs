@@ -5,7 +5,7 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::AsFd;
+use crate::sys::handle::AsHandle;
 use std::time::{Duration, Instant};
 
 use super::local::own_terminal;
@@ -67,7 +67,7 @@ impl Spinner {
         let _ = terminal.write_all(fresh_line(Size::of(&terminal).columns.into()).as_bytes());
         let (pictures, milliseconds) = ANIMATIONS[index];
         Ok(Some(Self {
-            palette: Palette::of(terminal.as_fd(), scheme),
+            palette: Palette::of(terminal.as_handle(), scheme),
             terminal,
             title: text::clean(title).replace('\n', " "),
             pictures: pictures.split(',').cycle(),

@@ -3,6 +3,7 @@
 //! Nothing here is zeroed or sized ahead of need, and standard input is read in the shell's own
 //! buffer, so that what a utility leaves of it stays for the next reader.
 
+use crate::sys::stream;
 use super::output::Printer;
 use crate::shell::files::Opened;
 use crate::shell::utility::{Caller, Input};
@@ -11,7 +12,7 @@ use crate::sys::fs::{Kind, Status};
 use std::cell::RefMut;
 use std::io::{self, BufRead, Read};
 use std::ops::Range;
-use std::os::fd::{AsFd, BorrowedFd};
+use crate::sys::handle::{AsHandle, HandleRef};
 
 /// The most that one read of a file asks for. It stays in the processor's cache.
 const CHUNK: usize = 128 << 10;
@@ -49,21 +50,21 @@ impl<'a> Source<'a> {
     }
 
     /// The descriptor and its length, if this is a regular file of which nothing is buffered.
-    pub fn regular(&self) -> Option<(BorrowedFd<'_>, u64)> {
+    pub fn regular(&self) -> Option<(HandleRef<'_>, u64)> {
         match &self.stream {
             Stream::Stdin(input) => {
                 let descriptor = input.descriptor()?;
                 Some((descriptor, Status::of(descriptor).ok().filter(Status::is_file)?.size))
             }
             Stream::File(file) => (file.is_regular() && file.consumed == file.buffer.len())
-                .then(|| (file.opened.file.as_fd(), file.opened.size)),
+                .then(|| (file.opened.file.as_handle(), file.opened.size)),
         }
     }
 
     /// What is left of a regular file that is large enough to repay threads or seeking.
     pub fn large_span(&self) -> Option<Span<'_>> {
         let (descriptor, size) = self.regular().filter(|&(_, size)| size >= LARGE_FILE)?;
-        let start = rustix::fs::tell(descriptor).ok()?;
+        let start = stream::position(descriptor).ok()?;
         (size > start).then_some(Span { descriptor, start, stop: size })
     }
 
@@ -94,7 +95,7 @@ impl<'a> Source<'a> {
 /// A part of a regular file, which any thread can read in any order.
 #[derive(Clone, Copy)]
 pub struct Span<'a> {
-    pub descriptor: BorrowedFd<'a>,
+    pub descriptor: HandleRef<'a>,
     pub start: u64,
     pub stop: u64,
 }
@@ -104,10 +105,7 @@ impl Span<'_> {
     pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         let mut filled = 0;
         while filled < buffer.len() {
-            let read = || {
-                rustix::io::pread(self.descriptor, &mut buffer[filled..], offset + filled as u64)
-            };
-            match rustix::io::retry_on_intr(read)? {
+            match stream::read_at(self.descriptor, &mut buffer[filled..], offset + filled as u64)? {
                 0 => break,
                 count => filled += count,
             }
@@ -117,7 +115,7 @@ impl Span<'_> {
 
     /// Sets where the source goes on reading.
     pub fn seek(&self, offset: u64) -> io::Result<()> {
-        Ok(rustix::fs::seek(self.descriptor, rustix::fs::SeekFrom::Start(offset)).map(drop)?)
+        stream::seek_to(self.descriptor, offset)
     }
 }
 
@@ -142,14 +140,11 @@ impl Buffered {
         self.buffer.resize(self.consumed, 0);
         loop {
             if !self.is_regular() {
-                shell.wait_readable(self.opened.file.as_fd())?;
+                shell.wait_readable(self.opened.file.as_handle())?;
             }
-            match rustix::io::read(
-                &self.opened.file,
-                rustix::buffer::spare_capacity(&mut self.buffer),
-            ) {
-                Err(rustix::io::Errno::INTR | rustix::io::Errno::AGAIN) => shell.check_signals()?,
-                result => return Ok(result.map(|count| self.offset += count as u64)?),
+            match stream::read_more(self.opened.file.as_handle(), &mut self.buffer) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => shell.check_signals()?,
+                result => return result.map(|count| self.offset += count as u64),
             }
         }
     }

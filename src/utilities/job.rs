@@ -1,5 +1,8 @@
 //! One run of a utility: its words, its streams, and the status that it has earned so far.
 
+use crate::sys::handle::AsHandle;
+use crate::sys::stream;
+use crate::sys::terminal::is_terminal;
 use super::Result;
 use super::input::Source;
 use super::options::{Arguments, show, usage};
@@ -78,7 +81,7 @@ impl<'a> Job<'a> {
     pub fn stdin_is_terminal(&self) -> bool {
         self.stdin
             .try_borrow()
-            .is_ok_and(|input| input.descriptor().is_some_and(rustix::termios::isatty))
+            .is_ok_and(|input| input.descriptor().is_some_and(is_terminal))
     }
 
     /// Opens a file for writing, and empties it unless it is to be appended to.
@@ -86,7 +89,7 @@ impl<'a> Job<'a> {
         let opened = self.open_file(path, if append { Open::Append } else { Open::Write })?;
         if opened.kind == Kind::Fifo && descriptor_named(path).is_none() {
             // Nobody shares these flags, and a blocked write would hear no signal.
-            rustix::io::ioctl_fionbio(&opened.file, true)?;
+            stream::never_block(opened.file.as_handle())?;
         }
         Ok(Sink::new(opened.file, self.shell))
     }

@@ -1,11 +1,14 @@
 //! Buffered output, and files that are opened for writing.
 
+use crate::sys::{stream, wait};
+use crate::sys::fs::Errno;
+use std::time::{Duration, Instant};
+use crate::sys::handle::{AsHandle, HandleRef};
 use super::job::reason;
 use crate::shell::utility::{Caller, Output};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use crate::sys::wait::Source;
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::{AsFd, BorrowedFd};
 
 /// How much is gathered before a write.
 const CHUNK: usize = 64 << 10;
@@ -75,15 +78,15 @@ impl<'a> Printer<'a> {
             && let Some(pipe) = self.target.far_side()
         {
             // In a larger pipe, writer and reader wait less for each other. Other files refuse.
-            let _ = rustix::pipe::fcntl_setpipe_size(pipe, 1 << 20);
+            stream::grow_pipe(pipe, 1 << 20);
             self.has_widened = true;
         }
         let target =
             self.redirected.as_mut().map_or(&mut *self.target as &mut dyn Write, |sink| sink);
         target.write_all(bytes).map_err(|error| {
             self.failed = true;
-            match error.raw_os_error() {
-                None | Some(libc::EPIPE) => error,
+            match Errno::from_io_error(&error) {
+                None | Some(Errno::PIPE) => error,
                 Some(_) => io::Error::new(error.kind(), format!("write error: {}", reason(&error))),
             }
         })
@@ -98,9 +101,9 @@ impl<'a> Printer<'a> {
     /// Fails if the reader has gone, for a utility that waits with nothing to write.
     pub fn check_reader(&self) -> io::Result<()> {
         let Some(descriptor) = self.target.far_side() else { return Ok(()) };
-        let mut watched = [PollFd::new(&descriptor, PollFlags::empty())];
-        match poll(&mut watched, Some(&Timespec::default())) {
-            Ok(1..) => Err(rustix::io::Errno::PIPE.into()),
+        let mut watched = [Source::new(descriptor, false, false)];
+        match wait::first(&mut watched, Some(Instant::now())) {
+            Ok(Some(_)) => Err(Errno::PIPE.into()),
             _ => Ok(()),
         }
     }
@@ -116,7 +119,7 @@ impl<'a> Printer<'a> {
     }
 
     /// The kernel's descriptor, where there is one. Flush before writing to it.
-    pub fn descriptor(&self) -> Option<BorrowedFd<'_>> {
+    pub fn descriptor(&self) -> Option<HandleRef<'_>> {
         self.target.descriptor()
     }
 }
@@ -150,9 +153,9 @@ impl Write for Sink<'_> {
             match self.file.write(bytes) {
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
                     self.shell.will_block();
-                    let patience = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
+                    let deadline = Instant::now() + Duration::from_millis(50);
                     // Whatever ends the wait, the next write tells how things stand.
-                    let _ = poll(&mut [PollFd::new(&self.file, PollFlags::OUT)], Some(&patience));
+                    let _ = wait::first(&mut [Source::writable(self.file.as_handle())], Some(deadline));
                 }
                 result => return result,
             }
@@ -165,7 +168,7 @@ impl Write for Sink<'_> {
 }
 
 impl Output for Sink<'_> {
-    fn descriptor(&self) -> Option<BorrowedFd<'_>> {
-        Some(self.file.as_fd())
+    fn descriptor(&self) -> Option<HandleRef<'_>> {
+        Some(self.file.as_handle())
     }
 }

@@ -6,11 +6,11 @@ mod prompts;
 mod spin;
 mod table;
 
+use crate::sys::fs::{Kind, Status};
 use std::fs::File;
 use std::io::{self};
-use std::os::fd::AsFd;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileTypeExt;
+use crate::sys::handle::AsHandle;
+use crate::sys::os_str::OsStrExt;
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -93,8 +93,8 @@ fn operands(arguments: &Arguments) -> Result<Vec<String>> {
 
 /// Stdin, unless it is a terminal or `/dev/null`.
 fn piped_input() -> Option<File> {
-    let stdin = File::from(io::stdin().as_fd().try_clone_to_owned().ok()?);
-    (!stdin.metadata().ok()?.file_type().is_char_device()).then_some(stdin)
+    let stdin = File::from(io::stdin().as_handle().try_clone_to_owned().ok()?);
+    (Status::of(&stdin).ok()?.kind != Kind::CharacterDevice).then_some(stdin)
 }
 
 /// All of this file, or with none of piped input. `None` if there is neither.

@@ -1,6 +1,6 @@
 //! The subcommands that wait for the user: here, or under `-i` on the terminal of that ivk.
 
-use std::os::unix::ffi::OsStrExt;
+use crate::sys::os_str::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
 use serde_json::Value;

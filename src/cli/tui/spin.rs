@@ -2,8 +2,8 @@
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
-use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::ffi::OsStrExt;
+use crate::sys::handle::{AsHandle, Handle};
+use crate::sys::os_str::OsStrExt;
 use std::time::Instant;
 
 use super::color_scheme;
@@ -37,7 +37,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
 
 /// What starts the program, and its descriptor 3 if that is the embedded shell. The shell enforces
 /// a script's policy, and stands in for a `sleep` or `tar` that the machine lacks.
-fn launcher<'a>(words: &[OsString]) -> io::Result<(Spawn<'a>, Option<OwnedFd>)> {
+fn launcher<'a>(words: &[OsString]) -> io::Result<(Spawn<'a>, Option<Handle>)> {
     let (files, name) = (Files::handed_over()?, words[0].as_bytes());
     let is_ours = matches!(name, b"ivk" | b"invowk") || userland().utility(name).is_some();
     if files.policy().is_none() {
@@ -56,12 +56,12 @@ fn supervise(words: &[OsString], cancel: &Cancel, screen: &mut Screen) -> io::Re
     let (spawn, shell_input) = launcher(words)?;
     let no_input = io::pipe()?.0;
     let ((stdout, stdout_end), (stderr, stderr_end)) = (io::pipe()?, io::pipe()?);
-    let mut spawn = spawn.env(std::env::vars_os()).descriptor(0, Some(no_input.as_fd()));
+    let mut spawn = spawn.env(std::env::vars_os()).descriptor(0, Some(no_input.as_handle()));
     if let Some(input) = &shell_input {
-        spawn = spawn.descriptor(3, Some(input.as_fd()));
+        spawn = spawn.descriptor(3, Some(input.as_handle()));
     }
     if screen.spinner.is_some() {
-        spawn = spawn.streams([no_input.as_fd(), stdout_end.as_fd(), stderr_end.as_fd()]);
+        spawn = spawn.streams([no_input.as_handle(), stdout_end.as_handle(), stderr_end.as_handle()]);
     }
     let tree = Tree::default();
     let mut child = tree.start(&spawn)?;
@@ -92,7 +92,7 @@ fn watch(
 ) -> io::Result<Instant> {
     let mailbox = cancel.listen();
     let watched =
-        [mailbox.descriptor()?, child.descriptor()?, outputs[0].1.as_fd(), outputs[1].1.as_fd()];
+        [mailbox.descriptor()?, child.descriptor()?, outputs[0].1.as_handle(), outputs[1].1.as_handle()];
     let mut deadline = None;
     let mut buffer = vec![0; 64 << 10];
     while deadline.is_none_or(|deadline| Instant::now() < deadline) {

@@ -1,8 +1,7 @@
 //! What a directory holds, and the search upwards for the one that is the project.
 
-use std::fs;
+use crate::sys::resources;
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Context, Error, Result};
@@ -93,10 +92,10 @@ impl Place {
     /// Anyone can leave a file in a shared directory such as `/tmp`, for others to run unawares.
     fn check_owners(&self, start: &Path) -> Result<()> {
         let owner = |path: &Path| {
-            let found = fs::symlink_metadata(path);
-            found.map(|found| found.uid()).context(|| format!("cannot read {}", path.display()))
+            let found = crate::sys::fs::status(path, crate::sys::fs::Follow::No);
+            found.map(|found| found.owner).context(|| format!("cannot read {}", path.display()))
         };
-        let caller = rustix::process::geteuid().as_raw();
+        let caller = resources::effective_user();
         let modules = self.modules.iter().map(|module| &module.path);
         let manifest = self.has_manifest.then(|| self.directory.join(MANIFEST));
         let files = self.invowkfile.iter().chain(&manifest);

@@ -1,13 +1,12 @@
 //! Modules as ZIP files. What is written appears whole or not at all.
 
+use crate::sys::fs::{Follow, Status, create_new, exchange, status};
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, BufReader, Cursor, Read, Seek};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{CWD, RenameFlags, renameat_with};
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
@@ -35,8 +34,8 @@ pub fn pack(module: &Module, output: &Path) -> Result<Packed> {
     for (count, relative) in names.iter().enumerate() {
         let path = module.directory.join(relative);
         let packing = || format!("cannot archive {}", path.display());
-        let found = fs::metadata(&path).context(packing)?;
-        total += if found.is_file() { found.len() } else { 0 };
+        let found = status(&path, Follow::Yes).context(packing)?;
+        total += if found.is_file() { found.size } else { 0 };
         check_limits(count + 1, total)?;
         add(&mut zip, module, relative, &found).context(packing)?;
     }
@@ -50,12 +49,12 @@ fn add(
     zip: &mut ZipWriter<Cursor<Vec<u8>>>,
     module: &Module,
     relative: &Path,
-    found: &fs::Metadata,
+    found: &Status,
 ) -> io::Result<()> {
     let inside = relative.to_str().ok_or_else(|| io::Error::other("its name is not UTF-8"))?;
     let name = format!("{}{SUFFIX}/{inside}", module.manifest.id);
-    let options = SimpleFileOptions::default().unix_permissions(found.mode() & 0o777);
-    if found.is_dir() {
+    let options = SimpleFileOptions::default().unix_permissions(found.mode & 0o777);
+    if found.is_directory() {
         return Ok(zip.add_directory(name, options)?);
     }
     zip.start_file(name, options)?;
@@ -101,7 +100,7 @@ pub fn install(archive: impl Read + Seek, parent: &Path, overwrite: bool) -> Res
 
 /// Puts `new` in the place of `old`: in one step, where the file system can.
 fn swap(new: &Path, old: &Path, spare: &Path) -> io::Result<()> {
-    if renameat_with(CWD, new, CWD, old, RenameFlags::EXCHANGE).is_ok() {
+    if exchange(new, old).is_ok() {
         return Ok(());
     }
     fs::rename(old, spare)?;
@@ -156,7 +155,7 @@ fn unpack(zip: &mut ZipArchive<impl Read + Seek>, index: usize, path: &Path) -> 
         .unix_mode()
         .filter(|_| !entry.is_symlink())
         .map_or(0o644, |mode| mode & 0o755 | 0o600);
-    let mut file = File::options().write(true).create_new(true).mode(mode).open(path)?;
+    let mut file = create_new(path, mode)?;
     let declared = entry.size();
     if io::copy(&mut entry.by_ref().take(declared + 1), &mut file)? > declared {
         return Err(io::Error::other("it is larger than the archive says"));

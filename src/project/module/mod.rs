@@ -8,7 +8,7 @@ mod selection;
 pub(crate) mod tree;
 
 use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
+use crate::sys::os_str::OsStrExt;
 use std::path::{Path, PathBuf};
 
 pub(crate) use manifest::Manifest;

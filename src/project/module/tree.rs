@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::fd::AsFd;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use crate::sys::handle::AsHandle;
+use crate::sys::os_str::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use ring::digest;
@@ -17,9 +17,9 @@ use crate::sys::temp::hex;
 /// which doubles the time that a hundred modules take.
 pub fn list(directory: &Path) -> io::Result<Vec<(OsString, Kind)>> {
     let opened = Place::new(None, directory.as_os_str().as_bytes()).open_directory(Follow::Yes)?;
-    let named = entries(opened.as_fd())?.into_iter().map(|entry| {
+    let named = entries(opened.as_handle())?.into_iter().map(|entry| {
         let kind = match entry.kind {
-            Kind::Unknown => Place::entry(opened.as_fd(), &entry.name).status(Follow::No)?.kind,
+            Kind::Unknown => Place::entry(opened.as_handle(), &entry.name).status(Follow::No)?.kind,
             known => known,
         };
         Ok((OsString::from_vec(entry.name), kind))

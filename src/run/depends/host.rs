@@ -1,14 +1,12 @@
 //! Answers for the host. They see the caller's own environment, not the script's.
 
+use crate::sys::fs::{Access, Follow, check_access, status};
 use std::env;
-use std::fs;
 use std::io::{self, ErrorKind, IsTerminal};
 use std::net::IpAddr;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
+use crate::sys::os_str::OsStrExt;
 use std::time::Instant;
 
-use rustix::fs::{Access, access};
 
 use super::probe::{self, PROBE_TIME};
 use super::{Answer, Fault, Question};
@@ -49,7 +47,7 @@ impl Host<'_> {
 
     fn file(&self, path: &str, check: &FileCheck) -> Answer {
         let path = self.context.invowkfile.directory.join(path);
-        let found = match fs::metadata(&path) {
+        let found = match status(&path, Follow::Yes) {
             Ok(found) => found,
             Err(error)
                 if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
@@ -60,11 +58,11 @@ impl Host<'_> {
         };
         // Asking leaves no trace, where opening could block on a pipe or wake a watcher.
         let to_write =
-            if found.is_dir() { Access::WRITE_OK | Access::EXEC_OK } else { Access::WRITE_OK };
+            if found.is_directory() { Access::WRITE_OK | Access::EXEC_OK } else { Access::WRITE_OK };
         let lacking = [
-            ("read", check.readable && access(&path, Access::READ_OK).is_err()),
-            ("write", check.writable && access(&path, to_write).is_err()),
-            ("execute", check.executable && found.mode() & 0o111 == 0),
+            ("read", check.readable && check_access(&path, Access::READ_OK).is_err()),
+            ("write", check.writable && check_access(&path, to_write).is_err()),
+            ("execute", check.executable && found.mode & 0o111 == 0),
         ];
         let lacking: Vec<_> =
             lacking.iter().filter(|(_, lacks)| *lacks).map(|(name, _)| *name).collect();

@@ -3,6 +3,7 @@
 mod relay;
 mod screen;
 
+use crate::sys::terminal::is_terminal;
 use crate::error::{Context, Result};
 use crate::runtime::{
     ExecutionContext, ExecutionResult, Input, IoContext, Output, PreparedCommand, Registry,
@@ -16,9 +17,8 @@ use crate::sys::supervise::Supervisor;
 use crate::sys::terminal::{self, Size};
 use crate::tui::{Palette, PromptServer};
 use relay::Console;
-use rustix::termios::isatty;
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd};
+use crate::sys::handle::{AsHandle, HandleRef};
 use std::thread;
 
 /// Runs the command as interactively as its streams allow.
@@ -55,7 +55,7 @@ pub fn execute(
     }
     context.io.with_descriptors(|streams @ [keyboard, screen, errors]| match &prompts_only {
         Some(terminal) => {
-            let console = Console::new(&command, [terminal.as_fd(); 2], Some(&prompts));
+            let console = Console::new(&command, [terminal.as_handle(); 2], Some(&prompts));
             supervise(&command.spawn().streams(streams), &context, &console)
         }
         None => {
@@ -68,9 +68,9 @@ pub fn execute(
 /// Which of stdin, stdout and stderr are terminals.
 fn terminals(streams: &IoContext) -> [bool; 3] {
     [
-        matches!(streams.stdin, Input::Inherit) && isatty(io::stdin()),
-        matches!(streams.stdout, Output::Inherit) && isatty(io::stdout()),
-        matches!(streams.stderr, Output::Inherit) && isatty(io::stderr()),
+        matches!(streams.stdin, Input::Inherit) && is_terminal(crate::sys::stream::stdin()),
+        matches!(streams.stdout, Output::Inherit) && is_terminal(crate::sys::stream::stdout()),
+        matches!(streams.stderr, Output::Inherit) && is_terminal(crate::sys::stream::stderr()),
     ]
 }
 
@@ -91,15 +91,15 @@ fn on_pty(
     command: &PreparedCommand,
     context: &ExecutionContext,
     mut console: Console,
-    errors: Option<BorrowedFd>,
+    errors: Option<HandleRef>,
 ) -> Result<ExecutionResult> {
-    let pty = match isatty(console.keyboard) {
+    let pty = match is_terminal(console.keyboard) {
         true => Pty::like(console.keyboard),
         false => Pty::open(Size::of(console.screen)),
     };
     // We keep the command's end open too, so that the terminal outlasts a script that closes it.
     let Pty { master, slave } = pty.context(|| "cannot open a pseudo-terminal")?;
-    let streams = [slave.as_fd(), slave.as_fd(), errors.unwrap_or(slave.as_fd())];
+    let streams = [slave.as_handle(), slave.as_handle(), errors.unwrap_or(slave.as_handle())];
     console.master = Some(master);
     supervise(&command.spawn().streams(streams).group(Group::OnTerminal), context, &console)
 }
@@ -120,7 +120,7 @@ fn supervise(
     let _raw = console.take_keyboard().context(|| "cannot take over the terminal")?;
     let exit = thread::scope(|scope| {
         let (over, _running) = io::pipe()?;
-        thread::Builder::new().spawn_scoped(scope, move || console.serve(over.as_fd()))?;
+        thread::Builder::new().spawn_scoped(scope, move || console.serve(over.as_handle()))?;
         run(spawn, &mut supervisor, console)
     });
     if console.was_force_quit() {

@@ -3,6 +3,7 @@
 //! They take turns. While a prompt is open nothing is relayed: keys go to the prompt, and the
 //! command's output waits in its PTY, where it cannot draw over the prompt.
 
+use crate::sys::terminal::is_terminal;
 use super::screen::Screen;
 use crate::runtime::PreparedCommand;
 use crate::sys::relay::{Ended, Sink, drain, relay};
@@ -11,10 +12,9 @@ use crate::sys::supervise::Tree;
 use crate::sys::terminal::{RawGuard, Size};
 use crate::sys::{pty, wait};
 use crate::tui::PromptServer;
-use rustix::termios::isatty;
 use std::io::{self, Read, Write};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::os::unix::net::UnixStream;
+use crate::sys::handle::{AsHandle, Handle, HandleRef};
+use crate::sys::socket::LocalStream;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::Instant;
@@ -28,12 +28,12 @@ const END_OF_INPUT: &[u8] = b"\x04\x04";
 const SHOW_CURSOR: &[u8] = b"\x1b[?25h";
 
 pub struct Console<'a> {
-    pub keyboard: BorrowedFd<'a>,
-    pub screen: BorrowedFd<'a>,
+    pub keyboard: HandleRef<'a>,
+    pub screen: HandleRef<'a>,
     /// Our end of the command's terminal. With none, the command uses the user's directly.
-    pub master: Option<OwnedFd>,
+    pub master: Option<Handle>,
     /// As `PreparedCommand::pause`.
-    pause: Option<&'a UnixStream>,
+    pause: Option<&'a LocalStream>,
     /// The command's processes.
     pub tree: Tree,
     prompts: Option<&'a PromptServer>,
@@ -45,7 +45,7 @@ pub struct Console<'a> {
 impl<'a> Console<'a> {
     pub fn new(
         command: &'a PreparedCommand,
-        [keyboard, screen]: [BorrowedFd<'a>; 2],
+        [keyboard, screen]: [HandleRef<'a>; 2],
         prompts: Option<&'a PromptServer>,
     ) -> Self {
         let (tree, resized, force_quit) = Default::default();
@@ -55,7 +55,7 @@ impl<'a> Console<'a> {
 
     /// Makes the keyboard raw, if there is a PTY to do its work.
     pub fn take_keyboard(&self) -> io::Result<Option<RawGuard>> {
-        let is_relayed = self.master.is_some() && isatty(self.keyboard);
+        let is_relayed = self.master.is_some() && is_terminal(self.keyboard);
         is_relayed.then(|| RawGuard::enter(self.keyboard)).transpose()
     }
 
@@ -77,19 +77,19 @@ impl<'a> Console<'a> {
     }
 
     /// Serves the command until `over` is readable and the last of its output is shown.
-    pub fn serve(&self, over: BorrowedFd) {
+    pub fn serve(&self, over: HandleRef) {
         let mut screen = Screen::new(Sink::new(&self.screen));
         if self.take_turns(&mut screen, over).is_err() {
             // Our terminal is gone, so the command's goes too, and must not fill up meanwhile.
             self.tree.signal(Signal::HUP);
             self.master.as_ref().map(|master| relay(master, &mut io::sink(), [over]));
-        } else if isatty(self.screen) {
+        } else if is_terminal(self.screen) {
             let _ = Sink::new(&self.screen).write_all(&screen.undo());
         }
     }
 
-    fn take_turns(&self, screen: &mut impl Write, over: BorrowedFd) -> io::Result<()> {
-        let stops: Vec<_> = [over].into_iter().chain(self.prompts.map(AsFd::as_fd)).collect();
+    fn take_turns(&self, screen: &mut impl Write, over: HandleRef) -> io::Result<()> {
+        let stops: Vec<_> = [over].into_iter().chain(self.prompts.map(AsHandle::as_handle)).collect();
         loop {
             match (self.pass_through(screen, &stops)?, self.prompts) {
                 (Some(1), Some(prompts)) => {
@@ -107,12 +107,12 @@ impl<'a> Console<'a> {
     fn pass_through(
         &self,
         screen: &mut impl Write,
-        stops: &[BorrowedFd],
+        stops: &[HandleRef],
     ) -> io::Result<Option<usize>> {
         if let Some(master) = &self.master {
             thread::scope(|scope| {
                 let (paused, _relaying) = io::pipe()?;
-                let pass_keys = move || self.pass_keys(master, paused.as_fd());
+                let pass_keys = move || self.pass_keys(master, paused.as_handle());
                 thread::Builder::new().spawn_scoped(scope, pass_keys)?;
                 relay(master, screen, stops.iter().copied())?;
                 drain(master, screen)
@@ -122,17 +122,17 @@ impl<'a> Console<'a> {
     }
 
     /// From a container, a prompt's request can overtake the output that leads up to it.
-    fn pause_bridge(&self, screen: &mut impl Write, over: BorrowedFd) -> io::Result<()> {
+    fn pause_bridge(&self, screen: &mut impl Write, over: HandleRef) -> io::Result<()> {
         let Some(mut bridge) = self.pause else { return Ok(()) };
         bridge.write_all(&[0])?;
-        match self.pass_through(screen, &[over, bridge.as_fd()])? {
+        match self.pass_through(screen, &[over, bridge.as_handle()])? {
             Some(1) => bridge.read_exact(&mut [0]),
             _ => Ok(()),
         }
     }
 
-    fn pass_keys(&self, master: &OwnedFd, paused: BorrowedFd) -> io::Result<()> {
-        let watcher = isatty(self.keyboard).then_some(self);
+    fn pass_keys(&self, master: &Handle, paused: HandleRef) -> io::Result<()> {
+        let watcher = is_terminal(self.keyboard).then_some(self);
         let mut keys = Keys { watcher, command: Sink::new(master).until(paused) };
         match relay(self.keyboard, &mut keys, [paused])? {
             Ended::Input => keys.write_all(END_OF_INPUT),
@@ -140,7 +140,7 @@ impl<'a> Console<'a> {
         }
     }
 
-    fn prompt(&self, prompts: &PromptServer, over: BorrowedFd) -> io::Result<()> {
+    fn prompt(&self, prompts: &PromptServer, over: HandleRef) -> io::Result<()> {
         let raw = RawGuard::enter(self.keyboard)?;
         let wake = [over, self.resized.descriptor()?];
         // For a panic. Otherwise the prompt tidies up itself.

@@ -10,7 +10,7 @@ use crate::sys::fs::{self, Follow};
 use crate::sys::{dirs, resources};
 use crate::utilities::userland;
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use crate::sys::os_str::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 /// The anchors that this machine has. A script may name `@home`, but it is no root.

@@ -3,12 +3,12 @@
 use super::{Files, has_dot_dot};
 use crate::sys::fs::{self, Access, Errno, Flags, Follow, Place};
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use crate::sys::handle::{AsHandle, Handle, HandleRef};
 use std::sync::OnceLock;
 
 pub(super) struct Directory {
     /// `None` is the process's own.
-    descriptor: Option<OwnedFd>,
+    descriptor: Option<Handle>,
     logical: Vec<u8>,
     first_physical: OnceLock<Option<Vec<u8>>>,
 }
@@ -37,7 +37,7 @@ impl Directory {
 
     fn physical(&self) -> io::Result<Vec<u8>> {
         let Some(descriptor) = &self.descriptor else { return fs::current_directory() };
-        if let Some(path) = fs::path_of(descriptor.as_fd()) {
+        if let Some(path) = fs::path_of(descriptor.as_handle()) {
             return Ok(path);
         }
         let path = fs::resolve(b"/", &self.logical, Follow::Yes).path;
@@ -67,8 +67,8 @@ impl Files {
     }
 
     /// The directory for a child to start in. `None` is the process's own.
-    pub fn directory_descriptor(&self) -> Option<BorrowedFd<'_>> {
-        self.directory.descriptor.as_ref().map(AsFd::as_fd)
+    pub fn directory_descriptor(&self) -> Option<HandleRef<'_>> {
+        self.directory.descriptor.as_ref().map(AsHandle::as_handle)
     }
 
     /// `cd -L`: `..` undoes the last segment of the logical path.
@@ -115,7 +115,7 @@ impl Files {
 
     fn enter(&mut self, path: &[u8], logical: &[u8]) -> io::Result<()> {
         let directory = Directory::open(&self.locate(path, Follow::Yes)?, logical)?;
-        if !Place::new(directory.descriptor.as_ref().map(AsFd::as_fd), b".").allows(Access::EXEC_OK)
+        if !Place::new(directory.descriptor.as_ref().map(AsHandle::as_handle), b".").allows(Access::EXEC_OK)
         {
             return Err(Errno::ACCESS.into());
         }

@@ -18,7 +18,7 @@ use super::policy::{self, Policy, Roots};
 use crate::sys::fs::{self, Access, Entry, Errno, Follow, Kind, Place, Refuse, Status, Umask};
 use directory::Directory;
 use std::io;
-use std::os::fd::AsFd;
+use crate::sys::handle::AsHandle;
 use std::sync::Arc;
 
 const NULL_DEVICE: &[u8] = b"/dev/null";
@@ -173,7 +173,7 @@ impl Files {
 
     /// All but `.` and `..`, unsorted.
     pub fn read_directory(&self, path: &[u8]) -> io::Result<Vec<Entry>> {
-        fs::entries(self.locate(path, Follow::Yes)?.open_directory(Follow::Yes)?.as_fd())
+        fs::entries(self.locate(path, Follow::Yes)?.open_directory(Follow::Yes)?.as_handle())
     }
 
     pub fn make_directory(&self, path: &[u8], mode: u32) -> io::Result<()> {

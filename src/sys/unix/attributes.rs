@@ -3,7 +3,7 @@
 use rustix::fs;
 use rustix::io::Errno;
 use std::io;
-use std::os::fd::AsFd;
+use crate::sys::handle::AsHandle;
 
 const ACCESS_LIST: &[u8] = b"system.posix_acl_access";
 const DEFAULT_LIST: &[u8] = b"system.posix_acl_default";
@@ -11,26 +11,26 @@ const DEFAULT_LIST: &[u8] = b"system.posix_acl_default";
 const MAX_SIZE: usize = 64 << 10;
 
 /// Gives `to` the access control lists of `from`, and none that it had or inherited.
-pub fn copy_access_lists(from: impl AsFd, to: impl AsFd, is_directory: bool) -> io::Result<()> {
+pub fn copy_access_lists(from: impl AsHandle, to: impl AsHandle, is_directory: bool) -> io::Result<()> {
     for name in [ACCESS_LIST].into_iter().chain(is_directory.then_some(DEFAULT_LIST)) {
-        match read(|buffer| fs::fgetxattr(&from, name, buffer))? {
-            Some(list) => fs::fsetxattr(&to, name, &list, fs::XattrFlags::empty())?,
+        match read(|buffer| fs::fgetxattr(from.as_handle(), name, buffer))? {
+            Some(list) => fs::fsetxattr(to.as_handle(), name, &list, fs::XattrFlags::empty())?,
             // Most files have none to remove, and some file systems never do.
-            None => drop(fs::fremovexattr(&to, name)),
+            None => drop(fs::fremovexattr(to.as_handle(), name)),
         }
     }
     Ok(())
 }
 
 /// Copies all other attributes that it can, and gives the first failure.
-pub fn copy_attributes(from: impl AsFd, to: impl AsFd) -> io::Result<()> {
-    let names = read(|buffer| fs::flistxattr(&from, buffer))?.unwrap_or_default();
+pub fn copy_attributes(from: impl AsHandle, to: impl AsHandle) -> io::Result<()> {
+    let names = read(|buffer| fs::flistxattr(from.as_handle(), buffer))?.unwrap_or_default();
     let mut outcome = Ok(());
     for name in names.split(|&byte| byte == 0) {
         if !matches!(name, b"" | ACCESS_LIST | DEFAULT_LIST)
-            && let Some(value) = read(|buffer| fs::fgetxattr(&from, name, buffer))?
+            && let Some(value) = read(|buffer| fs::fgetxattr(from.as_handle(), name, buffer))?
         {
-            outcome = outcome.and(fs::fsetxattr(&to, name, &value, fs::XattrFlags::empty()));
+            outcome = outcome.and(fs::fsetxattr(to.as_handle(), name, &value, fs::XattrFlags::empty()));
         }
     }
     Ok(outcome?)

@@ -1,6 +1,6 @@
 //! Narrows a list as the user types, while the list may still be arriving.
 
-use std::os::fd::{AsFd, BorrowedFd};
+use crate::sys::handle::{AsHandle, HandleRef};
 use std::time::{Duration, Instant};
 
 use super::input::Field;
@@ -145,8 +145,8 @@ impl Widget for Filter {
         Ok(None)
     }
 
-    fn source(&self) -> Option<BorrowedFd<'_>> {
-        self.items.source().map(AsFd::as_fd)
+    fn source(&self) -> Option<HandleRef<'_>> {
+        self.items.source().map(AsHandle::as_handle)
     }
 
     fn load(&mut self) -> Result<()> {

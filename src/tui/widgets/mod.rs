@@ -12,7 +12,7 @@ mod pager;
 mod table;
 mod textarea;
 
-use std::os::fd::BorrowedFd;
+use crate::sys::handle::HandleRef;
 
 pub use filter::Filter;
 pub use matcher::Items;
@@ -39,7 +39,7 @@ pub trait Widget: Send {
     }
 
     /// Where more of the widget's data is yet to come from.
-    fn source(&self) -> Option<BorrowedFd<'_>> {
+    fn source(&self) -> Option<HandleRef<'_>> {
         None
     }
 

@@ -13,7 +13,7 @@ use crate::utilities::pool::Pool;
 use crate::utilities::{Job, Result};
 use std::collections::HashSet;
 use std::io::{self, Read, Write};
-use std::os::fd::{AsFd, OwnedFd};
+use crate::sys::handle::{AsHandle, Handle};
 use std::sync::Arc;
 
 /// A larger file is written as it is read, and a batch is sent off when it holds this much.
@@ -25,10 +25,10 @@ const MAX_PENDING: usize = 50_000;
 
 pub struct Extractor<'e> {
     target: &'e [u8],
-    root: Arc<OwnedFd>,
+    root: Arc<Handle>,
     maker: Maker,
     /// Where the last member went.
-    parent: (Vec<u8>, Arc<OwnedFd>),
+    parent: (Vec<u8>, Arc<Handle>),
     batch: Vec<SmallFile>,
     batch_size: u64,
     batch_directories: usize,
@@ -40,7 +40,7 @@ pub struct Extractor<'e> {
 }
 
 struct SmallFile {
-    directory: Arc<OwnedFd>,
+    directory: Arc<Handle>,
     path: Vec<u8>,
     data: Vec<u8>,
     attributes: Attributes,
@@ -87,7 +87,7 @@ impl<'e> Extractor<'e> {
         self.admit(job, &path, &content)?.cannot("extract", name)?;
         let directory = self.enter(job, fs::parent(&path))?.cannot("extract", name)?;
         let place = Place::entry(
-            directory.as_fd(),
+            directory.as_handle(),
             if path.is_empty() { b"." } else { fs::base_name(&path) },
         );
         let made = match content {
@@ -184,7 +184,7 @@ impl<'e> Extractor<'e> {
             opened => opened,
         };
         Ok(directory.and_then(|directory| {
-            let original = Place::entry(directory.as_fd(), fs::base_name(original));
+            let original = Place::entry(directory.as_handle(), fs::base_name(original));
             let identity = original.status(Follow::No)?.identity();
             if place.status(Follow::No).is_ok_and(|status| status.identity() == identity) {
                 return Ok(());
@@ -194,7 +194,7 @@ impl<'e> Extractor<'e> {
     }
 
     /// Opens the directory for a member, and makes what is missing of it.
-    fn enter(&mut self, job: &mut Job<'_>, path: &[u8]) -> Result<io::Result<Arc<OwnedFd>>> {
+    fn enter(&mut self, job: &mut Job<'_>, path: &[u8]) -> Result<io::Result<Arc<Handle>>> {
         if self.parent.0 == path {
             return Ok(Ok(self.parent.1.clone()));
         }
@@ -204,7 +204,7 @@ impl<'e> Extractor<'e> {
         }
         let mut directory = self.root.clone();
         for end in memchr::memchr_iter(b'/', path) {
-            let place = Place::entry(directory.as_fd(), fs::base_name(&path[..end]));
+            let place = Place::entry(directory.as_handle(), fs::base_name(&path[..end]));
             if self.pending.contains(&path[..end]) {
                 self.settle(job)?;
             }
@@ -221,11 +221,11 @@ impl<'e> Extractor<'e> {
         Ok(Ok(directory))
     }
 
-    fn open_beneath(&self, path: &[u8]) -> io::Result<Arc<OwnedFd>> {
-        open_path(&Place::pinned(Some(self.root.as_fd()), &fs::join(path, b"."))?, Follow::No)
+    fn open_beneath(&self, path: &[u8]) -> io::Result<Arc<Handle>> {
+        open_path(&Place::pinned(Some(self.root.as_handle()), &fs::join(path, b"."))?, Follow::No)
     }
 
-    fn follow(&self, job: &Job<'_>, link: &[u8]) -> io::Result<Arc<OwnedFd>> {
+    fn follow(&self, job: &Job<'_>, link: &[u8]) -> io::Result<Arc<Handle>> {
         let root = job.files.resolve(self.target, Follow::Yes)?.path;
         let resolved = fs::resolve(&root, link, Follow::Yes).path;
         if !fs::is_within(&resolved, &root) {
@@ -277,7 +277,7 @@ impl<'e> Extractor<'e> {
         self.directories.reverse();
         self.directories.dedup_by(|a, b| a.0 == b.0);
         for (path, attributes) in &self.directories {
-            let place = Place::pinned(Some(self.root.as_fd()), &fs::join(path, b"."));
+            let place = Place::pinned(Some(self.root.as_handle()), &fs::join(path, b"."));
             // A later member may have taken its place.
             let Ok(directory) = place.and_then(|place| place.open_directory(Follow::No)) else {
                 continue;
@@ -294,7 +294,7 @@ impl<'e> Extractor<'e> {
     }
 }
 
-fn open_path(place: &Place<'_>, follow: Follow) -> io::Result<Arc<OwnedFd>> {
+fn open_path(place: &Place<'_>, follow: Follow) -> io::Result<Arc<Handle>> {
     Ok(Arc::new(place.open(Flags::PATH | Flags::DIRECTORY, follow)?.into()))
 }
 
@@ -304,7 +304,7 @@ fn report(job: &mut Job<'_>, failures: Vec<Result>) -> Result {
 
 fn write_batch((maker, files): (Maker, Vec<SmallFile>)) -> Vec<Result> {
     let write = |file: SmallFile| {
-        let place = Place::entry(file.directory.as_fd(), fs::base_name(&file.path));
+        let place = Place::entry(file.directory.as_handle(), fs::base_name(&file.path));
         maker
             .file(&place, &file.attributes, |out| out.write_all(&file.data))
             .cannot("extract", &file.path)

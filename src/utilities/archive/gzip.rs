@@ -1,5 +1,6 @@
 //! `gzip`, `gunzip` and `zcat`. The original goes only when the new file is whole.
 
+use crate::sys::terminal::is_terminal;
 use super::deflate::{BLOCK, DEFAULT_LEVEL, Deflater, Inflater, is_gzip};
 use crate::shell::utility::Stop;
 use crate::sys::fs::{self, Errno, Follow, Status};
@@ -109,7 +110,7 @@ impl Gzip<'_> {
     fn print(&self, job: &mut Job<'_>, path: &[u8], status: Option<&Status>) -> Result {
         let is_terminal = match self.expands {
             true => path == b"-" && job.stdin_is_terminal(),
-            false => job.out.descriptor().is_some_and(rustix::termios::isatty),
+            false => job.out.descriptor().is_some_and(is_terminal),
         };
         if is_terminal && !self.args.has("f") {
             return Err(usage("compressed data is not for a terminal; use -f to force it"));

@@ -4,7 +4,7 @@ use crate::sys::fs::{self, Errno, Flags, Follow, Kind, Place, Status, Time, Umas
 use crate::utilities::fs::report::is;
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::AsFd;
+use crate::sys::handle::AsHandle;
 
 pub enum Content {
     /// With its length.
@@ -80,17 +80,18 @@ impl Maker {
 
 impl Attributes {
     /// Sets the owner, then `mode`, which a change of owner would reduce, then the time.
-    pub fn apply(&self, file: impl AsFd, mut mode: Option<u32>) -> io::Result<()> {
+    pub fn apply(&self, file: impl AsHandle, mut mode: Option<u32>) -> io::Result<()> {
+        let file = file.as_handle();
         if let Some((owner, group)) = self.owner {
-            let status = Status::of(&file)?;
-            let chown = || std::os::unix::fs::fchown(&file, Some(owner), Some(group));
+            let status = Status::of(file)?;
+            let chown = || crate::sys::fs::set_owner(file, Some(owner), Some(group));
             // A container's root cannot give files to users that it has no ids for.
             if (status.owner, status.group) != (owner, group) && chown().is_err() {
                 mode = mode.map(|mode| mode & !0o6000);
             }
         }
-        mode.map_or(Ok(()), |mode| fs::set_mode(&file, mode))?;
-        self.modified.map_or(Ok(()), |time| fs::set_times(&file, Time::KEEP, time))
+        mode.map_or(Ok(()), |mode| fs::set_mode(file, mode))?;
+        self.modified.map_or(Ok(()), |time| fs::set_times(file, Time::KEEP, time))
     }
 
     /// For what cannot be opened: a link, a FIFO or a device.

@@ -97,7 +97,7 @@ impl Install<'_> {
 
     fn finish(&self, file: &std::fs::File, source: Option<Status>) -> io::Result<()> {
         if self.owner.is_some() || self.group.is_some() {
-            std::os::unix::fs::fchown(file, self.owner, self.group)?;
+            crate::sys::fs::set_owner(file, self.owner, self.group)?;
         }
         if let Some(source) = source.filter(|_| self.args.has("p")) {
             fs::set_times(file, source.accessed, source.modified)?;

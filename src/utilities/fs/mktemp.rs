@@ -61,7 +61,7 @@ fn create(
 ) -> io::Result<Vec<u8>> {
     for _ in 0..ATTEMPTS {
         let letters = &mut path[random.clone()];
-        rustix::rand::getrandom(&mut *letters, rustix::rand::GetRandomFlags::empty())?;
+        crate::sys::temp::fill_random(letters)?;
         letters.iter_mut().for_each(|byte| *byte = LETTERS[usize::from(*byte) % LETTERS.len()]);
         let made = files.locate(&path, Follow::No).and_then(|place| {
             match (args.has("u"), args.has("d")) {

@@ -1,5 +1,6 @@
 //! `rm`, which follows no link.
 
+use crate::sys::resources;
 use super::describe::{kind_name, quoted};
 use super::report::{Explain, Report, failure, is};
 use super::walk::{Links, Node, Visitor, Walk};
@@ -34,7 +35,7 @@ pub fn run(job: &mut Job<'_>) -> Result {
     let args = job.parse(SYNTAX)?;
     let ask = match args.last_of(&["f", "i"]) {
         Some("i") => Ask::Always,
-        None if !rustix::process::geteuid().is_root() && job.stdin_is_terminal() => {
+        None if !resources::is_root() && job.stdin_is_terminal() => {
             Ask::IfProtected
         }
         _ => Ask::Never,

@@ -1,14 +1,13 @@
 //! `stat`.
 
+use crate::sys::fs::{split_device, Follow, Status, Time};
 use super::describe::{Padding, is_device, kind_name, long_mode, quoted, take_escape};
 use super::report::Explain;
 use crate::shell::utility::Stop;
-use crate::sys::fs::{Follow, Status, Time};
 use crate::sys::users::Accounts;
 use crate::utilities::accounts::needs_name_service;
 use crate::utilities::time::Clock;
 use crate::utilities::{Job, Result};
-use rustix::fs::{major, minor};
 
 const DIRECTIVES: &[u8] = b"%aAbBdDfFgGhinNosrRtTuUwWxXyYzZ";
 const TERSE: &[u8] = b"%n %s %b %f %u %g %D %i %h %t %T %X %Y %Z %W %o\n";
@@ -145,8 +144,8 @@ impl Words<'_> {
         let decimal = |number: u64| padding.number(&number.to_string());
         let hex = |number: u64| padding.number(&format!("{number:x}"));
         let device = |number| match half {
-            Some(b'H') => decimal(major(number).into()),
-            Some(_) => decimal(minor(number).into()),
+            Some(b'H') => decimal(split_device(number).0.into()),
+            Some(_) => decimal(split_device(number).1.into()),
             None => decimal(number),
         };
         let time = match letter.to_ascii_lowercase() {
@@ -177,8 +176,8 @@ impl Words<'_> {
             b'r' => device(status.special),
             b'R' => hex(status.special),
             b's' => decimal(status.size),
-            b't' => hex(major(status.special).into()),
-            b'T' => hex(minor(status.special).into()),
+            b't' => hex(split_device(status.special).0.into()),
+            b'T' => hex(split_device(status.special).1.into()),
             b'u' => decimal(status.owner.into()),
             b'U' => padding.text(self.users.name_of(status.owner).unwrap_or(b"UNKNOWN")),
             b'w'..=b'z' => padding

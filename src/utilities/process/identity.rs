@@ -1,9 +1,9 @@
 //! `id`, `whoami`, `uname` and `nproc`.
 
+use crate::sys::{machine, resources};
 use crate::sys::users::Accounts;
 use crate::utilities::options::{number, show, usage};
 use crate::utilities::{Job, Result};
-use rustix::process;
 use std::io::Write;
 
 /// The real and the effective id of each, and the supplementary groups.
@@ -16,13 +16,9 @@ struct Identity {
 impl Identity {
     fn own() -> Result<Self> {
         Ok(Self {
-            user: [process::getuid(), process::geteuid()].map(|id| id.as_raw()),
-            group: [process::getgid(), process::getegid()].map(|id| id.as_raw()),
-            others: process::getgroups()
-                .map_err(std::io::Error::from)?
-                .iter()
-                .map(|id| id.as_raw())
-                .collect(),
+            user: [resources::user(), resources::effective_user()],
+            group: [resources::group(), resources::effective_group()],
+            others: resources::supplementary_groups()?,
         })
     }
 
@@ -103,7 +99,7 @@ fn summary(who: &Identity, users: &Accounts, groups: &Accounts) -> String {
 
 pub fn whoami(job: &mut Job<'_>) -> Result {
     job.parse("")?.expect_operands(0, 0)?;
-    let name = name(job, &Accounts::users(), process::geteuid().as_raw())?;
+    let name = name(job, &Accounts::users(), resources::effective_user())?;
     Ok(job.out.line(&name, b'\n')?)
 }
 
@@ -113,23 +109,24 @@ pub fn uname(job: &mut Job<'_>) -> Result {
          i|hardware-platform o|operating-system",
     )?;
     args.expect_operands(0, 0)?;
-    let system = rustix::system::uname();
-    let fields = [
-        ("s", system.sysname()),
-        ("n", system.nodename()),
-        ("r", system.release()),
-        ("v", system.version()),
-        ("m", system.machine()),
-        ("p", c"unknown"),
-        ("i", c"unknown"),
-        ("o", c"GNU/Linux"),
+    let names = machine::names();
+    let operating_system: &[u8] = if names.system == b"Linux" { b"GNU/Linux" } else { &names.system };
+    let fields: [(&str, &[u8]); 8] = [
+        ("s", &names.system),
+        ("n", &names.host),
+        ("r", &names.release),
+        ("v", &names.version),
+        ("m", &names.machine),
+        ("p", b"unknown"),
+        ("i", b"unknown"),
+        ("o", operating_system),
     ];
     let is_shown = |name| match args.has("a") {
         true => !matches!(name, "p" | "i"),
         false => args.has(name) || (name == "s" && args.options.is_empty()),
     };
     let shown: Vec<_> =
-        fields.iter().filter(|field| is_shown(field.0)).map(|field| field.1.to_bytes()).collect();
+        fields.iter().filter(|field| is_shown(field.0)).map(|field| field.1).collect();
     Ok(job.out.line(&shown.join(&b' '), b'\n')?)
 }
 

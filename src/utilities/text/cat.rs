@@ -49,7 +49,7 @@ fn copy_between_files(source: &Source<'_>, out: &Printer<'_>, is_plain: bool) ->
     }
     if is_plain && written.is_file() && source.large_span().is_some() {
         // Whatever makes this fail will show, rightly named, in the plain copy that follows.
-        while let Ok(1..) = rustix::fs::copy_file_range(origin, None, target, None, 16 << 20) {
+        while crate::sys::stream::copy_in_kernel(origin, target, 16 << 20) > 0 {
             source.shell.check_signals()?;
         }
     }

@@ -230,7 +230,7 @@ fn follow<'a>(
         for (path, source) in &mut files {
             if let Some((descriptor, _)) = source.regular() {
                 let size = crate::sys::fs::Status::of(descriptor)?.size;
-                if size < rustix::fs::tell(descriptor).map_err(io::Error::from)? {
+                if size < crate::sys::stream::position(descriptor)? {
                     job.note(format_args!("{}: file truncated", path.escape_ascii()))?;
                     Span { descriptor, start: 0, stop: size }.seek(0)?;
                 }

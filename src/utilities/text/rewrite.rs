@@ -6,7 +6,6 @@ use crate::utilities::fs::Staged;
 use crate::utilities::output::{Printer, Sink};
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::{PermissionsExt, fchown};
 
 /// If it is dropped, the old file stays as it was.
 pub struct Rewrite<'p> {
@@ -45,7 +44,7 @@ impl<'p> Rewrite<'p> {
 
 fn keep_access(file: &File, original: &Status) -> io::Result<()> {
     // Only root may give a file away; anyone else keeps what they can.
-    let _ = fchown(file, Some(original.owner), Some(original.group))
-        .or_else(|_| fchown(file, None, Some(original.group)));
-    file.set_permissions(PermissionsExt::from_mode(original.mode))
+    let _ = fs::set_owner(file, Some(original.owner), Some(original.group))
+        .or_else(|_| fs::set_owner(file, None, Some(original.group)));
+    fs::set_mode(file, original.mode)
 }

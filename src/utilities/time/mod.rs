@@ -7,7 +7,7 @@ use super::Job;
 use crate::sys::fs::{self, Time};
 use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
 use jiff::{Timestamp, tz::TimeZone};
-use std::os::unix::ffi::OsStrExt;
+use crate::sys::os_str::OsStrExt;
 use std::sync::OnceLock;
 
 /// Reads its zone only when a time is first shown or parsed.

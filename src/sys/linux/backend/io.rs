@@ -13,6 +13,7 @@ use std::os::fd::AsFd;
 const CURRENT: u64 = u64::MAX;
 
 pub const SEND_QUIETLY: SendFlags = SendFlags::NOSIGNAL;
+pub const OPEN_PTY: rustix::pty::OpenptFlags = rustix::pty::OpenptFlags::CLOEXEC;
 
 /// Readable from a ring until it is cleared.
 #[derive(Debug)]

@@ -9,6 +9,7 @@ use std::os::fd::AsFd;
 
 /// macOS has the flag since version 11, though rustix names it only elsewhere.
 pub const SEND_QUIETLY: SendFlags = SendFlags::from_bits_retain(libc::MSG_NOSIGNAL as u32);
+pub const OPEN_PTY: rustix::pty::OpenptFlags = rustix::pty::OpenptFlags::empty();
 
 /// Readable from a ring until it is cleared.
 #[derive(Debug)]

@@ -1,9 +1,10 @@
 //! `tar -c`, in GNU's format.
 
+use crate::sys::fs::{split_device, self, Flags, Follow, Kind, Status, Time};
+use crate::sys::terminal::is_terminal;
 use super::Command;
 use crate::shell::utility::Stop;
 use crate::sys::describe;
-use crate::sys::fs::{self, Flags, Follow, Kind, Status, Time};
 use crate::sys::users::Accounts;
 use crate::utilities::archive::deflate::{BLOCK, DEFAULT_LEVEL, Deflater};
 use crate::utilities::fs::describe::{escaped, is_device};
@@ -68,8 +69,8 @@ pub fn run(job: &mut Job<'_>, command: &mut Command<'_>) -> Result {
         .then(|| job.create(command.archive, false).cannot("open", command.archive))
         .transpose()?;
     let descriptor =
-        file.as_ref().map(|sink| std::os::fd::AsFd::as_fd(&sink.file)).or(job.out.descriptor());
-    if file.is_none() && descriptor.is_some_and(rustix::termios::isatty) {
+        file.as_ref().map(|sink| crate::sys::handle::AsHandle::as_handle(&sink.file)).or(job.out.descriptor());
+    if file.is_none() && descriptor.is_some_and(is_terminal) {
         return Err(usage("refusing to write the archive to a terminal; -f names a file"));
     }
     let packer = Packer {
@@ -238,8 +239,8 @@ impl Packer<'_, '_> {
                 self.groups.record(status.group, &mut fields.gname),
             );
             if is_device(status.kind) {
-                fields.set_device_major(rustix::fs::major(status.special));
-                fields.set_device_minor(rustix::fs::minor(status.special));
+                fields.set_device_major(split_device(status.special).0);
+                fields.set_device_minor(split_device(status.special).1);
             }
         }
         header.set_entry_type(kind);
@@ -305,9 +306,9 @@ impl Stream<'_> {
             self.block.reserve_exact(wanted);
             if outcome.is_ok() {
                 outcome =
-                    match rustix::io::read(file, rustix::buffer::spare_capacity(&mut self.block)) {
+                    match crate::sys::stream::read_more(crate::sys::handle::AsHandle::as_handle(file), &mut self.block) {
                         Ok(0) => Err(io::Error::other("it shrank, and was padded with zeros")),
-                        read => read.map(drop).map_err(io::Error::from),
+                        read => read.map(drop),
                     };
             }
             let count = if outcome.is_ok() {

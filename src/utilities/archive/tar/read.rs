@@ -1,9 +1,10 @@
 //! `tar -t` and `tar -x`.
 
+use crate::sys::fs::{split_device, join_device, self, Follow, Kind, Time};
+use crate::sys::resources;
 use super::{Command, leading_parts};
 use crate::shell::pattern::Pattern;
 use crate::shell::utility::Stop;
-use crate::sys::fs::{self, Follow, Kind, Time};
 use crate::sys::users::Accounts;
 use crate::utilities::archive::deflate::{Inflater, is_gzip};
 use crate::utilities::archive::extract::{Extractor, pour};
@@ -109,7 +110,7 @@ pub fn run(job: &mut Job<'_>, command: &mut Command<'_>) -> Result {
 impl<'r> Reader<'r> {
     fn new<'a: 'r>(job: &Job<'a>, command: &'r Command<'r>) -> Result<Self> {
         let args = &command.args;
-        let is_root = rustix::process::geteuid().is_root();
+        let is_root = resources::is_root();
         let strip = args.value("strip-components").unwrap_or(b"0");
         Ok(Self {
             command,
@@ -273,7 +274,7 @@ impl<'r> Reader<'r> {
             Content::HardLink(original) => ('h', "0".into(), Some((" link to ", original))),
             Content::Special(kind, device) if is_device(*kind) => (
                 kind_letter(*kind),
-                format!("{},{}", rustix::fs::major(*device), rustix::fs::minor(*device)),
+                format!("{},{}", split_device(*device).0, split_device(*device).1),
                 None,
             ),
             Content::Special(kind, _) => (kind_letter(*kind), "0".into(), None),
@@ -322,7 +323,7 @@ impl Member {
         }
         let link = || entry.link_name_bytes().unwrap_or_default().into_owned();
         let device = || {
-            io::Result::Ok(rustix::fs::makedev(
+            io::Result::Ok(join_device(
                 header.device_major()?.unwrap_or(0),
                 header.device_minor()?.unwrap_or(0),
             ))

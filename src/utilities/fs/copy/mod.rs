@@ -12,7 +12,7 @@ use crate::utilities::options::show;
 use crate::utilities::{Job, Result};
 use std::collections::HashMap;
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
+use crate::sys::handle::{AsHandle, Handle};
 use std::sync::{Mutex, OnceLock};
 
 #[derive(Clone, Copy, Default)]
@@ -42,12 +42,13 @@ impl Preserve {
     /// Gives an open copy what is to be kept of `status`, and of the `source` that has it.
     pub fn apply(
         self,
-        copy: impl AsFd,
+        copy: impl AsHandle,
         status: &Status,
-        source: Option<&dyn AsFd>,
+        source: Option<&dyn AsHandle>,
     ) -> io::Result<()> {
+        let copy = copy.as_handle();
         let mut mode = status.mode;
-        let chown = |owner| std::os::unix::fs::fchown(&copy, owner, Some(status.group));
+        let chown = |owner| crate::sys::fs::set_owner(copy, owner, Some(status.group));
         if self.owner && chown(Some(status.owner)).is_err() {
             let _ = chown(None);
             // These bits would lend the rights of the wrong user.
@@ -61,23 +62,23 @@ impl Preserve {
         };
         // After the change of owner, which drops capabilities, and while the copy can be written.
         if let Some(source) = source.filter(|_| self.attributes) {
-            let copied = fs::copy_attributes(source, &copy);
+            let copied = fs::copy_attributes(source.as_handle(), copy);
             if self.needs_attributes {
                 copied?;
             }
         }
         if let Some(source) = source.filter(|_| self.mode)
-            && let Err(error) = fs::copy_access_lists(source, &copy, status.is_directory())
+            && let Err(error) = fs::copy_access_lists(source.as_handle(), copy, status.is_directory())
         {
             // These bits were the list's mask, which the file's group may have no right to.
             mode &= !0o070;
             excuse(error)?;
         }
         if self.mode {
-            fs::set_mode(&copy, mode).or_else(excuse)?;
+            fs::set_mode(copy, mode).or_else(excuse)?;
         }
         if self.times {
-            fs::set_times(&copy, status.accessed, status.modified).or_else(excuse)?;
+            fs::set_times(copy, status.accessed, status.modified).or_else(excuse)?;
         }
         Ok(())
     }
@@ -124,7 +125,7 @@ struct Copy<'c> {
 struct Filling {
     /// The policy may protect entries of it, so they are located by their paths.
     is_protected: bool,
-    directory: Option<OwnedFd>,
+    directory: Option<Handle>,
     is_new: bool,
     /// Bits that we gave ourselves in order to fill it.
     borrowed: u32,
@@ -193,7 +194,7 @@ impl Visitor for Copy<'_> {
         let path = self.path_for(node);
         let place = match &outer.directory {
             Some(directory) if !outer.is_protected => {
-                Place::entry(directory.as_fd(), fs::base_name(node.path))
+                Place::entry(directory.as_handle(), fs::base_name(node.path))
             }
             _ => self.files.locate(&path, Follow::No).cannot("create", &path)?,
         };

@@ -8,7 +8,7 @@ use crate::utilities::fs::report::Explain;
 use crate::utilities::fs::walk::Node;
 use crate::utilities::regex::Regex;
 use std::cmp::Ordering;
-use std::os::fd::AsFd;
+use crate::sys::handle::AsHandle;
 
 /// Picks one of a file's times.
 pub type Which = fn(&Status) -> Time;
@@ -71,7 +71,7 @@ impl Test {
                 let entries = node
                     .place
                     .open_directory(node.follow)
-                    .and_then(|open| fs::entries(open.as_fd()));
+                    .and_then(|open| fs::entries(open.as_handle()));
                 entries.cannot("read", node.path)?.is_empty()
             }
             Self::Empty => node.kind == Kind::RegularFile && node.status()?.size == 0,

@@ -1,14 +1,14 @@
 //! How `ls` shows files: one to a line, in columns, with commas, or in the long format.
 
+use crate::sys::fs::{split_device, Kind, Status, Time};
+use crate::sys::terminal::is_terminal;
 use super::Item;
 use crate::shell::utility::Stop;
-use crate::sys::fs::{Kind, Status, Time};
 use crate::sys::users::Accounts;
 use crate::utilities::fs::describe::{escaped, is_device, kind_letter, long_mode};
 use crate::utilities::options::{Arguments, number, show, usage};
 use crate::utilities::time::Clock;
 use crate::utilities::{Job, Result};
-use rustix::fs::{major, minor};
 use unicode_width::UnicodeWidthStr;
 
 const HALF_A_YEAR: i64 = 31_556_952 / 2;
@@ -40,7 +40,7 @@ type Cell = (String, bool);
 
 impl<'l> Layout<'l> {
     pub fn new<'a: 'l>(job: &Job<'a>, args: &'l Arguments<'l>) -> Result<Self> {
-        let terminal = job.out.descriptor().filter(|out| rustix::termios::isatty(out));
+        let terminal = job.out.descriptor().filter(|&out| is_terminal(out));
         match args.value("color") {
             None | Some(b"never" | b"no" | b"none") => {}
             Some(b"auto" | b"tty") if terminal.is_none() => {}
@@ -56,8 +56,7 @@ impl<'l> Layout<'l> {
             },
         };
         let columns = terminal
-            .and_then(|out| rustix::termios::tcgetwinsize(out).ok())
-            .map(|size| usize::from(size.ws_col));
+            .and_then(crate::sys::terminal::columns).map(usize::from);
         let width = match args.value("w") {
             Some(word) => {
                 number(word).ok_or_else(|| usage(format!("invalid line width '{}'", show(word))))?
@@ -192,9 +191,9 @@ impl<'l> Layout<'l> {
             return if self.args.has("h") { human(status.size) } else { status.size.to_string() };
         }
         let widest =
-            all.iter().filter_map(|item| item.status).map(|status| minor(status.special)).max();
+            all.iter().filter_map(|item| item.status).map(|status| split_device(status.special).1).max();
         let width = widest.unwrap_or(0).to_string().len();
-        format!("{}, {:>width$}", major(status.special), minor(status.special))
+        format!("{}, {:>width$}", split_device(status.special).0, split_device(status.special).1)
     }
 
     fn date(&self, time: Time) -> String {

@@ -10,7 +10,7 @@ use crate::utilities::options::{Arguments, show};
 use crate::utilities::{Job, Result};
 use layout::{Format, Layout};
 use std::cmp::Ordering;
-use std::os::fd::AsFd;
+use crate::sys::handle::AsHandle;
 
 const SYNTAX: &str = "a|all A|almost-all d|directory l n|numeric-uid-gid g o G|no-group \
     h|human-readable i|inode s|size k|kibibytes p F|classify Q|quote-name N|literal \
@@ -169,7 +169,7 @@ impl Lister<'_> {
                 )));
             }
         }
-        let mut entries = fs::entries(directory.as_fd()).cannot("read directory", path)?;
+        let mut entries = fs::entries(directory.as_handle()).cannot("read directory", path)?;
         match self.args.last_of(&["a", "A", "f"]) {
             Some("A") => {}
             Some(_) => drop(entries.splice(
@@ -194,7 +194,7 @@ impl Lister<'_> {
             let is_followed = item.kind == Kind::Symlink
                 && (self.args.has("L") || self.args.has("group-directories-first"));
             if needs_status || item.kind == Kind::Unknown || is_followed {
-                self.examine(job, directory.as_fd(), path, &mut item)?;
+                self.examine(job, directory.as_handle(), path, &mut item)?;
             }
             items.push(item);
         }
@@ -212,7 +212,7 @@ impl Lister<'_> {
     fn examine(
         &self,
         job: &mut Job<'_>,
-        directory: std::os::fd::BorrowedFd<'_>,
+        directory: crate::sys::handle::HandleRef<'_>,
         parent: &[u8],
         item: &mut Item,
     ) -> Result {

@@ -13,7 +13,7 @@ use crate::utilities::{Job, Result};
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
+use crate::sys::handle::{AsHandle, Handle};
 use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, Once};
@@ -29,7 +29,7 @@ const MAX_OPEN: usize = 64;
 /// A directory, or a share of one, that is being walked.
 struct Frame<S> {
     /// Absent while it is closed, and where it could not be opened.
-    directory: Option<Arc<OwnedFd>>,
+    directory: Option<Arc<Handle>>,
     /// Known where the walk needs it: to find a closed directory again, or to notice a loop.
     identity: Option<(u64, u64)>,
     entries: VecDeque<Entry>,
@@ -205,7 +205,7 @@ impl<V: Visitor> Walker<'_, V> {
             frame.directory.as_ref().ok_or(Errno::NOENT.into()).cannot("access", path)?;
         let place = match frame.is_protected {
             true => self.files.locate(path, Follow::No).cannot("access", path)?,
-            false => Place::entry(directory.as_fd(), &entry.name),
+            false => Place::entry(directory.as_handle(), &entry.name),
         };
         let (kind, depth) = (entry.kind, frame.depth + 1);
         let mut node =
@@ -264,7 +264,7 @@ impl<V: Visitor> Walker<'_, V> {
         Ok(identity)
     }
 
-    fn read(&self, node: &Node<'_>) -> Result<Option<(Arc<OwnedFd>, Vec<Entry>)>> {
+    fn read(&self, node: &Node<'_>) -> Result<Option<(Arc<Handle>, Vec<Entry>)>> {
         if self.walk.one_device && node.status()?.device != self.device {
             return Ok(None);
         }
@@ -274,7 +274,7 @@ impl<V: Visitor> Walker<'_, V> {
             Err(error) if is_gone(&error) => return Ok(None),
             opened => opened.cannot("open directory", node.path)?,
         };
-        let mut entries = match fs::entries(directory.as_fd()) {
+        let mut entries = match fs::entries(directory.as_handle()) {
             Err(error) if is_gone(&error) => return Ok(None),
             read => read.cannot("read directory", node.path)?,
         };
@@ -289,7 +289,7 @@ impl<V: Visitor> Walker<'_, V> {
         let Some((entry, status)) = &left.origin else { return Ok(()) };
         if outer.directory.is_none() {
             outer.directory = left.directory.and_then(|inner| {
-                let above = Place::entry(inner.as_fd(), b"..").open_directory(Follow::No).ok()?;
+                let above = Place::entry(inner.as_handle(), b"..").open_directory(Follow::No).ok()?;
                 (Some(Status::of(&above).ok()?.identity()) == outer.identity).then(|| above.into())
             });
         }

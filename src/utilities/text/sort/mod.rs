@@ -92,12 +92,7 @@ fn memory(typed: &[u8]) -> Result<usize> {
     let bytes = take_number(&mut unit).and_then(|count| match unit {
         b"" => Some(count.saturating_mul(1024)),
         b"b" => Some(count),
-        b"%" => {
-            let machine = rustix::system::sysinfo();
-            Some(
-                (machine.totalram as u64 * u64::from(machine.mem_unit) / 100).saturating_mul(count),
-            )
-        }
+        b"%" => Some((crate::sys::machine::memory() / 100).saturating_mul(count)),
         _ => crate::utilities::options::size(&typed.to_ascii_uppercase()),
     });
     Ok((bytes.ok_or_else(|| invalid("-S argument", typed))? as usize).min(MAX_MEMORY))
