@@ -146,7 +146,7 @@ fn the_network_utilities_and_ivk_itself_need_admission() {
 #[test]
 fn kill_reaches_only_the_scripts_own_jobs() {
     let Some(project) = Project::new() else { return };
-    let outcome = project.run(&format!("kill -0 {}", std::process::id()));
+    let outcome = project.run(&format!("kill -CONT {}", std::process::id()));
     assert_ne!(outcome.status, 0, "{outcome:?}");
     project.run("sleep 60 & kill $!; wait $! 2>/dev/null; echo $?").prints("143\n");
 }

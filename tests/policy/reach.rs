@@ -12,8 +12,8 @@ fn a_name_from_a_glob_means_that_file() {
         project.sandbox.write(format!("stage/{name}"), "staged\n");
     }
     project
-        .run("set -e; cd stage; cat */f; shopt -s globstar; cat **/f; rm -r *; ls")
-        .prints(&"staged\n".repeat(6));
+        .run("set -e; cd stage; cat */f; shopt -s globstar; cat **/f; grep -rh staged; rm -r *; ls")
+        .prints(&"staged\n".repeat(9));
     assert!(project.outside("secret").exists() && project.sandbox.path("stage").exists());
 }
 
@@ -59,6 +59,7 @@ fn the_project_and_the_temporary_directory_stay() {
         r#"rm -rf "$PWD/$TYPO""#,
         r#"rm -rf "$TMPDIR/$TYPO""#,
         "rm -rf @work/../work",
+        r#"find "$PWD/$TYPO" -depth -print -delete"#,
         "ln -s $PWD @tmp/link; rm -rf @tmp/link/../work",
         "mv $PWD @tmp/moved",
         "mv @tmp moved",
@@ -66,7 +67,9 @@ fn the_project_and_the_temporary_directory_stay() {
         project.run(script).fails(1, DENIED);
         assert!(theirs.exists() && project.sandbox.path("mine").exists(), "{script}");
     }
-    project.run("mkdir -p @cache/a d/e && rm -r @cache d mine").prints("");
+    project
+        .run("mkdir -p @cache/a d/e && rm -r @cache d && find $PWD -name mine -delete")
+        .prints("");
 }
 
 #[test]

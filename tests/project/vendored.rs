@@ -94,7 +94,7 @@ fn a_changed_copy_takes_only_itself_and_its_parent_away() {
 #[test]
 fn a_copy_that_is_not_required_and_locked_is_left_out() {
     let check = |sandbox: &Sandbox, phrase: &str| {
-        sandbox.run(["cmd", "who"]).fails(1, &[phrase]);
+        sandbox.run(["cmd", "who"]).fails(1, &["`who`"]);
         sandbox.run(["cmd", "main"]).prints("main\n");
         sandbox.run(["validate"]).fails(1, &[phrase]);
     };

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{Context, Error, Result};
 use crate::project::invowkfile::{INVOWKFILE, ROOT_SOURCE};
 use crate::project::module::{self, MANIFEST, Module, tree};
+use crate::sys::fs::{Follow, status};
 
 /// The entries of one directory that matter to discovery.
 #[derive(Default)]
@@ -121,5 +122,5 @@ impl Place {
 }
 
 fn is_open_to_all(directory: &Path) -> bool {
-    tree::status(directory).is_ok_and(|status| status.mode & 0o002 != 0)
+    status(directory, Follow::Yes).is_ok_and(|status| status.mode & 0o002 != 0)
 }

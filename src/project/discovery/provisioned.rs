@@ -9,8 +9,9 @@ use super::search::Terms;
 use super::{Origin, Project};
 use crate::error::{Error, Result};
 use crate::project::Config;
+use crate::project::module;
 use crate::project::module::secrets::{DotenvFiles, is_public};
-use crate::project::module::{self, tree};
+use crate::sys::fs::{Follow, status};
 
 /// A module to put into containers.
 #[derive(Debug, Clone)]
@@ -32,14 +33,19 @@ pub(crate) fn provisioned_modules(config: &Config) -> Vec<Provisioned> {
     let global = module::global_directory().and_then(|directory| Place::read(&directory).ok());
     let global = global.unwrap_or_default().modules.into_iter().map(|found| (found, None, true));
     let mut modules = Vec::<Provisioned>::new();
+    // A module that stays behind keeps its id, so that no other runs in its place.
+    let mut withheld = Vec::new();
     for (candidate, alias, global) in included.chain(global) {
-        let Ok(module) = candidate.load() else { continue };
-        if !tree::status(&module.directory).is_ok_and(|status| is_public(&status)) {
+        let id = module::id_in_name(&candidate.path).map(String::from);
+        let Some(namespace) = alias.or(id).filter(|id| !withheld.contains(id)) else { continue };
+        let is_readable =
+            status(&candidate.path, Follow::Yes).is_ok_and(|status| is_public(&status));
+        let Some(module) = candidate.load().ok().filter(|_| is_readable) else {
+            withheld.push(namespace);
             continue;
-        }
-        let dotenv = DotenvFiles::of(&module);
-        let namespace = alias.unwrap_or(module.manifest.id);
+        };
         if !modules.iter().any(|known| known.namespace == namespace && known.global == global) {
+            let dotenv = DotenvFiles::of(&module);
             modules.push(Provisioned { directory: module.directory, namespace, global, dotenv });
         }
     }

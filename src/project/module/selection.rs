@@ -8,6 +8,7 @@ use super::{INVOWKFILE, MANIFEST, Module, VENDOR_DIRECTORY, tree};
 use crate::error::{Context, Error, Result};
 use crate::gitignore::GitIgnore;
 use crate::project::paths;
+use crate::sys::fs::{Follow, status};
 
 /// Paths from the module's directory, in order.
 pub struct Selection {
@@ -17,11 +18,11 @@ pub struct Selection {
 
 pub fn select(module: &Module, output: &Path) -> Result<Selection> {
     let root = paths::clean(&module.directory);
-    let itself = tree::status(output).ok().map(|status| status.identity());
+    let itself = status(output, Follow::Yes).ok().map(|status| status.identity());
     let manifest = root.join(MANIFEST);
     // Under a strict umask nothing is public, so the manifest shows what is usual.
     let usual =
-        tree::status(&manifest).context(|| format!("cannot read {}", manifest.display()))?;
+        status(&manifest, Follow::Yes).context(|| format!("cannot read {}", manifest.display()))?;
     let dotenv = DotenvFiles::of(module);
     let mut git = GitIgnore::new(&root);
     let mut selection = Selection { names: vec![PathBuf::new()], left_out: Vec::new() };
@@ -29,7 +30,7 @@ pub fn select(module: &Module, output: &Path) -> Result<Selection> {
         let path = root.join(relative);
         // A vendored module's hash covers all of it, even a `.git`.
         let is_vendored = relative.starts_with(VENDOR_DIRECTORY);
-        let status = tree::status(&path).ok();
+        let status = status(&path, Follow::Yes).ok();
         if !kind.is_dir() && !kind.is_file()
             || relative.ends_with(".git") && !is_vendored
             || status.is_some_and(|status| Some(status.identity()) == itself)

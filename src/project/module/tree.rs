@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use ring::digest;
 
 use crate::error::{Context, Result};
-use crate::sys::fs::{Follow, Kind, Place, Status, entries};
+use crate::sys::fs::{Follow, Kind, Place, entries};
 use crate::sys::temp::hex;
 
 /// The names in a directory, and what each is. musl's own reader maps memory for each directory,
@@ -25,11 +25,6 @@ pub fn list(directory: &Path) -> io::Result<Vec<(OsString, Kind)>> {
         Ok((OsString::from_vec(entry.name), kind))
     });
     named.collect()
-}
-
-/// Follows a link.
-pub fn status(path: &Path) -> io::Result<Status> {
-    Place::new(None, path.as_os_str().as_bytes()).status(Follow::Yes)
 }
 
 /// Visits everything under `root` by its relative path, following no link. A directory is

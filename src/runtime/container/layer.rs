@@ -6,6 +6,7 @@ use crate::error::{Context, Error, Result};
 use crate::project::module::{secrets::is_public, tree};
 use crate::project::{Config, Provisioned, provisioned_modules};
 use crate::sys;
+use crate::sys::fs::{Follow, status};
 use crate::sys::temp::Temporary;
 use serde_json::{Value, json};
 use std::fmt::Write as _;
@@ -196,7 +197,7 @@ impl Layer<'_> {
                 let is_shared = (kind.is_dir()
                     || kind.is_file() && !module.dotenv.contain(relative))
                     && !relative.ends_with(".git")
-                    && tree::status(&module.directory.join(relative))
+                    && status(&module.directory.join(relative), Follow::Yes)
                         .is_ok_and(|it| is_public(&it));
                 shared.extend(is_shared.then(|| relative.to_owned()));
                 is_shared

@@ -195,7 +195,7 @@ impl Shell {
         let mut environment: Vec<_> = self.environment().collect();
         let mut policy = Vec::new();
         if matches!(words[0], b"ivk" | b"invowk") {
-            self.state.files.hand_over(&mut policy);
+            self.state.files.export_policy(&mut policy);
         }
         for (name, value) in &policy {
             // The loader of a dynamic build would run any code for the script.

@@ -193,7 +193,7 @@ impl Shell {
 
 /// A name that was found in `directory`. As a first segment it must not read as an anchor.
 fn as_segment<'a>(files: &Files, directory: &[u8], name: &'a [u8]) -> Cow<'a, [u8]> {
-    if directory.is_empty() { files.literal_name(name) } else { name.into() }
+    if directory.is_empty() { files.literal_path(name) } else { name.into() }
 }
 
 fn entries(files: &Files, directory: &[u8], with_hidden: bool) -> Vec<(Vec<u8>, Kind)> {

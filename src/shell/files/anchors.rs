@@ -29,13 +29,16 @@ impl Files {
         }
     }
 
-    /// How to write an entry of the shell's directory so that it is not taken for an anchor.
-    pub fn literal_name<'a>(&self, name: &'a [u8]) -> Cow<'a, [u8]> {
-        match self.policy().and_then(|policy| policy.named(name)) {
-            Some(directory) if self.has_other_file(name, directory) => {
-                [b"./", name].concat().into()
+    /// How to write a path that was found beneath the shell's directory, so that its first
+    /// segment is not taken for an anchor.
+    pub fn literal_path<'a>(&self, path: &'a [u8]) -> Cow<'a, [u8]> {
+        let Some(policy) = self.policy() else { return path.into() };
+        let (first, _) = split_first_segment(path);
+        match policy.named(first) {
+            Some(directory) if self.has_other_file(first, directory) => {
+                [b"./", path].concat().into()
             }
-            _ => name.into(),
+            _ => path.into(),
         }
     }
 

@@ -10,7 +10,7 @@ const VARIABLE: &str = "IVK_TUI_POLICY";
 
 impl Files {
     /// Puts the policy into a child's environment, in place of anything that the script put there.
-    pub fn hand_over(&self, environment: &mut Vec<(Vec<u8>, Vec<u8>)>) {
+    pub fn export_policy(&self, environment: &mut Vec<(Vec<u8>, Vec<u8>)>) {
         if let Some(policy) = self.policy() {
             environment.retain(|(name, _)| name != VARIABLE.as_bytes());
             environment.insert(0, (VARIABLE.into(), hex(&policy.to_bytes()).into()));

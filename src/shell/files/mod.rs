@@ -133,7 +133,7 @@ impl Files {
 
     /// The usual case needs no resolving: a path that only goes down from a root, through no link.
     fn plainly_within(&self, roots: &Roots, path: &[u8], follow: Follow) -> Option<Place<'_>> {
-        let start = if path.starts_with(b"/") { path } else { self.directory.first_physical()? };
+        let start = if fs::is_absolute(path) { path } else { self.directory.first_physical()? };
         if !roots.contain(start) || has_dot_dot(path) {
             return None;
         }
@@ -143,7 +143,7 @@ impl Files {
     }
 
     fn resolve_unchecked(&self, path: &[u8], follow: Follow) -> fs::Resolved {
-        let start = if path.starts_with(b"/") { Ok(Vec::new()) } else { self.physical_directory() };
+        let start = if fs::is_absolute(path) { Ok(Vec::new()) } else { self.physical_directory() };
         match start {
             Ok(start) => fs::resolve(&start, path, follow),
             Err(_) => fs::Resolved { path: path.to_vec(), obstacle: Some(Errno::NOENT) },

@@ -64,7 +64,7 @@ impl Policy {
         let absolute = fs::join(directory, &program);
         let cleaned = fs::clean(&absolute);
         let resolve = |path: &[u8]| fs::resolve(b"/", path, Follow::No).path;
-        let paths = || self.programs.iter().filter(|listed| listed.starts_with(b"/"));
+        let paths = || self.programs.iter().filter(|listed| fs::is_absolute(listed));
         let listed = paths().find(|listed| **listed == cleaned);
         let listed = listed.or_else(|| paths().find(|path| resolve(path) == resolve(&absolute)));
         listed.cloned().ok_or_else(|| program_denied(word))

@@ -2,6 +2,7 @@
 
 use crate::sys::fs::{self, Follow, Protection, Refuse, is_within};
 use crate::sys::record::{Reader, Writer};
+use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 const OWN: Protection = Protection {
@@ -45,16 +46,13 @@ impl Roots {
     fn resolved(&self) -> &Paths {
         self.resolved.get_or_init(|| {
             let Paths { roots, kept, anchors, own } = &self.given;
-            let mut links = Vec::new();
-            let mut resolve_all = |paths: &[Vec<u8>]| -> Vec<_> {
-                paths.iter().map(|path| resolve_noting_links(path, &mut links)).collect()
-            };
-            let kept = resolve_all(kept);
-            let own = resolve_all(own);
-            let mut anchors = resolve_all(anchors);
-            anchors.append(&mut links);
-            let roots = roots.iter().map(|root| fs::resolve(b"/", root, Follow::Yes).path);
-            Paths { roots: roots.collect(), kept, anchors, own }
+            let mut resolver = Resolver::default();
+            let kept = resolver.resolve_all(kept);
+            let own = resolver.resolve_all(own);
+            let mut anchors = resolver.resolve_all(anchors);
+            // Replacing a link on the way to one of those would move it.
+            anchors.extend(resolver.links());
+            Paths { roots: resolver.resolve_all(roots), kept, anchors, own }
         })
     }
 
@@ -102,17 +100,31 @@ impl Roots {
     }
 }
 
-/// Replacing a link on the way would move the path, so each is added to `links`.
-fn resolve_noting_links(path: &[u8], links: &mut Vec<Vec<u8>>) -> Vec<u8> {
-    let mut reached = b"/".to_vec();
-    for segment in path.split(|&byte| byte == b'/').filter(|segment| !segment.is_empty()) {
-        let name = fs::clean(&fs::join(&reached, segment));
-        reached = fs::resolve(&reached, segment, Follow::Yes).path;
-        if reached != name {
-            links.push(name);
-        }
+/// Follows links, and asks the system once about each name, as the paths have much in common.
+#[derive(Default)]
+struct Resolver {
+    /// Where each name leads. Its directory is resolved already.
+    known: BTreeMap<Vec<u8>, Vec<u8>>,
+}
+
+impl Resolver {
+    fn resolve_all(&mut self, paths: &[Vec<u8>]) -> Vec<Vec<u8>> {
+        paths.iter().map(|path| self.resolve(path)).collect()
     }
-    reached
+
+    fn resolve(&mut self, path: &[u8]) -> Vec<u8> {
+        let mut reached = b"/".to_vec();
+        for segment in path.split(|&byte| byte == b'/').filter(|segment| !segment.is_empty()) {
+            let name = fs::clean(&fs::join(&reached, segment));
+            let follow = || fs::resolve(&reached, segment, Follow::Yes).path;
+            reached = self.known.entry(name).or_insert_with(follow).clone();
+        }
+        reached
+    }
+
+    fn links(&self) -> impl Iterator<Item = Vec<u8>> {
+        self.known.iter().filter(|(name, target)| name != target).map(|(name, _)| name.clone())
+    }
 }
 
 /// Whether `directory` is one of the paths, or holds one.

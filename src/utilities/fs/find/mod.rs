@@ -34,6 +34,28 @@ enum Expression {
     Execute(usize),
 }
 
+impl Expression {
+    /// Whether `-delete` is reached with no test before it.
+    fn always_deletes(&self) -> bool {
+        match self {
+            Self::All(parts) | Self::Any(parts) | Self::Each(parts) => {
+                parts.iter().find(|part| !part.is_always_true()).is_some_and(Self::always_deletes)
+            }
+            other => matches!(other, Self::Delete),
+        }
+    }
+
+    fn is_always_true(&self) -> bool {
+        match self {
+            Self::All(parts) => parts.iter().all(Self::is_always_true),
+            other => matches!(
+                other,
+                Self::Print(_) | Self::Printf(_) | Self::Test(test::Test::Constant(true))
+            ),
+        }
+    }
+}
+
 /// `-exec`, `-execdir` or `-ok`.
 struct Command {
     words: Vec<Vec<u8>>,
@@ -89,6 +111,10 @@ pub fn run(job: &mut Job<'_>) -> Result {
             return Ok(());
         }
         let root = Node::operand(job.files, path, walk.links).cannot("search", path)?;
+        if path != b"." && search.settings.min_depth == 0 && search.expression.always_deletes() {
+            // This is `rm -r`, so a protected directory is refused before its content has gone.
+            root.place.check(fs::Refuse::Removing).cannot("delete", path)?;
+        }
         walk.run_shared(job, &root, &path.len(), &search, is_ordered)
     })?;
     for command in commands {

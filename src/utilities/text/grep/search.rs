@@ -135,7 +135,10 @@ impl Visitor for Lister<'_, '_> {
             }
             Kind::Symlink if settings.directories != Directories::RecurseThroughLinks => {}
             Kind::RegularFile | Kind::Symlink if settings.includes_file(name) => {
-                search.list(job, &node.path[self.hidden..], true)?
+                let shown = &node.path[self.hidden..];
+                let path =
+                    if self.hidden > 0 { job.files.literal_path(shown) } else { shown.into() };
+                search.list(job, &path, true)?
             }
             _ => {}
         }
