@@ -9,6 +9,7 @@ mod cases;
 mod generated;
 mod invocation;
 mod limits;
+mod old_kernels;
 mod processes;
 mod real_scripts;
 mod signals;
