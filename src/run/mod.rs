@@ -4,8 +4,8 @@
 
 pub(crate) mod depends;
 mod fresh;
-mod globs;
 mod graph;
+mod inputs;
 mod output;
 mod plan;
 mod preflight;
@@ -17,12 +17,12 @@ mod summary;
 mod validate;
 mod watch;
 
-pub(crate) use fresh::forecast;
+pub(crate) use fresh::{Forecast, forecast};
 pub(crate) use output::{STALL_TIMEOUT, discard_stdin};
 pub use plan::{Plan, Request, Step};
 pub use summary::{Outcome, Report, State, Summary};
 pub use validate::Validation;
-pub(crate) use watch::WatchEvent;
+pub(crate) use watch::{WatchEvent, Watcher};
 
 use crate::project::{ColorScheme, Project};
 use crate::runtime::{IoContext, Output, Registry};

@@ -1,14 +1,14 @@
 //! Runs a plan on worker threads, while the calling thread passes signals on to them.
 
 use super::Runner;
-use super::fresh::{Freshness, Stale, Verdict};
+use super::fresh::{Freshness, Observer, Stale, Verdict};
 use super::output::Multiplexer;
 use super::plan::Plan;
 use super::queue::{Queue, Task};
 use super::slots::{self, WaitingNotice};
 use super::summary::{Outcome, Summary};
 use crate::error::{Context, Result};
-use crate::runtime::{Cancel, Channel, ExecutionContext, ExecutionResult, IoContext};
+use crate::runtime::{Cancel, Channel, ExecutionContext, IoContext};
 use crate::sys::handle::AsHandle;
 use crate::sys::signal::Signal;
 use crate::sys::supervise::STOPPING;
@@ -21,7 +21,7 @@ use std::time::{Duration, Instant};
 struct Schedule<'a> {
     runner: &'a Runner<'a>,
     plan: &'a Plan,
-    freshness: Freshness,
+    freshness: Freshness<'a>,
     output: Multiplexer,
     state: Mutex<State>,
     changed: Condvar,
@@ -42,6 +42,15 @@ impl Runner<'_> {
     /// Runs the plan until it is done, a command fails, or `cancel` stops it. A command that fails
     /// or cannot be run is in the summary, and is no error here.
     pub fn run(&self, plan: &Plan, cancel: &Cancel) -> Result<Summary> {
+        self.run_observed(plan, cancel, None)
+    }
+
+    pub(super) fn run_observed(
+        &self,
+        plan: &Plan,
+        cancel: &Cancel,
+        observer: Option<Observer<'_>>,
+    ) -> Result<Summary> {
         let started = Instant::now();
         if let Err((index, error)) = self.preflight(plan, cancel) {
             let mut summary = Summary::new(plan);
@@ -72,7 +81,8 @@ impl Runner<'_> {
         let schedule = Schedule {
             runner: self,
             plan,
-            freshness: Freshness::new(self.force, scripts.clone()),
+            freshness: Freshness::new(plan, self.registry, self.force, scripts.clone())
+                .observed_by(observer),
             output: Multiplexer::new(self.io.clone()),
             state: Mutex::new(state),
             changed: Condvar::new(),
@@ -182,13 +192,12 @@ impl Schedule<'_> {
     }
 
     fn judge(&self, index: usize) -> MutexGuard<'_, State> {
-        let verdict =
-            self.plan.steps[index].context.as_ref().map(|context| self.freshness.judge(context));
+        let verdict = self.freshness.judge(index);
         let mut state = lock(&self.state);
         let (outcome, stale) = match verdict {
-            None => (Outcome::NothingToRun, None),
-            Some(Verdict::Fresh) => (Outcome::Skipped, None),
-            Some(Verdict::Stale(stale)) => (Outcome::NotStarted, Some(stale)),
+            Verdict::NothingToRun => (Outcome::NothingToRun, None),
+            Verdict::Fresh => (Outcome::Skipped, None),
+            Verdict::Stale(stale) => (Outcome::NotStarted, Some(stale)),
         };
         state.summary.record(index, outcome, Duration::ZERO, false);
         state.queue.judged(index, stale);
@@ -207,44 +216,44 @@ impl Schedule<'_> {
             return state;
         }
         let started = Instant::now();
-        let result = self.context(index).map_or(Ok(ExecutionResult::default()), |mut context| {
-            let name = self.plan.steps[index].label();
-            let labelled = (!is_alone && !self.runner.is_capturing())
-                .then(|| self.output.open(&name, context.effective_deadline()))
-                .transpose()?;
-            context.io = match &labelled {
-                Some(labelled) => labelled.io(),
-                None if !is_alone => IoContext::capture(),
-                // What the runtime itself says is no part of what is captured.
-                None if self.runner.is_capturing() => {
-                    IoContext { stdin: self.runner.io.stdin.clone(), ..IoContext::inherit() }
-                }
-                None => self.runner.io.clone(),
-            };
-            self.runner.run_step(
-                &self.plan.steps[index],
-                context,
-                (&self.freshness, stale),
-                is_alone,
-                || lock(&self.cleanups).clone(),
-            )
-        });
-        if result.as_ref().is_ok_and(|result| result.timed_out) {
-            self.output.stop_waiting_for_stalled_reader();
-        }
-        let succeeded = result.as_ref().is_ok_and(ExecutionResult::success);
+        let outcome = self.carry_out(index, stale, is_alone).unwrap_or_else(Outcome::Error);
+        let succeeded = match &outcome {
+            Outcome::Ran(result) if result.timed_out => {
+                self.output.stop_waiting_for_stalled_reader();
+                false
+            }
+            Outcome::Ran(result) => result.success(),
+            outcome => !matches!(outcome, Outcome::Error(_)),
+        };
         let mut state = lock(&self.state);
         let was_stopping = self.scripts.is_cancelled();
-        state.summary.record(
-            index,
-            result.map_or_else(Outcome::Error, Outcome::Ran),
-            started.elapsed(),
-            was_stopping,
-        );
+        state.summary.record(index, outcome, started.elapsed(), was_stopping);
         state.queue.ran(index, succeeded);
         if !succeeded && !was_stopping && self.plan.steps.len() > 1 {
             self.scripts.cancel();
         }
         state
+    }
+
+    fn carry_out(&self, index: usize, stale: Stale, is_alone: bool) -> Result<Outcome> {
+        let step = &self.plan.steps[index];
+        let Some(mut context) = self.context(index) else { return Ok(Outcome::NothingToRun) };
+        let labelled = (!is_alone && !self.runner.is_capturing())
+            .then(|| self.output.open(&step.label(), context.effective_deadline()))
+            .transpose()?;
+        context.io = match &labelled {
+            Some(labelled) => labelled.io(),
+            None if !is_alone => IoContext::capture(),
+            // What the runtime itself says is no part of what is captured.
+            None if self.runner.is_capturing() => {
+                IoContext { stdin: self.runner.io.stdin.clone(), ..IoContext::inherit() }
+            }
+            None => self.runner.io.clone(),
+        };
+        let Some(claim) = self.freshness.claim(index, stale, &mut context) else {
+            return Ok(Outcome::Skipped);
+        };
+        let for_finally = || lock(&self.cleanups).clone();
+        self.runner.run_step(step, context, claim, is_alone, for_finally).map(Outcome::Ran)
     }
 }

@@ -1,6 +1,6 @@
 //! Runs one command: its dependency checks, its script and its `finally`.
 
-use super::fresh::{Freshness, Stale};
+use super::fresh::Claim;
 use super::{Event, Runner, Step, depends};
 use crate::error::Result;
 use crate::runtime::{Cancel, ExecutionContext, ExecutionResult, console};
@@ -12,12 +12,11 @@ impl Runner<'_> {
         &self,
         step: &Step,
         mut context: ExecutionContext,
-        (freshness, stale): (&Freshness, Stale),
+        claim: Claim<'_>,
         is_alone: bool,
         for_finally: impl FnOnce() -> Cancel,
     ) -> Result<ExecutionResult> {
         context.is_forced = self.force;
-        context.deadline = context.effective_deadline();
         let checked = depends::check(&context, Some(self.project), self.registry, self.interactive);
         if let Some(result) = context.cut_short() {
             return Ok(result);
@@ -29,7 +28,7 @@ impl Runner<'_> {
             self.registry.ready_for(context)?;
         }
         (self.on_event)(Event::Started(step));
-        freshness.begin(&context);
+        claim.begin();
         let mut result = self.execute(&context, is_alone);
         if let Some(mut finally) = finally {
             finally.cancel = for_finally();
@@ -38,8 +37,8 @@ impl Runner<'_> {
         // A script that answers a signal with 0 has not done its work.
         let succeeded =
             result.as_ref().is_ok_and(ExecutionResult::success) && !context.cancel.is_cancelled();
-        freshness.end(&context, stale, succeeded);
         context.env_cache.forget_files();
+        claim.end(succeeded);
         result
     }
 

@@ -3,13 +3,14 @@
 //! What is here costs too much for each start, or matters only to the command that has it: script
 //! files, the syntax of scripts, runtimes' names and settings, and `needs`.
 
-use super::{Runner, graph};
+use super::{Runner, graph, inputs};
 use crate::error::Error;
 use crate::project::{Command, Env, Implementation, Invowkfile, Os, RuntimeConfig, Script, Step};
 use crate::runtime::environment::{FORMS_HINT, expand};
 use crate::runtime::script::LoadedScript;
-use crate::runtime::{DeclaredScript, Registry};
+use crate::runtime::{DeclaredScript, Registry, RuntimeChoice};
 use std::ops::Range;
+use std::sync::Arc;
 
 /// Errors that are looked for before we stop.
 const ERROR_LIMIT: usize = 100;
@@ -62,7 +63,7 @@ fn malformed(env: &Env) -> impl Iterator<Item = ([Step<'_>; 3], Error)> {
 /// Looks at one command.
 struct Inspection<'a> {
     registry: &'a Registry,
-    file: &'a Invowkfile,
+    file: &'a Arc<Invowkfile>,
     index: usize,
     command: &'a Command,
     found: &'a mut Validation,
@@ -77,6 +78,7 @@ impl Inspection<'_> {
     fn run(&mut self) {
         let command = self.command;
         malformed(&command.env).for_each(|(steps, error)| self.report(&steps, error));
+        self.globs();
         let mut blocks = vec![&command.depends_on];
         for (position, implementation) in command.implementations.iter().enumerate() {
             self.implementation(position, implementation);
@@ -92,6 +94,18 @@ impl Inspection<'_> {
                 script,
                 command.implementations.iter().flat_map(|each| &each.runtimes),
             );
+        }
+    }
+
+    fn globs(&mut self) {
+        let command = self.command;
+        if command.sources.is_empty() && command.outputs.is_empty() && command.watch.is_none() {
+            return;
+        }
+        let context =
+            self.registry.context(self.file, Arc::new(command.clone()), RuntimeChoice::default());
+        for remark in context.iter().flat_map(inputs::remarks) {
+            self.found.warnings.push(format!("command `{}`: {remark}", command.name));
         }
     }
 

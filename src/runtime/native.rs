@@ -207,7 +207,7 @@ impl Runtime for NativeRuntime {
             let mut supervisor = supervisor.reading(captures);
             let (tree, program) = (Tree::default(), command.program.display());
             let mut child = tree
-                .start(&command.spawn().streams(streams))
+                .start(&command.spawn().streams(streams).tied_to_us())
                 .context(|| format!("cannot start {program}"))?;
             let exit = supervisor
                 .wait_for(&tree, &mut child)

@@ -80,7 +80,7 @@ fn a_change_is_noticed_when_no_directory_is_listed_any_more() {
         "echo >out/extra",
         "rm out/a",
     ] {
-        // The first run after all has settled leaves the trail.
+        // The first run after all has settled leaves its statuses in the record.
         std::thread::sleep(std::time::Duration::from_millis(50));
         (0..2).for_each(|_| sandbox.cmd("x").prints(""));
         sandbox.sh(change).prints("");
@@ -125,7 +125,7 @@ fn only_a_success_is_recorded() {
 fn a_source_edited_during_the_run_runs_it_again() {
     let sandbox = built();
     sandbox.write("then", "echo edited >src/a.c").cmd("x --ivk-force").prints("ran\n");
-    runs_once(&sandbox, "x");
+    runs_once(sandbox.write("then", ""), "x");
 }
 
 #[test]
@@ -133,7 +133,7 @@ fn a_damaged_or_unusable_cache_only_makes_it_run() {
     let sandbox = built();
     let whole = fs::read(record(&sandbox)).unwrap();
     assert!(!whole.windows(7).any(|part| part == b"hunter2"));
-    for damaged in [&whole[..whole.len() / 2], b"", &[&whole[..], b"x"].concat()] {
+    for damaged in [&whole[..whole.len() / 2], b"", &[b"x", &whole[..]].concat()] {
         fs::write(record(&sandbox), damaged).unwrap();
         runs_once(&sandbox, "x");
     }
@@ -145,7 +145,7 @@ fn a_damaged_or_unusable_cache_only_makes_it_run() {
 fn two_ivks_at_once_leave_a_whole_record() {
     let sandbox = built();
     let all: Vec<Running> = (0..8).map(|_| sandbox.start(["cmd", "x", "--ivk-force"])).collect();
-    all.into_iter().for_each(|running| running.finish().prints("ran\n"));
+    all.into_iter().for_each(|running| running.finish().shows(&["ran\n"]));
     assert!(!sandbox.cmd("x --ivk-dry-run").out().contains("no recorded success"));
     assert_eq!(fs::read_dir(record(&sandbox).parent().unwrap()).unwrap().count(), 1);
 }

@@ -9,9 +9,11 @@ mod engines;
 
 mod finally;
 mod fresh;
+mod inputs;
 mod mixed;
 mod needs;
 mod output;
+mod property;
 mod random;
 mod watch;
 

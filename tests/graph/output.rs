@@ -153,14 +153,16 @@ fn many_jobs_fit_a_low_limit_on_open_files_which_scripts_keep() {
     commands.push(json!({"name": "all", "needs": names}));
     let sandbox = Sandbox::with_commands(commands.into());
     for option in ["-Sn", "-n"] {
-        run_line(&sandbox, &format!(r#"ulimit {option} 200; "$0" cmd all --ivk-jobs 60"#)).prints("");
+        run_line(&sandbox, &format!(r#"ulimit {option} 200; "$0" cmd all --ivk-jobs 60"#))
+            .prints("");
     }
     assert_eq!(sandbox.read("limits"), "200\n".repeat(120));
 }
 
 #[test]
 fn prompts_take_turns_and_hold_back_other_output() {
-    let second = "until [ -e open ]; do sleep 0.01; done; echo chatter; echo >said; ivk tui confirm Second";
+    let second =
+        "until [ -e open ]; do sleep 0.01; done; echo chatter; echo >said; ivk tui confirm Second";
     let sandbox = together("ivk tui confirm First", second, "").env("NO_COLOR", "1");
     let terminal = Terminal::start(sandbox.ivk(["cmd", "top", "--ivk-jobs", "2"]));
     terminal.wait_for("First");

@@ -53,9 +53,9 @@ fn saves_by_rename_and_new_directories_each_bring_a_run() {
         json!({"watch": {"patterns": ["src/**/*.c"], "clear_screen": true}}),
     );
     watched.running.wait_for_stdout(IDLE);
-    for _ in 0..2 {
+    for text in ["1", "2"] {
         watched.runs_after(|sandbox| {
-            fs::rename(sandbox.write("new.tmp", "").path("new.tmp"), sandbox.path("src/a.c"))
+            fs::rename(sandbox.write("new.tmp", text).path("new.tmp"), sandbox.path("src/a.c"))
                 .unwrap()
         });
     }
@@ -168,4 +168,137 @@ fn the_kernels_limit_is_named() {
     ]);
     limited.arg(crate::support::binary());
     Running::start(limited).finish().fails(1, &["max_user_watches"]);
+}
+
+fn idle(script: &str, fields: Value) -> Watched {
+    let watched = Watched::start("native", script, fields);
+    watched.running.wait_for_stdout(IDLE);
+    watched
+}
+
+fn shell(line: &str) -> impl FnOnce(&Sandbox) {
+    move |sandbox| sandbox.sh(line).prints("")
+}
+
+/// `watch` needs one of `patterns` and `restart`.
+fn sourced(sources: Value) -> Value {
+    json!({"sources": sources, "watch": {"restart": true}})
+}
+
+#[test]
+fn it_hears_through_links_and_replaced_directories() {
+    let watched =
+        idle("true", sourced(json!(["src", "app/code/**", "node_modules/ours", ".git/HEAD"])));
+    for line in [
+        "mkdir -p v1/code v2/code; echo 1 >v1/code/a; echo 2 >v2/code/a; ln -s v1 now; ln -s now app",
+        "echo 3 >v1/code/a",
+        "ln -sfn v2 now",
+        "echo 4 >v2/code/a",
+        "mv v2 old; mv v1 v2",
+        "echo 5 >v2/code/a",
+        "ln -s ../later/file src/link",
+        "mkdir later; echo 6 >later/file",
+        "echo 7 >far; ln far src/hard",
+        "echo 8 >>far",
+        "mkdir -p node_modules/ours; echo >node_modules/ours/a",
+        "mkdir .git; echo >.git/HEAD",
+    ] {
+        watched.runs_after(shell(line));
+    }
+}
+
+#[test]
+fn it_hears_after_the_kernels_queue_has_overflowed() {
+    let watched = idle("true", sourced(json!(["src/*.c"])));
+    let room: usize = fs::read_to_string("/proc/sys/fs/inotify/max_queued_events")
+        .unwrap()
+        .trim()
+        .parse()
+        .unwrap();
+    watched.runs_after(|sandbox| {
+        watched.running.signal(Signal::STOP);
+        (0..room.min(100_000))
+            .for_each(|turn| _ = sandbox.write(format!("src/{}.o", turn % 2), ""));
+        sandbox.write("src/a.c", "1");
+        watched.running.signal(Signal::CONT);
+    });
+}
+
+#[test]
+fn without_sources_it_watches_all_that_git_does_not_ignore() {
+    let sandbox = Sandbox::with_commands(json!([
+        {"name": "x", "needs": ["lib"], "script": "cat main; mkdir -p target; date +%N >target/a", "watch": {"restart": true, "debounce": "20ms"}},
+        {"name": "lib", "script": "true", "sources": ["lib.c"]},
+    ]));
+    sandbox
+        .write("main", "one\n")
+        .write("lib.c", "")
+        .write(".gitignore", "/target\n")
+        .write("said", "");
+    let mut command = sandbox.command("sh");
+    command.args(["-c", r#"exec "$0" cmd x -W >said 2>&1"#]).arg(crate::support::binary());
+    let _running = Running::start(command);
+    wait_until("the first run", || sandbox.read("said").contains(IDLE));
+    sandbox.write("main", "two\n");
+    wait_until("the second run", || sandbox.read("said").contains("two"));
+    sandbox.write("main", "two\n").write("target/b", "");
+    std::thread::sleep(std::time::Duration::from_millis(400));
+    let said = sandbox.read("said");
+    assert!(said.contains("**/*") && said.contains("lib.c"), "{said}");
+    assert_eq!(said.matches("Re-executing").count(), 1, "{said}");
+}
+
+#[test]
+fn a_script_that_rewrites_its_files_unchanged_comes_to_rest() {
+    for fields in [
+        json!({"watch": {"patterns": ["src"]}}),
+        json!({"sources": ["src"], "watch": {"patterns": ["src"]}}),
+    ] {
+        let watched = idle("sed -i s/absent// src/a.c; chmod +r src/a.c", fields);
+        (0..2).for_each(|_| watched.settle());
+        assert!(watched.runs() <= 2);
+    }
+}
+
+#[test]
+fn a_file_that_a_need_formats_restarts_a_server_once() {
+    let sandbox = Sandbox::with_commands(json!([
+        {"name": "format", "sources": ["text"], "outputs": ["text"], "script": "sed -i s/ugly/neat/ text"},
+        {"name": "x", "needs": ["format"], "script": "cat text; sleep 99", "watch": {"restart": true, "debounce": "20ms"}},
+    ]));
+    let running = sandbox.write("text", "ugly 0\n").start(["cmd", "x", "-W"]);
+    for turn in 0..3 {
+        running.wait_for_stdout(&format!("neat {turn}"));
+        sandbox.write("text", format!("ugly {}\n", turn + 1));
+    }
+    running.wait_for_stdout("neat 3");
+    running.signal(Signal::TERM);
+    assert_eq!(running.finish().out().matches("Re-executing").count(), 3);
+}
+
+#[test]
+fn it_loads_an_edited_invowkfile_and_outlasts_a_broken_one() {
+    let text = |word: &str| {
+        let watch = json!({"patterns": [word], "debounce": "20ms"});
+        let command = json!({"name": "x", "script": format!("echo {word} $V"), "env": {"files": ["vars?"]}, "watch": watch});
+        json!({"cmds": [command]}).to_string()
+    };
+    let sandbox = Sandbox::with_invowkfile(text("first"));
+    let running = sandbox.start(["cmd", "x", "-W"]);
+    running.wait_for_stdout(IDLE);
+    sandbox.write("invowkfile.cue", "cmds: [{");
+    running.wait_for_stderr("invowkfile.cue:1");
+    sandbox.write("invowkfile.cue", text("second"));
+    running.wait_for_stdout("\nsecond\n");
+    sandbox.write("vars", "V=set");
+    running.wait_for_stdout("second set");
+}
+
+#[test]
+fn one_ctrl_c_ends_an_interactive_watch() {
+    let sandbox = Sandbox::with_script("native", "echo ready; sleep 99", json!({}));
+    let terminal = crate::support::Terminal::start(sandbox.ivk(["cmd", "x", "-i", "-W"]));
+    terminal.wait_for("ready");
+    terminal.type_keys("\x03");
+    assert!([130, -2].contains(&terminal.finish().0));
 }

@@ -5,7 +5,7 @@
 use crate::cli::output::{print, stdout_palette};
 use crate::error::Result;
 use crate::project::Os;
-use crate::run::{Plan, Step, forecast};
+use crate::run::{Forecast, Plan, Step, forecast};
 use crate::runtime::{ExecutionContext, Fact, Registry, environment};
 use crate::tui::Role;
 use serde_json::{Map, Value, json};
@@ -27,7 +27,7 @@ struct Details {
 }
 
 pub fn show(registry: &Registry, plan: &Plan, force: bool, is_json: bool) -> Result<u8> {
-    let order: Vec<_> = plan.steps.iter().zip(forecast(plan, force)).collect();
+    let order: Vec<_> = plan.steps.iter().zip(forecast(plan, registry, force)).collect();
     let details =
         plan.root().context.as_deref().map(|context| Details::of(registry, context)).transpose()?;
     let mut text = String::new();
@@ -113,7 +113,7 @@ fn settings(context: &ExecutionContext) -> Vec<Fact> {
     rows
 }
 
-type Order<'a> = [(&'a Step, (&'static str, String))];
+type Order<'a> = [(&'a Step, Forecast)];
 
 fn write_text(
     out: &mut String,
@@ -135,11 +135,20 @@ fn write_text(
         writeln!(out, "  {heading}: {value}")?;
     }
     if order.len() > 1 || !root.command.sources.is_empty() {
-        let row = |(number, (step, (action, reason))): (usize, &(&Step, (&str, String)))| {
-            format!("{number}. {}: {action}, as {reason}", step.label())
+        let row = |(number, (step, forecast)): (usize, &(&Step, Forecast))| {
+            format!(
+                "{number}. {}: {}, as {}",
+                step.label(),
+                forecast.action.name(),
+                forecast.reason
+            )
         };
         section(out, "Order:", &mut (1..).zip(order).map(row))?;
     }
+    let mut remarks = order.iter().flat_map(|(step, forecast)| {
+        forecast.remarks.iter().map(|remark| format!("{}: {remark}", step.label()))
+    });
+    section(out, "Warnings:", &mut remarks)?;
     if let Some(details) = details {
         let assignment = |(name, value): (&String, &String)| format!("{name}={value}");
         section(
@@ -182,10 +191,11 @@ fn write_text(
 }
 
 fn to_json(root: &Step, order: &Order<'_>, details: Option<Details>) -> Value {
-    let commands = order.iter().map(|(step, (action, reason))| {
+    let commands = order.iter().map(|(step, forecast)| {
         let runtime = step.context.as_ref().map(|context| &context.runtime.name);
         json!({"name": step.command.name, "source": step.invowkfile.source, "runtime": runtime,
-            "needs": step.command.needs, "action": action, "reason": reason})
+            "needs": step.command.needs, "action": forecast.action.name(),
+            "reason": forecast.reason, "warnings": forecast.remarks})
     });
     let mut object = Map::new();
     let mut set = |key: &str, value: Value| object.insert(key.into(), value);

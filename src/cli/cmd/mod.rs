@@ -9,16 +9,18 @@ mod report;
 mod surplus;
 
 use super::arguments::Arguments;
+use super::output;
 use super::table::{Action, Flag, Subcommand, Takes};
 use crate::error::{Context, Error, Result};
 use crate::project::{Command, CommandId, RuntimeType, names};
-use crate::run::{Event, Plan, Request, Runner};
+use crate::run::{Event, Plan, Request, Runner, WatchEvent, Watcher};
 use crate::runtime::{Cancel, EnvContext, Output, Registry, RuntimeChoice};
 use crate::sys::signal;
 use crate::sys::supervise::STOPPING;
 use naming::{Invocation, Target};
 use std::ffi::{OsStr, OsString};
 use std::num::NonZeroUsize;
+use std::ops::ControlFlow;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -89,22 +91,46 @@ pub fn own_flags(command: &Command) -> Vec<Flag<'_>> {
 }
 
 pub fn run(given: &Arguments) -> Result<u8> {
+    // Set by the first run of a watch, which then loads the project anew for each further one.
+    let mut watcher = None;
+    loop {
+        let next = match (load_and_run(given, &mut watcher), &mut watcher) {
+            (Err(error), Some(watcher)) => {
+                output::report(&error);
+                watcher.wait()?
+            }
+            (next, _) => next?,
+        };
+        if let ControlFlow::Break(status) = next {
+            signal::die_if_interrupted(status);
+            return Ok(status);
+        }
+    }
+}
+
+fn load_and_run(given: &Arguments, watcher: &mut Option<Watcher>) -> Result<ControlFlow<u8>> {
     let directory = std::env::current_dir().context(|| "cannot find the current directory")?;
     let (invocation, target) = naming::resolve(given, &directory)?;
     let wants_help = invocation.arguments.is_on("help");
-    let status = match target {
-        Target::Everything if wants_help => super::help::show(&[&super::ROOT, &SUBCOMMAND]),
-        Target::Everything => listing::show(&invocation, ""),
-        Target::Group(prefix) if invocation.arguments.is_on("ivk-json") => {
-            listing::show(&invocation, &format!("{prefix} "))
+    let shown = |status: Result<u8>| status.map(ControlFlow::Break);
+    let next = match target {
+        Target::Command(id, command) if !wants_help => {
+            execute(&invocation, id, command, directory, watcher)
         }
-        Target::Group(prefix) => help::show_group(&invocation, &prefix),
-        Target::Command(id, command) if wants_help => help::show_command(&invocation, id, &command),
-        Target::Command(id, command) => execute(&invocation, id, command, directory),
+        _ if watcher.is_some() => Err(Error::new("the watched command is gone")),
+        Target::Command(id, command) => shown(help::show_command(&invocation, id, &command)),
+        Target::Everything if wants_help => shown(super::help::show(&[&super::ROOT, &SUBCOMMAND])),
+        Target::Everything => shown(listing::show(&invocation, "")),
+        Target::Group(prefix) if invocation.arguments.is_on("ivk-json") => {
+            shown(listing::show(&invocation, &format!("{prefix} ")))
+        }
+        Target::Group(prefix) => shown(help::show_group(&invocation, &prefix)),
     };
-    // The process is about to end, and a large project takes a while to free.
-    std::mem::forget(invocation);
-    status.inspect(|&status| signal::die_if_interrupted(status))
+    if watcher.is_none() {
+        // The process is about to end, and a large project takes a while to free.
+        std::mem::forget(invocation);
+    }
+    next
 }
 
 fn execute(
@@ -112,7 +138,8 @@ fn execute(
     id: CommandId,
     command: Arc<Command>,
     directory: PathBuf,
-) -> Result<u8> {
+    watcher: &mut Option<Watcher>,
+) -> Result<ControlFlow<u8>> {
     let Invocation { arguments, config, project, .. } = invocation;
     let [is_dry, is_json, is_watching] =
         ["ivk-dry-run", "ivk-json", "ivk-watch"].map(|flag| arguments.is_on(flag));
@@ -143,7 +170,8 @@ fn execute(
     let mut runner = Runner::new(project, &registry);
     let plan = Plan::new(&runner, id, command, &request)?;
     if is_dry {
-        return dry_run::show(&registry, &plan, arguments.is_on("ivk-force"), is_json);
+        return dry_run::show(&registry, &plan, arguments.is_on("ivk-force"), is_json)
+            .map(ControlFlow::Break);
     }
     let is_verbose = invocation.is_verbose();
     if is_verbose {
@@ -161,14 +189,19 @@ fn execute(
     runner.on_event = &on_event;
     let cancel = Cancel::by_process_signals();
     if is_watching {
-        return runner.watch(&plan, &cancel, |event| report::watching(&plan, event));
+        let tell = |event: WatchEvent<'_>| report::watching(&plan, event);
+        let watcher = match watcher {
+            Some(watcher) => watcher.follow(&plan, tell).map(|()| watcher)?,
+            None => watcher.insert(Watcher::start(&plan, &cancel, tell)?),
+        };
+        return watcher.run(&runner, &plan, tell);
     }
     let summary = runner.run(&plan, &cancel)?;
     if is_json || summary.status != 0 || plan.steps.len() > 1 {
         // Nothing is left to clean up, and a reader of the report may stall.
         signal::stop_catching(STOPPING);
     }
-    report::ended(&plan, &summary, is_json).map(|()| summary.status)
+    report::ended(&plan, &summary, is_json).map(|()| ControlFlow::Break(summary.status))
 }
 
 fn env_context(arguments: &Arguments, directory: PathBuf) -> Result<EnvContext> {

@@ -118,6 +118,7 @@ pub fn watching(plan: &Plan, event: WatchEvent<'_>) {
             }
             say(&format!("Detected {count} change(s). Re-executing '{}'...", root.label()));
         }
+        WatchEvent::Watching(globs) => say(&format!("Watched: {}", watched(globs))),
         WatchEvent::Ended(summary) => {
             let _ = ended(plan, summary, false);
             if summary.status != 0 && !summary.has_error() {
@@ -129,5 +130,13 @@ pub fn watching(plan: &Plan, event: WatchEvent<'_>) {
             }
         }
         WatchEvent::Idle => say("Watching for changes (Ctrl+C to stop)..."),
+    }
+}
+
+fn watched(globs: &[String]) -> String {
+    match globs.split_at_checked(MOST_ROWS) {
+        Some((shown, rest @ [_, ..])) => format!("{} and {} more", shown.join(", "), rest.len()),
+        _ if globs.is_empty() => "only the invowkfile".into(),
+        _ => globs.join(", "),
     }
 }

@@ -1,27 +1,31 @@
-//! Skips a command whose sources, outputs and definition are as at its last success.
+//! Skips a command whose inputs and outputs are as at its last success.
 //!
 //! Every doubt, from a damaged record to an unreadable file, ends in running the command.
 
-mod content;
+mod claim;
+mod forecast;
+mod needs;
 mod record;
-mod scan;
-mod stamp;
+mod stat_cache;
 mod store;
-mod trail;
+
+pub use claim::{Claim, Observer, Progress};
+pub use forecast::{Forecast, forecast};
 
 use super::Plan;
-use super::globs::{Glob, beneath};
-use crate::runtime::{Cancel, ExecutionContext};
+use super::inputs::{self, Digest, FileState, Files, Look, Scan, Scanner, Sha256, Stop};
+use crate::runtime::{Cancel, ExecutionContext, Registry};
 use crate::sys::describe;
-use record::{FileState, Record, Stored};
-use scan::Scanner;
+use needs::Needs;
+use record::{Fingerprint, Record, Stored};
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::sync::OnceLock;
-use store::Store;
-use trail::Trail;
+use std::time::Instant;
+use store::{RecordName, Store};
 
 pub enum Verdict {
+    /// It has only needs.
+    NothingToRun,
     Fresh,
     Stale(Stale),
 }
@@ -29,186 +33,183 @@ pub enum Verdict {
 pub struct Stale {
     /// Why the command runs.
     pub reason: String,
-    /// What to record if it succeeds: the sources as they were at the start.
-    start: Option<Record>,
+    /// What it was judged on. `None` where this run cannot be recorded.
+    start: Option<Box<Start>>,
+    /// Its timeout, if that passed while it was being judged.
+    missed_deadline: Option<Instant>,
 }
 
-/// The records in the user's cache.
-#[derive(Default)]
-pub struct Freshness {
+struct Start {
+    record: Record,
+    name: RecordName,
+    /// Of the record's file, which another process may replace before our turn comes.
+    stored: Digest,
+}
+
+/// Why a command can be neither skipped nor recorded.
+type Doubt = String;
+
+/// Judges the steps of one run of a plan, each after its needs.
+pub struct Freshness<'a> {
+    plan: &'a Plan,
+    registry: &'a Registry,
     force: bool,
     /// Write nothing.
     is_dry: bool,
     cancel: Cancel,
+    observer: Option<Observer<'a>>,
     /// `None` where records cannot be kept.
     store: OnceLock<Option<Store>>,
     scanner: Scanner,
+    needs: Needs,
 }
 
-impl Freshness {
+impl<'a> Freshness<'a> {
     /// With `force` everything is stale. `cancel` stops the reading of files.
-    pub fn new(force: bool, cancel: Cancel) -> Self {
-        Self { force, cancel, ..Self::default() }
-    }
-
-    pub fn judge(&self, context: &ExecutionContext) -> Verdict {
-        self.compare(context).unwrap_or_else(|reason| Verdict::Stale(Stale { reason, start: None }))
-    }
-
-    /// Call before the script starts, so that a failed or killed run leaves no record.
-    pub fn begin(&self, context: &ExecutionContext) {
-        if !context.command.sources.is_empty() {
-            self.store().inspect(|store| store.remove(context));
+    pub fn new(plan: &'a Plan, registry: &'a Registry, force: bool, cancel: Cancel) -> Self {
+        Self {
+            plan,
+            registry,
+            force,
+            is_dry: false,
+            cancel,
+            observer: None,
+            store: OnceLock::new(),
+            scanner: Scanner::default(),
+            needs: Needs::new(plan),
         }
     }
 
-    /// Call when the script has ended.
-    pub fn end(&self, context: &ExecutionContext, stale: Stale, succeeded: bool) {
-        self.scanner.forget();
-        if let Some(start) = stale.start.filter(|_| succeeded)
-            && let Ok((outputs, _)) = self.outputs(context, &start.outputs, &mut Trail::new())
-        {
-            self.save(context, &Record { outputs, ..start });
-        }
+    pub fn observed_by(self, observer: Option<Observer<'a>>) -> Self {
+        Self { observer, ..self }
     }
 
-    /// An error is the reason why this run can be neither skipped nor recorded.
-    fn compare(&self, context: &ExecutionContext) -> Result<Verdict, String> {
+    pub fn judge(&self, index: usize) -> Verdict {
+        self.gather_needs(index);
+        let Some(context) = self.plan.steps[index].context.as_deref() else {
+            return Verdict::NothingToRun;
+        };
+        let stale = |reason, missed_deadline| {
+            Verdict::Stale(Stale { reason, start: None, missed_deadline })
+        };
         if context.command.sources.is_empty() {
-            return Err("it has no sources".into());
+            return stale("it has no sources".into(), None);
         }
+        let stop = self.stop(context);
+        self.compare(index, context, &stop)
+            .unwrap_or_else(|reason| stale(reason, stop.deadline.filter(|_| stop.is_late())))
+    }
+
+    fn compare(
+        &self,
+        index: usize,
+        context: &ExecutionContext,
+        stop: &Stop,
+    ) -> Result<Verdict, Doubt> {
         let store = self.store().ok_or("there is no cache to keep its record in")?;
-        let definition = content::definition(context).map_err(|error| error.to_string())?;
-        let bytes = store.read(context).unwrap_or_default();
-        let (stored, is_forced) = (Stored::open(&bytes), self.force || context.force_rebuild);
-        let holds = |last: &Stored| last.definition == definition && trail::holds(last.trail);
+        let fingerprint = self.fingerprint(index, context)?;
+        let name = store.name(context).map_err(|error| error.to_string())?;
+        let bytes = store.read(&name);
+        let is_forced = self.force || context.force_rebuild;
+        let stored = Stored::open(&bytes);
+        let holds =
+            |last: &Stored| last.fingerprint == fingerprint && stat_cache::holds(last.stat_cache);
         if !is_forced && stored.as_ref().is_some_and(holds) {
+            self.leave_for_dependants(index, || stored?.whole());
             return Ok(Verdict::Fresh);
         }
-        let (last, mut trail) = (stored.and_then(Stored::whole), Trail::new());
-        let known = last.as_ref().map_or([&[][..]; 2], |last| [&last.sources, &last.outputs]);
-        let sources = self.sources(context, known[0], &mut trail)?;
-        let (outputs, missing) = match last {
-            Some(_) => self.outputs(context, known[1], &mut trail)?,
-            None => Default::default(),
-        };
-        let now = Record { definition, trail: Vec::new(), sources, outputs };
-        let reason = match &last {
-            _ if is_forced => Some("it is forced".into()),
-            None => Some("it has no recorded success".into()),
-            Some(last) => missing
-                .map(|glob| format!("output `{glob}` is missing"))
-                .or_else(|| change(context, last, &now)),
-        };
-        if let Some(reason) = reason {
-            return Ok(Verdict::Stale(Stale { reason, start: Some(now) }));
-        }
-        // New stamps and a trail save reading the files and directories again.
-        let now = Record { trail: trail.into_bytes(), ..now };
-        if last.as_ref() != Some(&now) {
-            self.save(context, &now);
-        }
-        Ok(Verdict::Fresh)
-    }
-
-    fn sources(
-        &self,
-        context: &ExecutionContext,
-        known: &[FileState],
-        trail: &mut Trail,
-    ) -> Result<Vec<FileState>, String> {
-        let mut found = Vec::new();
-        for glob in globs(context, &context.command.sources)? {
-            self.scanner.scan(&glob, &mut found, trail).map_err(unreadable)?;
-        }
-        found.retain(|each| !each.status.is_directory());
-        if found.is_empty() {
+        let last = stored.and_then(Stored::whole);
+        let files = Files::of(context).map_err(|error| error.to_string())?;
+        let sources = files.scan_sources(&self.scanner, stop);
+        let mut now = Record { fingerprint, ..Record::default() };
+        now.sources =
+            source_states(&sources, last.as_ref().map_or(&[], |last| &last.sources), stop)?;
+        if sources.unmatched.len() == files.sources.len() {
             return Err("no file matches its sources".into());
         }
-        // What it writes is judged as an output, or it would never be fresh after its first run.
-        let outputs = globs(context, &context.command.outputs)?;
-        found.retain(|each| !outputs.iter().any(|output| output.covers(&each.path)));
-        content::states(found, known, &self.cancel).map_err(unreadable)
+        let reason = match &last {
+            _ if is_forced => "it is forced".into(),
+            None => "it has no recorded success".into(),
+            Some(last) => {
+                let outputs = files.scan_outputs(&self.scanner, stop);
+                now.outputs = output_states(&outputs, &last.outputs, stop)?;
+                let missing =
+                    outputs.unmatched.first().map(|glob| format!("output `{glob}` is missing"));
+                let Some(reason) = missing.or_else(|| change(context, last, &now)) else {
+                    // New stamps save reading the files and directories again.
+                    now.stat_cache = stat_cache::of(&[sources, outputs]);
+                    if now != *last && !self.is_dry {
+                        store.refresh(&name, &bytes, &now.to_bytes());
+                    }
+                    self.leave_for_dependants(index, || Some(now));
+                    return Ok(Verdict::Fresh);
+                };
+                reason
+            }
+        };
+        let start = Start { record: now, name, stored: Sha256::of(&bytes) };
+        Ok(Verdict::Stale(Stale { reason, start: Some(start.into()), missed_deadline: None }))
     }
 
-    /// Their states, and the first glob that matches nothing.
-    fn outputs(
-        &self,
-        context: &ExecutionContext,
-        known: &[FileState],
-        trail: &mut Trail,
-    ) -> Result<(Vec<FileState>, Option<String>), String> {
-        let (mut found, mut missing) = (Vec::new(), None);
-        for (glob, text) in
-            globs(context, &context.command.outputs)?.iter().zip(&context.command.outputs)
-        {
-            let before = found.len();
-            self.scanner.scan(glob, &mut found, trail).map_err(unreadable)?;
-            missing = missing.or_else(|| (found.len() == before).then(|| text.clone()));
-        }
-        Ok((content::states(found, known, &self.cancel).map_err(unreadable)?, missing))
+    fn fingerprint(&self, index: usize, context: &ExecutionContext) -> Result<Fingerprint, Doubt> {
+        let runtime = self.registry.get_for_context(context).and_then(|it| it.fingerprint(context));
+        Ok(Fingerprint {
+            definition: inputs::definition(context).map_err(|error| error.to_string())?,
+            runtime: runtime
+                .ok()
+                .map(|it| if it.is_empty() { Digest::default() } else { Sha256::of(it) }),
+            needs: self.digest_of_needs(index)?,
+        })
     }
 
-    fn save(&self, context: &ExecutionContext, record: &Record) {
-        if let Some(store) = self.store().filter(|_| !self.is_dry) {
-            store.write(context, &record.to_bytes());
-        }
+    fn stop(&self, context: &ExecutionContext) -> Stop {
+        Stop { cancel: self.cancel.clone(), deadline: context.effective_deadline() }
     }
 
     fn store(&self) -> Option<&Store> {
-        self.store.get_or_init(|| Store::open(!self.is_dry)).as_ref()
+        self.store.get_or_init(|| Store::open(self.plan, !self.is_dry)).as_ref()
     }
 }
 
-/// For each step, `run`, `skip` or `done`, and why. It changes nothing.
-pub fn forecast(plan: &Plan, force: bool) -> Vec<(&'static str, String)> {
-    let freshness = Freshness { force, is_dry: true, ..Freshness::default() };
-    let mut forecasts: Vec<(&str, String)> = Vec::new();
-    for step in &plan.steps {
-        let follows_a_run = step.needs.iter().any(|&need| forecasts[need].0 != "skip");
-        forecasts.push(match step.context.as_ref().map(|context| freshness.judge(context)) {
-            None => (if follows_a_run { "done" } else { "skip" }, "it has only needs".into()),
-            Some(Verdict::Stale(stale)) => ("run", stale.reason),
-            Some(Verdict::Fresh) if follows_a_run => {
-                ("skip", "it is up to date, unless a need changes its sources".into())
-            }
-            Some(Verdict::Fresh) => ("skip", "it is up to date".into()),
-        });
+fn source_states(scan: &Scan, known: &[FileState], stop: &Stop) -> Result<Vec<FileState>, Doubt> {
+    states(scan, Look::is_file, known, stop)
+}
+
+/// An empty directory is an output too.
+fn output_states(scan: &Scan, known: &[FileState], stop: &Stop) -> Result<Vec<FileState>, Doubt> {
+    states(scan, |look| look.is_covered, known, stop)
+}
+
+fn states(
+    scan: &Scan,
+    counts: fn(&Look) -> bool,
+    known: &[FileState],
+    stop: &Stop,
+) -> Result<Vec<FileState>, Doubt> {
+    let unreadable =
+        |error: &io::Error| format!("one of its files cannot be read: {}", describe(error));
+    if let Some(error) = &scan.error {
+        return Err(unreadable(error));
     }
-    forecasts
-}
-
-fn globs(context: &ExecutionContext, texts: &[String]) -> Result<Vec<Glob>, String> {
-    Glob::all(&context.effective_workdir(), texts).map_err(|error| error.to_string())
-}
-
-fn unreadable(error: io::Error) -> String {
-    format!("one of its files cannot be read: {}", describe(&error))
+    let looks = scan.looks.iter().filter(|look| counts(look));
+    inputs::states(looks, known, stop).map_err(|error| unreadable(&error))
 }
 
 fn change(context: &ExecutionContext, last: &Record, now: &Record) -> Option<String> {
-    if last.definition != now.definition {
+    if last.fingerprint.definition != now.fingerprint.definition {
         return Some("its script, settings, arguments or environment changed".into());
     }
-    let sides = [("source", &last.sources, &now.sources), ("output", &last.outputs, &now.outputs)];
-    let (role, (path, what)) =
-        sides.into_iter().find_map(|(role, last, now)| Some((role, difference(last, now)?)))?;
-    let inside = beneath(context.effective_workdir().as_os_str().as_bytes(), path)
-        .and_then(|rest| rest.strip_prefix(b"/"));
-    Some(format!("{role} `{}` {what}", String::from_utf8_lossy(inside.unwrap_or(path))))
-}
-
-fn difference<'a>(last: &'a [FileState], now: &'a [FileState]) -> Option<(&'a [u8], &'static str)> {
-    let same = last
-        .iter()
-        .zip(now)
-        .take_while(|(then, now)| (&then.path, then.content) == (&now.path, now.content))
-        .count();
-    match (last.get(same), now.get(same)) {
-        (Some(then), Some(now)) if then.path == now.path => Some((&now.path, "changed")),
-        (Some(then), now) if now.is_none_or(|now| then.path < now.path) => {
-            Some((&then.path, "is missing"))
-        }
-        (_, now) => Some((&now?.path, "is new")),
+    if last.fingerprint.runtime != now.fingerprint.runtime {
+        return Some("its runtime or image changed".into());
     }
+    let first = |role, before, after| {
+        let (path, what) = inputs::difference(before, after, FileState::has_same_content).next()?;
+        let workdir = context.effective_workdir();
+        let path = inputs::relative(path, inputs::bytes(&workdir));
+        Some(format!("{role} `{}` {what}", String::from_utf8_lossy(&path)))
+    };
+    let needs_changed = last.fingerprint.needs != now.fingerprint.needs;
+    first("source", &last.sources, &now.sources)
+        .or_else(|| first("output", &last.outputs, &now.outputs))
+        .or_else(|| needs_changed.then(|| "what its needs make has changed".into()))
 }

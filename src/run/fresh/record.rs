@@ -2,27 +2,28 @@
 //!
 //! The file is a cache: anything but a whole, unchanged record reads as none.
 
-use super::stamp::Stamp;
+use crate::run::inputs::{Digest, FileState};
 use crate::sys::record::{Reader, Writer};
 
 /// Names the layout too, so that another one reads as no record.
-const MAGIC: &[u8] = b"ivk record 1\n";
+const MAGIC: &[u8] = b"ivk record 2\n";
 
-pub type Digest = [u8; 32];
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct FileState {
-    pub path: Vec<u8>,
-    pub stamp: Stamp,
-    pub content: Digest,
+/// All of a command's inputs but its sources.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Fingerprint {
+    /// Of the script, its settings, its arguments and its environment.
+    pub definition: Digest,
+    /// `None` where the runtime cannot say yet, as for an image that is still to be pulled.
+    pub runtime: Option<Digest>,
+    /// Of what its needs have made.
+    pub needs: Digest,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Record {
-    /// Of the script, its settings, its arguments and its environment.
-    pub definition: Digest,
+    pub fingerprint: Fingerprint,
     /// Of a later scan that found the files below unchanged, or empty.
-    pub trail: Vec<u8>,
+    pub stat_cache: Vec<u8>,
     /// Both are in the order of their paths.
     pub sources: Vec<FileState>,
     pub outputs: Vec<FileState>,
@@ -30,11 +31,16 @@ pub struct Record {
 
 impl Record {
     pub fn to_bytes(&self) -> Vec<u8> {
+        let Fingerprint { definition, runtime, needs } = &self.fingerprint;
         let mut out = Writer(MAGIC.into());
-        out.fixed(&self.definition).text(&self.trail);
+        out.fixed(definition).fixed(&runtime.unwrap_or_default()).fixed(needs);
+        out.text(&self.stat_cache);
+        // With a sum of its own, the start can be read without the rest.
+        out.fixed(&checksum(&out.0));
         for files in [&self.sources, &self.outputs] {
             out.each(files, |out, file| {
-                out.text(&file.path).fixed(&file.stamp).fixed(&file.content)
+                out.text(&file.path).fixed(&file.stamp);
+                out.fixed(&[file.is_settled.into()]).fixed(&file.content)
             });
         }
         out.fixed(&checksum(&out.0));
@@ -44,24 +50,41 @@ impl Record {
 
 /// A record as it lies in its file. Most often only its start is needed.
 pub struct Stored<'a> {
-    pub definition: Digest,
-    pub trail: &'a [u8],
+    pub fingerprint: Fingerprint,
+    pub stat_cache: &'a [u8],
+    bytes: &'a [u8],
     files: Reader<'a>,
 }
 
 impl<'a> Stored<'a> {
     pub fn open(bytes: &'a [u8]) -> Option<Self> {
-        let (body, _) = bytes.split_last_chunk().filter(|(body, sum)| checksum(body) == **sum)?;
-        let mut fields = Reader(body.strip_prefix(MAGIC)?);
-        Some(Self { definition: fields.fixed()?, trail: fields.text()?, files: fields })
+        let mut fields = Reader(bytes.strip_prefix(MAGIC)?);
+        let fingerprint = Fingerprint {
+            definition: fields.fixed()?,
+            runtime: Some(fields.fixed()?),
+            needs: fields.fixed()?,
+        };
+        let stat_cache = fields.text()?;
+        let sum = checksum(&bytes[..bytes.len() - fields.0.len()]);
+        (fields.fixed()? == sum).then_some(Self { fingerprint, stat_cache, bytes, files: fields })
     }
 
     pub fn whole(mut self) -> Option<Record> {
+        self.bytes.split_last_chunk().filter(|(body, sum)| checksum(body) == **sum)?;
         let file = |it: &mut Reader<'_>| {
-            Some(FileState { path: it.text()?.into(), stamp: it.fixed()?, content: it.fixed()? })
+            Some(FileState {
+                path: it.text()?.into(),
+                stamp: it.fixed()?,
+                is_settled: it.fixed()? == [1],
+                content: it.fixed()?,
+            })
         };
-        let (sources, outputs) = (self.files.each(file)?, self.files.each(file)?);
-        Some(Record { definition: self.definition, trail: self.trail.into(), sources, outputs })
+        Some(Record {
+            fingerprint: self.fingerprint,
+            stat_cache: self.stat_cache.into(),
+            sources: self.files.each(file)?,
+            outputs: self.files.each(file)?,
+        })
     }
 }
 

@@ -1,55 +1,118 @@
-//! The directory in the user's cache that has one file for each command's record.
+//! The directories in the user's cache that have a record and a lock for each command.
 
-use super::content::Sha256;
+use crate::error::Result;
+use crate::run::Plan;
+use crate::run::inputs::{self, Sha256};
 use crate::runtime::ExecutionContext;
-use crate::sys::fs::{Access, Errno, Flags, Follow, Place};
+use crate::sys::fs::{self, Access, Flags, Follow, Place};
+use crate::sys::handle::AsHandle;
 use crate::sys::temp::{Durability, hex, replace_file};
 use crate::sys::{dirs, stream};
-use std::fs::{self, DirBuilder, File};
-use std::os::fd::AsFd;
-use std::os::unix::fs::DirBuilderExt;
+use std::collections::HashSet;
+use std::fs::File;
+use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 pub struct Store {
-    path: PathBuf,
-    /// `None` in a dry run before any real one.
+    records: PathBuf,
+    locks: PathBuf,
+    /// The records'. `None` in a dry run before any real one.
     directory: Option<File>,
+    /// The commands that the plan runs with more than one set of inputs.
+    repeated: HashSet<(usize, String)>,
+}
+
+pub struct RecordName {
+    file: String,
+    lock: String,
 }
 
 impl Store {
     /// Gives none where we cannot write: a record that outlived a failure must not be believed.
-    pub fn open(may_create: bool) -> Option<Self> {
-        let path = dirs::cache()?.join("ivk/records");
+    pub fn open(plan: &Plan, may_create: bool) -> Option<Self> {
+        let home = dirs::cache()?.join("ivk");
+        let records = home.join("records");
         if may_create {
-            DirBuilder::new().recursive(true).mode(0o700).create(&path).ok()?;
+            fs::create_private_directories(&records).ok()?;
         }
-        let access = crate::sys::fs::check_access(&path, Access::WRITE_OK)
-            .map_err(|error| Errno::from_io_error(&error));
-        matches!(access, Ok(()) | Err(Some(Errno::NOENT)))
-            .then(|| Self { directory: File::open(&path).ok(), path })
+        if fs::check_access(&records, Access::WRITE_OK)
+            .is_err_and(|error| error.kind() != io::ErrorKind::NotFound)
+        {
+            return None;
+        }
+        let mut seen = HashSet::new();
+        let with_inputs =
+            plan.contexts().filter(|it| !it.args.is_empty() || !it.command.flags.is_empty());
+        let repeated = with_inputs.map(identity).filter(|id| !seen.insert(id.clone())).collect();
+        Some(Self {
+            directory: File::open(&records).ok(),
+            records,
+            locks: home.join("locks"),
+            repeated,
+        })
     }
 
-    pub fn read(&self, context: &ExecutionContext) -> Option<Vec<u8>> {
-        let place = Place::new(Some(self.directory.as_ref()?.as_fd()), name(context).into_bytes());
-        let file = place.open(Flags::RDONLY | Flags::NONBLOCK, Follow::Yes).ok()?;
+    /// A command has one record, as each run may undo the last. It has one for each set of
+    /// variables that its outputs depend on, and for each set of inputs within one plan.
+    pub fn name(&self, context: &ExecutionContext) -> Result<RecordName> {
+        let lock = Self::lock_name(context);
+        let outputs = inputs::expanded(context, &context.command.outputs)?;
+        let is_repeated = !self.repeated.is_empty() && self.repeated.contains(&identity(context));
+        if !is_repeated && *outputs == context.command.outputs {
+            return Ok(RecordName { file: lock.clone(), lock });
+        }
+        let inputs = is_repeated.then_some((&context.args, &context.env.injected));
+        Ok(RecordName { file: hex(&Sha256::of((&lock, outputs, inputs))[..16]), lock })
+    }
+
+    pub fn lock_name(context: &ExecutionContext) -> String {
+        hex(&Sha256::of((context.invowkfile.path.as_os_str(), &context.command.name))[..16])
+    }
+
+    pub fn lock_file(&self, name: &str) -> Option<File> {
+        let open = || File::options().append(true).create(true).open(self.locks.join(name)).ok();
+        open().or_else(|| fs::create_private_directories(&self.locks).ok().and_then(|()| open()))
+    }
+
+    /// Empty if there is none.
+    pub fn read(&self, name: &RecordName) -> Vec<u8> {
         let mut bytes = Vec::new();
+        let Some(directory) = &self.directory else { return bytes };
+        let place = Place::new(Some(directory.as_handle()), name.file.as_bytes());
+        let Ok(file) = place.open(Flags::RDONLY | Flags::NONBLOCK, Follow::Yes) else {
+            return bytes;
+        };
         // Room left over means the end. If it was not, the checksum fails.
         while bytes.len() == bytes.capacity() {
             bytes.reserve(16 << 10);
-            stream::read_more(file.as_fd(), &mut bytes).ok()?;
+            if stream::read_more(file.as_handle(), &mut bytes).is_err() {
+                break;
+            }
         }
-        Some(bytes)
+        bytes
     }
 
-    pub fn write(&self, context: &ExecutionContext, bytes: &[u8]) {
-        let _ = replace_file(&self.path.join(name(context)), bytes, Durability::Cache);
+    /// The caller holds the lock.
+    pub fn write(&self, name: &RecordName, bytes: &[u8]) {
+        let _ = replace_file(&self.records.join(&name.file), bytes, Durability::Cache);
     }
 
-    pub fn remove(&self, context: &ExecutionContext) {
-        let _ = fs::remove_file(self.path.join(name(context)));
+    /// Replaces a record unless a run has begun since it was read, which must stay without one.
+    pub fn refresh(&self, name: &RecordName, old: &[u8], new: &[u8]) {
+        if let Some(lock) = self.lock_file(&name.lock)
+            && !matches!(lock.try_lock(), Err(std::fs::TryLockError::WouldBlock))
+            && self.read(name) == old
+        {
+            self.write(name, new);
+        }
+    }
+
+    pub fn remove(&self, name: &RecordName) {
+        let _ = std::fs::remove_file(self.records.join(&name.file));
     }
 }
 
-fn name(context: &ExecutionContext) -> String {
-    hex(&Sha256::of((context.invowkfile.path.as_os_str(), &context.command.name))[..16])
+fn identity(context: &ExecutionContext) -> (usize, String) {
+    (Arc::as_ptr(&context.invowkfile).addr(), context.command.name.clone())
 }

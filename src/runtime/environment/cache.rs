@@ -36,6 +36,14 @@ impl EnvCache {
         }
     }
 
+    /// Takes over what an earlier run has read from pipes, which have nothing more to give.
+    pub fn keep_streams_of(&self, earlier: &Self) {
+        if let (Some(kept), Some(earlier)) = (&self.0, &earlier.0) {
+            let streams = lock(earlier).streams.clone();
+            lock(kept).streams.extend(streams);
+        }
+    }
+
     /// The variables of a dotenv file, or `None` if there is no such file.
     pub fn read(&self, path: &Path, cancel: &Cancel) -> Result<Option<Variables>> {
         let unshared = Mutex::default();

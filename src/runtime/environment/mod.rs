@@ -200,7 +200,6 @@ pub(crate) fn significant(context: &ExecutionContext) -> Result<Environment> {
 }
 
 /// Expands `${NAME}` in a field other than `env`, as the command's own variables would see it.
-#[allow(dead_code)]
 pub(crate) fn expand_field(context: &ExecutionContext, text: &str) -> Result<OsString> {
     if !expand::has_references(text) {
         return Ok(text.into());

@@ -256,7 +256,8 @@ impl Shell {
         let limits = self.state.definitions.limits.iter();
         Ok(limits
             .fold(spawn, |spawn, &(resource, limit)| spawn.limit(resource, limit))
-            .ignoring(self.state.ignored_signals()))
+            .ignoring(self.state.ignored_signals())
+            .tied_to_us())
     }
 
     pub(super) fn start(&self, spawn: &Spawn<'_>) -> io::Result<Child> {

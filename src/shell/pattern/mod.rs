@@ -11,7 +11,7 @@ mod set;
 
 use super::characters;
 use extended::Extended;
-pub use path::PathGlob;
+pub use path::{PathGlob, expand_braces};
 use run::Run;
 use std::ops::Range;
 

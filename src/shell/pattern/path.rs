@@ -20,18 +20,7 @@ enum Segment {
 impl PathGlob {
     /// Fails only when the braces stand for too many paths.
     pub fn new(glob: &[u8]) -> Result<Self, String> {
-        let mut alternatives = Vec::new();
-        let mut pending = vec![glob.to_vec()];
-        while let Some(text) = pending.pop() {
-            match split_first_braces(&text) {
-                Some(choices) => pending.extend(choices.into_iter().rev()),
-                None => alternatives.push(segments(&text)),
-            }
-            if alternatives.len() + pending.len() > MAX_ALTERNATIVES {
-                return Err(format!("its braces exceed the limit of {MAX_ALTERNATIVES} choices"));
-            }
-        }
-        Ok(Self { alternatives })
+        Ok(Self { alternatives: expand_braces(glob)?.iter().map(|text| segments(text)).collect() })
     }
 
     /// For formats in which braces are ordinary characters.
@@ -57,19 +46,22 @@ impl PathGlob {
             false
         })
     }
+}
 
-    /// For each choice, its leading names that have no wildcard, and whether that is all of it.
-    /// A walk can start there.
-    pub fn literal_starts(&self) -> impl Iterator<Item = (Vec<u8>, bool)> {
-        self.alternatives.iter().map(|segments| {
-            let literals = segments.iter().map_while(|segment| match segment {
-                Segment::Name(pattern) => pattern.literal(),
-                Segment::AnyDepth => None,
-            });
-            let literals: Vec<_> = literals.collect();
-            (literals.join(&b'/'), literals.len() == segments.len())
-        })
+/// One text for each choice of a glob's braces. Fails only when there are too many.
+pub fn expand_braces(glob: &[u8]) -> Result<Vec<Vec<u8>>, String> {
+    let mut alternatives = Vec::new();
+    let mut pending = vec![glob.to_vec()];
+    while let Some(text) = pending.pop() {
+        match split_first_braces(&text) {
+            Some(choices) => pending.extend(choices.into_iter().rev()),
+            None => alternatives.push(text),
+        }
+        if alternatives.len() + pending.len() > MAX_ALTERNATIVES {
+            return Err(format!("its braces exceed the limit of {MAX_ALTERNATIVES} choices"));
+        }
     }
+    Ok(alternatives)
 }
 
 fn names(path: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
@@ -119,6 +111,14 @@ fn split_first_braces(text: &[u8]) -> Option<Vec<Vec<u8>>> {
             (b'}', Some(bounds)) => {
                 bounds.push(at);
                 let (before, after) = (&text[..bounds[0]], &text[at + 1..]);
+                if let Some(range) = range(&text[bounds[0] + 1..at]) {
+                    return Some(
+                        range
+                            .iter()
+                            .map(|item| [before, item.as_bytes(), after].concat())
+                            .collect(),
+                    );
+                }
                 let choice = |pair: &[usize]| [before, &text[pair[0] + 1..pair[1]], after].concat();
                 return Some(bounds.windows(2).map(choice).collect());
             }
@@ -126,4 +126,19 @@ fn split_first_braces(text: &[u8]) -> Option<Vec<Vec<u8>>> {
         }
     }
     None
+}
+
+/// `1..3`, `08..10` or `a..c`, cut just past the limit on choices.
+fn range(text: &[u8]) -> Option<Vec<String>> {
+    let (first, last) = str::from_utf8(text).ok()?.split_once("..")?;
+    if let ([first @ b'A'..=b'z'], [last @ b'A'..=b'z']) = (first.as_bytes(), last.as_bytes()) {
+        let letters = (*first.min(last)..=*first.max(last)).filter(u8::is_ascii_alphabetic);
+        return Some(letters.map(|letter| char::from(letter).into()).collect());
+    }
+    let is_padded = [first, last].iter().any(|end| end.len() > 1 && end.starts_with('0'));
+    let width = if is_padded { first.len().max(last.len()) } else { 0 };
+    let first: u64 = first.parse().ok()?;
+    let last: u64 = last.parse().ok()?;
+    let numbers = (first.min(last)..=first.max(last)).take(MAX_ALTERNATIVES + 1);
+    Some(numbers.map(|number| format!("{number:0width$}")).collect())
 }

@@ -76,6 +76,16 @@ pub struct Resolved {
 
 /// Follows the links of `path` from `start`, which is absolute and has none.
 pub fn resolve(start: &[u8], path: &[u8], follow: Follow) -> Resolved {
+    resolve_telling(start, path, follow, |_| {})
+}
+
+/// The same, and `tell` gets each path that is looked up on the way.
+pub fn resolve_telling(
+    start: &[u8],
+    path: &[u8],
+    follow: Follow,
+    mut tell: impl FnMut(&[u8]),
+) -> Resolved {
     let start: &[u8] = if path.starts_with(b"/") { b"/" } else { start };
     let mut found = Resolved { path: start.to_vec(), obstacle: None };
     let mut ahead = reversed_segments(path);
@@ -89,6 +99,7 @@ pub fn resolve(start: &[u8], path: &[u8], follow: Follow) -> Resolved {
         if !step(&mut found.path, &segment) || (last && follow == Follow::No) {
             continue;
         }
+        tell(&found.path);
         match Place::absolute(&found.path).read_link().map_err(reason) {
             Ok(_) if links == MAX_LINKS => found.obstacle = Some(Errno::LOOP),
             Ok(target) => {

@@ -1,36 +1,24 @@
-//! Changes in directories, from inotify.
+//! Changes to files and in directories, from inotify.
 
+use crate::sys::handle::HandleRef;
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, Reader, WatchFlags};
 use rustix::io::Errno;
-use std::collections::HashMap;
 use std::io;
 use std::mem::MaybeUninit;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, OwnedFd};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum What {
-    /// It was made, and nothing had its name before.
-    Created,
-    MovedIn,
-    Modified,
-    Removed,
-    MovedOut,
-}
+/// The same for every name of one file or directory.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct WatchId(i32);
 
 pub enum Event {
-    Entry {
-        path: Vec<u8>,
-        what: What,
-        is_directory: bool,
-    },
-    /// The kernel's queue overflowed, so anything may have changed.
+    /// The name is empty for the watched thing itself.
+    Change { watch: WatchId, name: Vec<u8>, is_write: bool },
+    /// The kernel's queue overflowed, or a file system went away: anything may have changed.
     Lost,
 }
 
-pub struct Notifier {
-    queue: OwnedFd,
-    directories: HashMap<i32, Vec<u8>>,
-}
+pub struct Notifier(OwnedFd);
 
 fn limit(setting: &str) -> io::Error {
     let message = format!(
@@ -43,83 +31,57 @@ impl Notifier {
     pub fn new() -> io::Result<Self> {
         match inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK) {
             Err(Errno::MFILE) => Err(limit("max_user_instances")),
-            queue => Ok(Self { queue: queue?, directories: HashMap::new() }),
+            queue => Ok(Self(queue?)),
         }
     }
 
-    /// Reports on the directory's entries from now on. At the kernel's limit the error is of the
-    /// kind `QuotaExceeded`.
-    pub fn watch(&mut self, directory: &[u8]) -> io::Result<()> {
+    /// Reports on a file, or on a directory's entries, from now on. Links are followed. At the
+    /// kernel's limit the error is of the kind `QuotaExceeded`.
+    pub fn watch(&self, path: &[u8]) -> io::Result<WatchId> {
         let changes = WatchFlags::CREATE
             | WatchFlags::DELETE
             | WatchFlags::MOVE
             | WatchFlags::MODIFY
+            | WatchFlags::CLOSE_WRITE
             | WatchFlags::ATTRIB;
-        match inotify::add_watch(
-            &self.queue,
-            directory,
-            changes | WatchFlags::ONLYDIR | WatchFlags::EXCL_UNLINK,
-        ) {
-            Err(Errno::NOSPC) => return Err(limit("max_user_watches")),
-            watch => self.directories.insert(watch?, directory.into()),
-        };
-        Ok(())
-    }
-
-    /// Stops watching the directories that fit, and says whether there were any.
-    pub fn forget(&mut self, fits: impl Fn(&[u8]) -> bool) -> bool {
-        let before = self.directories.len();
-        for (watch, _) in self.directories.extract_if(|_, directory| fits(directory)) {
-            // The kernel has already dropped the watch of a directory that was removed.
-            let _ = inotify::remove_watch(&self.queue, watch);
+        match inotify::add_watch(&self.0, path, changes | WatchFlags::EXCL_UNLINK) {
+            Err(Errno::NOSPC) => Err(limit("max_user_watches")),
+            watch => Ok(WatchId(watch?)),
         }
-        self.directories.len() < before
     }
 
-    /// What has happened so far, without waiting.
-    pub fn events(&mut self) -> io::Result<Vec<Event>> {
+    pub fn forget(&self, watch: WatchId) {
+        // The kernel has already dropped the watch of a file that was removed.
+        let _ = inotify::remove_watch(&self.0, watch.0);
+    }
+
+    /// Some of what has happened so far, without waiting.
+    pub fn events(&self) -> io::Result<Vec<Event>> {
         let mut buffer = [MaybeUninit::uninit(); 16 << 10];
-        let (mut reader, mut events) = (Reader::new(&self.queue, &mut buffer), Vec::new());
+        let mut reader = Reader::new(&self.0, &mut buffer);
+        let mut events = Vec::new();
         while events.is_empty() || !reader.is_buffer_empty() {
             let event = match reader.next() {
                 Err(Errno::AGAIN) => break,
                 event => event?,
             };
             let flags = event.events();
-            if flags.contains(ReadFlags::QUEUE_OVERFLOW) {
-                events.push(Event::Lost);
-            } else if flags.contains(ReadFlags::IGNORED) {
-                self.directories.remove(&event.wd());
-            } else if let (Some(directory), Some(name)) =
-                (self.directories.get(&event.wd()), event.file_name())
-            {
-                let path = crate::sys::fs::join(directory, name.to_bytes());
-                events.push(Event::Entry {
-                    path,
-                    what: what(flags),
-                    is_directory: flags.contains(ReadFlags::ISDIR),
-                });
-            }
+            events.push(if flags.intersects(ReadFlags::QUEUE_OVERFLOW | ReadFlags::UNMOUNT) {
+                Event::Lost
+            } else {
+                Event::Change {
+                    watch: WatchId(event.wd()),
+                    name: event.file_name().map_or(Vec::new(), |name| name.to_bytes().into()),
+                    is_write: flags.intersects(ReadFlags::MODIFY | ReadFlags::CLOSE_WRITE),
+                }
+            });
         }
         Ok(events)
     }
 }
 
-fn what(flags: ReadFlags) -> What {
-    let kinds = [
-        (ReadFlags::CREATE, What::Created),
-        (ReadFlags::MOVED_TO, What::MovedIn),
-        (ReadFlags::DELETE, What::Removed),
-        (ReadFlags::MOVED_FROM, What::MovedOut),
-    ];
-    kinds
-        .into_iter()
-        .find(|&(flag, _)| flags.contains(flag))
-        .map_or(What::Modified, |(_, what)| what)
-}
-
 impl AsFd for Notifier {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.queue.as_fd()
+    fn as_fd(&self) -> HandleRef<'_> {
+        self.0.as_fd()
     }
 }

@@ -1,0 +1,152 @@
+//! One run of a stale command: its turn among all processes, and the record of its success.
+
+use super::record::Record;
+use super::store::Store;
+use super::{Doubt, Freshness, Stale, Start, Verdict, output_states, source_states};
+use crate::run::inputs::{self, FileState, Files, Sha256, Stop};
+use crate::runtime::ExecutionContext;
+use std::fs::{File, TryLockError};
+use std::time::Duration;
+
+/// Names the locks that the commands above a nested call hold. It would wait for them for ever.
+const HELD_LOCKS: &str = "IVK_HELD_LOCKS";
+/// A lock cannot be waited for together with signals, so it is tried this often.
+const RETRY_INTERVAL: Duration = Duration::from_millis(10);
+
+#[derive(Clone, Copy)]
+pub enum Progress {
+    /// From now on the step may write its outputs.
+    Started,
+    /// With whether it is stale already, because an input was written to meanwhile.
+    Ended { was_disturbed: bool },
+}
+
+/// Is told of each step that runs, by its index, on the step's own thread.
+pub type Observer<'a> = &'a (dyn Fn(usize, Progress) + Sync);
+
+/// While this lives, no other ivk runs the command.
+pub struct Claim<'a> {
+    freshness: &'a Freshness<'a>,
+    index: usize,
+    start: Option<Box<Start>>,
+    _lock: Option<File>,
+}
+
+impl Freshness<'_> {
+    /// Waits for the command's turn, and starts its timeout. Gives `None` if another process has
+    /// done the work meanwhile. A signal or the timeout ends the wait, for the caller to notice.
+    pub fn claim(
+        &self,
+        index: usize,
+        mut stale: Stale,
+        context: &mut ExecutionContext,
+    ) -> Option<Claim<'_>> {
+        context.deadline = stale.missed_deadline.or(context.effective_deadline());
+        let mut held = std::env::var(HELD_LOCKS).unwrap_or_default();
+        let mut lock = None;
+        if !context.command.sources.is_empty()
+            && let Some(store) = self.store()
+        {
+            let name = Store::lock_name(context);
+            let mut has_waited = false;
+            if !held.contains(&name) {
+                lock = store.lock_file(&name);
+                has_waited = lock.as_ref().is_some_and(|file| self.wait_for(file, index, context));
+                held = format!("{held} {name}");
+            }
+            let is_outdated = |start: &Start| Sha256::of(store.read(&start.name)) != start.stored;
+            if has_waited || stale.start.as_deref().is_some_and(is_outdated) {
+                self.scanner.forget();
+                match self.judge(index) {
+                    Verdict::Stale(again) => stale = again,
+                    _ => return None,
+                }
+            }
+        }
+        if !held.is_empty() {
+            context.env.injected.push((HELD_LOCKS.into(), held.trim().into()));
+        }
+        Some(Claim { freshness: self, index, start: stale.start, _lock: lock })
+    }
+
+    /// Says whether it had to wait. A file system without locks makes nobody wait.
+    fn wait_for(&self, lock: &File, index: usize, context: &ExecutionContext) -> bool {
+        let is_taken = || matches!(lock.try_lock(), Err(TryLockError::WouldBlock));
+        if !is_taken() {
+            return false;
+        }
+        let name = self.plan.steps[index].label();
+        context.io.note(&format!("waiting for another run of `{name}` to end\n"));
+        let stop = self.stop(context);
+        while stop.check().is_ok() && is_taken() {
+            std::thread::sleep(RETRY_INTERVAL);
+        }
+        true
+    }
+
+    fn tell(&self, index: usize, progress: Progress) {
+        self.observer.inspect(|observer| observer(index, progress));
+    }
+}
+
+impl Claim<'_> {
+    /// Call before the script starts, so that a failed or killed run leaves no record.
+    pub fn begin(&self) {
+        let freshness = self.freshness;
+        if let Some(context) = self.context().filter(|it| !it.command.sources.is_empty())
+            && let Some(store) = freshness.store()
+            && let Ok(name) = store.name(context)
+        {
+            store.remove(&name);
+        }
+        freshness.tell(self.index, Progress::Started);
+    }
+
+    /// Call when the script has ended.
+    pub fn end(mut self, succeeded: bool) {
+        let freshness = self.freshness;
+        freshness.scanner.forget();
+        let mut was_disturbed = false;
+        if let Some(start) = self.start.take().filter(|_| succeeded)
+            && let Some(context) = self.context()
+            && let Some(store) = freshness.store()
+        {
+            match self.record(context, &start.record) {
+                Ok(Some(record)) => {
+                    store.write(&start.name, &record.to_bytes());
+                    freshness.leave_for_dependants(self.index, || Some(record));
+                }
+                Ok(None) => was_disturbed = true,
+                Err(_) => {}
+            }
+        }
+        freshness.tell(self.index, Progress::Ended { was_disturbed });
+    }
+
+    /// `None` if an input was written to during the run: nobody knows what the script then saw.
+    fn record(&self, context: &ExecutionContext, start: &Record) -> Result<Option<Record>, Doubt> {
+        let freshness = self.freshness;
+        let stop = Stop { cancel: freshness.cancel.clone(), deadline: None };
+        let files = Files::of(context).map_err(|error| error.to_string())?;
+        let fingerprint = freshness.fingerprint(self.index, context)?;
+        let runtime = fingerprint.runtime.ok_or("its runtime has no fingerprint")?;
+        let sources = files.scan_sources(&freshness.scanner, &stop);
+        let sources = source_states(&sources, &start.sources, &stop)?;
+        let is_untouched = fingerprint.definition == start.fingerprint.definition
+            && start.fingerprint.runtime.is_none_or(|before| before == runtime)
+            && inputs::difference(&start.sources, &sources, FileState::is_untouched)
+                .next()
+                .is_none()
+            && freshness.needs_are_untouched(self.index, &files.outputs, &stop)?;
+        if !is_untouched {
+            return Ok(None);
+        }
+        let outputs = files.scan_outputs(&freshness.scanner, &stop);
+        let outputs = output_states(&outputs, &start.outputs, &stop)?;
+        Ok(Some(Record { fingerprint, stat_cache: Vec::new(), sources, outputs }))
+    }
+
+    fn context(&self) -> Option<&ExecutionContext> {
+        self.freshness.plan.steps[self.index].context.as_deref()
+    }
+}

@@ -1,0 +1,159 @@
+//! What a command's needs have made counts among its inputs.
+//!
+//! A need stands for its outputs. One that declares none stands for its own inputs, since its
+//! result lies somewhere that we cannot see. Each is read once, however many depend on it.
+
+use super::record::Record;
+use super::{Doubt, Freshness, output_states, source_states};
+use crate::run::Plan;
+use crate::run::inputs::{self, Digest, FileState, Files, Globs, Sha256, Stop};
+use crate::runtime::ExecutionContext;
+use std::collections::HashSet;
+use std::sync::OnceLock;
+
+/// One entry for each step that a command with sources depends on, or that is such a command.
+pub struct Needs(Vec<Option<Box<Entry>>>);
+
+#[derive(Default)]
+struct Entry {
+    /// Whether a dependant will ask for the product.
+    is_wanted: bool,
+    of_needs: OnceLock<Result<Digest, Doubt>>,
+    product: OnceLock<Result<Product, Doubt>>,
+}
+
+struct Product {
+    /// `None` where there is nothing to count.
+    digest: Option<Digest>,
+    outputs: Vec<FileState>,
+}
+
+impl Needs {
+    pub fn new(plan: &Plan) -> Self {
+        let mut entries: Vec<Option<Box<Entry>>> = Vec::new();
+        for (index, step) in plan.steps.iter().enumerate().rev() {
+            let passes_on =
+                entries.get(index).is_some_and(Option::is_some) && step.command.outputs.is_empty();
+            if !step.needs.is_empty() && (passes_on || !step.command.sources.is_empty()) {
+                entries.resize_with(plan.steps.len(), || None);
+                entries[index].get_or_insert_default();
+                for &need in &step.needs {
+                    entries[need].get_or_insert_default().is_wanted = true;
+                }
+            }
+        }
+        Self(entries)
+    }
+
+    fn get(&self, index: usize) -> Option<&Entry> {
+        self.0.get(index)?.as_deref()
+    }
+}
+
+impl Freshness<'_> {
+    /// Works a step's digest out while its needs' are at hand, so that a long chain needs no
+    /// deep recursion.
+    pub(super) fn gather_needs(&self, index: usize) {
+        if self.needs.get(index).is_some() && self.plan.steps[index].command.outputs.is_empty() {
+            let _ = self.digest_of_needs(index);
+        }
+    }
+
+    pub(super) fn digest_of_needs(&self, index: usize) -> Result<Digest, Doubt> {
+        let step = &self.plan.steps[index];
+        if step.needs.is_empty() && !step.command.needs.is_empty() {
+            return Err("its needs are left out, and what they make is unknown".into());
+        }
+        let Some(entry) = self.needs.get(index) else { return Ok(Digest::default()) };
+        let combine = || {
+            let mut digests = Vec::new();
+            for &need in &step.needs {
+                digests.extend(self.product(need)?.digest);
+            }
+            // The order of the steps depends on which command was asked for.
+            digests.sort_unstable();
+            Ok(if digests.is_empty() { Digest::default() } else { Sha256::of(digests) })
+        };
+        entry.of_needs.get_or_init(combine).clone()
+    }
+
+    /// Saves a dependant reading what this step's record already says.
+    pub(super) fn leave_for_dependants(
+        &self,
+        index: usize,
+        record: impl FnOnce() -> Option<Record>,
+    ) {
+        if let Some(entry) = self.needs.get(index).filter(|entry| entry.is_wanted)
+            && let Some(context) = &self.plan.steps[index].context
+            && let Some(record) = record()
+        {
+            let _ = entry.product.set(Ok(product_of(context, record)));
+        }
+    }
+
+    fn product(&self, index: usize) -> Result<&Product, Doubt> {
+        let entry = self.needs.get(index).ok_or("a need is unknown")?;
+        let product = entry.product.get_or_init(|| self.read_product(index));
+        product
+            .as_ref()
+            .map_err(|_| format!("what `{}` makes cannot be read", self.plan.steps[index].label()))
+    }
+
+    fn read_product(&self, index: usize) -> Result<Product, Doubt> {
+        let step = &self.plan.steps[index];
+        let has_files = !step.command.sources.is_empty() || !step.command.outputs.is_empty();
+        let Some(context) = step.context.as_deref().filter(|_| has_files) else {
+            let digest = Some(self.digest_of_needs(index)?).filter(|it| *it != Digest::default());
+            return Ok(Product { digest, outputs: Vec::new() });
+        };
+        let files = Files::of(context).map_err(|error| error.to_string())?;
+        let stop = self.stop(context);
+        let mut record = Record::default();
+        if step.command.outputs.is_empty() {
+            record.fingerprint = self.fingerprint(index, context)?;
+            record.sources = source_states(&files.scan_sources(&self.scanner, &stop), &[], &stop)?;
+        } else {
+            record.outputs = output_states(&files.scan_outputs(&self.scanner, &stop), &[], &stop)?;
+        }
+        Ok(product_of(context, record))
+    }
+
+    /// Whether its needs' outputs are still those that it was judged on, apart from its `own`.
+    pub(super) fn needs_are_untouched(
+        &self,
+        index: usize,
+        own: &Globs,
+        stop: &Stop,
+    ) -> Result<bool, Doubt> {
+        let mut ahead = self.plan.steps[index].needs.clone();
+        let mut seen = HashSet::new();
+        while let Some(need) = ahead.pop() {
+            let step = &self.plan.steps[need];
+            match step.context.as_deref() {
+                _ if !seen.insert(need) => {}
+                Some(context) if !step.command.outputs.is_empty() => {
+                    let before = &self.product(need)?.outputs;
+                    let files = Files::of(context).map_err(|error| error.to_string())?;
+                    let after =
+                        output_states(&files.scan_outputs(&self.scanner, stop), before, stop)?;
+                    let mut changes = inputs::difference(before, &after, FileState::is_untouched);
+                    if changes.any(|(path, _)| !own.covers(path)) {
+                        return Ok(false);
+                    }
+                }
+                _ => ahead.extend(&step.needs),
+            }
+        }
+        Ok(true)
+    }
+}
+
+fn product_of(context: &ExecutionContext, record: Record) -> Product {
+    let root = inputs::bytes(&context.invowkfile.directory);
+    let digest = if context.command.outputs.is_empty() {
+        Sha256::of((record.fingerprint, inputs::portable_digest(&record.sources, root)))
+    } else {
+        Sha256::of((&context.invowkfile.source, inputs::portable_digest(&record.outputs, root)))
+    };
+    Product { digest: Some(digest), outputs: record.outputs }
+}

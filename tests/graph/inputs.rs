@@ -1,0 +1,197 @@
+//! What counts as a command's input, and runs that meet one another.
+
+use crate::support::{Running, Sandbox, in_each_runtime, is_alive, wait_until};
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+#[track_caller]
+fn runs_once(sandbox: &Sandbox, words: &str) {
+    sandbox.cmd(words).prints("ran\n");
+    sandbox.cmd(words).prints("");
+}
+
+fn with_sources(sources: Value) -> Sandbox {
+    let fields = json!({"sources": sources, "env": {"vars": {"PLACE": "lib"}}});
+    Sandbox::with_script("native", "echo ran", fields)
+}
+
+#[test]
+fn each_form_of_glob_notices_its_file() {
+    for (glob, file) in [
+        ("*.app", "x.app/Contents/main"),
+        ("crates/*/", "crates/one/lib.rs"),
+        ("routes/[slug]/*.vue", "routes/[slug]/index.vue"),
+        ("{{cookie}}/*", "{{cookie}}/setup.py"),
+        ("shard{1..4}", "shard3"),
+        ("*.@(yml|yaml)", "ci.yaml"),
+        ("${PLACE}/*", "lib/a"),
+        ("${PWD}/${UNSET:-top}", "top"),
+        ("alias/../beside", "far/beside"),
+    ] {
+        let sandbox = with_sources(json!([glob, "other"]));
+        sandbox.write("other", "").write("far/away/x", "").sh("ln -s far/away alias").prints("");
+        runs_once(sandbox.write(file, "1"), "x");
+        runs_once(sandbox.write(file, "2"), "x");
+        sandbox.run(["validate"]).shows(&[]);
+        assert!(!sandbox.cmd("x --ivk-dry-run").out().contains("matches nothing"), "{glob}");
+    }
+}
+
+#[test]
+fn an_exclusion_holds_in_sources_and_outputs() {
+    let fields = json!({"sources": ["src", "!**/*.log"], "outputs": ["out", "!out/cache"]});
+    let sandbox = Sandbox::with_script("native", "echo ran; mkdir -p out", fields);
+    runs_once(sandbox.write("src/a", ""), "x");
+    sandbox
+        .write("src/a.log", "")
+        .write("src/.a.swp", "")
+        .write("out/cache/a", "")
+        .cmd("x")
+        .prints("");
+    runs_once(sandbox.write("out/a", ""), "x");
+}
+
+#[test]
+fn validate_and_the_dry_run_name_what_has_no_effect() {
+    for (fields, remark) in [
+        (json!({"sources": ["invowkfile.cue", "scr/**"]}), "`scr/**` in `sources` matches nothing"),
+        (
+            json!({"watch": {"patterns": ["scr/**"]}}),
+            "`scr/**` in `watch.patterns` matches nothing",
+        ),
+        (json!({"outputs": ["key"]}), "`outputs` but no `sources`"),
+        (json!({"sources": ["${NOWHERE}/a"]}), "`NOWHERE` is not set"),
+        (json!({"sources": ["*/../a"]}), "`..` cannot follow a wildcard"),
+    ] {
+        let sandbox = Sandbox::with_script("native", "true", fields);
+        let validated = sandbox.run(["validate"]);
+        assert!(validated.err().contains(remark), "{validated:?}");
+        sandbox.cmd("x --ivk-dry-run").shows(&[remark]);
+    }
+}
+
+#[test]
+fn a_need_counts_by_its_outputs_or_else_by_its_inputs() {
+    let sandbox = Sandbox::with_commands(json!([
+        {"name": "make", "script": "head -c1 spec >table", "outputs": ["table"]},
+        {"name": "opaque", "script": "true", "sources": ["lib"]},
+        {"name": "both", "needs": ["make", "opaque"], "script": "true"},
+        {"name": "x", "needs": ["both"], "sources": ["main"], "script": "echo ran"},
+    ]));
+    runs_once(sandbox.write("spec", "a1").write("lib", "").write("main", ""), "x");
+    sandbox.write("spec", "a2").cmd("x").prints("");
+    runs_once(sandbox.write("spec", "b1"), "x");
+    runs_once(sandbox.write("lib", "2"), "x");
+    sandbox.write("table", "c").cmd("x --ivk-no-needs").prints("ran\n");
+    runs_once(&sandbox, "x");
+}
+
+#[test]
+fn a_needs_output_that_changes_during_the_run_is_not_recorded() {
+    let sandbox = Sandbox::with_commands(json!([
+        {"name": "make", "script": "cp spec table", "sources": ["spec"], "outputs": ["table"]},
+        {"name": "x", "needs": ["make"], "sources": ["spec"], "script": "echo ran; . ./then"},
+    ]));
+    sandbox.write("spec", "").write("then", "echo other >table").cmd("x").prints("ran\n");
+    runs_once(sandbox.write("then", ""), "x");
+}
+
+#[test]
+fn the_policy_counts() {
+    let sandbox = Sandbox::new();
+    for allowed in [json!([]), json!(["cc"])] {
+        let runtime = json!({"name": "virtual-sh", "allowed_binaries": allowed});
+        let command =
+            json!({"name": "x", "script": "echo ran", "sources": ["in"], "runtimes": [runtime]});
+        runs_once(
+            sandbox.write("in", "").write("invowkfile.cue", json!({"cmds": [command]}).to_string()),
+            "x",
+        );
+    }
+}
+
+#[test]
+fn a_formatter_runs_again_when_the_old_text_returns() {
+    for outputs in [json!([]), json!(["text"])] {
+        let script = "if grep -q ugly text; then echo neat >text; fi";
+        let sandbox = Sandbox::with_script(
+            "native",
+            script,
+            json!({"sources": ["text"], "outputs": outputs}),
+        );
+        for _ in 0..2 {
+            sandbox.write("text", "ugly").cmd("x").prints("");
+            assert_eq!(sandbox.read("text"), "neat\n");
+        }
+    }
+}
+
+#[test]
+fn a_directory_is_entered_once_and_its_other_names_still_count() {
+    let sandbox = with_sources(json!(["tree/**/*.c", "tree/**/named/*.h"]));
+    let links = "for i in $(seq 40); do mkdir -p tree/$i; echo $i >tree/$i/a.c; echo >tree/$i/a.h
+        for name in left right; do ln -s ../$((i - 1)) tree/$i/$name; done; done; ln -s 7 tree/named";
+    sandbox.sh(links).prints("");
+    runs_once(&sandbox, "x");
+    for change in ["ln -sfn ../3 tree/9/left", "echo 2 >tree/7/a.h"] {
+        sandbox.sh(change).prints("");
+        runs_once(&sandbox, "x");
+    }
+}
+
+#[test]
+fn the_records_are_no_source() {
+    let sandbox = with_sources(json!(["**"]));
+    let cache = sandbox.path("cache");
+    runs_once(&sandbox.env("XDG_CACHE_HOME", cache), "x");
+}
+
+#[test]
+fn reading_sources_hears_the_timeout() {
+    let sandbox = Sandbox::with_script(
+        "native",
+        "echo ran",
+        json!({"sources": ["huge"], "timeout": "200ms"}),
+    );
+    std::fs::File::create(sandbox.path("huge")).unwrap().set_len(1 << 40).unwrap();
+    sandbox.cmd("x").fails(124, &["timed out"]);
+}
+
+fn held(runtime: &str) -> (Sandbox, Running) {
+    let script = "/bin/sh -c 'echo $$ >pid; echo ran; until [ -e go ]; do sleep 0.01; done'; true";
+    let sandbox = Sandbox::with_script(runtime, script, json!({"sources": ["in"]}));
+    let first = sandbox.write("in", "").start(["cmd", "x"]);
+    first.wait_for_stdout("ran");
+    (sandbox, first)
+}
+
+#[test]
+fn a_second_run_waits_and_judges_again() {
+    let (sandbox, first) = held("native");
+    let [second, stopped] = [(); 2].map(|()| sandbox.start(["cmd", "x"]));
+    [&second, &stopped]
+        .iter()
+        .for_each(|each| each.wait_for_stderr("waiting for another run of `x`"));
+    stopped.signal(Signal::TERM);
+    stopped.finish().fails(143, &[]);
+    sandbox.write("go", "");
+    first.finish().prints("ran\n");
+    second.finish().fails(0, &["waiting"]);
+}
+
+#[test]
+fn a_command_that_calls_itself_does_not_wait_for_itself() {
+    let script = r#"if [ $# = 0 ]; then ivk cmd x inner; else echo "$1"; fi"#;
+    let sandbox = Sandbox::with_script("native", script, json!({"sources": ["in"]}));
+    sandbox.write("in", "").cmd("x").prints("inner\n");
+}
+
+#[test]
+fn a_script_does_not_outlive_a_killed_ivk() {
+    in_each_runtime(|runtime| {
+        let (sandbox, running) = held(runtime);
+        running.signal(Signal::KILL);
+        let pid = sandbox.wait_for_line("pid");
+        wait_until("the script's end", || !is_alive(&pid));
+    });
+}
