@@ -4,140 +4,191 @@
 //! needs BuildKit goes to the `docker` program.
 
 use super::client::Client;
+use super::containerfile::Containerfile;
+use super::context::BuildContext;
 use super::credentials::{self, Logins};
-use super::{EngineKind, context, program, pull};
+use super::{EngineKind, program, pull, sha256_hex};
 use crate::error::{Context, Error, Result};
 use crate::http::percent_encode;
 use crate::sys::process::{Exit, find_host_program};
 use serde_json::{Map, json};
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::PathBuf;
 
-pub struct Recipe<'a> {
+#[derive(Default)]
+pub struct Recipe {
     /// The build's context.
-    pub directory: &'a Path,
+    pub directory: PathBuf,
     /// The containerfile, relative to the context.
-    pub file: &'a Path,
-    pub text: &'a [u8],
-    pub tag: &'a str,
-    pub use_cache: bool,
+    pub file: PathBuf,
+    pub text: Vec<u8>,
+    pub platform: Option<String>,
+    pub build_args: BTreeMap<String, String>,
+    /// The stage to stop at.
+    pub target: Option<String>,
+}
+
+impl Recipe {
+    fn parse(&self) -> Containerfile {
+        Containerfile::parse(&String::from_utf8_lossy(&self.text), &self.build_args)
+    }
+
+    fn action(&self) -> String {
+        format!("build {}", self.file.display())
+    }
+}
+
+/// Digests of all that an image is built from. They hold no path of the host.
+#[derive(PartialEq)]
+pub struct BuildInputs {
+    /// The recipe, and the files that it copies.
+    pub files: String,
+    /// The images that it names, as far as the engine has them.
+    pub images: String,
 }
 
 impl Client<'_> {
-    /// The builder's output goes to `log`.
-    pub fn build(&self, recipe: &Recipe, log: &mut dyn Write) -> Result<()> {
-        let text = String::from_utf8_lossy(recipe.text);
-        let instructions = instructions(text.trim_start_matches('\u{feff}'));
-        let feature = instructions.iter().find_map(|words| buildkit_feature(words));
-        if let (EngineKind::Docker, Some(feature)) = (self.kind(), feature) {
-            return self.build_with_program(recipe, &feature, log);
+    pub fn build_inputs(&self, recipe: &Recipe) -> Result<BuildInputs> {
+        let Containerfile { images, mut sources, .. } = recipe.parse();
+        let mut ids = String::new();
+        for name in &images {
+            let image = match self.image(name) {
+                // The build will say what is wrong with the name.
+                Err(failure) if failure.status.is_some() => None,
+                image => image.map_err(|failure| failure.while_trying(recipe.action()))?,
+            };
+            for trigger in image.iter().flat_map(|image| image.triggers()) {
+                sources.extend(Containerfile::parse(trigger, &BTreeMap::new()).sources);
+            }
+            ids += image.as_ref().map_or("absent", |image| image.id());
         }
-        let query = format!(
-            "t={}&dockerfile={}&nocache={}&buildargs={}&rm=1&forcerm=1",
-            percent_encode(recipe.tag),
-            percent_encode(recipe.file.as_os_str().as_bytes()),
-            u8::from(!recipe.use_cache),
-            percent_encode(json!(self.proxy_variables()).to_string()),
-        );
-        let head = self.request("POST", &format!("/build?{query}"));
-        let head = head.header("X-Registry-Config", self.logins_for(&instructions, log));
-        let fill = |out: &mut dyn Write| context::write(recipe, self.kind(), out);
-        let built = self.patient().send_archive(head, fill).and_then(|it| pull::follow(it, log));
-        built.map_err(|failure| {
-            failure.while_trying(format_args!("build {}", recipe.file.display()))
+        let copied = BuildContext::open(recipe, self.kind())
+            .and_then(|context| context.digest(&sources, &|| self.is_stopped()))
+            .context(|| format!("cannot {}", recipe.action()))?;
+        let settings = json!([recipe.platform, recipe.build_args, recipe.target]).to_string();
+        Ok(BuildInputs {
+            files: sha256_hex(&[&recipe.text, settings.as_bytes(), copied.as_bytes()]),
+            images: sha256_hex(&[ids.as_bytes()]),
         })
     }
 
-    /// Helpers can be slow, so only those for the registries that the file may use are asked.
-    fn logins_for(&self, instructions: &[Vec<&str>], log: &mut dyn Write) -> String {
-        let logins = Logins::read(log);
-        let images = instructions.iter().filter_map(|words| image_named(words));
-        let may_be_any = images.clone().any(|image| image.contains('$'));
-        let others = logins.places().filter(|_| may_be_any);
+    /// The builder's output goes to `log`.
+    pub fn build(
+        &self,
+        recipe: &Recipe,
+        tags: &[&str],
+        use_cache: bool,
+        log: &mut dyn Write,
+    ) -> Result<()> {
+        let file = recipe.parse();
+        if let Some(reason) = self.reason_for_buildkit(&file) {
+            return self.build_with_program(recipe, tags, use_cache, &reason, log);
+        }
+        let mut arguments = self.proxy_variables();
+        arguments.extend(recipe.build_args.clone());
+        let mut query = format!(
+            "dockerfile={}&nocache={}&buildargs={}&rm=1&forcerm=1&layers=1",
+            percent_encode(recipe.file.as_os_str().as_bytes()),
+            u8::from(!use_cache),
+            percent_encode(json!(arguments).to_string()),
+        );
+        for (name, value) in options(recipe, tags, "t") {
+            query += &format!("&{name}={}", percent_encode(value));
+        }
+        let mut head = self.request("POST", &format!("/build?{query}"));
+        if let Some(logins) = self.logins_for(&file.images, log) {
+            head = head.header("X-Registry-Config", logins);
+        }
+        let context = BuildContext::open(recipe, self.kind())
+            .context(|| format!("cannot {}", recipe.action()))?;
+        let sent = self.without_timeout().send_archive(head, |out| context.write(out));
+        let built = sent.and_then(|reply| pull::follow(reply, log));
+        built.map_err(|failure| failure.while_trying(recipe.action()))
+    }
+
+    fn logins_for(&self, images: &[String], log: &mut dyn Write) -> Option<String> {
+        let logins = Logins::read(self.kind(), log);
         let mut registries = BTreeMap::<_, Vec<_>>::new();
-        for (registry, path) in images.map(credentials::locate).chain(others) {
+        for (registry, path) in images.iter().map(|image| credentials::locate(image)) {
             registries.entry(registry).or_default().push(path);
         }
         let found = registries.into_iter().filter_map(|(registry, paths)| {
             let login = logins.find(registry, &paths, self.stop, log)?;
             Some((credentials::server(registry).into(), login))
         });
-        credentials::encode(&found.collect::<Map<_, _>>().into())
+        let found: Map<_, _> = found.collect();
+        (!found.is_empty()).then(|| credentials::encode(&found.into()))
+    }
+
+    /// `DOCKER_BUILDKIT` decides if it is set, as it does for the `docker` program.
+    fn reason_for_buildkit(&self, file: &Containerfile) -> Option<String> {
+        if self.kind() != EngineKind::Docker {
+            return None;
+        }
+        let setting = std::env::var("DOCKER_BUILDKIT").unwrap_or_default();
+        let has_buildx = || {
+            let arguments = ["buildx", "version"].map(OsString::from);
+            matches!(self.run_docker(&arguments, &mut io::sink()), Some(Ok(Exit::Code(0))))
+        };
+        match (setting.to_lowercase().as_str(), &file.buildkit_feature) {
+            ("0" | "f" | "false", _) => None,
+            (_, Some(feature)) => Some(feature.clone()),
+            ("1" | "t" | "true", _) => Some(format!("DOCKER_BUILDKIT={setting}")),
+            _ => (file.names_syntax && has_buildx()).then(|| "# syntax".into()),
+        }
     }
 
     fn build_with_program(
         &self,
         recipe: &Recipe,
-        feature: &str,
+        tags: &[&str],
+        use_cache: bool,
+        reason: &str,
         log: &mut dyn Write,
     ) -> Result<()> {
-        let needs = format!("{} needs BuildKit for `{feature}`", recipe.file.display());
+        let mut words = vec!["build".into(), format!("--no-cache={}", !use_cache)];
+        words.extend(options(recipe, tags, "tag").map(|(name, value)| format!("--{name}={value}")));
+        let build_args = recipe.build_args.iter();
+        words.extend(build_args.map(|(name, value)| format!("--build-arg={name}={value}")));
+        let mut arguments: Vec<_> = words.into_iter().map(OsString::from).collect();
+        let file = recipe.directory.join(&recipe.file);
+        arguments.extend(["--file".into(), file.into(), recipe.directory.clone().into()]);
+        let needs = format!("{} needs BuildKit for `{reason}`", recipe.file.display());
         let hint = "install the docker program with its buildx plugin, or use Podman";
         let missing = || Error::new(format!("{needs}, and there is no docker program")).hint(hint);
-        let path = find_host_program("docker").ok_or_else(missing)?;
-        let file = recipe.directory.join(recipe.file);
-        let no_cache = format!("--no-cache={}", !recipe.use_cache);
-        let options = ["build", &no_cache, "--tag", recipe.tag, "--file"].map(OsStr::new);
-        let arguments = &[&options[..], &[file.as_os_str(), recipe.directory.as_os_str()]].concat();
-        let host = self.address().to_string();
-        let variables =
-            &[("DOCKER_HOST", &*host), ("DOCKER_CONTEXT", ""), ("DOCKER_BUILDKIT", "1")];
-        let call = program::Call { path, arguments, variables, input: "" };
-        match call.run(&mut io::sink(), log, self.stop).context(|| "cannot run docker")? {
+        let ran = self.run_docker(&arguments, log).ok_or_else(missing)?;
+        match ran.context(|| "cannot run docker")? {
             Exit::Code(0) => Ok(()),
             _ => Err(Error::new(format!("{needs}, and `docker build` failed"))),
         }
     }
-}
 
-/// The words of each instruction, with continued lines joined.
-fn instructions(text: &str) -> Vec<Vec<&str>> {
-    let (mut all, mut words) = (Vec::new(), Vec::new());
-    for line in text.lines().map(str::trim).filter(|it| !it.is_empty() && !it.starts_with('#')) {
-        let continued = line.strip_suffix('\\');
-        words.extend(continued.unwrap_or(line).split_whitespace());
-        all.extend(continued.is_none().then(|| std::mem::take(&mut words)));
-    }
-    all.push(words);
-    all
-}
-
-fn image_named<'a>(words: &[&'a str]) -> Option<&'a str> {
-    let (keyword, rest) = words.split_first()?;
-    match keyword.eq_ignore_ascii_case("FROM") {
-        true => rest.iter().copied().find(|word| !word.starts_with("--")),
-        false => rest.iter().find_map(|word| word.strip_prefix("--from=")),
+    /// `None` if there is no such program.
+    fn run_docker(&self, arguments: &[OsString], log: &mut dyn Write) -> Option<io::Result<Exit>> {
+        let path = find_host_program("docker")?;
+        let host = self.address().to_string();
+        let variables = &[
+            ("DOCKER_HOST", &*host),
+            ("DOCKER_CONTEXT", ""),
+            ("DOCKER_BUILDKIT", "1"),
+            // Any other builder than the engine's own would keep the image to itself.
+            ("BUILDX_BUILDER", ""),
+        ];
+        let call = program::Call { path, arguments, variables, input: "" };
+        Some(call.run(&mut io::sink(), log, self.stop))
     }
 }
 
-fn buildkit_feature(words: &[&str]) -> Option<String> {
-    let (keyword, rest) = words.split_first()?;
-    let keyword = keyword.to_uppercase();
-    if !["RUN", "COPY", "ADD"].contains(&keyword.as_str()) {
-        let word = rest.iter().find(|word| match keyword.as_str() {
-            "ARG" => is_platform_argument(word),
-            "FROM" => {
-                word.split(|c: char| !c.is_alphanumeric() && c != '_').any(is_platform_argument)
-            }
-            _ => false,
-        });
-        return word.map(|word| format!("{keyword} {word}"));
-    }
-    let flags = rest.iter().take_while(|word| word.starts_with("--"));
-    let mut flags = flags.filter_map(|flag| flag.split('=').next());
-    let opens_here_document = |word: &&str| {
-        let marker = word.strip_prefix("<<").unwrap_or_default();
-        marker.starts_with(|c: char| c.is_alphabetic() || "-_'\"".contains(c))
-    };
-    let feature = flags.find(|flag| !["--from", "--chown"].contains(flag));
-    Some(format!("{keyword} {}", feature.or(rest.iter().copied().find(opens_here_document))?))
-}
-
-/// The classic builder leaves these empty.
-fn is_platform_argument(name: &str) -> bool {
-    let part = name.strip_prefix("BUILD").or_else(|| name.strip_prefix("TARGET"));
-    matches!(part, Some("PLATFORM" | "OS" | "ARCH" | "VARIANT"))
+/// Those that the API and the program name alike, but for the tag.
+fn options<'a>(
+    recipe: &'a Recipe,
+    tags: &'a [&str],
+    tag_option: &'a str,
+) -> impl Iterator<Item = (&'a str, &'a str)> {
+    let settings = [("platform", &recipe.platform), ("target", &recipe.target)];
+    let settings = settings.into_iter().filter_map(|(name, value)| Some((name, value.as_deref()?)));
+    tags.iter().map(move |&tag| (tag_option, tag)).chain(settings)
 }

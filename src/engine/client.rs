@@ -8,7 +8,7 @@ use crate::sys;
 use serde_json::Value;
 use std::io::{self, BufReader, BufWriter, Write};
 use std::os::fd::BorrowedFd;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// The newest API that our requests were checked against.
 const API_VERSION: (u32, u32) = (1, 44);
@@ -17,7 +17,7 @@ const API_VERSION: (u32, u32) = (1, 44);
 pub const MAX_REPLY: usize = 16 << 20;
 
 /// How long an engine may be silent on a request that is neither a pull nor a build.
-const PATIENCE: Duration = Duration::from_secs(300);
+const REPLY_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// An engine that has answered.
 #[derive(Debug, Clone)]
@@ -28,8 +28,13 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    pub fn ping(address: &Address, stop: Option<BorrowedFd>) -> io::Result<Self> {
+    pub fn ping(
+        address: &Address,
+        stop: Option<BorrowedFd>,
+        timeout: Duration,
+    ) -> io::Result<Self> {
         let mut socket = Socket::connect(address, stop)?;
+        socket.timeout = Some(timeout);
         address.request("GET", "/_ping".into()).send(&mut socket, b"")?;
         let Response { status, reason, headers } = Response::read(&mut BufReader::new(socket))?;
         if status != 200 {
@@ -112,16 +117,32 @@ impl<'a> Reply<'a> {
     }
 }
 
+/// A request whose reply is still to be read.
+pub struct Pending(Socket<'static>);
+
+impl Pending {
+    pub fn get(address: &str, path: String) -> Result<Self, Failure> {
+        let address = Address::parse(address).map_err(io::Error::other)?;
+        let mut socket = Socket::connect(&address, None)?;
+        address.request("GET", path).send(&mut socket, b"")?;
+        Ok(Self(socket))
+    }
+
+    pub fn reply(self) -> Result<Reply<'static>, Failure> {
+        Reply::read(self.0, true)
+    }
+}
+
 #[derive(Clone)]
 pub struct Client<'a> {
     endpoint: Endpoint,
     pub(super) stop: Option<BorrowedFd<'a>>,
-    patience: Option<Duration>,
+    timeout: Option<Duration>,
 }
 
 impl<'a> Client<'a> {
     pub(super) fn new(endpoint: Endpoint, stop: Option<BorrowedFd<'a>>) -> Self {
-        Self { endpoint, stop, patience: Some(PATIENCE) }
+        Self { endpoint, stop, timeout: Some(REPLY_TIMEOUT) }
     }
 
     pub fn kind(&self) -> EngineKind {
@@ -132,14 +153,18 @@ impl<'a> Client<'a> {
         &self.endpoint.address
     }
 
+    pub fn is_stopped(&self) -> bool {
+        matches!(sys::wait::readable(self.stop.as_slice(), Some(Instant::now())), Ok(Some(_)))
+    }
+
     /// For cleaning up, which goes on after a cancellation but must not wait long.
-    pub fn unstoppable(&self, patience: Duration) -> Client<'static> {
-        Client { endpoint: self.endpoint.clone(), stop: None, patience: Some(patience) }
+    pub fn unstoppable(&self, timeout: Duration) -> Client<'static> {
+        Client { endpoint: self.endpoint.clone(), stop: None, timeout: Some(timeout) }
     }
 
     /// For pulls and builds, which may be silent for any time.
-    pub(super) fn patient(&self) -> Self {
-        Self { patience: None, ..self.clone() }
+    pub(super) fn without_timeout(&self) -> Self {
+        Self { timeout: None, ..self.clone() }
     }
 
     pub(super) fn request(&self, method: &str, path: &str) -> Request {
@@ -184,7 +209,7 @@ impl<'a> Client<'a> {
 
     fn connect(&self) -> io::Result<Socket<'a>> {
         let mut socket = Socket::connect(&self.endpoint.address, self.stop)?;
-        socket.patience = self.patience;
+        socket.timeout = self.timeout;
         Ok(socket)
     }
 }

@@ -1,6 +1,7 @@
 //! The engine's calls on containers, and on commands started in them.
 
 use super::client::{Client, Failure, optional};
+use super::images::bare_id;
 use super::stream::Attached;
 use crate::http::percent_encode;
 use crate::sys::terminal::Size;
@@ -19,7 +20,15 @@ pub struct Mount {
     pub read_only: bool,
 }
 
-/// One published port. An empty address is all of them, and an empty host port any.
+impl Mount {
+    /// Podman writes a mount out as a line of CSV, without quoting. A bind is split at colons.
+    fn needs_bind(&self) -> bool {
+        let text = format!("{}{}", self.source.display(), self.target);
+        text.contains([',', '"']) && !text.contains(':')
+    }
+}
+
+/// One published port. An empty host port is any.
 #[derive(Debug, Clone)]
 pub struct PortBinding {
     pub address: String,
@@ -32,6 +41,7 @@ pub struct PortBinding {
 #[derive(Debug, Clone, Default)]
 pub struct ContainerSpec {
     pub image: String,
+    pub platform: Option<String>,
     /// Takes the place of the image's ENTRYPOINT and CMD.
     pub command: Vec<String>,
     pub labels: Vec<(&'static str, String)>,
@@ -45,7 +55,11 @@ pub struct ContainerSpec {
 
 impl ContainerSpec {
     fn to_json(&self) -> Value {
-        let mounts = self.mounts.iter().map(|Mount { source, target, read_only }| {
+        let (binds, mounts): (Vec<_>, Vec<_>) = self.mounts.iter().partition(|it| it.needs_bind());
+        let binds = binds.into_iter().map(|Mount { source, target, read_only }| {
+            format!("{}:{target}:{}", source.display(), if *read_only { "ro" } else { "rw" })
+        });
+        let mounts = mounts.into_iter().map(|Mount { source, target, read_only }| {
             let source = source.to_string_lossy();
             json!({"Type": "bind", "Source": source, "Target": target, "ReadOnly": read_only})
         });
@@ -58,27 +72,29 @@ impl ContainerSpec {
         // The alternative, `:z`, would relabel the user's files.
         let selinux = Path::new("/sys/fs/selinux/enforce").exists().then_some("label=disable");
         json!({
-            "Image": self.image,
-            // An entrypoint of our own also drops the image's CMD.
-            "Entrypoint": self.command,
-            // The image's is for its own command.
-            "StopSignal": "SIGTERM",
-            "Labels": labels.collect::<Map<_, _>>(),
-            "ExposedPorts": exposed,
-            "OpenStdin": self.transient,
-            "StdinOnce": self.transient,
-            "AttachStdin": self.transient,
-            "AttachStdout": self.transient,
-            "AttachStderr": self.transient,
-            "HostConfig": {
-                "Mounts": mounts.collect::<Vec<_>>(),
-                "Binds": self.volumes,
-                "PortBindings": bindings,
-                "AutoRemove": self.transient,
-                "LogConfig": {"Type": "none"},
-                "SecurityOpt": selinux.as_slice(),
-            },
-        })
+                    "Image": self.image,
+                    // An entrypoint of our own also drops the image's CMD.
+                    "Entrypoint": self.command,
+                    // The image's is for its own command.
+                    "StopSignal": "SIGTERM",
+                    "Labels": labels.collect::<Map<_, _>>(),
+                    "ExposedPorts": exposed,
+                    "OpenStdin": self.transient,
+                    "StdinOnce": self.transient,
+                    "AttachStdin": self.transient,
+                    "AttachStdout": self.transient,
+                    "AttachStderr": self.transient,
+                    "HostConfig": {
+                        "Mounts": mounts.collect::<Vec<_>>(),
+                        "Binds": binds.chain(self.volumes.clone()).collect::<Vec<_>>(),
+        // Ours is the init, also where the engine is set to add one.
+        "Init": false,
+                        "PortBindings": bindings,
+                        "AutoRemove": self.transient,
+                        "LogConfig": {"Type": "none"},
+                        "SecurityOpt": selinux.as_slice(),
+                    },
+                })
     }
 }
 
@@ -92,6 +108,15 @@ impl Container {
 
     pub fn name(&self) -> &str {
         self.0["Name"].as_str().unwrap_or_default().trim_start_matches('/')
+    }
+
+    pub fn image_id(&self) -> &str {
+        bare_id(&self.0["Image"])
+    }
+
+    /// The pid of its first process, as the engine's machine knows it.
+    pub fn pid(&self) -> Option<i64> {
+        self.0["State"]["Pid"].as_i64().filter(|&pid| pid > 0)
     }
 
     pub fn is_running(&self) -> bool {
@@ -129,7 +154,8 @@ pub struct Exec {
 
 impl Client<'_> {
     pub fn create(&self, name: &str, spec: &ContainerSpec) -> Result<(), Failure> {
-        let path = format!("/containers/create?name={}", percent_encode(name));
+        let mut path = format!("/containers/create?name={}", percent_encode(name));
+        path.extend(spec.platform.iter().map(|it| format!("&platform={}", percent_encode(it))));
         let mut body = spec.to_json();
         let proxies = self.proxy_variables().into_iter();
         body["Env"] = proxies.map(|(name, value)| format!("{name}={value}")).collect();

@@ -2,7 +2,7 @@
 //!
 //! Trouble with a login is only a warning, because a public image needs none.
 
-use super::{program, pull};
+use super::{EngineKind, program, pull};
 use crate::error::{Context, Error, Result};
 use crate::sys::dirs;
 use crate::sys::process::{Exit, find_host_program};
@@ -78,22 +78,25 @@ pub fn encode(login: &Value) -> String {
 pub struct Logins(Vec<Value>);
 
 impl Logins {
-    pub fn read(log: &mut dyn Write) -> Self {
-        let files = [
-            std::env::var_os("REGISTRY_AUTH_FILE").map(PathBuf::from),
-            docker_directory().map(|directory| directory.join("config.json")),
-            dirs::runtime().map(|directory| directory.join("containers/auth.json")),
+    /// The engine's own files come first, in its own order.
+    pub fn read(kind: EngineKind, log: &mut dyn Write) -> Self {
+        let user = rustix::process::getuid().as_raw();
+        let of_session = match dirs::runtime() {
+            Some(directory) => directory.join("containers/auth.json"),
+            None => format!("/run/containers/{user}/auth.json").into(),
+        };
+        let named = std::env::var_os("REGISTRY_AUTH_FILE").filter(|path| !path.is_empty());
+        let mut files = [
+            named.map(PathBuf::from),
+            Some(of_session).filter(|file| file.exists()),
             dirs::config().map(|directory| directory.join("containers/auth.json")),
+            docker_directory().map(|directory| directory.join("config.json")),
         ];
+        if kind == EngineKind::Docker {
+            files.rotate_right(1);
+        }
         let read = |file: PathBuf| read_json(&file).inspect_err(|error| warn(error, log)).ok()?;
         Self(files.into_iter().flatten().filter_map(read).collect())
-    }
-
-    /// Every registry and namespace that has a login or a helper of its own.
-    pub fn places(&self) -> impl Iterator<Item = (&str, String)> {
-        let tables = self.0.iter().flat_map(|file| [&file["auths"], &file["credHelpers"]]);
-        let keys = tables.filter_map(Value::as_object).flat_map(|table| table.keys());
-        keys.map(|key| (host(key), namespace(key).into()))
     }
 
     /// The login for the first of these paths on the registry that has one.
@@ -148,7 +151,7 @@ fn ask(helper: &str, server: &str, stop: Option<BorrowedFd>) -> Result<Option<Va
     let missing = || Error::new(format!("the credential helper {name} is not installed"));
     let path = find_host_program(&name).ok_or_else(missing)?;
     let (mut answer, mut complaint) = (Vec::new(), Vec::new());
-    let call = program::Call { path, arguments: &["get".as_ref()], variables: &[], input: server };
+    let call = program::Call { path, arguments: &["get".into()], variables: &[], input: server };
     let exit =
         call.run(&mut answer, &mut complaint, stop).context(|| format!("cannot run {name}"))?;
     if exit != Exit::Code(0) {

@@ -1,4 +1,4 @@
-//! Finds a live engine among the addresses that the environment and the usual places offer.
+//! Finds the engine that the user has named, or else a live one in the usual places.
 
 use super::client::Endpoint;
 use super::credentials::{docker_config, docker_directory, read_json};
@@ -8,6 +8,11 @@ use crate::sys;
 use std::env;
 use std::os::fd::BorrowedFd;
 use std::path::PathBuf;
+use std::time::Duration;
+
+/// How long a ping may take. An engine that was named has no other to stand in for it.
+const NAMED_TIMEOUT: Duration = Duration::from_secs(10);
+const SEARCH_TIMEOUT: Duration = Duration::from_secs(3);
 
 const HOW_TO_START: &str = "start Docker with `sudo systemctl start docker`, or Podman's socket \
     with `systemctl --user enable --now podman.socket`, or name an engine in DOCKER_HOST";
@@ -25,35 +30,26 @@ struct Candidate {
 }
 
 impl Choice {
-    pub fn find(&self, stop: Option<BorrowedFd>, warn: &mut dyn FnMut(&str)) -> Result<Endpoint> {
+    pub fn find(&self, stop: Option<BorrowedFd>) -> Result<Endpoint> {
         let preferred = self.preferred();
-        let (mut tried, mut passed_over) = (String::new(), Vec::new());
-        let mut found = None;
+        let mut tried = String::new();
+        let mut fallback = None;
         for Candidate { address, setting } in self.candidates()? {
-            match Endpoint::ping(&address, stop) {
-                Ok(live) if preferred.is_none_or(|kind| kind == live.kind) => {
-                    found = Some(live);
-                    break;
-                }
-                Ok(live) => found = found.or(Some(live)),
-                Err(error) => {
-                    let named = setting.as_ref().map(|name| format!(" ({name})"));
+            let timeout = if setting.is_some() { NAMED_TIMEOUT } else { SEARCH_TIMEOUT };
+            match (Endpoint::ping(&address, stop, timeout), setting) {
+                (Ok(live), _) if preferred.is_none_or(|kind| kind == live.kind) => return Ok(live),
+                (Ok(live), _) => fallback = fallback.or(Some(live)),
+                (Err(error), Some(setting)) => {
                     let why = sys::describe(&error);
-                    let line = format!("{address}{}: {why}", named.unwrap_or_default());
-                    tried += &format!("\n  {line}");
-                    passed_over.extend(setting.map(|_| line));
+                    return Err(unavailable(preferred, &format!(" {address} ({setting}): {why}"))
+                        .hint(
+                            "start that engine, or name another: a named one is the only one tried",
+                        ));
                 }
+                (Err(error), None) => tried += &format!("\n  {address}: {}", sys::describe(&error)),
             }
         }
-        let Some(found) = found else {
-            let engine = preferred.map(|kind| format!(" '{kind}'")).unwrap_or_default();
-            let message = format!("container engine{engine} is not available; tried:{tried}");
-            return Err(Error::new(message).hint(HOW_TO_START));
-        };
-        for line in passed_over {
-            warn(&format!("{line}; using the engine at {}", found.address));
-        }
-        Ok(found)
+        fallback.ok_or_else(|| unavailable(preferred, &tried).hint(HOW_TO_START))
     }
 
     pub fn first_listening(&self) -> Option<String> {
@@ -73,25 +69,28 @@ impl Choice {
         if let Self::Only(address) = self {
             return Ok(vec![named("the address", address, false)?]);
         }
-        let mut all = Vec::new();
-        match variable("DOCKER_HOST") {
-            Some(host) => all.push(named("DOCKER_HOST", &host, false)?),
-            None => all.extend(docker_context()?),
-        }
-        if let Some(host) = variable("CONTAINER_HOST") {
-            match named("CONTAINER_HOST", &host, false) {
-                Err(_) if !all.is_empty() => {}
-                candidate => all.push(candidate?),
-            }
-        }
-        for path in usual_sockets() {
-            let address = Address::Unix(path);
-            if !all.iter().any(|known| known.address == address) {
-                all.push(Candidate { address, setting: None });
-            }
-        }
-        Ok(all)
+        let docker = || match variable("DOCKER_HOST") {
+            Some(host) => named("DOCKER_HOST", &host, false).map(Some),
+            None => docker_context(),
+        };
+        let podman = || {
+            variable("CONTAINER_HOST").map(|host| named("CONTAINER_HOST", &host, false)).transpose()
+        };
+        let chosen = match self.preferred() {
+            Some(EngineKind::Podman) => podman().transpose().or_else(|| docker().transpose()),
+            _ => docker().transpose().or_else(|| podman().transpose()),
+        };
+        let usual = |path| Candidate { address: Address::Unix(path), setting: None };
+        Ok(match chosen {
+            Some(candidate) => vec![candidate?],
+            None => usual_sockets().into_iter().map(usual).collect(),
+        })
     }
+}
+
+fn unavailable(preferred: Option<EngineKind>, tried: &str) -> Error {
+    let engine = preferred.map(|kind| format!(" '{kind}'")).unwrap_or_default();
+    Error::new(format!("container engine{engine} is not available; tried:{tried}"))
 }
 
 fn variable(name: &str) -> Option<String> {

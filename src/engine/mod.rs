@@ -5,11 +5,13 @@
 
 mod build;
 mod client;
+mod containerfile;
 mod containers;
 mod context;
 mod credentials;
 mod discovery;
 mod ignore;
+mod images;
 mod program;
 mod proxies;
 mod pull;
@@ -17,10 +19,11 @@ mod socket;
 mod stream;
 
 pub(crate) use {
-    build::Recipe,
+    build::{BuildInputs, Recipe},
     client::{Client, Failure},
     containers::{Container, ContainerSpec, Exec, Mount, PortBinding},
     context::tar_header,
+    images::{Image, ImageQuery},
     stream::{Attached, Stream},
 };
 
@@ -58,8 +61,8 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// The first live engine of the preferred kind, else the first live one, among those named by
-    /// `DOCKER_HOST`, the Docker context, `CONTAINER_HOST` and the usual sockets.
+    /// The engine that `DOCKER_HOST`, the Docker context or `CONTAINER_HOST` names. If none does,
+    /// the first live one of the preferred kind on the usual sockets, else the first live one.
     pub fn discover(preferred: Option<EngineKind>) -> Self {
         Self::choosing(discovery::Choice::Search(preferred))
     }
@@ -75,19 +78,15 @@ impl Engine {
 
     /// Which engine answers. Fails, saying what was tried, if none does.
     pub fn kind(&self) -> Result<EngineKind> {
-        Ok(self.client(None, &mut |_| {})?.kind())
+        Ok(self.client(None)?.kind())
     }
 
     /// A client whose calls give up once `stop` is readable.
-    pub(crate) fn client<'a>(
-        &self,
-        stop: Option<BorrowedFd<'a>>,
-        warn: &mut dyn FnMut(&str),
-    ) -> Result<Client<'a>> {
+    pub(crate) fn client<'a>(&self, stop: Option<BorrowedFd<'a>>) -> Result<Client<'a>> {
         let endpoint = match self.found.get() {
             Some(endpoint) => endpoint,
             None => {
-                let endpoint = self.choice.find(stop, warn)?;
+                let endpoint = self.choice.find(stop)?;
                 self.found.get_or_init(|| endpoint)
             }
         };

@@ -4,7 +4,7 @@ use crate::sys::process::{Exit, Spawn};
 use crate::sys::relay::drain;
 use crate::sys::supervise::Tree;
 use crate::sys::wait;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::PathBuf;
@@ -12,7 +12,7 @@ use std::time::Instant;
 
 pub struct Call<'a> {
     pub path: PathBuf,
-    pub arguments: &'a [&'a OsStr],
+    pub arguments: &'a [OsString],
     /// Laid over our own environment.
     pub variables: &'a [(&'a str, &'a str)],
     /// No more than a pipe holds.
@@ -32,7 +32,8 @@ impl Call<'_> {
         // We keep the writing ends, so that these are readable only while they hold output.
         let ((output, stdout), (errors, stderr)) = (io::pipe()?, io::pipe()?);
         let is_kept = |name: &OsStr| !self.variables.iter().any(|(ours, _)| name == *ours);
-        let spawn = Spawn::new(&self.path, [&[self.path.as_os_str()], self.arguments].concat())
+        let words = [&[self.path.clone().into()], self.arguments].concat();
+        let spawn = Spawn::new(&self.path, words)
             .env(std::env::vars_os().filter(|(name, _)| is_kept(name)))
             .env(self.variables.iter().copied())
             .streams([stdin.as_fd(), stdout.as_fd(), stderr.as_fd()]);

@@ -1,6 +1,6 @@
 //! Pulls an image, and shows the progress stream that pulls and builds answer with.
 
-use super::client::{Client, Failure, MAX_REPLY, Reply, optional};
+use super::client::{Client, Failure, MAX_REPLY, Reply};
 use super::credentials::{self, Logins};
 use crate::error::Result;
 use crate::http::percent_encode;
@@ -9,23 +9,19 @@ use std::collections::HashMap;
 use std::io::{BufRead, Read, Write};
 
 impl Client<'_> {
-    pub fn has_image(&self, image: &str) -> Result<bool> {
-        optional(self.call("GET", &format!("/images/{}/json", percent_encode(image))))
-            .map(|reply| reply.is_some())
-            .map_err(|failure| failure.while_trying(format_args!("look for the image {image}")))
-    }
-
     /// Progress and warnings go to `log`.
-    pub fn pull(&self, image: &str, log: &mut dyn Write) -> Result<()> {
+    pub fn pull(&self, image: &str, platform: Option<&str>, log: &mut dyn Write) -> Result<()> {
         let _ = writeln!(log, "Pulling {image}");
         let (name, tag) = split_reference(image);
-        let query = format!("fromImage={}&tag={}", percent_encode(name), percent_encode(tag));
+        let mut query = format!("fromImage={}&tag={}", percent_encode(name), percent_encode(tag));
+        query.extend(platform.map(|platform| format!("&platform={}", percent_encode(platform))));
         let mut head = self.request("POST", &format!("/images/create?{query}"));
         let (registry, path) = credentials::locate(image);
-        if let Some(login) = Logins::read(log).find(registry, &[path], self.stop, log) {
+        if let Some(login) = Logins::read(self.kind(), log).find(registry, &[path], self.stop, log)
+        {
             head = head.header("X-Registry-Auth", credentials::encode(&login));
         }
-        let pulled = self.patient().send(head, None).and_then(|reply| follow(reply, log));
+        let pulled = self.without_timeout().send(head, None).and_then(|reply| follow(reply, log));
         pulled.map_err(|failure| failure.while_trying(format_args!("pull {image}")))
     }
 }

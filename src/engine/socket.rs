@@ -12,7 +12,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-/// How long an engine may take to accept a connection, and to answer a ping.
+/// How long an engine may take to accept a connection.
 pub const CONNECT_DEADLINE: Duration = Duration::from_secs(3);
 
 const DEFAULT_PORT: u16 = 2375;
@@ -73,7 +73,7 @@ pub struct Socket<'a> {
     descriptor: OwnedFd,
     stop: Option<BorrowedFd<'a>>,
     /// The longest silence that is not a failure.
-    pub patience: Option<Duration>,
+    pub timeout: Option<Duration>,
 }
 
 impl<'a> Socket<'a> {
@@ -95,7 +95,7 @@ impl<'a> Socket<'a> {
     fn open(family: AddressFamily, stop: Option<BorrowedFd<'a>>) -> io::Result<Self> {
         let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
         let descriptor = net::socket_with(family, SocketType::STREAM, flags, None)?;
-        Ok(Self { descriptor, stop, patience: Some(CONNECT_DEADLINE) })
+        Ok(Self { descriptor, stop, timeout: Some(CONNECT_DEADLINE) })
     }
 
     fn dial(peer: SocketAddr, stop: Option<BorrowedFd<'a>>) -> io::Result<Self> {
@@ -112,15 +112,15 @@ impl<'a> Socket<'a> {
 
     /// The same connection, which from now on waits for as long as it takes.
     pub fn unbounded(self) -> Socket<'static> {
-        Socket { descriptor: self.descriptor, stop: None, patience: None }
+        Socket { descriptor: self.descriptor, stop: None, timeout: None }
     }
 
     fn wait(&self, event: PollFlags) -> io::Result<()> {
         let mut watched = vec![PollFd::new(&self.descriptor, event)];
         watched.extend(self.stop.map(|stop| PollFd::from_borrowed_fd(stop, PollFlags::IN)));
-        let deadline = self.patience.map(|patience| Instant::now() + patience);
+        let deadline = self.timeout.map(|timeout| Instant::now() + timeout);
         if wait::any(&mut watched, deadline)?.is_none() {
-            let seconds = self.patience.unwrap_or_default().as_secs();
+            let seconds = self.timeout.unwrap_or_default().as_secs();
             return Err(io::Error::other(format!("no answer within {seconds} s")));
         }
         match watched.get(1) {

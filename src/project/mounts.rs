@@ -90,7 +90,7 @@ impl FromStr for Volume {
 /// `[[address:]host:]container[/protocol]`, where a port may be a range `a-b`.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Port {
-    /// The host address to listen on; if unset, all of them.
+    /// The host address to listen on; if unset, loopback.
     pub address: Option<Ipv4Addr>,
     /// The host's ports; if unset, the engine picks.
     pub host: Option<RangeInclusive<u16>>,

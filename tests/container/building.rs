@@ -1,6 +1,6 @@
 //! Images that are built from a containerfile.
 
-use crate::case::Case;
+use crate::case::{Case, PERSISTENT};
 use crate::engines::Engine;
 use crate::support::{Outcome, Running, Sandbox};
 use serde_json::json;
@@ -34,6 +34,50 @@ on_both_engines! {
         case.declare(r#"finally: "true""#, &format!(r#"{SETTING}, depends_on: tools: [{{alternatives: ["sh"]}}]"#));
         let forced = case.run_with(&["--ivk-force-rebuild", "--", "echo $V"]);
         assert_eq!((forced.out(), builds(&forced)), ("two\n".into(), 1), "{forced:?}");
+    }
+
+    fn an_image_follows_what_it_copies_and_its_base_and_keeps_the_cache(engine) {
+        let case = Case::new(engine, "");
+        case.declare("", SETTING);
+        let base = engine.import_edition(&case.name, "one");
+        let slow_step = "RUN cat /proc/sys/kernel/random/uuid >/stamp";
+        case.sandbox.write("build/Containerfile", format!("FROM {base}\n{slow_step}\nCOPY src /src/\nCOPY link /linked"));
+        case.sandbox.write("src/a", "1\n").write(".dockerignore", "**/*.log\nnotes").write("target", "x\n");
+        std::os::unix::fs::symlink("target", case.sandbox.path("link")).unwrap();
+        let stamp = case.run("cat /stamp").out();
+        case.sandbox.write("src/a", "1\n").write("src/a.log", "").write("notes", "");
+        case.run("cat /src/a").prints("1\n");
+        case.sandbox.write("src/a", "2\n");
+        assert_eq!(case.run("cat /src/a /stamp").out(), format!("2\n{stamp}"));
+        case.sandbox.write("target", "y\n");
+        assert_eq!(case.run("cat /linked").out(), "y\n");
+        engine.import_edition(&case.name, "two");
+        assert_eq!(case.run("echo $EDITION").out(), "two\n");
+    }
+
+    fn a_persistent_container_is_refused_once_its_image_is_built_anew(engine) {
+        let case = project(engine, "COPY version /\nRUN cat /proc/sys/kernel/random/uuid >/stamp");
+        case.declare("", &format!("{SETTING}, {PERSISTENT}"));
+        case.sandbox.write("version", "1\n");
+        case.run("cat /version").shows(&["1\n"]);
+        case.sandbox.write("unrelated", "");
+        case.run("cat /version").prints("1\n");
+        case.sandbox.write("version", "2\n");
+        case.run("cat /version").fails(1, &["no longer names", "rm -f"]);
+        case.sandbox.write("version", "1\n");
+        case.run("cat /version").prints("1\n");
+        case.run_with(&["--ivk-force-rebuild", "--", "true"]).fails(1, &["FROM ", "no longer names"]);
+    }
+
+    fn a_command_is_stale_once_its_image_is_another(engine) {
+        let case = Case::new(engine, "");
+        let image = engine.import_edition(&case.name, "one");
+        case.declare(r#"sources: ["*.cue"], outputs: ["out"], script: "echo $EDITION >>out""#, &format!("image: {image:?}"));
+        let run_twice = || (0..2).for_each(|_| assert_eq!(case.run_with(&[]).status, 0));
+        run_twice();
+        engine.import_edition(&case.name, "two");
+        run_twice();
+        assert_eq!(case.sandbox.read("out"), "one\ntwo\n");
     }
 
     fn the_ignore_file_decides_what_the_build_sees(engine) {
@@ -75,7 +119,7 @@ fn a_file_that_needs_buildkit_goes_to_the_docker_program() {
     let case = project(engine, "RUN \\\n  --mount=type=cache,target=/c true");
     let run = || {
         let mut command = case.ivk(&["--", "echo ran"]);
-        command.env("PATH", case.sandbox.path("bin"));
+        command.env("PATH", case.sandbox.path("bin")).env("BUILDX_BUILDER", "elsewhere");
         Running::start(command).close_stdin().finish()
     };
     run().fails(1, &["needs BuildKit for `RUN --mount`", "no docker program"]);
@@ -85,7 +129,7 @@ fn a_file_that_needs_buildkit_goes_to_the_docker_program() {
     run().fails(1, &["needs BuildKit for `FROM --platform=${BUILDPLATFORM}`"]);
     case.sandbox.write_executable(
         "bin/docker",
-        "#!/bin/sh\necho \"$DOCKER_BUILDKIT $DOCKER_HOST $1\" >&2; exit 1",
+        "#!/bin/sh\necho \"$DOCKER_BUILDKIT $DOCKER_HOST $1$BUILDX_BUILDER\" >&2; exit 1",
     );
     run().fails(1, &[&format!("1 {} build\n", case.address), "`docker build` failed"]);
 }

@@ -45,7 +45,7 @@ impl Case {
         let script = if fields.contains("script:") {
             ""
         } else {
-            r#"script: "line=$1; shift; eval \"$line\"","#
+            r#"strict: false, script: "line=$1; shift; eval \"$line\"","#
         };
         let name = &self.name;
         self.sandbox.write(

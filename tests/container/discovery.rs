@@ -81,16 +81,25 @@ fn engines_are_tried_in_order_and_the_preferred_kind_wins() {
     let named = engine(&home.join("named"), "named", "");
     run(&sandbox, &[("DOCKER_HOST", &named.address())]).fails(1, &["named got"]);
     sandbox.write(home.join(".config/invowk/config.cue"), r#"container_engine: "podman""#);
-    run(&sandbox, &[("DOCKER_HOST", &named.address())]).fails(1, &["rootless got"]);
+    run(&sandbox, &[("DOCKER_HOST", &named.address())]).fails(1, &["named got"]);
+    let both = [("DOCKER_HOST", &*context.address()), ("CONTAINER_HOST", &named.address())];
+    run(&sandbox, &both).fails(1, &["named got"]);
+    let _docker = engine(&home.join("run/docker.sock"), "docker", "");
+    run(&sandbox, &[("DOCKER_CONTEXT", "default")]).fails(1, &["rootless got"]);
 }
 
 #[test]
-fn an_engine_that_never_answers_is_given_up_with_a_warning() {
+fn a_named_engine_is_the_only_one_tried() {
     let Some(sandbox) = project() else { return };
     let silent = Mock::answering(&sandbox.home().join("silent"), |_| String::new());
-    let _live = engine(&sandbox.home().join("run/docker.sock"), "live", "");
+    let live = engine(&sandbox.home().join("run/docker.sock"), "live", "");
+    let down = format!("unix://{}/down", sandbox.home().display());
     run(&sandbox, &[("DOCKER_HOST", &silent.address())])
-        .fails(1, &["(DOCKER_HOST): no answer within 3 s", "live got"]);
+        .fails(1, &["(DOCKER_HOST): no answer within"]);
+    run(&sandbox, &[("CONTAINER_HOST", &down)]).fails(1, &["not available", "(CONTAINER_HOST)"]);
+    run(&sandbox, &[("DOCKER_HOST", &down), ("CONTAINER_HOST", &live.address())])
+        .fails(1, &["(DOCKER_HOST)"]);
+    assert!(live.requests("").is_empty());
 }
 
 #[test]

@@ -93,6 +93,22 @@ impl Engine {
         images.entry(kind).or_insert_with(|| self.import(kind)).clone()
     }
 
+    /// A busybox that only this test uses, with this value in `EDITION`. It may replace another.
+    pub fn import_edition(&self, test: &str, edition: &str) -> String {
+        let name = format!("ivk-test-{test}:own");
+        let mut command = Command::new("sh");
+        command.args(["-c", r#""$0" | docker import "$@""#]).arg(script("busybox-image"));
+        command.args([
+            "-c",
+            &format!("LABEL {}", label()),
+            "-c",
+            &format!("ENV EDITION={edition}"),
+        ]);
+        let outcome = self.run(command.args(["-", &name]));
+        assert_eq!(outcome.status, 0, "{outcome:?}");
+        name
+    }
+
     fn import(&self, kind: &str) -> String {
         let name = format!("ivk-test-{}:{kind}", std::process::id());
         let files = if kind == "empty" { "tar -c -T /dev/null" } else { "\"$0\"" };

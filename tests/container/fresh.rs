@@ -150,7 +150,7 @@ on_both_engines! {
 fn a_published_port_answers_and_is_free_again_when_ivk_ends() {
     let Some(engine) = crate::engines::docker() else { return };
     let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-    let case = Case::new(engine, &format!(r#"ports: ["127.0.0.1:{port}:80"]"#));
+    let case = Case::new(engine, &format!(r#"ports: ["{port}:80"]"#));
     let running = case.start("nc -ll -p 80 -e echo hello & read x");
     wait_until("an answer", || {
         let mut answer = String::new();
@@ -158,6 +158,7 @@ fn a_published_port_answers_and_is_free_again_when_ivk_ends() {
             .map(|mut it| it.flush().and(it.read_to_string(&mut answer)));
         answer == "hello\n"
     });
+    assert_eq!(engine.ask(&["port", &case.container()]), format!("80/tcp -> 127.0.0.1:{port}"));
     case.run("echo ran").fails(1, &["cannot start a container", &port.to_string()]);
     running.feed("\n").finish().prints("");
     case.run("echo again").prints("again\n");

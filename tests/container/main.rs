@@ -25,6 +25,7 @@ macro_rules! on_both_engines {
     )*};
 }
 
+mod as_on_the_host;
 mod building;
 mod case;
 mod discovery;
@@ -38,5 +39,7 @@ mod ownership;
 mod persistent;
 mod provisioning;
 mod pulling;
+mod registry;
 mod remote;
 mod soak;
+mod upgrade;

@@ -3,6 +3,7 @@
 use crate::case::{CALLER, Case, PERSISTENT};
 use crate::mock::Mock;
 use crate::support::wait_until;
+use serde_json::{Value, json};
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
@@ -24,7 +25,53 @@ fn check_handover(case: &mut Case) {
     assert_eq!(owners(case, ["old", "old/file"]), [0, 0]);
 }
 
+/// Changes what ivk asks the engine to create.
+fn with_host_config(case: &mut Case, name: &'static str, value: Value) -> Mock {
+    let socket = case.sandbox.home().join("proxy");
+    let proxy = Mock::before(&case.engine.socket, &socket, 1 << 16, move |request| {
+        if request.line.contains("/containers/create") {
+            let mut spec: Value = serde_json::from_slice(&request.body).unwrap();
+            spec["HostConfig"][name] = value.clone();
+            request.body = spec.to_string().into();
+        }
+    });
+    case.address = proxy.address();
+    proxy
+}
+
+#[test]
+fn old_files_and_mounts_keep_their_owners_on_a_kernel_without_statx() {
+    let Some(engine) = crate::engines::docker() else { return };
+    let mut case = Case::new(engine, "");
+    let missing = json!({"names": ["statx"], "action": "SCMP_ACT_ERRNO"});
+    let profile = json!({"defaultAction": "SCMP_ACT_ALLOW", "syscalls": [missing]});
+    let _proxy = with_host_config(&mut case, "SecurityOpt", json!([format!("seccomp={profile}")]));
+    check_handover(&mut case);
+    case.sandbox.write("../home/data/keep", "");
+    case.declare(
+        "",
+        &format!(r#"{}, volumes: ["../home/data:/workspace/mounted"]"#, case.busybox()),
+    );
+    case.run(": >mounted/file").prints("");
+    assert_eq!(owners(&case, ["../home/data/file"]), [0]);
+}
+
 on_both_engines! {
+    fn another_users_files_and_a_volumes_source_keep_their_owners(engine) {
+        let mut case = Case::new(engine, r#"volumes: ["./data:/data"]"#);
+        case.sandbox.write("theirs/old", "").write("common/old", "");
+        let Some(()) = case.drop_privileges() else { return };
+        case.host_shell("chmod 755 .; chown 2000 theirs; chmod 777 common").prints("");
+        let unpacks = "mkdir -m 775 unpacked; : >unpacked/f; chown -R 1001 unpacked";
+        let running = case.start(&format!("{unpacks}; : >/data/wal; echo up; read x"));
+        running.wait_for_stdout("up\n");
+        case.host_shell("setpriv --reuid 2000 touch theirs/new common/new").prints("");
+        let outcome = running.feed("\n").finish();
+        assert!(outcome.status == 0 && outcome.err().contains(r#"owner of "common/new" in"#), "{outcome:?}");
+        assert_eq!(owners(&case, ["theirs/new", "common/new", "data/wal"]), [2000, 2000, 0]);
+        assert_eq!(owners(&case, ["unpacked", "unpacked/f"]), [CALLER; 2]);
+    }
+
     fn files_of_the_images_root_go_to_the_caller(engine) {
         check_handover(&mut Case::new(engine, ""));
         check_handover(&mut Case::new(engine, PERSISTENT));
@@ -42,15 +89,7 @@ on_both_engines! {
 
     fn files_that_cannot_be_handed_over_are_a_warning(engine) {
         let mut case = Case::new(engine, "");
-        let socket = case.sandbox.home().join("proxy");
-        let proxy = Mock::before(&engine.socket, &socket, 1 << 16, |request| {
-            if request.line.contains("/containers/create") {
-                let mut spec: serde_json::Value = serde_json::from_slice(&request.body).unwrap();
-                spec["HostConfig"]["CapDrop"] = ["CHOWN"].into();
-                request.body = spec.to_string().into();
-            }
-        });
-        case.address = proxy.address();
+        let _proxy = with_host_config(&mut case, "CapDrop", json!(["CHOWN"]));
         let Some(()) = case.drop_privileges() else { return };
         let outcome = case.run("mkdir o; : >o/f; exit 3");
         outcome.fails(3, &[r#"warning: cannot make you the owner of "o" and 1 more in"#]);

@@ -15,7 +15,7 @@ fn homes(case: &Case) -> Vec<PathBuf> {
 }
 
 on_both_engines! {
-    fn a_warm_run_keeps_state_gets_pipes_and_asks_the_engine_nothing(engine) {
+    fn a_warm_run_keeps_state_gets_pipes_and_asks_the_engine_only_for_its_image(engine) {
         let mut case = Case::new(engine, PERSISTENT);
         let proxy = Mock::before(&engine.socket, &case.sandbox.home().join("proxy"), 4096, |_| {});
         case.address = proxy.address();
@@ -25,7 +25,8 @@ on_both_engines! {
         case.run("exit 6").exits(6, "");
         let descriptors = "for n in 0 1 2; do [ -p /proc/$$/fd/$n ] || exit; done; ls /proc/$$/fd; true";
         case.host_shell(&format!("ivk '{descriptors}' <. 7<. >out; cat out")).prints("0\n1\n2\n");
-        assert_eq!(proxy.requests("").len(), asked);
+        let later = &proxy.requests("")[asked..];
+        assert!(later.len() == 3 && later.iter().all(|it| it.line.starts_with("GET /images/")), "{later:?}");
         assert!(case.container().starts_with(&format!("invowk-{}-", case.name)));
     }
 
@@ -37,6 +38,50 @@ on_both_engines! {
             DOCKER_HOST=unix:///invowk/agent/socket ivk cmd "$INVOWK_CMD_NAME" 2>&1 | grep -c agent/socket
             [ "$(pidof invowk)" = "$before" ]"#;
         case.run(script).prints("1\n");
+    }
+
+    fn only_the_containers_own_agent_gets_a_script(engine) {
+        let case = Case::new(engine, PERSISTENT);
+        case.run("").prints("");
+        let name = case.container();
+        let socket = || engine.ask(&["exec", &name, "sh", "-c", "stat -c %i /invowk/agent/socket; true"]);
+        let first = socket();
+        engine.ask(&["exec", "-d", "-e", "AGENT=second", &name, "/invowk/bin/invowk", "internal", "container-agent"]);
+        wait_until("the second agent", || ![&first, ""].contains(&&*socket()));
+        case.run("echo ${AGENT-own}").prints("own\n");
+        engine.ask(&["restart", &name]);
+        case.run("echo ${AGENT-own}").prints("own\n");
+        case.run("pidof invowk | grep -qw 1 && tr '\\0' ' ' </proc/$PPID/cmdline").shows(&["accept"]);
+    }
+
+    fn a_container_whose_image_was_replaced_is_refused(engine) {
+        let case = Case::new(engine, "");
+        let image = engine.import_edition(&case.name, "one");
+        case.declare("", &format!("image: {image:?}, {PERSISTENT}"));
+        case.run("echo $EDITION").prints("one\n");
+        let mut foreign = case.ivk(&["--", "echo ran"]);
+        foreign.env("DOCKER_DEFAULT_PLATFORM", "linux/s390x");
+        crate::support::Running::start(foreign).close_stdin().finish().fails(1, &["not linux/s390x", "rm -f"]);
+        engine.import_edition(&case.name, "two");
+        case.run("echo $EDITION").fails(1, &["no longer names", &format!("rm -f {}", case.container())]);
+    }
+
+    fn a_container_whose_mounted_files_were_replaced_is_refused_until_it_restarts(engine) {
+        for config in ["", "container: auto_provision: enabled: false"] {
+            let case = Case::new(engine, &format!(r#"{PERSISTENT}, volumes: ["./dist:/dist", "./conf:/conf"]"#));
+            case.configure(config);
+            case.sandbox.write("conf", "1\n");
+            case.run("cat /conf").prints("1\n");
+            case.sandbox.write("conf", "2\n");
+            case.run("cat /conf").prints("2\n");
+            for (change, name) in [("sed -i s/2/3/ conf", "./conf"), ("rm -r dist", "./dist")] {
+                case.host_shell(change).prints("");
+                case.run("cat /conf").fails(1, &[name, "replaced", "restart", "rm -f"]);
+                engine.ask(&["restart", &case.container()]);
+                case.run("cat /conf | tee /dist/copy").prints("3\n");
+            }
+            assert_eq!(case.sandbox.read("dist/copy"), "3\n");
+        }
     }
 
     fn runs_that_start_at_once_share_one_container(engine) {

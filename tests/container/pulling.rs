@@ -152,6 +152,10 @@ fn a_written_login_goes_only_to_its_own_registry() {
     let login = json!({"username": "me", "password": "p:?>~", "serveraddress": "one.example"});
     assert_eq!(pull.login("one.example/a").0, login);
     assert_eq!(pull.login("two.example/a").0, Value::Null);
+    pull.sandbox.write("Containerfile", "ARG AT=two.example\nFROM $AT/a");
+    declare(&pull.sandbox, r#"containerfile: "Containerfile""#);
+    pull.sandbox.run(["cmd", "x"]).fails(1, &[REFUSED]);
+    assert_eq!(pull.header("/build", "X-Registry-Config"), Value::Null);
     pull.sandbox.write("Containerfile", "FROM --platform=linux one.example/a AS b\nFROM c");
     declare(&pull.sandbox, r#"containerfile: "Containerfile""#);
     pull.sandbox.run(["cmd", "x"]).fails(1, &["cannot build Containerfile", REFUSED]);

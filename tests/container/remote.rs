@@ -3,7 +3,7 @@
 use crate::case::{Case, PERSISTENT};
 use crate::mock::{Mock, Request};
 use crate::provisioning::write_module;
-use crate::support::Running;
+use crate::support::{self, Running};
 use serde_json::Value;
 use std::net::{Shutdown, TcpListener};
 use std::os::unix::net::UnixStream;
@@ -34,6 +34,26 @@ fn with_mounts(
 
 fn without_our_files(case: &mut Case, piece: usize) -> Mock {
     with_mounts(case, piece, |target| target.starts_with("/invowk").then(String::new))
+}
+
+/// The project through sshfs, as some virtual machines get it.
+struct Share(std::path::PathBuf);
+
+impl Share {
+    fn mount(case: &Case) -> Self {
+        case.sandbox
+            .write_executable("../home/ssh", "#!/bin/sh\nexec /usr/lib/openssh/sftp-server");
+        let mount =
+            "mkdir ~/share && sshfs -o ssh_command=$HOME/ssh none:$PWD ~/share >/dev/null 2>&1";
+        case.host_shell(mount).prints("");
+        Self(case.sandbox.home().join("share"))
+    }
+}
+
+impl Drop for Share {
+    fn drop(&mut self) {
+        let _ = std::process::Command::new("umount").arg("-l").arg(&self.0).status();
+    }
 }
 
 on_both_engines! {
@@ -75,6 +95,24 @@ on_both_engines! {
             case.run("echo ran").fails(1, &["cannot see the workspace"]);
             case.leaves_nothing();
         }
+    }
+
+    fn a_container_goes_although_its_engine_was_away_for_a_while(engine) {
+        let mut case = Case::new(engine, "");
+        let socket = case.sandbox.home().join("proxy");
+        let away = case.sandbox.home().join("away");
+        let (here, there) = (socket.clone(), away.clone());
+        let proxy = Mock::before(&engine.socket, &socket, 4096, move |request| {
+            if request.line.contains("/attach") {
+                std::fs::rename(&here, &there).unwrap();
+            }
+        });
+        case.address = proxy.address();
+        case.run("echo ran").fails(1, &["connection to the engine failed"]);
+        support::wait_until("the sweeper to set to work", || std::fs::read_dir(case.sandbox.tmp()).unwrap().count() == 0);
+        assert_eq!(case.containers().len(), 1);
+        std::fs::rename(away, socket).unwrap();
+        case.leaves_nothing();
     }
 
     fn an_engine_that_dies_during_a_run_is_an_error(engine) {
@@ -126,5 +164,24 @@ fn an_engine_is_reached_over_tcp() {
         }
     });
     Running::start(case.ivk(&["--", "cat; exit 6"])).feed("in\n").finish().exits(6, "in\n");
+    case.leaves_nothing();
+}
+
+/// Podman's service has a mount namespace of its own, and would not see the share.
+#[test]
+fn a_share_with_times_of_its_own_is_the_workspace() {
+    let Some(_) = support::root().and(support::program("sshfs")) else { return };
+    let Some(engine) = crate::engines::docker() else { return };
+    let mut case = Case::new(engine, "");
+    let share = Share::mount(&case);
+    let source = share.0.display().to_string();
+    let _proxy = with_mounts(&mut case, 4096, move |target| {
+        (target == "/workspace").then(|| source.clone())
+    });
+    for config in ["", "container: auto_provision: enabled: false"] {
+        case.configure(config);
+        case.run("cat *.cue >/dev/null && echo ran").prints("ran\n");
+    }
+    assert_eq!(std::fs::read_dir(case.sandbox.dir()).unwrap().count(), 1);
     case.leaves_nothing();
 }

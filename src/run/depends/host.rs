@@ -1,12 +1,11 @@
 //! Answers for the host. They see the caller's own environment, not the script's.
 
 use crate::sys::fs::{Access, Follow, check_access, status};
+use crate::sys::os_str::OsStrExt;
 use std::env;
 use std::io::{self, ErrorKind, IsTerminal};
 use std::net::IpAddr;
-use crate::sys::os_str::OsStrExt;
 use std::time::Instant;
-
 
 use super::probe::{self, PROBE_TIME};
 use super::{Answer, Fault, Question};
@@ -57,8 +56,11 @@ impl Host<'_> {
             Err(error) => return Some(Fault::Other(sys::describe(&error))),
         };
         // Asking leaves no trace, where opening could block on a pipe or wake a watcher.
-        let to_write =
-            if found.is_directory() { Access::WRITE_OK | Access::EXEC_OK } else { Access::WRITE_OK };
+        let to_write = if found.is_directory() {
+            Access::WRITE_OK | Access::EXEC_OK
+        } else {
+            Access::WRITE_OK
+        };
         let lacking = [
             ("read", check.readable && check_access(&path, Access::READ_OK).is_err()),
             ("write", check.writable && check_access(&path, to_write).is_err()),

@@ -2,6 +2,7 @@
 
 use super::frames::{CHUNK, Inbox, Kind, Link, WINDOW, malformed, read_more, send_all};
 use super::message::{Streams, decode_count, decode_exit, encode_size};
+use super::suspension::Suspension;
 use crate::error::{Context, Error, Result};
 use crate::sys::fs::Status;
 use crate::sys::process::Exit;
@@ -20,7 +21,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 /// How long the end of a killed script is waited for.
-const KILL_PATIENCE: Duration = Duration::from_secs(2);
+const KILL_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// How often a background job looks whether its terminal has become its own.
 const FOREGROUND_CHECK: Duration = Duration::from_millis(200);
@@ -30,16 +31,20 @@ pub struct Exchange {
     /// Readable if the engine goes, where `link` does not pass through it.
     lifeline: Option<OwnedFd>,
     stdin: Option<OwnedFd>,
+    input_has_ended: bool,
     /// stdout and stderr.
     outputs: [Option<OwnedFd>; 2],
     inbox: Inbox,
     /// How much more input may be sent.
     window: usize,
+    sent: usize,
     /// Input is left alone until then.
     not_before: Option<Instant>,
     /// As `PreparedCommand::pause`.
     pub pause: Option<UnixStream>,
     is_paused: bool,
+    /// Takes the word that Ctrl-Z has stopped the script.
+    stopped: Option<mpsc::Sender<()>>,
 }
 
 impl Exchange {
@@ -57,12 +62,15 @@ impl Exchange {
             link,
             lifeline: own(lifeline)?,
             stdin: own(stdin)?,
+            input_has_ended: false,
             outputs: [own(Some(stdout))?, own(Some(stderr))?],
             inbox: Inbox::default(),
             window: WINDOW,
+            sent: 0,
             not_before: None,
             pause: None,
             is_paused: false,
+            stopped: None,
         })
     }
 
@@ -71,17 +79,22 @@ impl Exchange {
     /// The streams are served by another thread, so that a reader who has stopped reading cannot
     /// hold off a signal or a timeout.
     pub fn supervise(
-        self,
+        mut self,
         supervisor: &mut Supervisor,
         terminal: Option<BorrowedFd>,
     ) -> Result<Exit> {
         let link = self.link.clone();
         let streams = terminal.map_or_else(|| self.streams(), |it| Streams::Terminal(Size::of(it)));
         link.send(Kind::Start, &streams.encode());
+        let (suspension, stopped) = Suspension::cover(&link).unzip();
+        self.stopped = stopped;
         let action = || "cannot wait for the container";
         let (over, open_until_then) = UnixStream::pair().context(action)?;
         let (report, outcome) = mpsc::sync_channel(1);
-        let serve = move || drop((report.send(self.run()), open_until_then));
+        let serve = move || {
+            let _open_until_then = open_until_then;
+            let _ = report.send(self.run());
+        };
         thread::Builder::new().spawn(serve).context(action)?;
         let deliver = |signal: Signal| {
             match (signal, terminal) {
@@ -93,8 +106,12 @@ impl Exchange {
                 let _ = over.shutdown(Shutdown::Read);
             }
         };
-        supervisor.wait(&[over.as_fd()], deliver).context(action)?;
-        outcome.recv_timeout(KILL_PATIENCE).unwrap_or(Ok(Exit::Signal(Signal::KILL)))
+        let mut awaited = vec![over.as_fd()];
+        awaited.extend(suspension.as_ref().and_then(Suspension::handle));
+        while supervisor.wait(&awaited, &deliver).context(action)? != 0 {
+            suspension.as_ref().map(Suspension::serve);
+        }
+        outcome.recv_timeout(KILL_TIMEOUT).unwrap_or(Ok(Exit::Signal(Signal::KILL)))
     }
 
     fn streams(&self) -> Streams {
@@ -117,7 +134,10 @@ impl Exchange {
 
     fn step(&mut self) -> io::Result<Option<Result<Exit>>> {
         self.not_before.take_if(|time| *time <= Instant::now());
-        let may_read = self.window > 0 && self.not_before.is_none() && !self.is_paused;
+        let may_read = self.window > 0
+            && self.not_before.is_none()
+            && !self.is_paused
+            && !self.input_has_ended;
         let wanted = [
             Some(self.link.socket().as_fd()),
             self.stdin.as_ref().filter(|_| may_read).map(AsFd::as_fd),
@@ -157,8 +177,9 @@ impl Exchange {
         match read_more(stdin, &mut bytes) {
             Ok(Some(0)) => return,
             Ok(Some(count)) => self.window = self.window.saturating_sub(count),
-            Ok(None) | Err(_) => self.stdin = None,
+            Ok(None) | Err(_) => self.input_has_ended = true,
         }
+        self.sent += bytes.len();
         self.link.send(Kind::Stdin, &bytes);
     }
 
@@ -185,6 +206,12 @@ impl Exchange {
                     self.window = self.window.saturating_add(decode_count(count)?);
                 }
                 (Kind::Flush, _) => _ = self.pause.as_ref().map(|pause| send_all(pause, &[0])),
+                (Kind::Suspend, _) => _ = self.stopped.as_ref().map(|stopped| stopped.send(())),
+                (Kind::Unread, count) => {
+                    let in_transit = WINDOW.saturating_sub(self.window);
+                    let unread = decode_count(count)?.saturating_add(in_transit).min(self.sent);
+                    self.stdin.as_ref().map(|stdin| give_back(stdin.as_fd(), unread));
+                }
                 (Kind::Exit, exit) => return Ok(Some(Ok(decode_exit(exit)?))),
                 (Kind::Failed, why) => {
                     return Ok(Some(Err(Error::new(String::from_utf8_lossy(why)))));
@@ -193,6 +220,13 @@ impl Exchange {
             }
         }
         Ok(None)
+    }
+}
+
+/// Whoever reads a file next goes on where the script stopped. A pipe takes nothing back.
+fn give_back(stdin: BorrowedFd, count: usize) {
+    if count > 0 && Status::of(stdin).is_ok_and(|status| status.is_file()) {
+        let _ = crate::sys::stream::unread(stdin, count);
     }
 }
 

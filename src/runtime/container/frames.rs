@@ -3,7 +3,7 @@
 //! A frame is a byte for its kind, a little-endian length of four bytes, and that many bytes. Any
 //! byte stream can carry them: a shared socket, or the engine's attach or exec.
 //!
-//! The helper opens with `Hello` and ivk answers with `Request`, so a connection that ends sooner
+//! The helper opens with `Hello` and waits for a `Request`, so a connection that ends sooner
 //! has provably run nothing. The helper takes the end of the connection as the end of ivk. It
 //! never stops reading, so a signal cannot be stuck behind input that the script leaves unread:
 //! ivk sends at most `WINDOW` bytes of input beyond what `Consumed` has acknowledged.
@@ -56,15 +56,20 @@ pub enum Kind {
     Close,
     /// Asks for what the script has written so far. The helper repeats it after that output.
     Flush,
+    /// Before the request: a list of paths. The helper answers with a `message::Found` for each.
+    LookUp,
+    /// Stops the script until it gets CONT. The helper repeats it when that is done.
+    Suspend,
+    /// Before `Exit`: how many of the `Consumed` bytes the script has left in its pipe.
+    Unread,
 }
 
 impl Kind {
     pub fn from_byte(byte: u8) -> Option<Self> {
         use Kind::*;
-        let from_helper = [Hello, Stdout, Stderr, Consumed, Exit, Failed];
-        let all =
-            from_helper.into_iter().chain([Request, Start, Stdin, Signal, Resize, Close, Flush]);
-        all.into_iter().find(|&kind| kind as u8 == byte)
+        let from_helper = [Hello, Stdout, Stderr, Consumed, Unread, Exit, Failed];
+        let from_ivk = [Request, Start, Stdin, Signal, Resize, Close, Flush, LookUp, Suspend];
+        from_helper.into_iter().chain(from_ivk).find(|&kind| kind as u8 == byte)
     }
 }
 

@@ -3,25 +3,41 @@
 //! Its entrypoint is our helper, which ends the script and then itself when its connection to ivk
 //! closes. The engine then removes the container, and the sweeper sees to the cases it misses.
 
+use super::connection::{ANSWER_TIMEOUT, Connection};
 use super::exchange::ready;
 use super::layer::Layer;
 use super::mounts::View;
-use super::setup::{Delivery, Setback, Setup};
+use super::session::Session;
+use super::setup::{Delivery, Setup, StartError};
 use super::sockets::{SocketPath, make_directory};
 use super::sweeper::Sweeper;
-use super::target::{PATIENCE, Target};
 use super::tunnel::Tunnel;
+use super::workspace::Workspace;
 use super::{places, plain};
 use crate::engine::{ContainerSpec, Mount};
 use crate::error::{Context, Error, Result};
+use crate::sys::handle::{AsHandle, HandleRef};
+use crate::sys::socket::LocalListener;
 use crate::sys::temp::{Temporary, random_hex};
 use std::io;
-use std::os::fd::AsFd;
-use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-pub fn start(setup: &Setup) -> Result<Target> {
+/// Dropping it has the container removed, and then its directory.
+pub struct FreshContainer {
+    /// The attach stream, where the connection goes another way.
+    attachment: Option<Tunnel>,
+    _sweeper: Sweeper,
+    _scratch: Option<Temporary>,
+}
+
+impl FreshContainer {
+    pub fn lifeline(&self) -> Option<HandleRef<'_>> {
+        self.attachment.as_ref().map(|tunnel| tunnel.socket.as_handle())
+    }
+}
+
+pub fn start(setup: &Setup) -> Result<Session> {
     // With nowhere to write, the engine carries everything.
     let scratch = Temporary::directory("ivk-container-").ok();
     let directory = scratch.as_ref().map(Temporary::path);
@@ -34,14 +50,14 @@ pub fn start(setup: &Setup) -> Result<Target> {
         declared.ports.clear();
     }
     sweeper.waits = !declared.ports.is_empty();
-    let mut target = setup.deliver(|delivery| {
+    let (connection, attachment) = setup.deliver(|delivery| {
         attempt(setup, &view, declared.clone(), delivery, directory, &mut sweeper)
     })?;
-    if !target.sees(&setup.context.invowkfile.directory) {
+    if Workspace::of(&connection, setup)? == Workspace::Other {
         return Err(setup.blind_engine());
     }
-    (target.sweeper, target.scratch) = (Some(sweeper), scratch);
-    Ok(target)
+    let container = FreshContainer { attachment, _sweeper: sweeper, _scratch: scratch };
+    Ok(Session::new(connection, Some(container), true))
 }
 
 fn attempt(
@@ -51,44 +67,44 @@ fn attempt(
     delivery: Delivery,
     scratch: Option<&Path>,
     sweeper: &mut Sweeper,
-) -> Result<Target, Setback> {
-    let mut meeting = None;
+) -> Result<(Connection, Option<Tunnel>), StartError> {
+    setup.mount_repository(&mut spec, delivery, view);
+    let mut rendezvous = None;
     spec.command = places::role("container-job", &["entry"]);
     match delivery {
         Delivery::Mounted(layer) => {
-            meeting = scratch.and_then(|scratch| Meeting::open(scratch, view).ok());
-            spec.mounts.extend(meeting.as_ref().map(|meeting| meeting.mount.clone()));
-            spec.mounts.extend(layer_mounts(layer, view, scratch).map_err(Setback::Layer)?);
+            rendezvous = scratch.and_then(|scratch| Rendezvous::open(scratch, view).ok());
+            spec.mounts.extend(rendezvous.as_ref().map(|rendezvous| rendezvous.mount.clone()));
+            spec.mounts.extend(layer_mounts(layer, view, scratch).map_err(StartError::Layer)?);
         }
         Delivery::Uploaded(_) => {}
         Delivery::Absent => spec.command = plain::shell("read line"),
     }
     let name = format!("ivk-{}", random_hex::<6>().context(|| "cannot name the container")?);
     let created = setup.pulling(|| sweeper.create(&setup.client, &name, &spec))?;
-    let setback = |failure| setup.setback(failure, &spec);
-    created.map_err(setback)?;
+    let refusal = |failure| setup.refusal(failure, &spec);
+    created.map_err(refusal)?;
     if let Delivery::Uploaded(layer) = delivery {
         setup.upload(&name, layer, "")?;
     }
-    let attached = setup.client.attach(&name).map_err(setback)?;
+    let attached = setup.client.attach(&name).map_err(refusal)?;
     let tunnel = Tunnel::open(attached).context(|| "cannot start a thread")?;
-    setup.client.start(&name).map_err(setback)?;
-    let beside = match (delivery, meeting) {
-        (Delivery::Absent, _) => Some(Target::plain(setup, &name)?),
-        (_, Some(meeting)) => meeting.hold(setup, &name, &tunnel).ok(),
+    setup.client.start(&name).map_err(refusal)?;
+    let beside = match (delivery, rendezvous) {
+        (Delivery::Absent, _) => Some(Connection::plain(setup, &name)?),
+        (_, Some(rendezvous)) => rendezvous.accept(setup, &name, &tunnel).ok(),
         (_, None) => None,
     };
-    let target = match beside {
-        Some(mut target) => {
-            target.attachment = Some(tunnel);
-            target
-        }
-        None => Target::tunnelled(setup, &name, &tunnel)?,
+    let (connection, attachment) = match beside {
+        Some(connection) => (connection, Some(tunnel)),
+        None => (Connection::tunnelled(setup, &name, &tunnel)?, None),
     };
-    if !target.is_understood() {
-        return Err(Setback::Layer(Error::new("the provisioned binary is another version of ivk")));
+    if !connection.is_understood() {
+        return Err(StartError::Layer(Error::new(
+            "the provisioned binary is another version of ivk",
+        )));
     }
-    Ok(target)
+    Ok((connection, attachment))
 }
 
 fn layer_mounts(layer: &Layer, view: &View, scratch: Option<&Path>) -> Result<Vec<Mount>> {
@@ -97,13 +113,13 @@ fn layer_mounts(layer: &Layer, view: &View, scratch: Option<&Path>) -> Result<Ve
 }
 
 /// The socket to which the helper connects if it can. That is far faster than the engine's stream.
-struct Meeting {
+struct Rendezvous {
     directory: PathBuf,
     mount: Mount,
-    listener: UnixListener,
+    listener: LocalListener,
 }
 
-impl Meeting {
+impl Rendezvous {
     fn open(scratch: &Path, view: &View) -> Result<Self> {
         let directory = scratch.join("run");
         let listen = || {
@@ -115,14 +131,15 @@ impl Meeting {
     }
 
     /// Fails if the helper speaks through the engine instead, or has ended.
-    fn hold(self, setup: &Setup, container: &str, tunnel: &Tunnel) -> io::Result<Target> {
-        let awaited = [self.listener.as_fd(), tunnel.socket.as_fd(), setup.stop].map(Some);
-        let [true, ..] = ready(awaited, Some(Instant::now() + PATIENCE))? else {
+    fn accept(self, setup: &Setup, container: &str, tunnel: &Tunnel) -> io::Result<Connection> {
+        let awaited = [self.listener.as_handle(), tunnel.socket.as_handle(), setup.stop].map(Some);
+        let [true, ..] = ready(awaited, Some(Instant::now() + ANSWER_TIMEOUT))? else {
             return Err(io::ErrorKind::NotConnected.into());
         };
         let (socket, _) = self.listener.accept()?;
-        let mut target = Target::greeted(container, socket, Some(setup.stop), PATIENCE)?;
-        target.sockets = Some(self.directory);
-        Ok(target)
+        let mut connection =
+            Connection::greeted(container, socket, Some(setup.stop), ANSWER_TIMEOUT)?;
+        connection.sockets = Some(self.directory);
+        Ok(connection)
     }
 }

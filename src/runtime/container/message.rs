@@ -1,16 +1,19 @@
 //! What the structured frames hold. Values are bytes, which the engine's JSON could not carry.
 
 use super::frames::malformed;
-use super::ownership::Owner;
-use crate::sys::fs::Status;
+use super::ownership::{Handover, Owner};
+use crate::sys::fs::{Follow, Status, Time};
+use crate::sys::os_str::{OsStrExt, OsStringExt};
 use crate::sys::process::Exit;
 use crate::sys::record::{Reader, Writer};
 use crate::sys::signal::Signal;
 use crate::sys::terminal::Size;
+use std::ffi::OsString;
 use std::io;
+use std::path::{Path, PathBuf};
 
 /// Both ends must agree on it. Change it with any change to the frames or to this file.
-pub const PROTOCOL: i64 = 1;
+pub const PROTOCOL: i64 = 2;
 
 /// What the helper says of its surroundings before it is asked for anything.
 pub struct Hello {
@@ -19,14 +22,16 @@ pub struct Hello {
     /// Which binary and modules a persistent container has.
     pub stamp: Vec<u8>,
     pub user: u32,
+    /// The same user, as the machine outside knows it.
+    pub outer_user: u32,
     pub workspace: Fingerprint,
 }
 
 /// Enough of a directory's status to know it from a copy of it.
 #[derive(Default, Clone, Copy)]
 pub struct Fingerprint {
-    identity: (u64, u64),
-    changed: (i64, i64),
+    pub identity: (u64, u64),
+    pub changed: (i64, i64),
     pub owner: Owner,
 }
 
@@ -38,12 +43,24 @@ impl Fingerprint {
             owner: Owner { user: status.owner, group: status.group },
         }
     }
+}
 
-    /// A virtual machine's share is another device, but passes on the time that no copy can keep.
-    pub fn matches(&self, other: &Self) -> bool {
-        match self.identity.0 == other.identity.0 {
-            true => self.identity == other.identity,
-            false => self.changed == other.changed,
+/// What is at a path.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Found {
+    Nothing,
+    /// Its device and inode.
+    File((u64, u64)),
+    /// We may not look.
+    Unknown,
+}
+
+impl Found {
+    pub fn at(path: &Path) -> Self {
+        match crate::sys::fs::status(path, Follow::Yes) {
+            Ok(status) => Self::File(status.identity()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Self::Nothing,
+            Err(_) => Self::Unknown,
         }
     }
 }
@@ -52,7 +69,7 @@ impl Hello {
     pub fn encode(&self) -> Vec<u8> {
         let Fingerprint { identity, changed, owner } = self.workspace;
         let mut out = Writer::default();
-        out.number(self.protocol).text(&self.stamp).number(self.user);
+        out.number(self.protocol).text(&self.stamp).number(self.user).number(self.outer_user);
         out.number(identity.0 as i64).number(identity.1 as i64).number(changed.0).number(changed.1);
         out.number(owner.user).number(owner.group);
         out.0
@@ -62,15 +79,17 @@ impl Hello {
         decode(bytes, |fields| {
             let (protocol, stamp) = (fields.number()?, fields.text()?.to_vec());
             if protocol != PROTOCOL {
-                return Some(Self { protocol, stamp, user: 0, workspace: Fingerprint::default() });
+                let workspace = Fingerprint::default();
+                return Some(Self { protocol, stamp, user: 0, outer_user: 0, workspace });
             }
             let user = fields.number()? as u32;
+            let outer_user = fields.number()? as u32;
             let workspace = Fingerprint {
                 identity: (fields.number()? as u64, fields.number()? as u64),
                 changed: (fields.number()?, fields.number()?),
                 owner: read_owner(fields)?,
             };
-            Some(Self { protocol, stamp, user, workspace })
+            Some(Self { protocol, stamp, user, outer_user, workspace })
         })
     }
 }
@@ -91,7 +110,9 @@ pub struct Request {
     pub directory: Vec<u8>,
     pub forwards: Vec<Forward>,
     /// Who is to own what the script makes in the workspace, if the helper is to see to that.
-    pub heir: Option<Owner>,
+    pub owner: Option<Owner>,
+    /// As in a `Handover`.
+    pub excluded: Vec<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -134,7 +155,7 @@ impl Request {
         out.list(&self.interpreter).text(&self.text).text(&self.file).text(&self.suffix);
         out.list(&self.arguments).list(&self.variables).text(&self.directory);
         out.each(&self.forwards, |out, forward| out.text(&forward.socket).text(&forward.variable));
-        out.each(self.heir.as_slice(), |out, heir| out.number(heir.user).number(heir.group));
+        out.each(self.owner.as_slice(), write_owner).each(&self.excluded, write_path);
         out.0
     }
 
@@ -151,10 +172,63 @@ impl Request {
                 forwards: fields.each(|it| {
                     Some(Forward { socket: it.text()?.into(), variable: it.text()?.into() })
                 })?,
-                heir: fields.each(read_owner)?.pop(),
+                owner: fields.each(read_owner)?.pop(),
+                excluded: fields.each(read_path)?,
             })
         })
     }
+}
+
+pub fn encode_paths(paths: &[&str]) -> Vec<u8> {
+    let mut out = Writer::default();
+    out.each(paths, |out, path| out.text(path.as_bytes()));
+    out.0
+}
+
+pub fn decode_paths(bytes: &[u8]) -> io::Result<Vec<PathBuf>> {
+    decode(bytes, |fields| fields.each(read_path))
+}
+
+pub fn encode_found(found: &[Found]) -> Vec<u8> {
+    let mut out = Writer::default();
+    out.each(found, |out, found| match *found {
+        Found::Nothing => out.number(0),
+        Found::File((device, inode)) => out.number(1).number(device as i64).number(inode as i64),
+        Found::Unknown => out.number(2),
+    });
+    out.0
+}
+
+pub fn decode_found(bytes: &[u8]) -> io::Result<Vec<Found>> {
+    decode(bytes, |fields| {
+        fields.each(|fields| match fields.number()? {
+            0 => Some(Found::Nothing),
+            1 => Some(Found::File((fields.number()? as u64, fields.number()? as u64))),
+            _ => Some(Found::Unknown),
+        })
+    })
+}
+
+pub fn encode_handover(handover: &Handover) -> Vec<u8> {
+    let Handover { owner, script_user, excluded, since, existing } = handover;
+    let existing: Vec<_> = existing.iter().map(|&inode| inode as i64).collect();
+    let mut out = Writer::default();
+    write_owner(&mut out, owner).number(*script_user).each(excluded, write_path);
+    out.number(since.seconds).number(since.nanoseconds);
+    out.each(&existing, |out, &inode| out.number(inode));
+    out.0
+}
+
+pub fn decode_handover(bytes: &[u8]) -> io::Result<Handover> {
+    decode(bytes, |fields| {
+        Some(Handover {
+            owner: read_owner(fields)?,
+            script_user: fields.number()? as u32,
+            excluded: fields.each(read_path)?,
+            since: Time { seconds: fields.number()?, nanoseconds: fields.number()? },
+            existing: fields.each(Reader::number)?.into_iter().map(|it| it as u64).collect(),
+        })
+    })
 }
 
 pub fn encode_size(Size { rows, columns, pixels }: Size) -> Vec<u8> {
@@ -192,6 +266,18 @@ pub fn decode_count(bytes: &[u8]) -> io::Result<usize> {
 
 fn decode<T>(bytes: &[u8], read: impl FnOnce(&mut Reader<'_>) -> Option<T>) -> io::Result<T> {
     read(&mut Reader(bytes)).ok_or_else(malformed)
+}
+
+fn write_path<'w>(out: &'w mut Writer, path: &impl AsRef<Path>) -> &'w mut Writer {
+    out.text(path.as_ref().as_os_str().as_bytes())
+}
+
+fn read_path(fields: &mut Reader<'_>) -> Option<PathBuf> {
+    Some(OsString::from_vec(fields.text()?.into()).into())
+}
+
+fn write_owner<'w>(out: &'w mut Writer, owner: &Owner) -> &'w mut Writer {
+    out.number(owner.user).number(owner.group)
 }
 
 fn read_owner(fields: &mut Reader<'_>) -> Option<Owner> {

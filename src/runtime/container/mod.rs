@@ -6,10 +6,12 @@
 //! its quirks. Where the binary cannot be put inside, `plain` stands in for the helper.
 
 mod bridge;
+mod connection;
 mod describe;
 mod exchange;
 mod frames;
 mod fresh;
+mod git;
 mod image;
 mod inside;
 mod layer;
@@ -19,12 +21,15 @@ mod ownership;
 mod persistent;
 pub(crate) mod places;
 mod plain;
+mod reclaim;
 mod request;
+mod session;
 mod setup;
 mod sockets;
+mod suspension;
 mod sweeper;
-mod target;
 mod tunnel;
+mod workspace;
 
 pub use layer::LayerProvisioner;
 
@@ -35,6 +40,7 @@ use super::{
 use crate::engine::Engine;
 use crate::error::{Context, Error, Result};
 use crate::project::Config;
+use crate::sys::handle::{AsHandle, HandleRef};
 use crate::sys::process::Exit;
 use crate::sys::signal::Signal;
 use crate::sys::supervise::Supervisor;
@@ -42,12 +48,11 @@ use crate::sys::{self, supervise::Ended};
 use exchange::Exchange;
 use message::Request;
 use persistent::{Name, Persistent};
+use session::Session;
 use setup::Setup;
 use std::ffi::OsString;
-use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
-use std::{io, thread};
-use target::Target;
+use std::thread;
 
 type Role = fn(&[OsString]) -> Result<u8>;
 
@@ -67,6 +72,16 @@ fn misused_role() -> Error {
     Error::new("this role is for ivk's own use")
 }
 
+/// Where a container's script calls for another container, starting an engine is no help.
+fn explain_nesting(unavailable: Error) -> Error {
+    if !std::path::Path::new(places::BINARY).exists() {
+        return unavailable;
+    }
+    unavailable
+        .prefixed("cannot start a container from inside another: ")
+        .hint("list the command under `needs`, or set `enable_host_ssh` and call it by `ivk host`")
+}
+
 /// Linux containers: a fresh one for each run, or a persistent one that is kept between runs.
 ///
 /// A command with `enable_host_ssh` gets an [`SshServer`](crate::SshServer) for its run.
@@ -78,7 +93,7 @@ pub struct ContainerRuntime {
 }
 
 /// A container that is ready for the script, or the signal that ended the wait for one.
-type Reached = Result<Target, Signal>;
+type Reached = Result<Session, Signal>;
 
 impl ContainerRuntime {
     /// A runtime with the engine and the provisioning that the configuration asks for.
@@ -102,17 +117,21 @@ impl ContainerRuntime {
     fn run(&self, context: &ExecutionContext, io: &IoContext) -> Result<ExecutionResult> {
         let mut supervisor = context.supervisor();
         let request = request::of(context, self.env_builder.build(context)?)?;
-        let mut target = match self.reach(context, &mut supervisor)? {
-            Ok(target) => target,
+        let mut session = match self.reach(context, &mut supervisor)? {
+            Ok(session) => session,
             Err(signal) => {
                 return Ok(ExecutionResult::of(Exit::Signal(signal), supervisor.ended()));
             }
         };
-        self.submit(context, &mut target, request)?;
+        self.submit(context, &mut session, request)?;
         io.with_descriptors(|[stdin, stdout, stderr]| {
             let stdin = (!context.probe).then_some(stdin);
-            let exchange =
-                Exchange::new(target.link.clone(), target.lifeline(), stdin, [stdout, stderr])?;
+            let exchange = Exchange::new(
+                session.connection.link.clone(),
+                session.lifeline(),
+                stdin,
+                [stdout, stderr],
+            )?;
             let exit = exchange.supervise(&mut supervisor, None)?;
             Ok(ExecutionResult::of(exit, supervisor.ended()))
         })
@@ -123,8 +142,8 @@ impl ContainerRuntime {
             return Ok(Err(signal));
         }
         let persistent = Persistent::wanted_by(self, context)?;
-        if let Some(target) = persistent.as_ref().and_then(|it| it.reach_warm(self, context)) {
-            return Ok(Ok(target));
+        if let Some(session) = persistent.as_ref().and_then(|it| it.reach_warm(self, context)) {
+            return Ok(Ok(session));
         }
         stoppable(supervisor, |stop| {
             let setup = Setup::new(self, context, stop)?;
@@ -139,41 +158,45 @@ impl ContainerRuntime {
     fn submit(
         &self,
         context: &ExecutionContext,
-        target: &mut Target,
+        session: &mut Session,
         mut request: Request,
     ) -> Result<()> {
-        if let Some(layer) = self.provisioner.layer().ok().flatten().filter(|_| target.has_helper())
-        {
+        let has_helper = session.connection.hello.is_some();
+        if let Some(layer) = self.provisioner.layer().ok().flatten().filter(|_| has_helper) {
             request.variables.extend(layer.variables().into_iter().map(String::into_bytes));
         }
         if context.runtime.container.enable_host_ssh {
-            target.offer_host_ssh(&mut request)?;
+            session.offer_host_ssh(&mut request)?;
         }
-        target.submit(request, context, &self.engine)
+        session.submit(request, context, &self.engine)
     }
 }
 
 /// Does `work` on another thread. A signal that stops the run makes its descriptor readable.
 fn stoppable(
     supervisor: &mut Supervisor,
-    work: impl FnOnce(BorrowedFd) -> Result<Target> + Send,
+    work: impl FnOnce(HandleRef) -> Result<Session> + Send,
 ) -> Result<Reached> {
     let action = || "cannot wait for the container engine";
-    let ((stop, going_on), (done, working)) =
-        (io::pipe().context(action)?, io::pipe().context(action)?);
+    let (stop, going_on) = sys::Flag::guarded().context(action)?;
+    let (done, working) = sys::Flag::guarded().context(action)?;
     thread::scope(|scope| {
-        let work = || (work(stop.as_fd()), working).0;
+        let work = || {
+            let _working = working;
+            work(stop.as_handle())
+        };
         let worker = thread::Builder::new().spawn_scoped(scope, work).context(action)?;
-        let (mut going_on, mut stopped_by) = (Some(going_on), None);
+        let mut going_on = Some(going_on);
+        let mut stopped_by = None;
         let deliver = |signal| {
             if ![Signal::USR1, Signal::USR2, Signal::WINCH].contains(&signal) {
                 going_on = None;
                 stopped_by.get_or_insert(signal);
             }
         };
-        supervisor.wait(&[done.as_fd()], deliver).context(action)?;
-        let target = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        stopped_by.map_or_else(|| target.map(Ok), |signal| Ok(Err(signal)))
+        supervisor.wait(&[done.as_handle()], deliver).context(action)?;
+        let session = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        stopped_by.map_or_else(|| session.map(Ok), |signal| Ok(Err(signal)))
     })
 }
 
@@ -188,10 +211,21 @@ impl Runtime for ContainerRuntime {
     }
 
     fn why_unavailable(&self) -> Error {
-        self.engine
-            .kind()
-            .err()
-            .unwrap_or_else(|| Error::new("the container engine is not available"))
+        match self.engine.kind() {
+            Err(error) => explain_nesting(error),
+            Ok(_) => Error::new("the container engine is not available"),
+        }
+    }
+
+    /// The image's id.
+    fn fingerprint(&self, context: &ExecutionContext) -> Result<Vec<u8>> {
+        let source = image::Source::of(context)?;
+        let is_due = self.builds.is_forced(&source, context.force_rebuild);
+        let platform = image::platform(context);
+        let found = source.current(&self.engine.client(None)?)?;
+        let found = found.filter(|image| !is_due && platform.is_none_or(|it| image.is_for(&it)));
+        let absent = || Error::new(format!("the image {} is yet to be made", source.name()));
+        Ok(found.ok_or_else(absent)?.id().into())
     }
 
     fn validate(&self, context: &ExecutionContext) -> Result<()> {
@@ -232,7 +266,7 @@ impl InteractiveRuntime for ContainerRuntime {
     fn prepare_interactive(&self, context: &ExecutionContext) -> Result<PreparedCommand> {
         let mut supervisor = context.supervisor();
         let mut request = request::of(context, self.env_builder.build(context)?)?;
-        let mut target = self.reach(context, &mut supervisor)?.map_err(|_| {
+        let mut session = self.reach(context, &mut supervisor)?.map_err(|_| {
             let how = if supervisor.ended() == Some(Ended::TimedOut) {
                 "timed out"
             } else {
@@ -240,11 +274,11 @@ impl InteractiveRuntime for ContainerRuntime {
             };
             Error::new(format!("{how} while waiting for the container"))
         })?;
-        let mut command = bridge::command(&target.link)?;
+        let mut command = bridge::command(&session.connection.link)?;
         request::add_terminal_type(&mut request);
-        command.prompt_listener = target.offer_prompts(&mut request, &context.tui)?;
-        self.submit(context, &mut target, request)?;
-        command.hold(target);
+        command.prompt_listener = session.offer_prompts(&mut request, &context.tui)?;
+        self.submit(context, &mut session, request)?;
+        command.hold(session);
         Ok(command)
     }
 }

@@ -1,10 +1,12 @@
 //! Says to the engine what to mount and publish, in paths that mean to it what they mean to us.
 
-use super::places;
+use super::{git, places};
 use crate::engine::{Client, EngineKind, Mount, PortBinding, sha256_hex};
 use crate::error::{Context, Error, Result};
 use crate::project::{Port, Volume, paths};
+use crate::runtime::ExecutionContext;
 use std::fs;
+use std::net::Ipv4Addr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -24,20 +26,25 @@ impl<'a> View<'a> {
     }
 
     pub fn mount(&self, source: &Path, target: &str, read_only: bool) -> Result<Mount> {
-        Ok(Mount { source: self.spell(source)?, target: target.into(), read_only })
+        Ok(Mount { source: self.for_engine(source)?, target: target.into(), read_only })
     }
 
     pub fn workspace(&self, directory: &Path) -> Result<Mount> {
         self.mount(directory, places::WORKSPACE, false)
     }
 
+    /// What git needs from outside the workspace, if the engine can see that.
+    pub fn repository(&self, workspace: &Path) -> Option<Mount> {
+        let (source, target) = git::outside_repository(workspace)?;
+        self.mount(&source, target.to_str()?, true).ok()
+    }
+
     /// As `source:target:options`.
     pub fn volume(&self, volume: &Volume, workspace: &Path) -> Result<String> {
-        let is_path = volume.source.starts_with(['.', '~']) || volume.source.contains('/');
-        let path = is_path.then(|| host_path(volume, workspace)).transpose()?;
+        let path = is_path(volume).then(|| host_path(volume, workspace)).transpose()?;
         make_mount_point(&volume.target, path.as_deref(), workspace);
         let source = match path {
-            Some(path) => self.spell(&path)?.display().to_string(),
+            Some(path) => self.for_engine(&path)?.display().to_string(),
             None => volume.source.clone(),
         };
         // Both are what Docker does anyway, and it refuses the words.
@@ -53,7 +60,7 @@ impl<'a> View<'a> {
 
     /// JSON has no room for bytes that are not text, and the engines split at the others. They do
     /// follow links.
-    fn spell(&self, ours: &Path) -> Result<PathBuf> {
+    fn for_engine(&self, ours: &Path) -> Result<PathBuf> {
         let path = self.translate(ours)?;
         let is_plain = path.to_str().is_some_and(|text| !text.contains([':', ',', '"', '\n']));
         let Some(links) = self.links.filter(|_| !is_plain) else { return Ok(path) };
@@ -91,12 +98,36 @@ fn own_container_id() -> Option<String> {
     line.split(' ').nth(3)?.rsplit('/').find(is_id).map(String::from)
 }
 
-fn host_path(volume: &Volume, workspace: &Path) -> Result<PathBuf> {
+/// Any other source is the name of one of the engine's volumes.
+pub fn is_path(volume: &Volume) -> bool {
+    volume.source.starts_with(['.', '~']) || volume.source.contains('/')
+}
+
+pub fn source_path(volume: &Volume, workspace: &Path) -> PathBuf {
+    paths::clean(&workspace.join(&volume.source))
+}
+
+/// The sources and the mount points that lie in the workspace, relative to it.
+pub fn volumes_in_workspace(context: &ExecutionContext) -> Vec<PathBuf> {
+    let workspace = &context.invowkfile.directory;
+    let real_and_relative = |path: PathBuf| {
+        let path = path.canonicalize().ok()?;
+        Some(path.strip_prefix(workspace.canonicalize().ok()?).ok()?.to_owned())
+    };
+    let mut found = Vec::new();
+    for volume in &context.runtime.container.volumes {
+        found.extend(is_path(volume).then(|| source_path(volume, workspace)));
+        found.extend(mount_point(&volume.target, workspace));
+    }
+    found.into_iter().filter_map(real_and_relative).collect()
+}
+
+pub fn host_path(volume: &Volume, workspace: &Path) -> Result<PathBuf> {
     let refuse = |why: &str| Error::new(format!("invalid volume `{}`: {why}", volume.source));
     if volume.source.starts_with('~') {
         return Err(refuse("`~` is not expanded").hint("write the absolute path"));
     }
-    let path = paths::clean(&workspace.join(&volume.source));
+    let path = source_path(volume, workspace);
     // Left to the engine, a missing directory would belong to root.
     if path.starts_with(workspace) && !path.exists() {
         fs::create_dir_all(&path).context(|| format!("cannot make {}", path.display()))?;
@@ -109,11 +140,14 @@ fn host_path(volume: &Volume, workspace: &Path) -> Result<PathBuf> {
     Ok(real)
 }
 
+/// The host's path for a target beneath `/workspace`.
+fn mount_point(target: &str, workspace: &Path) -> Option<PathBuf> {
+    Some(workspace.join(paths::clean(target.as_ref()).strip_prefix(places::WORKSPACE).ok()?))
+}
+
 /// So that the engine leaves no mount point of root's in the workspace.
 fn make_mount_point(target: &str, source: Option<&Path>, workspace: &Path) {
-    let target = paths::clean(target.as_ref());
-    let Ok(inside) = target.strip_prefix(places::WORKSPACE) else { return };
-    let point = workspace.join(inside);
+    let Some(point) = mount_point(target, workspace) else { return };
     let _ = match (source.is_some_and(Path::is_file), point.parent()) {
         (true, Some(parent)) => {
             fs::create_dir_all(parent).and(fs::File::create_new(&point).map(drop))
@@ -134,7 +168,7 @@ pub fn bindings(port: &Port) -> Result<Vec<PortBinding>> {
         }
     };
     let binding = |(inside, host)| PortBinding {
-        address: port.address.map(|address| address.to_string()).unwrap_or_default(),
+        address: port.address.unwrap_or(Ipv4Addr::LOCALHOST).to_string(),
         host,
         inside: format!("{inside}/{}", port.protocol),
     };

@@ -2,8 +2,8 @@
 //!
 //! It plays the helper's part on a local socket, so the rest of the runtime sees no difference.
 
-use super::frames::{Inbox, Kind, Link, WINDOW};
-use super::message::{Request, Streams, decode_size, encode_count, encode_exit};
+use super::frames::{Inbox, Kind, Link, WINDOW, malformed};
+use super::message::{self, Found, Request, Streams, decode_size, encode_count, encode_exit};
 use crate::engine::{Attached, Client, Exec, Failure, Stream};
 use crate::error::{Context, Error, Result};
 use crate::runtime::script::SCRIPT_NAME;
@@ -51,8 +51,16 @@ pub fn serve(client: Client<'static>, container: &str) -> io::Result<Link> {
 fn start(client: Client<'static>, container: String, link: Link) -> Result<()> {
     let action = || "cannot start the script";
     let mut inbox = Inbox::default();
-    let request =
-        inbox.expect(link.socket(), Kind::Request).and_then(Request::decode).context(action)?;
+    let request = loop {
+        match inbox.receive(link.socket()).context(action)? {
+            Some((Kind::Request, request)) => break Request::decode(request).context(action)?,
+            Some((Kind::LookUp, paths)) => {
+                let found = look_up(&client, &container, paths).context(action)?;
+                link.send(Kind::LookUp, &message::encode_found(&found));
+            }
+            _ => return Err(malformed()).context(action),
+        }
+    };
     let streams =
         inbox.expect(link.socket(), Kind::Start).and_then(Streams::decode).context(action)?;
     let started = client.exec(&container, &command(&request, streams)?);
@@ -66,8 +74,22 @@ fn start(client: Client<'static>, container: String, link: Link) -> Result<()> {
     Arc::new(script).serve(inbox, output, &early).context(action)
 }
 
-/// Runs a command of our own with this input, and gives its exit code.
-pub fn run(client: &Client, container: &str, exec: &Exec, input: &[u8]) -> Result<u8, Failure> {
+fn look_up(client: &Client, container: &str, paths: &[u8]) -> io::Result<Vec<Found>> {
+    let mut command = shell(r#"for path; do stat -L -c '%d %i' "$path" || echo; done"#);
+    command.push("sh".into());
+    command.extend(message::decode_paths(paths)?.iter().map(|path| path.display().to_string()));
+    let said = run(client, container, &Exec { command, ..Exec::default() }, b"");
+    let identity = |line: &str| {
+        let (device, inode) = line.split_once(' ')?;
+        Some((device.parse().ok()?, inode.parse().ok()?))
+    };
+    let said = said.map_err(|failure| io::Error::other(failure.message))?;
+    Ok(said.lines().map(|line| identity(line).map_or(Found::Unknown, Found::File)).collect())
+}
+
+/// Runs a command of our own with this input, and gives its stdout.
+pub fn run(client: &Client, container: &str, exec: &Exec, input: &[u8]) -> Result<String, Failure> {
+    let mut output = Vec::new();
     let (id, mut streams) = client.exec(container, exec)?;
     let writer = streams.as_fd().try_clone_to_owned()?;
     thread::scope(|scope| {
@@ -75,10 +97,14 @@ pub fn run(client: &Client, container: &str, exec: &Exec, input: &[u8]) -> Resul
             let _ = Sink::new(&writer).write_all(input);
             shutdown(&writer, Shutdown::Write)
         })?;
-        while streams.next()?.is_some() {}
+        while let Some((stream, bytes)) = streams.next()? {
+            if stream == Stream::Stdout && output.len() < WINDOW {
+                output.extend(bytes);
+            }
+        }
         io::Result::Ok(())
     })?;
-    client.exit_code(&id)
+    client.exit_code(&id).map(|_| String::from_utf8_lossy(&output).into())
 }
 
 pub fn shell(script: &str) -> Vec<String> {
@@ -199,6 +225,10 @@ impl Script {
                     _ = Signal::from_number(number.into()).map(|it| self.signal(it))
                 }
                 (Kind::Flush, _) => self.link.send(Kind::Flush, &[]),
+                (Kind::Suspend, _) => {
+                    self.signal(Signal::STOP);
+                    self.link.send(Kind::Suspend, &[]);
+                }
                 (Kind::Close, _) => self.signal(Signal::PIPE),
                 _ => {}
             }

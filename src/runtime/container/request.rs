@@ -11,7 +11,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 pub fn of(context: &ExecutionContext, mut environment: Environment) -> Result<Request> {
-    // They name the host's loopback. `Target::offer_prompts` sets those that work inside.
+    // They name the host's loopback. `Session::offer_prompts` sets those that work inside.
     for name in [tui::ADDRESS_VARIABLE, tui::TOKEN_VARIABLE, tui::SOCKET_VARIABLE] {
         environment.remove(OsStr::new(name));
     }

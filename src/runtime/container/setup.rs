@@ -2,12 +2,12 @@
 
 use super::layer::Layer;
 use super::mounts::{self, View};
-use super::{ContainerRuntime, image, places};
+use super::{ContainerRuntime, image};
 use crate::engine::{Client, ContainerSpec, Failure};
 use crate::error::{Error, Result};
 use crate::runtime::{ExecutionContext, IoContext};
+use crate::sys::handle::HandleRef;
 use std::io::{self, Write};
-use std::os::fd::BorrowedFd;
 
 /// How the layer gets into a container.
 #[derive(Clone, Copy)]
@@ -19,21 +19,24 @@ pub enum Delivery<'a> {
 }
 
 /// Why a container could not be made ready. No script has run.
-pub enum Setback {
-    /// Another delivery of the layer may do better.
+pub enum StartError {
+    /// Our binary could not be put in place, or does not run.
     Layer(Error),
+    /// The engine would not create or start it, which may be for the layer's mounts.
+    Refused(Error),
     Fatal(Error),
 }
 
-impl From<Error> for Setback {
+impl From<Error> for StartError {
     fn from(error: Error) -> Self {
         Self::Fatal(error)
     }
 }
 
-impl From<Setback> for Error {
-    fn from(setback: Setback) -> Self {
-        let (Setback::Layer(error) | Setback::Fatal(error)) = setback;
+impl From<StartError> for Error {
+    fn from(error: StartError) -> Self {
+        let (StartError::Layer(error) | StartError::Refused(error) | StartError::Fatal(error)) =
+            error;
         error
     }
 }
@@ -42,24 +45,29 @@ pub struct Setup<'a> {
     pub runtime: &'a ContainerRuntime,
     pub context: &'a ExecutionContext,
     pub client: Client<'a>,
-    pub stop: BorrowedFd<'a>,
+    pub stop: HandleRef<'a>,
 }
 
 impl<'a> Setup<'a> {
     pub fn new(
         runtime: &'a ContainerRuntime,
         context: &'a ExecutionContext,
-        stop: BorrowedFd<'a>,
+        stop: HandleRef<'a>,
     ) -> Result<Self> {
-        let client = runtime.engine.client(Some(stop), &mut |text| context.warn(text))?;
+        let client = runtime.engine.client(Some(stop)).map_err(super::explain_nesting)?;
         Ok(Self { runtime, context, client, stop })
     }
 
     /// Tries each delivery in turn, and at last none if the configuration allows that.
-    pub fn deliver<T>(&self, mut attempt: impl FnMut(Delivery) -> Result<T, Setback>) -> Result<T> {
+    pub fn deliver<T>(
+        &self,
+        mut attempt: impl FnMut(Delivery) -> Result<T, StartError>,
+    ) -> Result<T> {
         self.provisioned(|layer| match layer {
             Some(layer) => match attempt(Delivery::Mounted(layer)) {
-                Err(Setback::Layer(_)) => attempt(Delivery::Uploaded(layer)),
+                Err(StartError::Layer(_) | StartError::Refused(_)) => {
+                    attempt(Delivery::Uploaded(layer))
+                }
                 other => other,
             },
             None => attempt(Delivery::Absent),
@@ -69,22 +77,22 @@ impl<'a> Setup<'a> {
     /// Tries with the layer, and then without it if the configuration allows that.
     pub fn provisioned<T>(
         &self,
-        mut attempt: impl FnMut(Option<&Layer>) -> Result<T, Setback>,
+        mut attempt: impl FnMut(Option<&Layer>) -> Result<T, StartError>,
     ) -> Result<T> {
         let provisioner = &self.runtime.provisioner;
         let outcome = provisioner.layer().transpose().map(|layer| {
             let layer = layer.and_then(|layer| layer.check().map(|()| layer));
-            attempt(Some(&layer.map_err(Setback::Layer)?))
+            attempt(Some(&layer.map_err(StartError::Layer)?))
         });
         match outcome {
             None => {}
-            Some(Err(Setback::Layer(_))) if self.is_stopped() => {
+            Some(Err(StartError::Layer(_))) if self.client.is_stopped() => {
                 return Err(Error::new("interrupted"));
             }
-            Some(Err(Setback::Layer(why))) if provisioner.is_strict() => {
+            Some(Err(StartError::Layer(why))) if provisioner.is_strict() => {
                 return Err(Error::new(format!("Container provisioning failed: {why}")));
             }
-            Some(Err(Setback::Layer(why))) => self.context.warn(format_args!(
+            Some(Err(StartError::Layer(why))) => self.context.warn(format_args!(
                 "Container provisioning failed, so the image runs without ivk inside: {why}"
             )),
             Some(outcome) => return Ok(outcome?),
@@ -99,10 +107,9 @@ impl<'a> Setup<'a> {
         let mounts = vec![view.workspace(workspace)?];
         let volumes = config.volumes.iter().map(|volume| view.volume(volume, workspace));
         let ports = config.ports.iter().map(mounts::bindings).collect::<Result<Vec<_>>>()?;
-        let source = image::Source::of(self.context)?;
-        self.runtime.builds.ensure(&source, self.context, &self.client, &mut self.log())?;
         Ok(ContainerSpec {
-            image: source.image,
+            image: self.ensure_image()?.0,
+            platform: image::platform(self.context),
             mounts,
             volumes: volumes.collect::<Result<_>>()?,
             ports: ports.concat(),
@@ -111,43 +118,63 @@ impl<'a> Setup<'a> {
         })
     }
 
+    /// The image's name, and the id of one that is built.
+    pub fn ensure_image(&self) -> Result<(String, Option<String>)> {
+        let source = image::Source::of(self.context)?;
+        let force = self.context.force_rebuild;
+        self.runtime.builds.ensure(&source, force, &self.client, &mut self.log())
+    }
+
     /// Calls `create`, and again after a pull if the engine lacks the image. The tag of a build is
     /// never pulled: anybody could publish an image of that name.
     pub fn pulling(
         &self,
         mut create: impl FnMut() -> Result<(), Failure>,
     ) -> Result<Result<(), Failure>> {
-        match (create(), &self.context.runtime.container.image) {
-            (Err(failure), Some(image)) if failure.is_not_found() => {
-                self.client.pull(image, &mut self.log()).map(|()| create())
+        let Some(name) = &self.context.runtime.container.image else { return Ok(create()) };
+        let platform = image::platform(self.context);
+        // Engines that are asked for a platform may run what they have all the same.
+        let misfit = || -> Result<Option<String>> {
+            let Some(platform) = &platform else { return Ok(None) };
+            let found = image::inspect(&self.client, name)?.filter(|it| !it.is_for(platform));
+            Ok(found
+                .map(|it| format!("the image {name} is for {}, not {platform}", it.architecture())))
+        };
+        if misfit()?.is_none() {
+            match create() {
+                Err(failure) if failure.is_not_found() => {}
+                outcome => return Ok(outcome),
             }
-            (outcome, _) => Ok(outcome),
+        }
+        self.client.pull(name, platform.as_deref(), &mut self.log())?;
+        misfit()?.map_or_else(|| Ok(create()), |message| Err(Error::new(message)))
+    }
+
+    /// A failure to create or start a container.
+    pub fn refusal(&self, failure: Failure, spec: &ContainerSpec) -> StartError {
+        let is_refusal = failure.status.is_some();
+        // Docker's words for a mount whose source it lacks. The workspace is the first.
+        let lacks_workspace = format!("does not exist: {}", spec.mounts[0].source.display());
+        let error = match failure.message.ends_with(&lacks_workspace) {
+            true => self.blind_engine(),
+            false => failure.while_trying(format_args!("start a container of {}", spec.image)),
+        };
+        if is_refusal { StartError::Refused(error) } else { StartError::Fatal(error) }
+    }
+
+    /// An engine that needs the upload cannot be expected to see a worktree's repository.
+    pub fn mount_repository(&self, spec: &mut ContainerSpec, delivery: Delivery, view: &View) {
+        if !matches!(delivery, Delivery::Uploaded(_)) {
+            spec.mounts.extend(view.repository(&self.context.invowkfile.directory));
         }
     }
 
-    /// Sorts a refusal to create or start a container by what it names. The workspace is the
-    /// spec's first mount, and the others are ours.
-    pub fn setback(&self, failure: Failure, spec: &ContainerSpec) -> Setback {
-        let message = &failure.message;
-        let names =
-            |mount: &crate::engine::Mount| message.contains(&*mount.source.to_string_lossy());
-        let (workspace, ours) = spec.mounts.split_at(1);
-        let is_ours = ours.iter().any(names) || message.contains(places::BINARY);
-        let source = workspace[0].source.display();
-        if !is_ours && message.contains("does not exist") && message.ends_with(&source.to_string())
-        {
-            return Setback::Fatal(self.blind_engine());
-        }
-        let error = failure.while_trying(format_args!("start a container of {}", spec.image));
-        if is_ours { Setback::Layer(error) } else { Setback::Fatal(error) }
-    }
-
-    pub fn upload(&self, container: &str, layer: &Layer, stamp: &str) -> Result<(), Setback> {
+    pub fn upload(&self, container: &str, layer: &Layer, stamp: &str) -> Result<(), StartError> {
         let upload = || self.client.upload(container, |out| layer.write_archive(stamp, out));
         // Podman now and then fails one with a broken pipe of its own.
-        upload()
-            .or_else(|_| upload())
-            .map_err(|failure| Setback::Layer(failure.while_trying("upload ivk to the container")))
+        upload().or_else(|_| upload()).map_err(|failure| {
+            StartError::Layer(failure.while_trying("upload ivk to the container"))
+        })
     }
 
     pub fn blind_engine(&self) -> Error {
@@ -157,11 +184,6 @@ impl<'a> Setup<'a> {
             "the container engine at {address} cannot see the workspace {workspace}"
         ))
         .hint("use an engine on this machine, or one that has this directory at the same path")
-    }
-
-    fn is_stopped(&self) -> bool {
-        crate::sys::wait::readable(&[self.stop], Some(std::time::Instant::now()))
-            .is_ok_and(|it| it.is_some())
     }
 
     fn log(&self) -> Log<'a> {

@@ -20,10 +20,12 @@ use std::time::{Duration, Instant};
 const SETTLED: &str = "+";
 
 /// How long the helper inside gets to end its script and hand over its files.
-const HELPER_PATIENCE: Duration = Duration::from_millis(1500);
+const HELPER_TIMEOUT: Duration = Duration::from_millis(1500);
 /// How long a request to create that ivk left unanswered may take to be carried out.
-const CREATION_PATIENCE: Duration = Duration::from_secs(10);
-const REMOVAL_PATIENCE: Duration = Duration::from_secs(30);
+const CREATION_TIMEOUT: Duration = Duration::from_secs(10);
+const REMOVAL_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long the process waits for an engine that is away, as while it restarts.
+const ABSENCE_TIMEOUT: Duration = Duration::from_secs(120);
 const PAUSE: Duration = Duration::from_millis(50);
 
 /// Dropping it has the containers removed.
@@ -41,7 +43,7 @@ impl Sweeper {
     /// `directory` is removed too if ivk is killed.
     pub fn start(client: &Client, directory: Option<&Path>) -> Self {
         let process = start_process(client, directory).ok();
-        let client = client.unstoppable(REMOVAL_PATIENCE);
+        let client = client.unstoppable(REMOVAL_TIMEOUT);
         Self { client, news: String::new(), process, waits: false }
     }
 
@@ -70,10 +72,15 @@ impl Sweeper {
 impl Drop for Sweeper {
     fn drop(&mut self) {
         let Some((mut child, pipe)) = self.process.take() else {
-            return remove_all(&self.client, &self.news);
+            remove_all(&self.client, &self.news);
+            return;
         };
         drop(pipe);
-        if self.waits && self.news.lines().next_back() == Some(SETTLED) {
+        let mut lines = self.news.lines();
+        if self.waits
+            && lines.next_back() == Some(SETTLED)
+            && lines.next_back().is_some_and(|name| self.client.inspect(name).is_ok())
+        {
             let _ = child.wait();
         } else {
             // A caller that lives on must not collect zombies.
@@ -102,37 +109,53 @@ pub fn sweep(arguments: &[OsString]) -> Result<u8> {
     let [address, directory] = arguments else { return Err(super::misused_role()) };
     let news = io::read_to_string(io::stdin()).unwrap_or_default();
     let _ = std::fs::remove_dir_all(directory);
-    let client = Engine::at(address.to_string_lossy()).client(None, &mut |_| {})?;
-    remove_all(&client.unstoppable(REMOVAL_PATIENCE), &news);
+    let address = address.to_string_lossy();
+    let engine = Engine::at(&*address);
+    // An engine that restarts keeps the directory of its socket.
+    let home = address.strip_prefix("unix://").and_then(|socket| Path::new(socket).parent());
+    wait_until(ABSENCE_TIMEOUT, || {
+        let client = engine.client(None);
+        client.is_ok_and(|client| remove_all(&client.unstoppable(REMOVAL_TIMEOUT), &news))
+            || home.is_some_and(|home| !home.exists())
+    });
     // Podman makes the source of a mount again if it is missing.
     let _ = std::fs::remove_dir_all(directory);
     Ok(0)
 }
 
-fn remove_all(client: &Client, news: &str) {
+/// False if the engine could not be reached.
+fn remove_all(client: &Client, news: &str) -> bool {
     let mut lines = news.lines().peekable();
     while let Some(container) = lines.next() {
         let found = || client.inspect(container);
         match lines.next_if_eq(&SETTLED) {
             Some(_) => {
-                wait_until(HELPER_PATIENCE, || !matches!(found(), Ok(Some(it)) if it.is_running()))
+                wait_until(HELPER_TIMEOUT, || !matches!(found(), Ok(Some(it)) if it.is_running()))
             }
-            None => wait_until(CREATION_PATIENCE, || !matches!(found(), Ok(None))),
+            None => wait_until(CREATION_TIMEOUT, || !matches!(found(), Ok(None))),
         }
-        remove(client, container);
+        if !remove(client, container) {
+            return false;
+        }
     }
+    true
 }
 
 /// The engine refuses while it is starting the container, or removing it by itself.
-fn remove(client: &Client, container: &str) {
-    wait_until(REMOVAL_PATIENCE, || match client.remove(container) {
-        Err(failure) => failure.is_not_found() || failure.status.is_none(),
+fn remove(client: &Client, container: &str) -> bool {
+    let mut is_reachable = true;
+    wait_until(REMOVAL_TIMEOUT, || match client.remove(container) {
+        Err(failure) => {
+            is_reachable = failure.status.is_some();
+            failure.is_not_found() || !is_reachable
+        }
         Ok(()) => true,
     });
+    is_reachable
 }
 
-fn wait_until(patience: Duration, mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + patience;
+fn wait_until(timeout: Duration, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + timeout;
     while !holds() && Instant::now() < deadline {
         thread::sleep(PAUSE);
     }

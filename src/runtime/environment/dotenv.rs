@@ -1,7 +1,7 @@
 //! Dotenv files: `NAME=value` lines, with quotes and comments, and no expansion.
 
-use std::ffi::OsString;
 use crate::sys::os_str::OsStringExt;
+use std::ffi::OsString;
 
 pub const SIZE_LIMIT: u64 = 5 << 20;
 

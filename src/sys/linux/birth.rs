@@ -1,10 +1,14 @@
 //! When files came to be, and on which mount.
 
-use crate::sys::fs::{Kind, Status, Time};
-use rustix::fs::{AtFlags, MemfdFlags, Mode, StatxFlags, StatxTimestamp};
+use crate::sys::fs::{Flags, Follow, Kind, Place, Status, Time};
+use rustix::fs::{AtFlags, Gid, MemfdFlags, Mode, StatxFlags, StatxTimestamp, Uid};
 use rustix::time::{ClockId, clock_gettime};
+use std::ffi::OsString;
+use std::fs::File;
 use std::io;
-use std::os::fd::BorrowedFd;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
 
 /// No later file is stamped earlier than this.
 ///
@@ -27,12 +31,13 @@ pub struct Facts {
     pub is_directory: bool,
     /// A directory is linked from each directory in it, on file systems that count links.
     pub is_leaf: bool,
+    pub inode: u64,
     pub owner: u32,
-    /// A directory that gives its own group to new files.
-    pub sets_group: bool,
-    pub mount: (u64, u32, u32),
+    pub mode: u32,
+    /// The mount's id, which is zero before Linux 5.8, and the device.
+    pub mount: (u64, u64),
     pub changed: Time,
-    /// Where the file system does not record it, the last change of a file with a single name.
+    /// Unknown before Linux 4.11, and on some file systems.
     pub born: Option<Time>,
 }
 
@@ -41,22 +46,84 @@ impl Facts {
     pub fn of(at: BorrowedFd, name: &[u8]) -> io::Result<Self> {
         let wanted = StatxFlags::BASIC_STATS | StatxFlags::BTIME | StatxFlags::MNT_ID;
         let flags = AtFlags::EMPTY_PATH | AtFlags::SYMLINK_NOFOLLOW | AtFlags::NO_AUTOMOUNT;
-        let status = rustix::fs::statx(at, name, flags, wanted)?;
-        let time = |at: StatxTimestamp| Time { seconds: at.tv_sec, nanoseconds: at.tv_nsec.into() };
-        let is_directory = Kind::from_raw_mode(status.stx_mode.into()) == Kind::Directory;
-        let changed = time(status.stx_ctime);
-        let born = match status.stx_mask & StatxFlags::BTIME.bits() {
-            0 => (is_directory || status.stx_nlink == 1).then_some(changed),
-            _ => Some(time(status.stx_btime)),
+        let Ok(status) = rustix::fs::statx(at, name, flags, wanted) else {
+            let status = if name.is_empty() {
+                Status::of(at)
+            } else {
+                Place::entry(at, name).status(Follow::No)
+            };
+            return status.map(|status| Self::from_status(&status));
         };
+        let time = |at: StatxTimestamp| Time { seconds: at.tv_sec, nanoseconds: at.tv_nsec.into() };
+        let device = rustix::fs::makedev(status.stx_dev_major, status.stx_dev_minor);
+        let has_birth = status.stx_mask & StatxFlags::BTIME.bits() != 0;
         Ok(Self {
-            is_directory,
+            is_directory: Kind::from_raw_mode(status.stx_mode.into()) == Kind::Directory,
             is_leaf: status.stx_nlink == 2,
+            inode: status.stx_ino,
             owner: status.stx_uid,
-            sets_group: Mode::from_raw_mode(status.stx_mode.into()).contains(Mode::SGID),
-            mount: (status.stx_mnt_id, status.stx_dev_major, status.stx_dev_minor),
-            changed,
-            born,
+            mode: status.stx_mode.into(),
+            mount: (status.stx_mnt_id, device),
+            changed: time(status.stx_ctime),
+            born: has_birth.then(|| time(status.stx_btime)),
         })
     }
+
+    fn from_status(status: &Status) -> Self {
+        Self {
+            is_directory: status.is_directory(),
+            is_leaf: status.links == 2,
+            inode: status.inode,
+            owner: status.owner,
+            mode: status.mode,
+            mount: (0, status.device),
+            changed: status.changed,
+            born: None,
+        }
+    }
+
+    /// If not, a directory that is bound from the same device looks like any other.
+    pub fn knows_mount(&self) -> bool {
+        self.mount.0 != 0
+    }
+
+    /// Whether it is a directory that gives its own group to new files.
+    pub fn sets_group(&self) -> bool {
+        Mode::from_raw_mode(self.mode).contains(Mode::SGID)
+    }
+}
+
+/// One file, link or directory, whatever becomes of its name.
+pub struct Pinned(File);
+
+impl Pinned {
+    pub fn open(place: &Place) -> io::Result<Self> {
+        place.open(Flags::PATH, Follow::No).map(Self)
+    }
+
+    pub fn facts(&self) -> io::Result<Facts> {
+        Facts::of(self.0.as_fd(), b"")
+    }
+
+    pub fn set_owner(&self, user: u32, group: Option<u32>) -> io::Result<()> {
+        let user = Some(Uid::from_raw(user));
+        Ok(rustix::fs::chownat(&self.0, "", user, group.map(Gid::from_raw), AtFlags::EMPTY_PATH)?)
+    }
+}
+
+/// What is mounted beneath a directory, relative to it.
+pub fn mount_points_in(directory: &Path) -> Vec<PathBuf> {
+    let table = std::fs::read("/proc/self/mountinfo").unwrap_or_default();
+    let directory = directory.canonicalize().unwrap_or_else(|_| directory.into());
+    let point = |line: &[u8]| {
+        let mut pieces = line.split(|&byte| byte == b' ').nth(4)?.split(|&byte| byte == b'\\');
+        let mut path = pieces.next()?.to_vec();
+        for piece in pieces {
+            let (octal, rest) = piece.split_at_checked(3)?;
+            path.push(u8::from_str_radix(str::from_utf8(octal).ok()?, 8).ok()?);
+            path.extend(rest);
+        }
+        Some(Path::new(&OsString::from_vec(path)).strip_prefix(&directory).ok()?.into())
+    };
+    table.split(|&byte| byte == b'\n').filter_map(point).collect()
 }

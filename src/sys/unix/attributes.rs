@@ -1,9 +1,9 @@
 //! Extended attributes, among which the system keeps access control lists.
 
+use crate::sys::handle::AsHandle;
 use rustix::fs;
 use rustix::io::Errno;
 use std::io;
-use crate::sys::handle::AsHandle;
 
 const ACCESS_LIST: &[u8] = b"system.posix_acl_access";
 const DEFAULT_LIST: &[u8] = b"system.posix_acl_default";
@@ -11,7 +11,11 @@ const DEFAULT_LIST: &[u8] = b"system.posix_acl_default";
 const MAX_SIZE: usize = 64 << 10;
 
 /// Gives `to` the access control lists of `from`, and none that it had or inherited.
-pub fn copy_access_lists(from: impl AsHandle, to: impl AsHandle, is_directory: bool) -> io::Result<()> {
+pub fn copy_access_lists(
+    from: impl AsHandle,
+    to: impl AsHandle,
+    is_directory: bool,
+) -> io::Result<()> {
     for name in [ACCESS_LIST].into_iter().chain(is_directory.then_some(DEFAULT_LIST)) {
         match read(|buffer| fs::fgetxattr(from.as_handle(), name, buffer))? {
             Some(list) => fs::fsetxattr(to.as_handle(), name, &list, fs::XattrFlags::empty())?,
@@ -30,7 +34,8 @@ pub fn copy_attributes(from: impl AsHandle, to: impl AsHandle) -> io::Result<()>
         if !matches!(name, b"" | ACCESS_LIST | DEFAULT_LIST)
             && let Some(value) = read(|buffer| fs::fgetxattr(from.as_handle(), name, buffer))?
         {
-            outcome = outcome.and(fs::fsetxattr(to.as_handle(), name, &value, fs::XattrFlags::empty()));
+            outcome =
+                outcome.and(fs::fsetxattr(to.as_handle(), name, &value, fs::XattrFlags::empty()));
         }
     }
     Ok(outcome?)

@@ -20,6 +20,7 @@ pub mod signal;
 pub mod socket;
 pub mod special_files;
 pub mod stream;
+pub mod suspend;
 pub mod terminal_lock;
 pub mod tree;
 pub mod wait;

@@ -15,13 +15,21 @@ pub fn inherited(number: RawFd) -> io::Result<UnixStream> {
     }
 }
 
-/// Whether the peer is outside our pid namespace, which the kernel reports as pid 0.
+/// The pid and the user of the peer, or for a client of the process that began to listen. The pid
+/// is zero if that lies outside our pid namespace.
 #[cfg(target_os = "linux")]
-pub fn is_outside_namespace(socket: impl AsFd) -> bool {
+pub fn credentials(socket: impl AsFd) -> Option<(i32, u32)> {
     let mut peer = libc::ucred { pid: -1, uid: 0, gid: 0 };
     let mut size = size_of_val(&peer) as libc::socklen_t;
-    let (socket, into) = (socket.as_fd().as_raw_fd(), (&raw mut peer).cast());
+    let into = (&raw mut peer).cast();
+    let socket = socket.as_fd().as_raw_fd();
     // SAFETY: the kernel writes at most `size` bytes, and leaves the record alone if it fails.
     unsafe { libc::getsockopt(socket, libc::SOL_SOCKET, libc::SO_PEERCRED, into, &mut size) };
-    peer.pid == 0
+    (peer.pid >= 0).then_some((peer.pid, peer.uid))
+}
+
+/// Elsewhere containers run on another kernel, and share no socket with us.
+#[cfg(not(target_os = "linux"))]
+pub fn credentials(_socket: impl AsFd) -> Option<(i32, u32)> {
+    None
 }

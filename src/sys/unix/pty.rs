@@ -1,11 +1,14 @@
 //! Pseudo-terminals.
 
+use crate::sys::handle::{AsHandle, Handle};
 use crate::sys::terminal::Size;
 use rustix::fs::{Mode, OFlags};
 use rustix::pty::{OpenptFlags, openpt, ptsname, unlockpt};
-use rustix::termios::{InputModes, LocalModes, OutputModes, SpecialCodeIndex, Termios, OptionalActions, Winsize, tcgetattr, tcsetattr, tcsetwinsize};
+use rustix::termios::{
+    InputModes, LocalModes, OptionalActions, OutputModes, SpecialCodeIndex, Termios, Winsize,
+    tcgetattr, tcsetattr, tcsetwinsize,
+};
 use std::io;
-use crate::sys::handle::{AsHandle, Handle};
 
 /// How RFC 4254 says that no key has this function.
 const NO_KEY: u32 = 255;

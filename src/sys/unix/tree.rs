@@ -61,6 +61,9 @@ impl Tree {
         }
         let frozen = freeze(&families);
         frozen.iter().for_each(|&pid| _ = signal.send(pid));
+        if signal == Signal::STOP {
+            return;
+        }
         // Children first, so that no shell finds its job stopped.
         frozen.iter().rev().for_each(|&pid| _ = Signal::CONT.send(pid));
     }

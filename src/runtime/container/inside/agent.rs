@@ -25,11 +25,12 @@ const HEAD_START: Duration = Duration::from_millis(5);
 
 /// The role `container-agent`. It ends only by a signal.
 pub fn agent(_arguments: &[OsString]) -> Result<u8> {
+    // The listener counts as PID 1, by which ivk tells it from any other in the container.
+    // Without a socket, ivk starts each job through the engine.
+    let listener = listen();
     crate::sys::init::leave_init_behind();
     // The kernel then reaps the jobs.
     signal::route(Signal::CHLD, Disposition::Ignore);
-    // Without a socket, ivk starts each job through the engine.
-    let listener = listen();
     loop {
         match &listener {
             Ok(listener) if offer_job(listener).is_ok() => {}

@@ -62,6 +62,10 @@ impl<'a, 'b> Job<'a, 'b> {
         }
         served?;
         self.queue_all_output()?;
+        if let Some(pipe) = &self.script.ends.unread {
+            let count = rustix::io::ioctl_fionread(pipe)? as usize;
+            self.channel.outbox.push(Kind::Unread, &encode_count(count));
+        }
         self.script.child.wait()
     }
 
@@ -134,6 +138,11 @@ impl<'a, 'b> Job<'a, 'b> {
                     self.queue_all_output()?;
                     self.channel.outbox.push(Kind::Flush, &[]);
                 }
+                (Kind::Suspend, _) => {
+                    // TSTP does nothing in a session of its own.
+                    self.script.tree.signal(Signal::STOP);
+                    self.channel.outbox.push(Kind::Suspend, &[]);
+                }
                 _ => return Err(malformed()),
             }
         }
@@ -174,7 +183,7 @@ impl<'a, 'b> Job<'a, 'b> {
         Ok(())
     }
 
-    /// Input that a script has closed is never acknowledged, so ivk stops reading it.
+    /// Input that a script does not take is never acknowledged, so ivk stops reading it.
     fn feed(&mut self) {
         let input = &mut self.script.ends.input;
         if let Some(pipe) = input.as_ref().filter(|_| !self.backlog.is_empty()) {

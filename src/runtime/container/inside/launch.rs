@@ -31,6 +31,8 @@ pub struct Script {
 /// Our ends of the script's streams. They do not block.
 pub struct Ends {
     pub input: Option<OwnedFd>,
+    /// The script's own end of that pipe, which shows what it has not read.
+    pub unread: Option<OwnedFd>,
     /// stdout and stderr.
     pub outputs: [Option<OwnedFd>; 2],
 }
@@ -112,7 +114,8 @@ fn command(request: &Request, path: &OsStr) -> Result<(PathBuf, Vec<Vec<u8>>, Op
 fn open(streams: Streams) -> io::Result<(Ends, [OwnedFd; 3])> {
     if let Streams::Terminal(size) = streams {
         let Pty { master, slave } = Pty::open(size)?;
-        let ends = Ends { input: Some(master.try_clone()?), outputs: [Some(master), None] };
+        let ends =
+            Ends { input: Some(master.try_clone()?), unread: None, outputs: [Some(master), None] };
         return Ok((ends, [slave.try_clone()?, slave.try_clone()?, slave]));
     }
     let ((stdin, input), (output, stdout)) = (io::pipe()?, io::pipe()?);
@@ -120,7 +123,8 @@ fn open(streams: Streams) -> io::Result<(Ends, [OwnedFd; 3])> {
         Streams::Merged => (None, stdout.try_clone()?),
         _ => io::pipe().map(|(errors, stderr)| (Some(errors.into()), stderr))?,
     };
-    let ends = Ends { input: Some(input.into()), outputs: [Some(output.into()), errors] };
+    let unread = Some(stdin.try_clone()?.into());
+    let ends = Ends { input: Some(input.into()), unread, outputs: [Some(output.into()), errors] };
     for end in ends.outputs.iter().chain([&ends.input]).flatten() {
         rustix::io::ioctl_fionbio(end, true)?;
     }

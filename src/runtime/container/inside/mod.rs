@@ -10,18 +10,17 @@ mod launch;
 
 pub use agent::agent;
 
-use super::frames::{Inbox, Kind, Outbox};
-use super::message::{Fingerprint, Hello, PROTOCOL, Request, Streams, encode_exit};
-use super::ownership::{self, Owner};
-use super::{misused_role, places};
+use super::frames::{Inbox, Kind, Outbox, malformed};
+use super::message::{self, Found, Hello, PROTOCOL, Request, Streams, encode_exit};
+use super::ownership::{Handover, Owner};
+use super::{misused_role, places, workspace};
 use crate::error::{Context, Result};
-use crate::sys::fs::Time;
+use crate::sys::peer;
 use crate::sys::signal::{self, Disposition, Signal};
-use crate::sys::{birth, peer};
 use job::Job;
 use rustix::stdio::{stdin, stdout};
 use std::ffi::OsString;
-use std::io;
+use std::io::{self, Read};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
@@ -42,6 +41,8 @@ pub fn job(arguments: &[OsString]) -> Result<u8> {
     signal::route(Signal::PIPE, Disposition::Ignore);
     // Read now, so that a job that waited through an upgrade is known for an old one.
     let stamp = std::fs::read(places::STAMP).unwrap_or_default();
+    let user = Owner::caller().user;
+    let outer_user = outer_user(user).unwrap_or(user);
     let (socket, life) = match arguments.first().and_then(|word| word.to_str()) {
         Some("entry") => (enter(), Life::Fresh),
         Some("exec") => (None, Life::Persistent),
@@ -49,20 +50,30 @@ pub fn job(arguments: &[OsString]) -> Result<u8> {
         _ => return Err(misused_role()),
     };
     let channel = socket.as_ref().map_or_else(Channel::standard, |it| Channel::on(it.as_fd()));
-    let served = serve(channel, stamp, life);
+    let workspace = workspace::fingerprint(places::WORKSPACE.as_ref()).unwrap_or_default();
+    let hello = Hello { protocol: PROTOCOL, stamp, user, outer_user, workspace };
+    let served = serve(channel, &hello, life);
     served.map(|()| 0).context(|| "ivk's helper in the container failed")
 }
 
 /// The role `container-reclaim`, run as root where the script's user may not give files away.
-pub fn reclaim(arguments: &[OsString]) -> Result<u8> {
-    let numbers: Vec<i64> = arguments.iter().filter_map(|it| it.to_str()?.parse().ok()).collect();
-    let [seconds, nanoseconds, user, group] = numbers[..] else {
-        return Err(misused_role());
-    };
-    let heir = Owner { user: user as u32, group: group as u32 };
-    let refused =
-        ownership::hand_over(places::WORKSPACE.as_ref(), Time { seconds, nanoseconds }, heir);
-    Ok(u8::from(!refused.is_empty()))
+pub fn reclaim(_arguments: &[OsString]) -> Result<u8> {
+    let mut input = Vec::new();
+    let read = io::stdin().read_to_end(&mut input);
+    let handover =
+        read.and_then(|_| message::decode_handover(&input)).map_err(|_| misused_role())?;
+    handover.chown_new_files(places::WORKSPACE.as_ref());
+    Ok(0)
+}
+
+/// Each line of the map has the first id inside, the first outside, and how many follow.
+fn outer_user(user: u32) -> Option<u32> {
+    std::fs::read_to_string("/proc/self/uid_map").ok()?.lines().find_map(|line| {
+        let mut numbers = line.split_whitespace().map(|word| word.parse::<u32>().ok());
+        let offset = user.checked_sub(numbers.next()??)?;
+        let outer = numbers.next()??.checked_add(offset)?;
+        (offset < numbers.next()??).then_some(outer)
+    })
 }
 
 /// Takes up the duties of an entrypoint, and connects to ivk's socket if that is within reach.
@@ -80,7 +91,7 @@ fn accept() -> io::Result<UnixStream> {
     loop {
         let socket = rustix::net::accept_with(stdin(), rustix::net::SocketFlags::CLOEXEC)?;
         // Otherwise any user in the container could act as the agent's.
-        if peer::is_outside_namespace(&socket) {
+        if matches!(peer::credentials(&socket), Some((0, _))) {
             agent::report();
             return Ok(socket.into());
         }
@@ -112,16 +123,29 @@ impl<'a> Channel<'a> {
     fn expect(&mut self, kind: Kind) -> io::Result<&[u8]> {
         self.inbox.expect(self.from, kind)
     }
+
+    /// Answers what ivk asks before it.
+    fn await_request(&mut self) -> io::Result<Request> {
+        loop {
+            let paths = match self.inbox.receive(self.from)? {
+                Some((Kind::Request, request)) => return Request::decode(request),
+                Some((Kind::LookUp, paths)) => message::decode_paths(paths)?,
+                Some(_) => return Err(malformed()),
+                None => return Err(io::ErrorKind::UnexpectedEof.into()),
+            };
+            let found: Vec<_> = paths.iter().map(|path| Found::at(path)).collect();
+            self.send(Kind::LookUp, &message::encode_found(&found))?;
+        }
+    }
 }
 
-fn serve(mut channel: Channel, stamp: Vec<u8>, life: Life) -> io::Result<()> {
-    let workspace = crate::sys::fs::status(places::WORKSPACE.as_ref(), crate::sys::fs::Follow::Yes)
-        .map(|it| Fingerprint::of(&it));
-    let (user, workspace) = (Owner::caller().user, workspace.unwrap_or_default());
-    channel.send(Kind::Hello, &Hello { protocol: PROTOCOL, stamp, user, workspace }.encode())?;
-    let request = Request::decode(channel.expect(Kind::Request)?)?;
+fn serve(mut channel: Channel, hello: &Hello, life: Life) -> io::Result<()> {
+    channel.send(Kind::Hello, &hello.encode())?;
+    let request = channel.await_request()?;
     let streams = Streams::decode(channel.expect(Kind::Start)?)?;
-    let handover = request.heir.map(|heir| (heir, birth::now()));
+    let root = Path::new(places::WORKSPACE);
+    let begin = |owner| Handover::begin(root, owner, hello.user, request.excluded.clone());
+    let handover = request.owner.map(begin);
     let mut job = match launch::start(&request, streams) {
         Ok(script) => Job::new(script, &mut channel),
         Err(error) => return conclude(&mut channel, Kind::Failed, error.to_string().as_bytes()),
@@ -131,13 +155,11 @@ fn serve(mut channel: Channel, stamp: Vec<u8>, life: Life) -> io::Result<()> {
     }
     let exit = job.run(life);
     let leftovers = job.into_outputs();
-    if let Some((heir, began)) = handover {
-        let refused = ownership::hand_over(places::WORKSPACE.as_ref(), began, heir);
-        if let Some(warning) = ownership::warning(&refused) {
-            // The user's terminal is raw.
-            let ending = if matches!(streams, Streams::Terminal(_)) { "\r\n" } else { "\n" };
-            channel.outbox.push(Kind::Stderr, warning.replace('\n', ending).as_bytes());
-        }
+    if let Some(handover) = handover {
+        // The user's terminal is raw.
+        let ending = if matches!(streams, Streams::Terminal(_)) { "\r\n" } else { "\n" };
+        let warnings = handover.chown_new_files(root).warnings().replace('\n', ending);
+        channel.outbox.push(Kind::Stderr, warnings.as_bytes());
     }
     let concluded = conclude(&mut channel, Kind::Exit, &encode_exit(exit?));
     // A daemon that the script left must not die of writing to a closed pipe.

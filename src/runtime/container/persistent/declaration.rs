@@ -75,7 +75,7 @@ pub struct Declaration {
 }
 
 impl Declaration {
-    pub fn of(context: &ExecutionContext) -> Result<Self> {
+    pub fn of(context: &ExecutionContext, source: &image::Source) -> Result<Self> {
         let config = &context.runtime.container;
         let volume = |it: &Volume| {
             [&it.source, &it.target]
@@ -89,15 +89,13 @@ impl Declaration {
         let mut ports = Vec::new();
         for port in &config.ports {
             let bindings = mounts::bindings(port)?.into_iter();
-            ports.extend(bindings.map(|it| {
-                [it.address, it.host, it.inside].join(":").trim_start_matches(':').to_owned()
-            }));
+            ports.extend(bindings.map(|it| [it.address, it.host, it.inside].join(":")));
         }
         volumes.sort_unstable();
         ports.sort_unstable();
         let workspace = context.invowkfile.directory.as_os_str().as_bytes().escape_ascii();
         let detail = json!({
-            "image": image::Source::of(context)?.image,
+            "image": source.name(),
             "workspace": workspace.to_string(),
             "volumes": volumes,
             "ports": ports,
@@ -116,9 +114,25 @@ impl Declaration {
         }
         let old =
             container.label(DETAIL_LABEL).and_then(|text| serde_json::from_str::<Value>(text).ok());
-        let Some(old) = old else { return Some("another program created it".into()) };
+        let Some(mut old) = old.filter(Value::is_object) else {
+            return Some("another program created it".into());
+        };
+        old["ports"] = with_addresses(&old["ports"]).into();
         let changes = self.detail.as_object()?.iter().filter(|(key, new)| old[key] != **new);
         let changes = changes.map(|(key, new)| format!("{key} changed from {} to {new}", old[key]));
-        Some(changes.collect::<Vec<_>>().join("; "))
+        Some(changes.collect::<Vec<_>>().join("; ")).filter(|changes| !changes.is_empty())
     }
+}
+
+/// Version 0.1.0 wrote no address for a port on every interface.
+fn with_addresses(ports: &Value) -> Vec<String> {
+    let ports = ports.as_array().into_iter().flatten().filter_map(Value::as_str);
+    let complete = |port: &str| match port.matches(':').count() {
+        0 => format!("0.0.0.0::{port}"),
+        1 => format!("0.0.0.0:{port}"),
+        _ => port.into(),
+    };
+    let mut ports: Vec<_> = ports.map(complete).collect();
+    ports.sort_unstable();
+    ports
 }

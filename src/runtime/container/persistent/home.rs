@@ -10,6 +10,7 @@ use crate::runtime::container::mounts::View;
 use crate::runtime::container::setup::Setup;
 use crate::runtime::container::sockets::{SocketPath, make_directory};
 use crate::runtime::container::{ContainerRuntime, places};
+use crate::sys::temp::Durability;
 use crate::sys::{dirs, temp, wait};
 use std::fs::{self, File, TryLockError};
 use std::io;
@@ -19,7 +20,21 @@ use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+/// Beside `layer`, and so out of the container's sight.
+const VERIFIED: &str = "verified";
+
 const PAUSE: Duration = Duration::from_millis(5);
+
+/// What was true of the running container when the engine was last asked.
+#[derive(PartialEq)]
+pub struct Verified {
+    /// The pid and the user of the agent's listener, as we see them.
+    pub agent: (i32, u32),
+    pub image_id: String,
+    /// The one that was asked for, or nothing.
+    pub platform: String,
+    pub engine: String,
+}
 
 #[derive(Clone)]
 pub struct Home(PathBuf);
@@ -78,15 +93,15 @@ impl Home {
         }
     }
 
-    pub fn furnish(&self, layer: &Layer, stamp: &str) -> Result<()> {
-        let furnish = || {
+    pub fn install(&self, layer: &Layer, stamp: &str) -> Result<()> {
+        let install = || {
             make_directory(&self.0, 0o700)?;
             make_directory(&self.layer(), 0o755)?;
             make_directory(&self.sockets(), 0o755)?;
-            make_directory(&self.inside(places::AGENT), 0o777)?;
+            make_directory(&self.inside(places::AGENT), 0o1777)?;
             layer.copy_to(&self.layer(), stamp)
         };
-        furnish().context(|| format!("cannot copy ivk to {}", self.0.display()))
+        install().context(|| format!("cannot copy ivk to {}", self.0.display()))
     }
 
     pub fn mounts(&self, view: &View) -> Result<[Mount; 2]> {
@@ -94,6 +109,24 @@ impl Home {
             view.mount(&self.layer(), places::LAYER, true)?,
             view.mount(&self.inside(places::AGENT), places::AGENT, false)?,
         ])
+    }
+
+    pub fn verified(&self) -> Option<Verified> {
+        let text = fs::read_to_string(self.0.join(VERIFIED)).ok()?;
+        let mut lines = text.splitn(5, '\n');
+        Some(Verified {
+            agent: (lines.next()?.parse().ok()?, lines.next()?.parse().ok()?),
+            image_id: lines.next()?.into(),
+            platform: lines.next()?.into(),
+            engine: lines.next()?.into(),
+        })
+    }
+
+    /// If this fails, the next run asks the engine again.
+    pub fn record(&self, verified: &Verified) {
+        let Verified { agent: (pid, user), image_id, platform, engine } = verified;
+        let text = format!("{pid}\n{user}\n{image_id}\n{platform}\n{engine}");
+        let _ = temp::replace_file(&self.0.join(VERIFIED), text.as_bytes(), Durability::Cache);
     }
 
     pub fn connect(&self) -> io::Result<UnixStream> {
@@ -105,8 +138,8 @@ impl Home {
         UnixStream::connect(&socket.path)
     }
 
-    pub fn connect_within(&self, patience: Duration) -> io::Result<UnixStream> {
-        let deadline = Instant::now() + patience;
+    pub fn connect_within(&self, timeout: Duration) -> io::Result<UnixStream> {
+        let deadline = Instant::now() + timeout;
         loop {
             match self.connect() {
                 Err(_) if Instant::now() < deadline => std::thread::sleep(PAUSE),
@@ -124,7 +157,7 @@ impl Home {
     }
 }
 
-/// The lock on a home. One that was never furnished is removed with it.
+/// The lock on a home. One that was never filled is removed with it.
 pub struct Turn(File, PathBuf);
 
 impl Drop for Turn {

@@ -1,24 +1,28 @@
 //! A container that is kept between runs, with our agent inside.
 //!
-//! A warm run never asks the engine anything. It connects to the agent's socket, and the greeting
-//! proves that the container is running, as declared, with this binary and this workspace. Any
-//! doubt sends the run the long way, through `inspect`.
+//! A warm run connects to the agent's socket, and the greeting proves that the container is
+//! running, as declared, with this binary and these mounts. Meanwhile the engine answers one
+//! question: which image the name means now. Any doubt sends the run the long way, through `inspect`.
 
 mod declaration;
 mod home;
 
+use super::connection::{ANSWER_TIMEOUT, Connection};
+use super::image::{self, Source};
 use super::layer::Layer;
-use super::mounts::View;
-use super::setup::{Delivery, Setback, Setup, full_name};
-use super::target::{PATIENCE, Target};
+use super::mounts::{self, View};
+use super::session::Session;
+use super::setup::{Delivery, Setup, StartError, full_name};
 use super::tunnel::Tunnel;
+use super::workspace::Workspace;
 use super::{ContainerRuntime, places, plain};
-use crate::engine::{Container, ContainerSpec, Exec};
+use crate::engine::{Container, ContainerSpec, Exec, ImageQuery};
 use crate::error::{Context, Error, Result};
 use crate::runtime::ExecutionContext;
+use crate::sys::peer;
 pub use declaration::Name;
 use declaration::{Declaration, Origin};
-use home::Home;
+use home::{Home, Verified};
 use std::time::Duration;
 
 const MANAGED: [&str; 2] = ["dev.invowk.managed", "dev.invowk.persistent"];
@@ -27,14 +31,15 @@ const LAYER_LABEL: &str = "dev.ivk.layer";
 const UPLOADED: &str = "uploaded";
 
 /// An agent that is silent for this long may be paused, which only the engine can tell.
-const WARM_PATIENCE: Duration = Duration::from_secs(1);
+const WARM_TIMEOUT: Duration = Duration::from_secs(1);
 /// How long the agent of a container that was just started gets to open its socket.
-const START_PATIENCE: Duration = Duration::from_secs(1);
+const START_TIMEOUT: Duration = Duration::from_secs(1);
 
 const IDLE_LOOP: &str = "trap exit TERM INT; while :; do sleep 3600 & wait $!; done";
 
 pub struct Persistent {
     name: Name,
+    source: Source,
     declaration: Declaration,
     /// `None` with no directory for it.
     home: Option<Home>,
@@ -47,28 +52,62 @@ impl Persistent {
     ) -> Result<Option<Self>> {
         let Some(name) = Name::of(context)? else { return Ok(None) };
         let home = Home::of(runtime, &name.text);
-        Ok(Some(Self { name, declaration: Declaration::of(context)?, home }))
+        let source = Source::of(context)?;
+        let declaration = Declaration::of(context, &source)?;
+        Ok(Some(Self { name, source, declaration, home }))
     }
 
+    /// A built image may take long to check, so that waits for [`Self::reach`].
     pub fn reach_warm(
         &self,
         runtime: &ContainerRuntime,
         context: &ExecutionContext,
-    ) -> Option<Target> {
-        let home = self.home.as_ref()?;
-        let socket = home.connect().ok()?;
-        let stamp = runtime.provisioner.layer().ok()??.stamp(&self.declaration.hash).ok()?;
-        let mut target = Target::greeted(&self.name.text, socket, None, WARM_PATIENCE).ok()?;
-        target.sockets = Some(home.sockets());
-        (target.is_current(&stamp) && target.sees(&context.invowkfile.directory)).then_some(target)
+    ) -> Option<Session> {
+        let Source::Named(image) = &self.source else { return None };
+        let verified = self.home.as_ref()?.verified()?;
+        let query = ImageQuery::send(&verified.engine, image).ok()?;
+        let session = self.greet_agent(runtime, context, &verified)?;
+        let current = query.answer().ok()?;
+        current.is_none_or(|image| image.id() == verified.image_id).then_some(session)
     }
 
-    pub fn reach(&self, setup: &Setup) -> Result<Target> {
+    fn greet_agent(
+        &self,
+        runtime: &ContainerRuntime,
+        context: &ExecutionContext,
+        verified: &Verified,
+    ) -> Option<Session> {
+        let home = self.home.as_ref()?;
+        let socket = home.connect().ok()?;
+        if peer::credentials(&socket)? != verified.agent
+            || image::platform(context).unwrap_or_default() != verified.platform
+        {
+            return None;
+        }
+        let stamp = runtime.provisioner.layer().ok()??.stamp(&self.declaration.hash).ok()?;
+        let mut connection =
+            Connection::greeted(&self.name.text, socket, None, WARM_TIMEOUT).ok()?;
+        connection.sockets = Some(home.sockets());
+        let workspace = Workspace::at_a_glance(&connection, &context.invowkfile.directory);
+        let is_right = connection.is_current(&stamp)
+            && workspace != Workspace::Other
+            && workspace.replaced_volume(&connection, context, None).ok()?.is_none();
+        is_right.then(|| Session::new(connection, None, true))
+    }
+
+    pub fn reach(&self, setup: &Setup) -> Result<Session> {
+        if matches!(self.source, Source::Built { .. })
+            && let Some(verified) = self.home.as_ref().and_then(Home::verified)
+            && setup.ensure_image()?.1.as_ref() == Some(&verified.image_id)
+            && let Some(session) = self.greet_agent(setup.runtime, setup.context, &verified)
+        {
+            return Ok(session);
+        }
         let _turn = self.home.as_ref().and_then(|home| home.wait_for_turn(setup.stop));
         let found = match self.inspect(setup)? {
             Some(container) => container,
             None => match self.create(setup)? {
-                Some(target) => return Ok(target),
+                Some(connection) => return Ok(Session::new(connection, None, true)),
                 None => {
                     self.inspect(setup)?.ok_or_else(|| self.error("was removed as it was made"))?
                 }
@@ -78,8 +117,12 @@ impl Persistent {
             return Err(self.error("is paused").hint(self.advice(setup, "unpause")));
         }
         match (MANAGED.iter().all(|label| found.label(label) == Some("true")), self.name.origin) {
-            (true, _) => self.reuse(setup, &found),
-            (false, Origin::Flag) if found.is_running() => Target::plain(setup, found.id()),
+            (true, _) => Ok(Session::new(self.reuse(setup, &found)?, None, true)),
+            (false, Origin::Flag) if found.is_running() => {
+                let connection = Connection::plain(setup, found.id())?;
+                let has_workspace = Workspace::of(&connection, setup)? != Workspace::Other;
+                Ok(Session::new(connection, None, has_workspace))
+            }
             (false, Origin::Flag) => {
                 Err(self.error("exists but is not running").hint(self.advice(setup, "start")))
             }
@@ -98,7 +141,7 @@ impl Persistent {
     }
 
     /// `None` if somebody else has just created it.
-    fn create(&self, setup: &Setup) -> Result<Option<Target>> {
+    fn create(&self, setup: &Setup) -> Result<Option<Connection>> {
         let config = setup.context.runtime.container.persistent.as_ref();
         if !config.is_some_and(|config| config.create_if_missing) {
             let hint = "set `persistent: create_if_missing: true` to have it created";
@@ -111,14 +154,16 @@ impl Persistent {
         declared.labels.push(("dev.invowk.command.source", self.name.origin.label().into()));
         declared.labels.extend(self.declaration.labels());
         setup.deliver(|delivery| {
-            let spec = self.equip(declared.clone(), delivery, &view).map_err(Setback::Layer)?;
+            let mut spec =
+                self.equip(declared.clone(), delivery, &view).map_err(StartError::Layer)?;
+            setup.mount_repository(&mut spec, delivery, &view);
             match setup.pulling(|| setup.client.create(&self.name.text, &spec))? {
-                Err(failure) if failure.message.contains("already in use") => return Ok(None),
-                created => created.map_err(|failure| setup.setback(failure, &spec))?,
+                Err(_) if self.inspect(setup)?.is_some() => return Ok(None),
+                created => created.map_err(|failure| setup.refusal(failure, &spec))?,
             }
             let started = self.start_new(setup, &spec, delivery);
             if started.is_err() {
-                let _ = setup.client.unstoppable(PATIENCE).remove(&self.name.text);
+                let _ = setup.client.unstoppable(ANSWER_TIMEOUT).remove(&self.name.text);
             }
             started.map(Some)
         })
@@ -135,7 +180,7 @@ impl Persistent {
             Delivery::Mounted(layer) => {
                 let home =
                     self.home.as_ref().ok_or_else(|| Error::new("there is no state directory"))?;
-                home.furnish(layer, &self.stamp(layer)?)?;
+                home.install(layer, &self.stamp(layer)?)?;
                 spec.mounts.extend(home.mounts(view)?);
                 home.path().display().to_string()
             }
@@ -154,32 +199,40 @@ impl Persistent {
         setup: &Setup,
         spec: &ContainerSpec,
         delivery: Delivery,
-    ) -> Result<Target, Setback> {
+    ) -> Result<Connection, StartError> {
         let name = &self.name.text;
         if let Delivery::Uploaded(layer) = delivery {
             setup.upload(name, layer, &self.stamp(layer)?)?;
         }
-        setup.client.start(name).map_err(|failure| setup.setback(failure, spec))?;
-        let target = match delivery {
-            Delivery::Mounted(_) => self.meet(setup, self.home.as_ref(), START_PATIENCE)?,
-            Delivery::Uploaded(_) => self.meet(setup, None, Duration::ZERO)?,
-            Delivery::Absent => Target::plain(setup, name)?,
+        setup.client.start(name).map_err(|failure| setup.refusal(failure, spec))?;
+        let connection = match delivery {
+            Delivery::Mounted(_) => self.connect(setup, self.home.as_ref(), true)?,
+            Delivery::Uploaded(_) => self.connect(setup, None, true)?,
+            Delivery::Absent => Connection::plain(setup, name)?,
         };
-        if !target.is_understood() {
-            return Err(Setback::Layer(Error::new(
+        if !connection.is_understood() {
+            return Err(StartError::Layer(Error::new(
                 "the provisioned binary is another version of ivk",
             )));
         }
-        match target.sees(&setup.context.invowkfile.directory) {
-            true => Ok(target),
-            false => Err(setup.blind_engine().into()),
+        match Workspace::of(&connection, setup)? {
+            Workspace::Other => Err(setup.blind_engine().into()),
+            _ => Ok(connection),
         }
     }
 
-    fn reuse(&self, setup: &Setup, found: &Container) -> Result<Target> {
+    fn reuse(&self, setup: &Setup, found: &Container) -> Result<Connection> {
         if let Some(change) = self.declaration.change_from(found) {
             let problem = format!("has a different runtime configuration: {change}");
-            return Err(self.error(&problem).hint(self.advice(setup, "rm -f")));
+            let hint = format!("declare it as it was made, or {}", self.how_to_remove(setup));
+            return Err(self.error(&problem).hint(hint));
+        }
+        self.check_image(setup, found)?;
+        // The engine would make a missing directory as root when it starts the container.
+        for volume in
+            setup.context.runtime.container.volumes.iter().filter(|it| mounts::is_path(it))
+        {
+            mounts::host_path(volume, &setup.context.invowkfile.directory)?;
         }
         let label = found.label(LAYER_LABEL).unwrap_or_default();
         // A label is no reason to write to a directory that is not of our making.
@@ -187,14 +240,43 @@ impl Persistent {
             Home::at(label.as_ref()).or_else(|| self.home.clone()).filter(|_| label != UPLOADED);
         let enter = |layer: Option<&Layer>| match layer {
             Some(layer) => self.resume(setup, found, layer, home.as_ref()),
-            None => Ok(self.start(setup, found).and_then(|()| Target::plain(setup, found.id()))?),
+            None => {
+                Ok(self.start(setup, found).and_then(|()| Connection::plain(setup, found.id()))?)
+            }
         };
-        let target = if label.is_empty() { enter(None)? } else { setup.provisioned(enter)? };
-        if !target.sees(&setup.context.invowkfile.directory) {
-            let problem = "has another directory than the project's as its workspace";
-            return Err(self.error(problem).hint(self.advice(setup, "restart")));
-        }
-        Ok(target)
+        let connection = if label.is_empty() { enter(None)? } else { setup.provisioned(enter)? };
+        let workspace = Workspace::of(&connection, setup)?;
+        let problem =
+            match workspace.replaced_volume(&connection, setup.context, Some(setup.stop))? {
+                Some(volume) => {
+                    format!("still has what `{}` was before it was replaced", volume.source)
+                }
+                None if workspace == Workspace::Other => {
+                    "has another directory than the project's as its workspace".into()
+                }
+                None => return Ok(connection),
+            };
+        let hint = format!("{}, or {}", self.advice(setup, "restart"), self.how_to_remove(setup));
+        Err(self.error(&problem).hint(hint))
+    }
+
+    /// A name that the engine no longer knows has not been given to another image.
+    fn check_image(&self, setup: &Setup, found: &Container) -> Result<()> {
+        let current = match &self.source {
+            Source::Named(name) => image::inspect(&setup.client, name)?.map(|it| it.id().into()),
+            Source::Built { .. } => setup.ensure_image()?.1,
+        };
+        let problem = if current.is_some_and(|id| id != found.image_id()) {
+            format!("runs an image that {} no longer names", self.source.name())
+        } else if let Some(platform) = image::platform(setup.context)
+            && let Some(own) = image::inspect(&setup.client, found.image_id())?
+            && !own.is_for(&platform)
+        {
+            format!("runs an image for {}, not {platform}", own.architecture())
+        } else {
+            return Ok(());
+        };
+        Err(self.error(&problem).hint(self.how_to_remove(setup)))
     }
 
     /// Meets a helper of this very layer, putting the layer in place first if it has changed.
@@ -204,10 +286,10 @@ impl Persistent {
         found: &Container,
         layer: &Layer,
         home: Option<&Home>,
-    ) -> Result<Target, Setback> {
+    ) -> Result<Connection, StartError> {
         let stamp = self.stamp(layer)?;
         if let Some(home) = home {
-            home.furnish(layer, &stamp).map_err(Setback::Layer)?;
+            home.install(layer, &stamp).map_err(StartError::Layer)?;
             // The links by which its mounts are spelled may have gone with the directory.
             View::new(&setup.client, Some(home.path()))
                 .workspace(&setup.context.invowkfile.directory)?;
@@ -216,18 +298,17 @@ impl Persistent {
             setup.upload(found.id(), layer, &stamp)?;
         }
         self.start(setup, found)?;
-        let patience = if found.is_running() { Duration::ZERO } else { START_PATIENCE };
-        let mut target = self.meet(setup, home, patience)?;
-        if !target.is_current(&stamp) {
+        let mut connection = self.connect(setup, home, !found.is_running())?;
+        if !connection.is_current(&stamp) {
             if home.is_none() {
                 setup.upload(found.id(), layer, &stamp)?;
             }
             // That job was started before the change, and the next is not.
-            target = self.meet(setup, home, patience)?;
+            connection = self.connect(setup, home, !found.is_running())?;
         }
-        match target.is_understood() {
-            true => Ok(target),
-            false => Err(Setback::Layer(self.error("holds another version of ivk"))),
+        match connection.is_understood() {
+            true => Ok(connection),
+            false => Err(StartError::Layer(self.error("holds another version of ivk"))),
         }
     }
 
@@ -240,27 +321,60 @@ impl Persistent {
     }
 
     /// A job from the agent if its socket works, else one that the engine starts.
-    fn meet(
+    fn connect(
         &self,
         setup: &Setup,
         home: Option<&Home>,
-        patience: Duration,
-    ) -> Result<Target, Setback> {
-        let name = &self.name.text;
+        has_just_started: bool,
+    ) -> Result<Connection, StartError> {
         if let Some(home) = home
-            && let Ok(socket) = home.connect_within(patience)
-            && let Ok(mut target) = Target::greeted(name, socket, Some(setup.stop), PATIENCE)
+            && let Some(connection) = self.connect_to_agent(setup, home, has_just_started)
         {
-            target.sockets = Some(home.sockets());
-            return Ok(target);
+            return Ok(connection);
         }
+        let name = &self.name.text;
         let exec = Exec { command: places::role("container-job", &["exec"]), ..Exec::default() };
-        let lost = |error: Error| Setback::Layer(error.hint(self.advice(setup, "restart")));
+        let lost = |error: Error| StartError::Layer(error.hint(self.advice(setup, "restart")));
         let started = setup.client.exec(name, &exec);
         let (_, streams) =
             started.map_err(|failure| lost(failure.while_trying("start ivk inside")))?;
         let tunnel = Tunnel::open(streams).context(|| "cannot start a thread")?;
-        Target::tunnelled(setup, name, &tunnel).map_err(|setback| lost(setback.into()))
+        let mut connection =
+            Connection::tunnelled(setup, name, &tunnel).map_err(|it| lost(it.into()))?;
+        let workspace = Workspace::at_a_glance(&connection, &setup.context.invowkfile.directory);
+        connection.sockets = home.filter(|_| workspace == Workspace::Bound).map(Home::sockets);
+        Ok(connection)
+    }
+
+    /// Any process of the container can listen in that directory. The agent is known by being the
+    /// container's first process, or by listening before any script has run.
+    fn connect_to_agent(
+        &self,
+        setup: &Setup,
+        home: &Home,
+        has_just_started: bool,
+    ) -> Option<Connection> {
+        let timeout = if has_just_started { START_TIMEOUT } else { Duration::ZERO };
+        let socket = home.connect_within(timeout).ok()?;
+        let container = self.inspect(setup).ok()??;
+        let agent = peer::credentials(&socket)?;
+        let is_agent = has_just_started
+            || container.pid() == Some(agent.0.into())
+            || home.verified().is_some_and(|known| known.agent == agent);
+        if !is_agent {
+            return None;
+        }
+        home.record(&Verified {
+            agent,
+            image_id: container.image_id().into(),
+            platform: image::platform(setup.context).unwrap_or_default(),
+            engine: setup.client.address().to_string(),
+        });
+        let greeted =
+            Connection::greeted(&self.name.text, socket, Some(setup.stop), ANSWER_TIMEOUT);
+        let mut connection = greeted.ok()?;
+        connection.sockets = Some(home.sockets());
+        Some(connection)
     }
 
     fn stamp(&self, layer: &Layer) -> Result<String> {
@@ -269,6 +383,11 @@ impl Persistent {
 
     fn error(&self, problem: &str) -> Error {
         Error::new(format!("persistent container `{}` {problem}", self.name.text))
+    }
+
+    fn how_to_remove(&self, setup: &Setup) -> String {
+        let engine = setup.client.kind();
+        format!("{} when `{engine} cp` has saved what you need of it", self.advice(setup, "rm -f"))
     }
 
     fn advice(&self, setup: &Setup, verb: &str) -> String {

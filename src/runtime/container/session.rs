@@ -1,0 +1,111 @@
+//! One script's stay in a container, and all that must end with it.
+
+use super::connection::Connection;
+use super::frames::{Kind, MAX_PAYLOAD};
+use super::fresh::FreshContainer;
+use super::message::{Forward, Request};
+use super::reclaim::{self, Reclaim};
+use super::sockets::RunSocket;
+use crate::engine::Engine;
+use crate::error::{Context, Error, Result};
+use crate::runtime::{ExecutionContext, TuiContext};
+use crate::sys::handle::HandleRef;
+use crate::sys::socket::LocalListener;
+use crate::{ssh, tui};
+use std::sync::Arc;
+
+pub struct Session {
+    pub connection: Connection,
+    /// `None` in a persistent container.
+    fresh: Option<FreshContainer>,
+    /// False in a container of the user's own that has something else as `/workspace`.
+    has_workspace: bool,
+    reclaim: Option<Reclaim>,
+    ssh: Option<(ssh::Server, RunSocket)>,
+    prompts: Option<RunSocket>,
+}
+
+impl Session {
+    pub fn new(connection: Connection, fresh: Option<FreshContainer>, has_workspace: bool) -> Self {
+        Self { connection, fresh, has_workspace, reclaim: None, ssh: None, prompts: None }
+    }
+
+    /// Readable if the engine goes, where the connection does not pass through it.
+    pub fn lifeline(&self) -> Option<HandleRef<'_>> {
+        self.fresh.as_ref()?.lifeline()
+    }
+
+    pub fn offer_host_ssh(&mut self, request: &mut Request) -> Result<()> {
+        let socket = self.run_socket()?.ok_or_else(|| {
+            Error::new("`enable_host_ssh` needs ivk in the container, and a socket shared with it")
+                .hint("use the static ivk with provisioning on, and an engine on this machine")
+        })?;
+        let server = ssh::Server::start(&socket.outside.path)?;
+        let variables = server.variables().into_iter().chain([(ssh::HOST_VARIABLE, "127.0.0.1")]);
+        request.variables.extend(variables.map(|(name, value)| format!("{name}={value}").into()));
+        request.forwards.push(forward(&socket, format!("{}=", ssh::PORT_VARIABLE)));
+        self.ssh = Some((server, socket));
+        Ok(())
+    }
+
+    /// The socket for the prompt server. With none, prompts draw on the container's own terminal.
+    pub fn offer_prompts(
+        &mut self,
+        request: &mut Request,
+        server: &TuiContext,
+    ) -> Result<Option<LocalListener>> {
+        let Some(socket) = self.run_socket()?.filter(|_| server.is_configured()) else {
+            return Ok(None);
+        };
+        let listener = socket.outside.listen().context(|| "cannot listen for prompts")?;
+        request.variables.push(format!("{}={}", tui::TOKEN_VARIABLE, server.token).into());
+        request.variables.push(format!("{}={}", tui::SOCKET_VARIABLE, socket.inside).into());
+        request
+            .forwards
+            .push(forward(&socket, format!("{}=http://127.0.0.1:", tui::ADDRESS_VARIABLE)));
+        self.prompts = Some(socket);
+        Ok(Some(listener))
+    }
+
+    /// Sends the request, having settled who gives the script's files to the caller.
+    pub fn submit(
+        &mut self,
+        mut request: Request,
+        context: &ExecutionContext,
+        engine: &Arc<Engine>,
+    ) -> Result<()> {
+        if self.has_workspace {
+            self.reclaim = reclaim::arrange(&mut request, &self.connection, context, engine);
+        }
+        let request = request.encode();
+        if request.len() > MAX_PAYLOAD {
+            let limit = MAX_PAYLOAD >> 20;
+            return Err(Error::new(format!(
+                "the script and its variables exceed the limit of {limit} MiB"
+            )));
+        }
+        self.connection.link.send(Kind::Request, &request);
+        Ok(())
+    }
+
+    fn run_socket(&self) -> Result<Option<RunSocket>> {
+        let socket = self.connection.sockets.as_deref().map(RunSocket::new).transpose();
+        socket.context(|| "cannot make a socket for the container")
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        // The container has to be running for this, and a fresh one ends with the connection.
+        self.reclaim.take().map(Reclaim::run);
+        self.connection.link.hang_up();
+        // Their sockets lie in the directory of a fresh container.
+        drop(self.ssh.take());
+        drop(self.prompts.take());
+        drop(self.fresh.take());
+    }
+}
+
+fn forward(socket: &RunSocket, variable: String) -> Forward {
+    Forward { socket: socket.inside.clone().into(), variable: variable.into() }
+}
