@@ -144,6 +144,25 @@ fn cycles() {
 }
 
 #[test]
+fn finite_data_under_a_recursive_definition() {
+    gives(&[
+        (
+            "#L: {n: int, rest: #L | *null}, a: #L & {n: 1, rest: #L & {n: 2}}",
+            r#"{"a":{"n":1,"rest":{"n":2,"rest":null}}}"#,
+        ),
+        (
+            "#L: {rest: #L | *{end: true}}, a: #L & {rest: #L & {rest: #L}}",
+            r#"{"a":{"rest":{"rest":{"rest":{"end":true}}}}}"#,
+        ),
+        (
+            "#T: {[string]: {_in: #T, out: _in & {}}}, a: #T & {b: _in: c: _in: {}}",
+            r#"{"a":{"b":{"out":{"c":{"out":{}}}}}}"#,
+        ),
+    ]);
+    refuses(&[("#L: {rest: #L & more}, more: {}, a: #L & {rest: {}}", "structural cycle")]);
+}
+
+#[test]
 fn matching_validators() {
     gives(&[
         ("a: 5 & matchN(1, [<3, >4]) & matchIf(>1, <9, 0)", r#"{"a":5}"#),

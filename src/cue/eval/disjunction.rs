@@ -166,12 +166,16 @@ impl<'a> Evaluator<'a> {
                     });
                     continue;
                 };
+                // Then a cycle is the fault of an earlier choice, which was no default.
+                let recurses_already =
+                    self.body(survivor.vertex).recursive.has_items() && !survivor.is_default();
                 for (chosen, choice) in fork.options.preferences().into_iter().zip(0..) {
                     let next = match self.candidate(original, survivor.choices, choice) {
                         Ok(next) => next,
                         // How far a recursive default unfolds is not specified.
                         Err(reason)
                             if chosen == Preference::Default
+                                && !recurses_already
                                 && matches!(reason.detail, Detail::Endless) =>
                         {
                             return Err(self.stop_at(reason));

@@ -207,7 +207,16 @@ impl<'a> Evaluator<'a> {
             target.followers.push(self.arena, Follower { vertex, origin });
             body.is_exposed.set(true);
         }
-        conjuncts.into_iter().try_for_each(|conjunct| self.add(vertex, conjunct.from(origin)))?;
+        // Data that was given for a part of an unfolded definition is data in a copy of that too.
+        let came_by_recursion = |conjunct: Conjunct<'a>| conjunct.context.origin.is_recursive;
+        let for_data = match is_recursive && target.conjuncts.iter().any(came_by_recursion) {
+            true => self.alloc(Origin { is_recursive: false, ..*origin }),
+            false => origin,
+        };
+        for conjunct in conjuncts {
+            let origin = if came_by_recursion(conjunct) { origin } else { for_data };
+            self.add(vertex, conjunct.from(origin))?;
+        }
         // A mere alias does not put what it names at the back of the queue.
         match body.early.last().filter(|_| target.is_alias()) {
             Some(task) => self.run(vertex, task),
