@@ -7,7 +7,7 @@ use super::io::Descriptors;
 use super::state::options::Options;
 use super::state::value::Value;
 use super::state::variables::{Attributes, IFS, OPTIND, PATH};
-use super::state::{Flow, Run, Shell, Unwind, show};
+use super::state::{Flow, OnLingering, Run, Shell, Unwind, show};
 use super::syntax::tree::Mode;
 use super::syntax::{Context, Input};
 use super::utility::Userland;
@@ -19,6 +19,8 @@ use crate::sys::{self, describe};
 use std::io;
 use crate::sys::handle::{Handle, HandleRef};
 use crate::sys::os_str::OsStringExt;
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 /// The highest descriptor that `sh` looks for among those that it was started with.
@@ -42,7 +44,9 @@ pub struct Invocation<'a> {
     pub tree: Option<&'a Tree>,
     /// Called when the script first does something that may take long. One that never does needs
     /// nobody to watch it.
-    pub on_lingering: Box<dyn FnOnce() + Send>,
+    pub on_lingering: OnLingering,
+    /// Marks those in the mailbox that come from the script itself, and are for its outermost shell.
+    pub sent_to_self: Arc<AtomicU64>,
 }
 
 impl Invocation<'_> {
@@ -51,6 +55,7 @@ impl Invocation<'_> {
             utilities: self.utilities,
             tree: self.tree.cloned(),
             on_lingering: Some(self.on_lingering).into(),
+            sent_to_self: self.sent_to_self,
             pid_is_foreign: !sys::owns_process(),
             ..Run::new(self.name, self.userland, self.mailbox)
         };
@@ -101,10 +106,24 @@ impl Run {
             started: Instant::now(),
             on_lingering: None.into(),
             mailbox: mailbox.clone(),
-            sent_to_self: 0.into(),
+            line_to_script: OnceLock::new(),
+            sent_to_self: Arc::default(),
             threads: 0.into(),
             segments: 0.into(),
             aborted: false.into(),
+        }
+    }
+
+    /// For a subshell in a copy of the process.
+    pub(super) fn for_copy(&self, mailbox: &Mailbox) -> Self {
+        Self {
+            utilities: self.utilities,
+            owns_process: true,
+            pid: self.pid,
+            pid_is_foreign: self.pid_is_foreign,
+            started: self.started,
+            line_to_script: self.line_to_script.clone(),
+            ..Self::new(&self.name, self.userland, mailbox)
         }
     }
 }

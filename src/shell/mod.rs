@@ -17,6 +17,7 @@ pub mod utility;
 pub use builtins::format::Directive;
 pub use exec::{record_script, resume};
 pub use invocation::{Invocation, parse_options, run_as_sh};
+pub use state::OnLingering;
+pub use state::computed::bash_banner;
 pub use state::options::Options;
 pub use syntax::{check, reads_arguments, saved};
-pub use state::computed::bash_banner;

@@ -9,6 +9,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::{Cell, UnsafeCell};
 use std::ptr::{self, null_mut};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 const ALIGNMENT: usize = 16;
 /// Larger blocks go to the system, which can move them without copying and gives them back.
@@ -90,6 +91,41 @@ static DEPOT: Mutex<Depot> = Mutex::new(Depot {
     has_started: false,
 });
 
+pub(super) fn hold_lock() -> impl Sized {
+    super::lock(&DEPOT)
+}
+
+static HELD: AtomicUsize = AtomicUsize::new(0);
+
+/// How many bytes this allocator has from the system. Zero where another one is in use.
+#[inline]
+pub fn held() -> usize {
+    HELD.load(Relaxed)
+}
+
+/// Counts a large block of the system's that has grown from `before` bytes to `size`.
+fn counted(block: *mut u8, before: usize, size: usize) -> *mut u8 {
+    if block.is_null() {
+        return refused();
+    }
+    HELD.fetch_add(size.wrapping_sub(before), Relaxed);
+    block
+}
+
+/// A caller that cannot do without the memory aborts, which would look like a crash.
+#[cold]
+fn refused() -> *mut u8 {
+    extern "C" fn give_up(_: i32) {
+        let message = b"ivk: out of memory: the process has reached the system's limit\n";
+        let _ = rustix::io::write(rustix::stdio::stderr(), message);
+        // SAFETY: takes no pointer.
+        unsafe { libc::_exit(2) }
+    }
+    // SAFETY: the handler only makes two system calls.
+    unsafe { libc::signal(libc::SIGABRT, give_up as extern "C" fn(i32) as usize) };
+    null_mut()
+}
+
 impl Depot {
     fn carve(&mut self, length: usize) -> Option<Fresh> {
         if !std::mem::replace(&mut self.has_started, true) {
@@ -112,7 +148,7 @@ impl Depot {
         if self.leftover.length == 0 {
             return self.carve(SLICE);
         }
-        // SAFETY: `Farewell` wrote the next leftover at the start of this one.
+        // SAFETY: `CacheReturn` wrote the next leftover at the start of this one.
         let next = unsafe { self.leftover.start.cast::<Fresh>().read() };
         Some(std::mem::replace(&mut self.leftover, next))
     }
@@ -135,6 +171,7 @@ fn map_region() -> Option<Fresh> {
             .cast::<u8>();
         let start = mapped.add(mapped.align_offset(HUGE_PAGE));
         let _ = madvise(start.cast(), REGION, Advice::LinuxHugepage);
+        HELD.fetch_add(REGION + HUGE_PAGE, Relaxed);
         Some(Fresh { start, length: REGION })
     }
 }
@@ -148,26 +185,36 @@ struct Bin {
 struct Cache {
     bins: [Bin; CLASSES],
     fresh: Cell<Fresh>,
-    is_first: Cell<bool>,
+    life: Cell<Life>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Life {
+    /// Nothing would return its cache yet.
+    New,
+    Running,
+    /// Its cache has been returned, but its last destructors still free memory.
+    Ending,
 }
 
 /// Returns a thread's cache to the depot when the thread ends.
-struct Farewell;
+struct CacheReturn;
 
 thread_local! {
     static CACHE: Cache = const {
         Cache {
             bins: [const { Bin { first: Cell::new(null_mut()), surplus: Cell::new(0) } }; CLASSES],
             fresh: Cell::new(Fresh::NONE),
-            is_first: Cell::new(false),
+            life: Cell::new(Life::New),
         }
     };
-    static FAREWELL: Farewell = const { Farewell };
+    static CACHE_RETURN: CacheReturn = const { CacheReturn };
 }
 
-impl Drop for Farewell {
+impl Drop for CacheReturn {
     fn drop(&mut self) {
         CACHE.with(|cache| {
+            cache.life.set(Life::Ending);
             let mut depot = super::lock(&DEPOT);
             for (class, bin) in cache.bins.iter().enumerate() {
                 depot.store(class, bin.first.replace(null_mut()));
@@ -188,7 +235,7 @@ impl Cache {
         let bin = &self.bins[class];
         let block = bin.first.get();
         if block.is_null() {
-            return self.take_new(class).unwrap_or(null_mut());
+            return self.take_new(class).unwrap_or_else(refused);
         }
         // SAFETY: a listed block is free, and holds the next one's address.
         bin.first.set(unsafe { (*block).next });
@@ -206,10 +253,10 @@ impl Cache {
         }
         let mut depot = super::lock(&DEPOT);
         // The first thread ends with the process, and a destructor would start the system's allocator.
-        self.is_first.set(self.is_first.get() || !depot.has_started);
-        if !self.is_first.get() {
-            let _ = FAREWELL.try_with(|_| ());
+        if !depot.has_started {
+            self.life.set(Life::Running);
         }
+        self.arrange_return();
         let list = depot.lists[class];
         if !list.is_null() {
             // SAFETY: the first block of a stored list leads to the next list.
@@ -230,9 +277,23 @@ impl Cache {
         // SAFETY: the caller is done with the block, which has room for a link.
         unsafe { (*block).next = bin.first.replace(block) };
         bin.surplus.set(bin.surplus.get() + size_of_class(class));
-        if bin.surplus.get() > KEPT {
-            bin.surplus.set(0);
-            super::lock(&DEPOT).store(class, bin.first.replace(null_mut()));
+        if bin.surplus.get() > KEPT || self.life.get() != Life::Running {
+            self.pass_on(class);
+        }
+    }
+
+    #[inline(never)]
+    fn pass_on(&self, class: usize) {
+        self.arrange_return();
+        let bin = &self.bins[class];
+        bin.surplus.set(0);
+        super::lock(&DEPOT).store(class, bin.first.replace(null_mut()));
+    }
+
+    fn arrange_return(&self) {
+        if self.life.get() == Life::New {
+            self.life.set(Life::Running);
+            let _ = CACHE_RETURN.try_with(|_| ());
         }
     }
 }
@@ -292,8 +353,11 @@ unsafe impl GlobalAlloc for Allocator {
         match origin_of(layout.size(), layout) {
             Origin::Class(class) => CACHE.with(|cache| cache.take(class)),
             Origin::Aligned(class) => take_aligned(class, layout.align()),
-            // SAFETY: the caller's promise.
-            Origin::System => with_huge_pages(unsafe { System.alloc(layout) }, layout.size()),
+            Origin::System => {
+                // SAFETY: the caller's promise.
+                let block = unsafe { System.alloc(layout) };
+                with_huge_pages(counted(block, 0, layout.size()), layout.size())
+            }
         }
     }
 
@@ -304,7 +368,10 @@ unsafe impl GlobalAlloc for Allocator {
             let (class, block) = match origin_of(layout.size(), layout) {
                 Origin::Class(class) => (class, block),
                 Origin::Aligned(class) => (class, block.cast::<*mut u8>().sub(1).read()),
-                Origin::System => return System.dealloc(block, layout),
+                Origin::System => {
+                    HELD.fetch_sub(layout.size(), Relaxed);
+                    return System.dealloc(block, layout);
+                }
             };
             CACHE.with(|cache| cache.give(class, block.cast()));
         }
@@ -314,7 +381,7 @@ unsafe impl GlobalAlloc for Allocator {
         // SAFETY: the caller's promise, and a block that is not null has this size.
         unsafe {
             if origin_of(layout.size(), layout) == Origin::System {
-                return System.alloc_zeroed(layout);
+                return counted(System.alloc_zeroed(layout), 0, layout.size());
             }
             let block = self.alloc(layout);
             if !block.is_null() {
@@ -328,9 +395,10 @@ unsafe impl GlobalAlloc for Allocator {
         // SAFETY: the caller's promise; both blocks hold the bytes copied.
         unsafe {
             match (origin_of(layout.size(), layout), origin_of(size, layout)) {
-                (Origin::System, Origin::System) => {
-                    with_huge_pages(System.realloc(block, layout, size), size)
-                }
+                (Origin::System, Origin::System) => with_huge_pages(
+                    counted(System.realloc(block, layout, size), layout.size(), size),
+                    size,
+                ),
                 (old, new) if old == new => block,
                 _ => {
                     let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));

@@ -25,6 +25,10 @@ pub fn owns_process() -> bool {
     OWNS_PROCESS.load(Ordering::Relaxed)
 }
 
+pub(super) fn hold_lock() -> impl Sized {
+    super::lock(&BINARY)
+}
+
 pub fn use_running_binary() {
     *super::lock(&BINARY) = Binary::Running;
 }

@@ -36,8 +36,7 @@ pub use identity::{claim_process, own_binary, owns_process, use_binary, use_runn
 pub use linux::{birth, init, notify};
 pub use os::errno::describe;
 pub use os::{
-    handle, machine, network, os_str, peer, pty, resources, socket, stream, suspend, terminal_lock,
-    wait,
+    fork, handle, machine, network, os_str, peer, pty, resources, socket, stream, suspend, terminal_lock, wait, witness,
 };
 
 use std::fs::File;

@@ -6,7 +6,7 @@
 use super::fs::{self, Access};
 use super::handle::HandleRef;
 use super::os;
-pub use super::os::child::{Child, group_of};
+pub use super::os::child::{Child, announce_ends, ended_child, group_of, reap_abandoned};
 use super::os_str::OsStrExt;
 use super::signal::{Signal, SignalSet};
 use std::ffi::OsStr;
@@ -62,6 +62,8 @@ pub enum Group {
     /// In our process group, so it reads the terminal and gets its Ctrl-C.
     Ours,
     Own,
+    /// In this group, or in its own if that has no member left.
+    Of(i32),
     /// In a session of its own, with no terminal.
     Detached,
     /// In a session of its own, whose controlling terminal is its stdin.

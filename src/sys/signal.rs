@@ -8,7 +8,8 @@ use super::os::signal::NAMES;
 pub use super::os::signal::die_by;
 use super::os::{self, Bell};
 use std::io;
-use std::sync::atomic::{AtomicU64, Ordering, fence};
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering, fence};
 use std::sync::{Arc, OnceLock};
 
 /// A signal, by this system's number for it.
@@ -35,6 +36,7 @@ impl Signal {
     pub const CONT: Self = Self::named("CONT");
     pub const STOP: Self = Self::named("STOP");
     pub const WINCH: Self = Self::named("WINCH");
+    pub const URG: Self = Self::named("URG");
     pub const ALRM: Self = Self::named("ALRM");
     pub const LAST: Self = Self(os::signal::LAST);
 
@@ -183,13 +185,20 @@ impl Mailbox {
     }
 }
 
-static PROCESS_MAILBOX: OnceLock<Mailbox> = OnceLock::new();
+/// Null, or a mailbox that is never freed. A copy of the process makes its own.
+static PROCESS_MAILBOX: AtomicPtr<Mailbox> = AtomicPtr::new(null_mut());
 static CHANGED: AtomicU64 = AtomicU64::new(0);
 static RECEIVED: AtomicU64 = AtomicU64::new(0);
 
 /// Where the signals that this process catches arrive.
 pub fn process_mailbox() -> &'static Mailbox {
-    PROCESS_MAILBOX.get_or_init(Mailbox::default)
+    if PROCESS_MAILBOX.load(Ordering::SeqCst).is_null() {
+        let made = Box::into_raw(Box::default());
+        let _ =
+            PROCESS_MAILBOX.compare_exchange(null_mut(), made, Ordering::SeqCst, Ordering::SeqCst);
+    }
+    // SAFETY: it is not null now, and is never freed.
+    unsafe { &*PROCESS_MAILBOX.load(Ordering::SeqCst) }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -218,6 +227,24 @@ pub fn route(signal: Signal, disposition: Disposition) -> bool {
     process_mailbox();
     CHANGED.fetch_or(signal.bit(), Ordering::SeqCst);
     os::signal::set_disposition(signal, disposition)
+}
+
+/// Catches those of these signals that would still end the process at once, so that its owner can
+/// tidy up first. That owner must read the mailbox.
+pub fn catch_unless_routed(signals: impl IntoIterator<Item = Signal>) {
+    let unrouted = signals.into_iter().filter(|&signal| !changed().contains(signal));
+    unrouted.for_each(|signal| _ = route(signal, Disposition::Catch));
+}
+
+/// For a copy of the process: nothing has come, and its parent's handlers are gone.
+pub(super) fn start_afresh(ignored: SignalSet, caught: SignalSet) {
+    PROCESS_MAILBOX.store(null_mut(), Ordering::SeqCst);
+    RECEIVED.store(0, Ordering::SeqCst);
+    let inherited = CHANGED.swap(ignored.0, Ordering::SeqCst);
+    for signal in SignalSet(inherited | ignored.0).without(Signal::PIPE).iter() {
+        os::signal::set_ignored(signal, ignored.contains(signal));
+    }
+    catch_unless_routed(caught.iter());
 }
 
 /// Lets [`route`] set a signal that our parent has ignored on our behalf.

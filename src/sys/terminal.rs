@@ -7,7 +7,7 @@
 use super::handle::{AsHandle, Handle, HandleRef};
 use super::lock;
 use super::os::modes::{self, Modes};
-pub use super::os::modes::{is_background, is_terminal, open, wait_for_foreground};
+pub use super::os::modes::{Foreground, is_background, is_terminal, open, wait_for_foreground};
 use super::relay::Sink;
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -55,6 +55,10 @@ struct Undo {
 
 static NEXT_KEY: AtomicU64 = AtomicU64::new(0);
 static TO_UNDO: Mutex<Vec<Undo>> = Mutex::new(Vec::new());
+
+pub(super) fn hold_lock() -> impl Sized {
+    lock(&TO_UNDO)
+}
 
 impl RawGuard {
     /// Keys that were typed ahead are kept.

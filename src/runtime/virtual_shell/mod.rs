@@ -2,6 +2,7 @@
 
 mod confinement;
 mod describe;
+mod watcher;
 
 use super::native::check_workdir;
 use super::script::{Interpreter, LoadedScript, SCRIPT_NAME, Strictness};
@@ -12,15 +13,9 @@ use super::{
 use crate::error::{Context, Error, Result};
 use crate::project::{Command, Invowkfile, RuntimeConfig};
 use crate::shell::files::Files;
-use crate::sys::process::Exit;
-use crate::sys::signal::{Mailbox, Signal};
-use crate::sys::supervise::{Ended, STOPPING, Supervisor, Tree};
 use crate::{shell, sys, utilities};
-use std::os::fd::AsFd;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
-use std::{io, thread};
 
 /// The embedded shell: `virtual`, and under a policy `virtual-sh`.
 pub struct VirtualRuntime {
@@ -66,52 +61,6 @@ impl VirtualRuntime {
     }
 }
 
-/// Runs the shell on this thread. Only once it lingers does another one start, to pass on signals
-/// and the deadline to it and its programs, and to take in its captured output.
-fn supervise(
-    supervisor: Supervisor,
-    run: impl FnOnce(&Mailbox, &Tree, Box<dyn FnOnce() + Send>) -> io::Result<Exit>,
-) -> io::Result<ExecutionResult> {
-    let (mailbox, tree, watcher) =
-        (Mailbox::default(), Tree::default(), Arc::new(Mutex::new(None)));
-    let (its_mailbox, its_tree, place) = (mailbox.clone(), tree.clone(), watcher.clone());
-    let start_watcher = move || {
-        let started = watch(supervisor, its_mailbox.clone(), its_tree);
-        *sys::lock(&place) = Some(started.inspect_err(|_| its_mailbox.post(Signal::KILL)));
-    };
-    let exit = run(&mailbox, &tree, Box::new(start_watcher))?;
-    let Some((running, thread)) = sys::lock(&watcher).take().transpose()? else {
-        return Ok(ExecutionResult::of(exit, None));
-    };
-    drop(running);
-    let ended = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-    Ok(ExecutionResult::of(exit, ended))
-}
-
-type Watcher = thread::JoinHandle<io::Result<Option<Ended>>>;
-
-/// The thread watches until the pipe is closed.
-fn watch(
-    mut supervisor: Supervisor,
-    mailbox: Mailbox,
-    tree: Tree,
-) -> io::Result<(io::PipeWriter, Watcher)> {
-    let (ended, running) = io::pipe()?;
-    let thread = thread::Builder::new().spawn(move || {
-        let deliver = |signal| {
-            // First, so that the shell does not go on when the program that it waits for dies.
-            mailbox.post(signal);
-            if STOPPING.contains(&signal) || signal == Signal::KILL {
-                tree.signal(signal);
-            }
-        };
-        supervisor.wait(&[ended.as_fd()], deliver).inspect_err(|_| deliver(Signal::KILL))?;
-        supervisor.finish(&tree);
-        Ok(supervisor.ended())
-    })?;
-    Ok((running, thread))
-}
-
 /// The options that the script's `interpreter` or `#!` line, and `strict`, give the shell.
 fn options(script: &LoadedScript, runtime: &RuntimeConfig) -> Result<shell::Options> {
     // The old `virtual` reads another program's `#!` as a comment.
@@ -126,7 +75,8 @@ fn options(script: &LoadedScript, runtime: &RuntimeConfig) -> Result<shell::Opti
         asked.add_errexit();
     }
     let words: Vec<_> = asked.args.iter().map(String::as_bytes).collect();
-    shell::parse_options(asked.name().as_bytes(), &words).map_err(|why| Error::new(format!("{refusal}: {why}")))
+    shell::parse_options(asked.name().as_bytes(), &words)
+        .map_err(|why| Error::new(format!("{refusal}: {why}")))
 }
 
 /// Fails if the embedded shell would refuse this script of this command.
@@ -172,7 +122,7 @@ impl Runtime for VirtualRuntime {
             return Ok(ExecutionResult::exited(signal.status()));
         }
         context.io.with_captures(|streams, captures| {
-            let run = |mailbox: &Mailbox, tree: &Tree, on_lingering| {
+            let run = |reach: &watcher::Script, on_lingering| {
                 let invocation = shell::Invocation {
                     name: SCRIPT_NAME.as_bytes(),
                     arguments: context.args.iter().map(|arg| arg.as_bytes().into()).collect(),
@@ -185,13 +135,15 @@ impl Runtime for VirtualRuntime {
                     streams: streams.map(Some),
                     userland: utilities::userland(),
                     utilities: self.utilities,
-                    mailbox,
-                    tree: Some(tree),
+                    mailbox: &reach.mailbox,
+                    sent_to_self: reach.sent_to_self.clone(),
+                    tree: Some(&reach.tree),
                     on_lingering,
                 };
                 invocation.run(&script.text)
             };
-            supervise(supervisor.reading(captures), run).context(|| "cannot run the embedded shell")
+            watcher::supervise(supervisor.reading(captures), run)
+                .context(|| "cannot run the embedded shell")
         })
     }
 

@@ -1,9 +1,9 @@
-//! `wait`, `jobs`, `disown` and `kill`.
+//! `wait`, `jobs`, `fg`, `bg`, `disown` and `kill`.
 
 use super::declare::invalid_name;
 use super::flags::Flags;
 use super::trap::{list_signals, signal_named};
-use super::{Outcome, Words, failed, misused, print_line};
+use super::{Failure, Outcome, Words, failed, misused, print_line};
 use crate::shell::exec::{Job, Process};
 use crate::shell::state::options::Options;
 use crate::shell::state::value::integer;
@@ -11,20 +11,18 @@ use crate::shell::state::{Shell, show};
 use crate::shell::syntax::{Context, is_name};
 use crate::sys::describe;
 use crate::sys::fs::Errno;
+use crate::sys::handle::AsHandle;
 use crate::sys::process::{Exit, group_of};
 use crate::sys::signal::{Disposition, Signal, probe, route};
+use crate::sys::stream;
+use crate::sys::terminal::Foreground;
 use std::io;
+use std::sync::Arc;
 
-/// The pids that `%1`, `%%`, `%name` or a number stands for.
-fn pids(shell: &Shell, word: &[u8]) -> Outcome<Vec<i32>> {
-    let Some(name) = word.strip_prefix(b"%") else {
-        let pid = integer(word).and_then(|pid| i32::try_from(pid).ok());
-        return pid.map_or_else(
-            || failed(format!("`{}` is neither a pid nor a job", show(word))),
-            |pid| Ok(vec![pid]),
-        );
-    };
-    let mut jobs = shell.jobs.all.iter().rev().filter_map(|job| Some((job, job.text.as_deref()?)));
+/// The job that `%1`, `%%` or `%name` stands for.
+fn job_named<'a>(shell: &'a Shell, word: &[u8]) -> Outcome<&'a Arc<Job>> {
+    let name = word.strip_prefix(b"%").unwrap_or(word);
+    let mut jobs = shell.jobs.all.iter().rev().filter_map(|job| Some((job, job.listed_text()?)));
     let found = match (name, integer(name)) {
         (b"" | b"%" | b"+", _) => jobs.next(),
         (b"-", _) => jobs.take(2).last(),
@@ -34,9 +32,18 @@ fn pids(shell: &Shell, word: &[u8]) -> Outcome<Vec<i32>> {
         }),
         _ => jobs.find(|(_, text)| text.starts_with(name)),
     };
-    match found {
-        Some((job, _)) => Ok(job.processes.iter().map(|process| process.pid).collect()),
-        None => Err(super::Failure::Message(127, format!("{}: no such job", show(word)).into())),
+    let missing = || Failure::Message(127, format!("{}: no such job", show(word)).into());
+    found.map(|(job, _)| job).ok_or_else(missing)
+}
+
+/// The pids that a job's name or a number stands for.
+fn pids(shell: &Shell, word: &[u8]) -> Outcome<Vec<i32>> {
+    if word.starts_with(b"%") {
+        return Ok(job_named(shell, word)?.processes.iter().map(|process| process.pid).collect());
+    }
+    match integer(word).and_then(|pid| i32::try_from(pid).ok()) {
+        Some(pid) => Ok(vec![pid]),
+        None => failed(format!("`{}` is neither a pid nor a job", show(word))),
     }
 }
 
@@ -54,8 +61,9 @@ pub fn wait(shell: &mut Shell, words: Words<'_>) -> Outcome {
     let status_of = |job: &Job| job.exit(pipefail).map_or(127, Exit::status);
     if flags.has(b'n') {
         let pids = all_pids(shell, flags.operands)?;
-        let ended = shell
-            .wait_for_job(&|job| job.text.is_some() && (pids.is_empty() || has_any(job, &pids)))?;
+        let ended = shell.wait_for_job(&|job| {
+            job.is_outstanding() && (pids.is_empty() || has_any(job, &pids))
+        })?;
         let Some(job) = ended.map(|index| shell.jobs.all.remove(index)) else { return Ok(127) };
         if let Some((name, last)) = flags.value(b'p').zip(job.processes.last()) {
             if !is_name(name) {
@@ -69,7 +77,7 @@ pub fn wait(shell: &mut Shell, words: Words<'_>) -> Outcome {
         return misused("-p needs -n");
     }
     while flags.operands.is_empty()
-        && let Some(index) = shell.wait_for_job(&|job| job.text.is_some())?
+        && let Some(index) = shell.wait_for_job(&Job::is_outstanding)?
     {
         shell.jobs.all.remove(index);
     }
@@ -82,7 +90,7 @@ pub fn wait(shell: &mut Shell, words: Words<'_>) -> Outcome {
         }
         status = shell.wait_for_job(&|job| has_any(job, &pids))?.map_or(127, |index| {
             // It can be waited for again, but is no longer listed.
-            shell.jobs.all[index].text = None;
+            shell.jobs.all[index].mark_awaited();
             status_of(&shell.jobs.all[index])
         });
     }
@@ -94,10 +102,20 @@ pub fn jobs(shell: &mut Shell, words: Words<'_>) -> Outcome {
     let chosen = all_pids(shell, flags.operands)?;
     shell.jobs.reap();
     let listed: Vec<_> =
-        shell.jobs.all.iter().filter_map(|job| Some((job, job.text.as_deref()?))).collect();
+        shell.jobs.all.iter().filter_map(|job| Some((job, job.listed_text()?))).collect();
     for (index, &(job, text)) in listed.iter().enumerate() {
-        let (exit, pid) = (job.exit(false), job.processes[0].pid);
+        let exit = job.exit(shell.state.options.has(Options::PIPEFAIL));
         if flags.has(b'r') && exit.is_some() || !chosen.is_empty() && !has_any(job, &chosen) {
+            continue;
+        }
+        // A job's end is reported once, even by a subshell.
+        exit.inspect(|_| job.mark_reported());
+        let pid = job.processes[0].pid;
+        if flags.has(b'p') {
+            // A bare pid reads as a running job's. A failed one's is there for `wait` to be given.
+            if exit != Some(Exit::Code(0)) {
+                print_line(shell, &[pid.to_string().as_bytes()])?;
+            }
             continue;
         }
         let state = match exit {
@@ -106,23 +124,43 @@ pub fn jobs(shell: &mut Shell, words: Words<'_>) -> Outcome {
             Some(exit) => format!("Done({})", exit.status()),
         };
         let mark = ["+", "-"].get(listed.len() - 1 - index).unwrap_or(&" ");
-        let start = format!(
-            "[{}] {mark} {}{state:24}",
-            job.number,
-            if flags.has(b'l') { format!("{pid} ") } else { String::new() }
-        );
-        if flags.has(b'p') {
-            print_line(shell, &[pid.to_string().as_bytes()])?
-        } else {
-            print_line(shell, &[start.as_bytes(), text])?
-        };
+        let pid = if flags.has(b'l') { format!("{pid} ") } else { String::new() };
+        print_line(shell, &[format!("[{}] {mark} {pid}{state:24}", job.number).as_bytes(), text])?;
     }
-    // A job's end is reported once.
-    let level = shell.state.level;
-    let reported =
-        shell.jobs.all.iter_mut().filter(|job| job.level == level && job.exit(false).is_some());
-    reported.for_each(|job| job.text = None);
     Ok(0)
+}
+
+/// The job for `fg` or `bg`, and its process group.
+fn controlled_job(shell: &Shell, words: Words<'_>) -> Outcome<(Arc<Job>, i32)> {
+    let name = match Flags::parse(words, "")?.operands {
+        [] => &b"%%"[..],
+        [name] => *name,
+        _ => return misused("it takes one job"),
+    };
+    let job = job_named(shell, name)?;
+    match job.group.filter(|_| job.level == shell.state.level) {
+        Some(group) => Ok((job.clone(), group)),
+        None => failed(format!("{}: this shell did not start it under `set -m`", show(name))),
+    }
+}
+
+pub fn background(shell: &mut Shell, words: Words<'_>) -> Outcome {
+    shell.jobs.reap();
+    let (_, group) = controlled_job(shell, words)?;
+    send(shell, Some(Signal::CONT), -group)?;
+    Ok(0)
+}
+
+pub fn foreground(shell: &mut Shell, words: Words<'_>) -> Outcome {
+    let (job, group) = controlled_job(shell, words)?;
+    print_line(shell, &[job.listed_text().unwrap_or_default()])?;
+    shell.settle_output()?;
+    let _terminal = (!shell.run.pid_is_foreign).then(|| Foreground::give_to(group));
+    // It may have ended already.
+    let _ = send(shell, Some(Signal::CONT), -group);
+    shell.wait_for_job(&|other| other.group == job.group)?;
+    job.mark_awaited();
+    Ok(job.exit(shell.state.options.has(Options::PIPEFAIL)).map_or(127, Exit::status))
 }
 
 pub fn disown(shell: &mut Shell, words: Words<'_>) -> Outcome {
@@ -153,12 +191,14 @@ pub fn kill(shell: &mut Shell, words: Words<'_>) -> Outcome {
     if targets.is_empty() {
         return misused("it needs a pid or a job");
     }
-    shell.flush();
+    shell.settle_output()?;
     shell.jobs.reap();
     let mut status = 0;
     for target in targets {
         let pids = pids(shell, target)
             .or_else(|_| failed(format!("{}: no such process or job", show(target))))?;
+        let job = target.starts_with(b"%").then(|| job_named(shell, target).ok()).flatten();
+        let pids = job.and_then(|job| job.group).map_or(pids, |group| vec![-group]);
         let sent: Vec<_> = pids.into_iter().map(|pid| send(shell, signal, pid)).collect();
         if let Some(Err(error)) = sent.last().filter(|_| sent.iter().all(Result::is_err)) {
             shell.warn(format_args!("kill: {}: {}", show(target), describe(error)));
@@ -170,17 +210,25 @@ pub fn kill(shell: &mut Shell, words: Words<'_>) -> Outcome {
 
 /// With no signal it only checks that one could be sent.
 fn send(shell: &Shell, signal: Option<Signal>, pid: i32) -> io::Result<()> {
-    if let Some(substitution) = shell.substitutions.iter().find(|worker| worker.id() == pid) {
+    if let Some(substitution) = shell.substitutions.iter().find(|worker| worker.id == pid) {
         return substitution.signal(signal);
+    } else if let Some(pending) = shell.signals_of_subshell(pid) {
+        signal.into_iter().for_each(|signal| pending.set(pending.get().with(signal)));
+        return Ok(());
     }
     let own_child = processes(shell).filter(|process| process.pid == pid).last();
     match (signal, own_child) {
         // Its number may be another process's by now.
         (_, Some(child)) if child.exit().is_some() => Err(Errno::SRCH.into()),
         (Some(signal), Some(_)) => signal.send(pid),
+        (Some(signal), None) if leads_running_job(shell, pid.wrapping_neg()) => signal.send(pid),
         (Some(signal), None) => send_to_other(shell, signal, pid),
         (None, _) => probe(pid),
     }
+}
+
+fn leads_running_job(shell: &Shell, group: i32) -> bool {
+    shell.jobs.all.iter().any(|job| job.group == Some(group) && !job.has_ended())
 }
 
 fn processes(shell: &Shell) -> impl Iterator<Item = &Process> {
@@ -197,6 +245,9 @@ fn send_to_other(shell: &Shell, signal: Signal, pid: i32) -> io::Result<()> {
         if !run.owns_process || uncatchable || route(signal, Disposition::Catch) {
             shell.signal_script(signal);
         }
+    } else if let Some(line) = run.line_to_script.get().filter(|_| pid == run.pid && signal.kills())
+    {
+        stream::write(line.as_handle(), &[signal.number() as u8]).map_err(|_| Errno::SRCH)?;
     } else if own_group && (!run.owns_process || run.pid_is_foreign || confined) {
         processes(shell)
             .filter(|job| job.exit().is_none())

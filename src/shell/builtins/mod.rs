@@ -108,11 +108,12 @@ const fn program(name: &'static str, run: fn(&mut Shell, Words<'_>) -> Outcome) 
 }
 
 /// Sorted by name.
-static BUILTINS: [Builtin; 52] = [
+static BUILTINS: [Builtin; 54] = [
     special(".", flow::source),
     special(":", |_, _| Ok(0)),
     program("[", test::bracket),
     regular("alias", alias::alias),
+    regular("bg", jobs::background),
     special("break", |shell, words| flow::leave_loops(shell, words, Unwind::Break)),
     regular("builtin", lookup::builtin),
     regular("caller", inspect::caller),
@@ -132,6 +133,7 @@ static BUILTINS: [Builtin; 52] = [
     special("exit", flow::exit),
     special("export", declare::export),
     program("false", |_, _| Ok(1)),
+    regular("fg", jobs::foreground),
     regular("getopts", getopts::getopts),
     regular("hash", lookup::hash),
     regular("jobs", jobs::jobs),

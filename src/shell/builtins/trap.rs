@@ -8,6 +8,7 @@ use crate::shell::state::signals::{Event, FOR_EVERYONE};
 use crate::shell::state::value::integer;
 use crate::shell::state::{Shell, show};
 use crate::sys::signal::{Disposition, Signal, route};
+use crate::sys::witness::Witness;
 
 pub fn signal_named(name: &[u8]) -> Option<Signal> {
     let bare = name.get(3..).filter(|_| name[..3].eq_ignore_ascii_case(b"SIG")).unwrap_or(name);
@@ -88,7 +89,7 @@ pub fn trap(shell: &mut Shell, words: Words<'_>) -> Outcome {
 }
 
 /// Makes the real signal reach the shell. Gives `false` if it was ignored from the start.
-fn prepare_process(shell: &Shell, event: Event, action: Option<&[u8]>) -> bool {
+fn prepare_process(shell: &mut Shell, event: Event, action: Option<&[u8]>) -> bool {
     if !shell.run.owns_process {
         return true;
     }
@@ -102,9 +103,9 @@ fn prepare_process(shell: &Shell, event: Event, action: Option<&[u8]>) -> bool {
         }
         // A failed write tells us of a lost reader, and the other two cannot be caught.
         (Event::Signal(Signal::PIPE | Signal::KILL | Signal::STOP), _) => return true,
-        (Event::Signal(signal), Some([]))
-            if shell.is_the_process() && signal != Signal::CHLD && !signal.kills() =>
-        {
+        // The shell needs these itself.
+        (Event::Signal(signal @ (Signal::CHLD | Witness::NEWS)), _) => (signal, Disposition::Catch),
+        (Event::Signal(signal), Some([])) if shell.is_the_process() && !signal.kills() => {
             (signal, Disposition::Ignore)
         }
         (Event::Signal(signal), None) if shell.is_the_process() && !signal.kills() => {
@@ -116,7 +117,15 @@ fn prepare_process(shell: &Shell, event: Event, action: Option<&[u8]>) -> bool {
         }
         _ => return true,
     };
-    route(disposition.0, disposition.1)
+    let (signal, disposition) = disposition;
+    let is_routed = route(signal, disposition);
+    let must_tell_apart =
+        FOR_EVERYONE.contains(signal) && action.is_some_and(|action| !action.is_empty());
+    if is_routed && must_tell_apart && shell.is_the_process() && shell.witness.is_none() {
+        // Without one, each such signal counts as the whole group's.
+        shell.witness = Witness::start(FOR_EVERYONE).ok();
+    }
+    is_routed
 }
 
 fn print_traps(shell: &Shell, names: Words<'_>) -> Outcome {

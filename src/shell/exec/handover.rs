@@ -1,6 +1,6 @@
 //! Hands a subshell, or a script file, to a new process of our own binary.
 //!
-//! Forking would copy a library caller's locks without its threads. So the state goes down a pipe
+//! This is how a job starts where the process cannot be copied. The state goes down a pipe
 //! instead: a few numbers, and shell text that declares the variables, aliases and functions.
 
 use super::program::Launch;
@@ -16,7 +16,7 @@ use crate::shell::syntax::tree::Mode;
 use crate::shell::syntax::{Context, Input};
 use crate::shell::utility::Userland;
 use crate::sys::fs::{Errno, base_name};
-use crate::sys::process::{Child, Exit, Spawn};
+use crate::sys::process::{Child, Exit, Group, Spawn};
 use crate::sys::record::{Reader, Writer};
 use crate::sys::signal::{SignalSet, reclaim};
 use std::io;
@@ -71,6 +71,7 @@ fn write_state(record: &mut Writer, state: &State) {
         descriptors: _,
         // A subshell in a process of its own has no use for its parent's.
         loops: _,
+        stand_in_pid: _,
         random: _,
         substitution_status: _,
         status_before_trap: _,
@@ -107,7 +108,12 @@ pub fn record_script(
 }
 
 impl Shell {
-    pub(super) fn start_subshell(&self, script: &[u8], line: u32) -> io::Result<Child> {
+    pub(super) fn start_subshell(
+        &self,
+        script: &[u8],
+        line: u32,
+        group: Group,
+    ) -> io::Result<Child> {
         let mut record = self.header(self.run.pid, &self.run.name);
         let mut declarations = set_arguments(self.arguments.iter());
         for slot in self.sorted_variables() {
@@ -142,7 +148,7 @@ impl Shell {
         write_state(&mut record, &self.state);
         record.number(self.status).text(function.map_or(b"", |id| self.commands.name(id.0)));
         write_script(&mut record, script, self.commands.name(self.current_file().0), line);
-        self.hand_over(&record, false)
+        self.hand_over(&record, false, group)
     }
 
     /// Runs a file that the kernel would not: it has no `#!`, or names a shell that is not there.
@@ -178,7 +184,7 @@ impl Shell {
             .for_each(|option| options.set(option, true));
         let mut record = self.header(0, path);
         write_new_shell(&mut record, arguments, options, &script, path);
-        self.hand_over(&record, true)
+        self.hand_over(&record, true, Group::Ours)
     }
 
     /// A `pid` of zero makes it a shell of its own.
@@ -195,14 +201,22 @@ impl Shell {
         record
     }
 
-    fn hand_over(&self, record: &Writer, with_environment: bool) -> io::Result<Child> {
+    fn hand_over(
+        &self,
+        record: &Writer,
+        with_environment: bool,
+        group: Group,
+    ) -> io::Result<Child> {
         use std::os::unix::ffi::OsStrExt;
         let carrier = crate::sys::stream::holding(&record.0)?;
         let number = self.state.descriptors.first_free(3..)?;
         let highest = self.state.descriptors.iter().map(|(open, _)| *open).fold(number, u32::max);
         let environment: Vec<_> = self.environment().filter(|_| with_environment).collect();
         let os = |bytes| <std::ffi::OsStr as OsStrExt>::from_bytes(bytes);
-        let spawn = Spawn::helper("subshell")?.arg(number.to_string()).arg(highest.to_string());
+        let spawn = Spawn::helper("subshell")?
+            .arg(number.to_string())
+            .arg(highest.to_string())
+            .group(group);
         let spawn = spawn.env(environment.iter().map(|(name, value)| (os(*name), os(value))));
         self.start(&self.inheriting(spawn)?.descriptor(number as i32, Some(carrier.as_fd())))
     }

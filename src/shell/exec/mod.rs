@@ -4,9 +4,12 @@ mod assign;
 mod command_traps;
 mod condition;
 mod control;
+mod fork;
 mod function;
 mod handover;
+mod job_table;
 mod jobs;
+mod memory;
 mod network;
 mod pipeline;
 mod program;
@@ -21,7 +24,7 @@ mod worker;
 
 pub use command_traps::trap_bit;
 pub use handover::{record_script, resume};
-pub use jobs::{Job, Jobs, Process};
+pub use job_table::{Job, Jobs, Process};
 pub use pipeline::PendingStages;
 pub use program::{External, Launch, Programs};
 pub use stack::{BORROWED, Stack};
@@ -146,6 +149,9 @@ impl Shell {
         if self.turns == TURNS_ALONE {
             self.turns = 0;
             self.let_others_run();
+        }
+        if crate::sys::allocator::held() > self.memory_allowed {
+            self.check_memory()?;
         }
         self.handle_signals()
     }

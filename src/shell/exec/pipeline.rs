@@ -34,7 +34,7 @@ enum Outcome {
 impl Shell {
     #[inline(never)]
     pub(super) fn run_pipeline(&mut self, stages: &Arc<[Command]>) -> Flow {
-        self.flush();
+        self.settle_output()?;
         let statuses = match self.state.options.has(Options::LASTPIPE) {
             true => self.run_last_stage_here(stages)?,
             false => self.run_stages(stages, 0..stages.len(), None)?,
@@ -130,6 +130,9 @@ impl Shell {
         }
         let mut launch = Launch::Leave(None);
         let flow = self.handle_signals().and_then(|()| match &stages[index] {
+            command if self.forks_subshells() => {
+                self.fork_subshell(command).map(|child| launch = Launch::Leave(Some(child)))
+            }
             Command::Simple(simple) => {
                 self.launch_simple(simple, &mut launch).and_then(|()| self.handle_signals())
             }

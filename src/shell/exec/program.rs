@@ -11,10 +11,12 @@ use crate::shell::syntax::tree::Mode;
 use crate::shell::utility::Utility;
 use crate::sys::fs::{Access, Errno};
 use crate::sys::process::{Child, Spawn};
+use crate::sys::supervise::Tree;
 use crate::sys::{self, describe};
 use std::ffi::OsStr;
 use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::time::Duration;
 
 /// What becomes of a host program once it is found.
 pub enum Launch {
@@ -147,6 +149,7 @@ impl Shell {
     }
 
     pub fn run_found(&mut self, found: External, words: &[&[u8]], launch: &mut Launch) -> Flow {
+        self.settle_output()?;
         let (status, reason) = match found {
             External::Utility(utility) => return self.run_utility(utility, words, launch),
             External::Program(program) => match self.launch_program(&program, words, launch) {
@@ -161,6 +164,9 @@ impl Shell {
                 }
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {
                     (127, "its interpreter was not found".into())
+                }
+                Err(error) if is_shortage(&error) => {
+                    return self.cannot_start(show(words[0]), &error);
                 }
                 Err(error) => (126, describe(&error)),
             },
@@ -188,6 +194,10 @@ impl Shell {
         launch: &mut Launch,
     ) -> io::Result<()> {
         let replaces = matches!(launch, Launch::Replace) && self.may_become(program);
+        if replaces {
+            // The program would not know this child.
+            self.witness = None;
+        }
         let spawn = Spawn::new(
             OsStr::from_bytes(program),
             words.iter().map(|word| OsStr::from_bytes(word)),
@@ -260,14 +270,28 @@ impl Shell {
             .tied_to_us())
     }
 
+    /// A child that another thread is starting has a copy of all our descriptors for a moment, and
+    /// meanwhile a program that we have just written counts as busy.
     pub(super) fn start(&self, spawn: &Spawn<'_>) -> io::Result<Child> {
-        self.run.tree.as_ref().map_or_else(|| spawn.start(), |tree| tree.start(spawn))
+        const LONGEST_PAUSE: Duration = Duration::from_millis(512);
+        let mut pause = Duration::from_micros(250);
+        loop {
+            match self.run.tree.as_ref().map_or_else(|| spawn.start(), |tree| tree.start(spawn)) {
+                Err(error)
+                    if error.kind() == io::ErrorKind::ExecutableFileBusy
+                        && pause <= LONGEST_PAUSE => {}
+                started => return started,
+            }
+            self.sleep(pause, Patience::Fatal)?;
+            pause *= 2;
+        }
     }
 
     pub(super) fn wait_for_program(&mut self, child: &mut Child) -> u8 {
         let ended =
             child.descriptor().and_then(|ended| self.wait_readable(ended, Patience::Program));
         self.jobs.reap();
+        self.run.tree.iter().for_each(Tree::tidy);
         match ended {
             Err(error) if crate::shell::state::signals::is_interruption(&error) => {
                 self.interrupted_status()
@@ -281,4 +305,12 @@ impl Shell {
     pub fn interrupted_status(&self) -> u8 {
         self.interruption(Patience::None).map_or(1, sys::signal::Signal::status)
     }
+}
+
+/// Whether the system lacks processes, memory or descriptors, whatever the program.
+fn is_shortage(error: &io::Error) -> bool {
+    matches!(
+        Errno::from_io_error(error),
+        Some(Errno::AGAIN | Errno::NOMEM | Errno::MFILE | Errno::NFILE)
+    )
 }

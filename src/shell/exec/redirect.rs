@@ -87,6 +87,9 @@ impl Shell {
             let words = text.iter().collect::<Vec<_>>().join(&b' ');
             return Ok(Err((words, io::Error::other("ambiguous redirect"))));
         }
+        if mode.is_some() && text.bytes != b"/dev/null" {
+            self.settle_output()?;
+        }
         let source = match (mode, &text.bytes[..]) {
             (Some(_), path) if let Some(endpoint) = Endpoint::named(path) => {
                 self.connect(endpoint).map(Some)

@@ -119,6 +119,11 @@ impl Shell {
         }
     }
 
+    /// Runs the only command of a forked subshell.
+    pub(super) fn run_as_last(&mut self, command: &Command) -> Flow {
+        self.run_line(command, Self::run_last)
+    }
+
     fn run_last(&mut self, command: &Command) -> Flow {
         match command {
             Command::Sequence(commands) if let Some((last, before)) = commands.split_last() => {
@@ -180,6 +185,7 @@ impl Shell {
         }
         let action = trap.action.clone();
         self.state.set_trap(Event::Exit, None);
+        let flow = self.settle_output().and(flow);
         self.handle_signals()?;
         self.state.running_traps |= trap_bit(Event::Exit);
         let ended = survive(self.run_trap(&action)).and(flow);

@@ -3,7 +3,7 @@
 use super::survive;
 use crate::shell::io::{Collector, Stream};
 use crate::shell::state::options::Options;
-use crate::shell::state::signals::Patience;
+use crate::shell::state::signals::{Patience, is_interruption};
 use crate::shell::state::value::MAX_LENGTH;
 use crate::shell::state::variables::Mark;
 use crate::shell::state::{Flow, Shell, State, Unwind};
@@ -56,6 +56,7 @@ impl Shell {
         self.displaced.truncate(displaced);
         self.state.descriptors.clear();
         self.release_outbox();
+        self.pass_output_to_parent();
         self.jobs.disown_level(self.state.level);
         let checkpoint = self.checkpoints.pop().expect("a subshell was entered");
         while self.outer_arguments.len() > checkpoint.outer_arguments {
@@ -68,6 +69,7 @@ impl Shell {
         if flow == Err(Unwind::Abort) {
             return Err(Unwind::Abort);
         }
+        self.fail_if_output_lost()?;
         Ok(std::mem::replace(&mut self.status, checkpoint.status))
     }
 
@@ -85,6 +87,7 @@ impl Shell {
         copy.provided = self.provided.clone();
         copy.frames = self.frames[..checkpoint.frames].to_vec();
         copy.is_worker = true;
+        copy.jobs = self.jobs.seen_from_below(checkpoint.state.level);
         copy.file = self.file;
         copy.status = checkpoint.status;
         copy.line = self.line;
@@ -97,9 +100,44 @@ impl Shell {
     #[inline(never)]
     pub(super) fn run_subshell(&mut self, command: &Command) -> Flow {
         self.enter_subshell();
-        let flow = self.execute(command);
-        let status = self.leave_subshell(flow)?;
+        let status = self.complete_subshell(command, Self::execute)?;
         self.conclude(status)
+    }
+
+    /// Runs the subshell that has just been entered, leaves it, and gives its status.
+    #[inline]
+    fn complete_subshell(
+        &mut self,
+        command: &Command,
+        run: fn(&mut Self, &Command) -> Flow,
+    ) -> Flow<u8> {
+        if self.forks_subshells() && !is_file_content(command) {
+            let child = self.fork_subshell(command);
+            self.leave_subshell(Ok(()))?;
+            return child
+                .map(|mut child| self.wait_for_program(&mut child))
+                .inspect_err(|_| self.status = 2);
+        }
+        let flow = run(self, command);
+        self.leave_subshell(flow)
+    }
+
+    /// `$BASHPID`. For a subshell that is not a process, it is a number that only `kill` knows.
+    pub fn subshell_pid(&self) -> i32 {
+        if self.is_outermost() {
+            return std::process::id() as i32;
+        }
+        let pid = self.state.stand_in_pid.get().unwrap_or_else(super::worker::new_stand_in_pid);
+        self.state.stand_in_pid.set(Some(pid));
+        pid
+    }
+
+    /// The pending signals of the subshell, this one or one around it, that has this stand-in pid.
+    pub fn signals_of_subshell(&self, pid: i32) -> Option<&Cell<SignalSet>> {
+        let outer =
+            self.checkpoints.iter().map(|checkpoint| (&checkpoint.state, &checkpoint.signals));
+        let mut all = outer.chain([(&self.state, &self.signals)]);
+        all.find(|(state, _)| state.stand_in_pid.get() == Some(pid)).map(|(_, signals)| signals)
     }
 
     /// `$( )`: the output, without NUL bytes and trailing newlines.
@@ -109,14 +147,15 @@ impl Shell {
         self.enter_subshell();
         self.state.descriptors.set(1, Some(Stream::collected_by(collector.clone())));
         let line = self.line;
-        let flow = self.run_substituted(command);
-        let status = self.leave_subshell(flow);
+        let mut status = self.complete_subshell(command, Self::run_substituted);
         self.line = line;
         // Background jobs may still hold the pipe.
-        while let Some(reader) = collector.reader().filter(|_| status.is_ok())
-            && self.wait_readable(reader.as_fd(), Patience::Utility).is_ok()
-        {
-            collector.drain();
+        while let Some(reader) = collector.reader().filter(|_| status.is_ok()) {
+            match self.wait_readable(reader.as_fd(), Patience::Utility) {
+                Ok(()) => collector.drain(),
+                Err(error) if is_interruption(&error) => break,
+                Err(error) => status = self.cannot_start("a command substitution", &error),
+            }
         }
         self.captures.pop();
         let status = status?;
@@ -165,4 +204,9 @@ impl Shell {
             _ => self.execute(command),
         }
     }
+}
+
+/// Whether it may be the `< file` of `$(< file)`, which only the shell itself can run.
+fn is_file_content(command: &Command) -> bool {
+    matches!(command, Command::Simple(simple) if simple.words.is_empty() && simple.assignments.is_empty())
 }

@@ -8,13 +8,12 @@ use crate::shell::state::{Flow, Shell, Unwind, show};
 use crate::shell::utility::{Call, Caller, Input, Output, Program, Stop, Utility};
 use crate::sys::fs::Errno;
 use crate::sys::signal::Signal;
-use crate::sys::wait::PollFlags;
 use crate::sys::{describe, lock, wait};
 use std::cell::{OnceCell, RefCell};
 use std::io::{self, BufRead, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 impl Shell {
     pub(super) fn run_utility(
@@ -153,8 +152,7 @@ impl Caller for Lender<'_> {
     }
 
     fn sleep(&self, duration: Duration) -> io::Result<()> {
-        let deadline = Instant::now().checked_add(duration);
-        self.shell.borrow().wait_for(&[], PollFlags::IN, deadline, Patience::Utility).map(drop)
+        self.shell.borrow().sleep(duration, Patience::Utility)
     }
 
     fn wait_readable(&self, descriptor: BorrowedFd<'_>) -> io::Result<()> {

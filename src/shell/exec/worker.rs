@@ -6,12 +6,14 @@ use crate::shell::state::signals::{Patience, is_interruption};
 use crate::shell::state::{Flow, Shell, Unwind};
 use crate::shell::syntax::tree::Detached;
 use crate::sys::fs::Errno;
+use crate::sys::process::Group;
 use crate::sys::signal::{Mailbox, Signal};
 use crate::sys::{describe, stream};
+use std::fmt::Display;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::thread::JoinHandle;
 
 const STACK_SIZE: usize = 2 << 20;
@@ -22,20 +24,22 @@ const MAX_WORKERS: usize = 256;
 type Work = Box<dyn FnOnce(&mut Shell) -> Flow<Vec<u8>> + Send>;
 
 pub struct Worker {
-    number: u64,
+    /// What stands for it in `$!`.
+    pub id: i32,
     mailbox: Mailbox,
     /// Readable once the thread has ended.
     ended: OwnedFd,
     thread: JoinHandle<Flow<Vec<u8>>>,
 }
 
-impl Worker {
-    /// What stands for it in `$!`. No process has so high a pid.
-    pub fn id(&self) -> i32 {
-        const FIRST: u64 = 1 << 30;
-        (FIRST + self.number % FIRST) as i32
-    }
+/// A number for a subshell that is not a process. No process has so high a pid.
+pub(super) fn new_stand_in_pid() -> i32 {
+    const FIRST: u32 = 1 << 30;
+    static MADE: AtomicU32 = AtomicU32::new(0);
+    (FIRST + MADE.fetch_add(1, Ordering::Relaxed) % FIRST) as i32
+}
 
+impl Worker {
     /// With no signal it only checks that the worker still runs.
     pub fn signal(&self, signal: Option<Signal>) -> io::Result<()> {
         if self.thread.is_finished() {
@@ -57,8 +61,8 @@ impl Shell {
         if self.run.aborted.load(Ordering::Relaxed) {
             return Err(Errno::CANCELED.into());
         }
-        static NUMBERS: AtomicU64 = AtomicU64::new(0);
-        let (number, mailbox) = (NUMBERS.fetch_add(1, Ordering::Relaxed), Mailbox::default());
+        let id = new_stand_in_pid();
+        let mailbox = Mailbox::default();
         let (ended, open_until_then) = stream::pipe()?;
         let mut shell = self.copy_at(checkpoint, mailbox.clone());
         self.checkpoints[checkpoint].fatal_signals().for_each(|signal| mailbox.post(signal));
@@ -71,8 +75,8 @@ impl Shell {
             shell.run.threads.fetch_sub(1, Ordering::Relaxed);
             statuses
         })?;
-        self.workers.borrow_mut().push((number, mailbox.clone()));
-        Ok(Worker { number, mailbox, ended, thread })
+        self.workers.borrow_mut().push((id, mailbox.clone()));
+        Ok(Worker { id, mailbox, ended, thread })
     }
 
     /// No signal ends this wait: one that should has been passed to the worker.
@@ -81,7 +85,7 @@ impl Shell {
         if waited.is_err() {
             worker.mailbox.post(Signal::KILL);
         }
-        self.workers.get_mut().retain(|(number, _)| *number != worker.number);
+        self.workers.get_mut().retain(|(id, _)| *id != worker.id);
         let statuses =
             worker.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         statuses.inspect_err(|_| self.status = 2).map_err(|_| Unwind::Abort)
@@ -97,6 +101,7 @@ impl Shell {
             worker.mailbox.post(Signal::KILL);
             let _ = worker.thread.join();
         }
+        self.witness = None;
     }
 
     /// `<( )` and `>( )`: gives the name of a pipe that is open until the command ends.
@@ -112,13 +117,14 @@ impl Shell {
         started.or_else(|error| self.cannot_start("a process substitution", &error))
     }
 
-    /// A worker that was refused for a limit ends the script, which has said why.
-    pub(super) fn cannot_start<T>(&mut self, what: &str, error: &io::Error) -> Flow<T> {
-        if is_interruption(error) {
-            self.status = 2;
-            return Err(Unwind::Abort);
+    /// Ends the whole script, as an empty value or a missing stage would give a wrong result.
+    /// A start that was refused for a limit has said why.
+    pub(super) fn cannot_start<T>(&mut self, what: impl Display, error: &io::Error) -> Flow<T> {
+        if !is_interruption(error) {
+            self.abort(format_args!("cannot start {what}: {}", describe(error)));
         }
-        self.error(format!("cannot start {what}: {}", describe(error)))
+        self.status = 2;
+        Err(Unwind::Abort)
     }
 
     /// One that reads may outlive the script, so it needs a process. One that writes has no use
@@ -128,17 +134,18 @@ impl Shell {
         command: &Arc<Detached>,
         reads: bool,
     ) -> Flow<io::Result<Arc<Stream>>> {
-        if reads {
-            return match Stream::pipe() {
-                Ok((reader, writer)) => {
-                    let child = self.start_detached(command, Some(reader), None)?;
-                    Ok(child.map(|child| self.add_job(vec![child], None)).map(|()| writer))
-                }
-                Err(error) => Ok(Err(error)),
+        if reads || self.forks_subshells() {
+            let (reader, writer) = match Stream::pipe() {
+                Ok(pipe) => pipe,
+                Err(error) => return Ok(Err(error)),
             };
+            let (ours, theirs) =
+                if reads { (writer, [Some(reader), None]) } else { (reader, [None, Some(writer)]) };
+            let child = self.start_detached(command, theirs, Group::Ours)?;
+            return Ok(child.map(|child| self.add_job(vec![child], None, None)).map(|()| ours));
         }
         for worker in self.substitutions.extract_if(.., |worker| worker.thread.is_finished()) {
-            self.workers.get_mut().retain(|(number, _)| *number != worker.number);
+            self.workers.get_mut().retain(|(id, _)| *id != worker.id);
         }
         let command = command.command.clone();
         let started = self.start_writer(move |shell| {
@@ -146,7 +153,7 @@ impl Shell {
             shell.run_exit_trap(flow).or_else(ended_alone).map(|()| vec![shell.status])
         })?;
         Ok(started.map(|(reader, worker)| {
-            self.state.last_job = Some(worker.id());
+            self.state.last_job = Some(worker.id);
             self.substitutions.push(worker);
             reader
         }))
@@ -154,7 +161,7 @@ impl Shell {
 
     /// The status of the `<( )` that one of these numbers stands for, if any does.
     pub fn wait_for_substitution(&mut self, ids: &[i32]) -> Flow<Option<u8>> {
-        let worker = self.substitutions.extract_if(.., |worker| ids.contains(&worker.id())).next();
+        let worker = self.substitutions.extract_if(.., |worker| ids.contains(&worker.id)).next();
         worker.map_or(Ok(None), |worker| Ok(self.join(worker)?.pop()))
     }
 
@@ -163,6 +170,7 @@ impl Shell {
         &mut self,
         work: impl FnOnce(&mut Self) -> Flow<Vec<u8>> + Send + 'static,
     ) -> Flow<io::Result<(Arc<Stream>, Worker)>> {
+        self.settle_output()?;
         self.let_others_run();
         self.enter_subshell();
         let started = Stream::pipe().and_then(|(reader, writer)| {

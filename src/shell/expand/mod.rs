@@ -294,7 +294,9 @@ impl Shell {
         };
         self.recycle(text);
         Ok(match &word.compiled {
-            Some(kept) if kept.get().is_none() => Matcher::Kept(kept.get_or_init(|| pattern)),
+            Some(kept) if kept.get().is_none() => {
+                Matcher::Kept(crate::sys::fork::get_or_init(kept, || pattern))
+            }
             _ => Matcher::Made(pattern.into()),
         })
     }

@@ -153,7 +153,7 @@ impl Shell {
     pub fn special_number(&self, letter: u8) -> Option<i64> {
         match letter {
             b'#' => Some(self.arguments.len() as i64),
-            b'?' => Some(self.status.into()),
+            b'?' => Some(self.settled_status().into()),
             b'$' => Some(self.run.pid.into()),
             b'!' => self.state.last_job.map(i64::from),
             _ => None,

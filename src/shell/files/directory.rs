@@ -51,7 +51,7 @@ impl Directory {
     /// Where it was when first asked. That serves the policy, since a script can move a directory
     /// neither out of the roots nor to or from a protected place.
     pub(super) fn first_physical(&self) -> Option<&[u8]> {
-        self.first_physical.get_or_init(|| self.physical().ok()).as_deref()
+        crate::sys::fork::get_or_init(&self.first_physical, || self.physical().ok()).as_deref()
     }
 }
 

@@ -10,7 +10,7 @@ use crate::shell::state::value::MAX_LENGTH;
 use crate::sys::fs::Errno;
 use crate::sys::lock;
 use crate::sys::stream::{self, Peeker, try_read};
-use crate::sys::wait::PollFlags;
+use crate::sys::wait::Source;
 use std::io;
 use std::os::fd::BorrowedFd;
 use std::time::Instant;
@@ -71,7 +71,7 @@ impl Shell {
             self.check_interruption(Patience::Utility)?;
             self.flush();
             buffer = lock(&stream.buffer);
-            match self.refill(stream, source, nature, &mut buffer)? {
+            match self.refill(stream, source, nature, line.len(), &mut buffer)? {
                 Refill::Ahead => {}
                 Refill::Byte(byte) if Some(byte) == request.delimiter => {
                     return Ok(LineEnd::Delimiter);
@@ -81,7 +81,7 @@ impl Shell {
                 Refill::NothingYet => {
                     drop(buffer);
                     if self
-                        .wait_for(&[source], PollFlags::IN, request.deadline, Patience::None)?
+                        .wait_for(&[Source::readable(source)], request.deadline, Patience::None)?
                         .is_none()
                     {
                         return Ok(LineEnd::Deadline);
@@ -97,6 +97,7 @@ impl Shell {
         stream: &Stream,
         source: BorrowedFd<'_>,
         nature: Nature,
+        line_length: usize,
         buffer: &mut Buffer,
     ) -> io::Result<Refill> {
         if !buffer.rest().is_empty() {
@@ -106,12 +107,28 @@ impl Shell {
         stream.settle(buffer);
         // Background jobs that share a pipe must each get different lines.
         let alone = buffer.lines > LINES_BEFORE_PEEKING && !self.jobs.may_share_input();
+        // No writer could keep so long a line whole among several readers.
+        let is_long = line_length > stream::ATOMIC_WRITE;
         let read = match nature {
             Nature::File => {
                 buffer.data.reserve(block);
                 Some(stream::read_more(source, &mut buffer.data)?)
             }
-            Nature::Pipe if alone && let Ok(read) = peek(source, buffer) => read,
+            Nature::Pipe
+                if (alone || is_long)
+                    && let Ok(read) = peek(source, buffer) =>
+            {
+                read
+            }
+            // A device such as /dev/zero, where a byte more or less is nobody's loss.
+            Nature::Other
+                if is_long && stream::position(source).is_ok() && !stream.is_terminal() =>
+            {
+                buffer.data.resize(BLOCK, 0);
+                let read = try_read(source, &mut buffer.data);
+                buffer.data.truncate(read.as_ref().map_or(0, |read| read.unwrap_or(0)));
+                read?
+            }
             Nature::Pipe | Nature::Other => {
                 let mut byte = [0];
                 match try_read(source, &mut byte)? {
@@ -135,7 +152,7 @@ impl Shell {
                     // The writer may have died of a signal that is on its way to us too.
                     Some(0) => return self.check_interruption(Patience::Utility).map(|()| 0),
                     Some(read) => return Ok(read),
-                    None => self.wait_for(&[source], PollFlags::IN, None, Patience::Utility)?,
+                    None => self.wait_readable(source, Patience::Utility)?,
                 },
                 None => return stream.end_of_stand_in().map(|_| 0),
             };

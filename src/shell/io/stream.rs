@@ -91,7 +91,7 @@ impl Stream {
         Self::new(descriptor.into(), Nature::of(kind).into(), StandIn::None, Vec::new())
     }
 
-    pub(super) fn inherited(descriptor: OwnedFd) -> Arc<Self> {
+    pub fn inherited(descriptor: OwnedFd) -> Arc<Self> {
         let stream = Self::new(descriptor.into(), OnceLock::new(), StandIn::None, Vec::new());
         stream.shared.store(true, Ordering::Relaxed);
         stream

@@ -44,7 +44,7 @@ impl Roots {
     }
 
     fn resolved(&self) -> &Paths {
-        self.resolved.get_or_init(|| {
+        crate::sys::fork::get_or_init(&self.resolved, || {
             let Paths { roots, kept, anchors, own } = &self.given;
             let mut resolver = Resolver::default();
             let kept = resolver.resolve_all(kept);

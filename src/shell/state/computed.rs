@@ -130,7 +130,7 @@ impl Shell {
                 frames().map(|frame| number(frame.called_from_line)).chain(outermost(number(0))),
             ),
             Computed::SubshellLevel => number(self.state.level),
-            Computed::Pid => number(std::process::id()),
+            Computed::Pid => Value::Number(self.subshell_pid().into()),
             Computed::User => number(resources::user()),
             Computed::EffectiveUser => number(resources::effective_user()),
             Computed::Hostname => Value::Text(resources::host_name()),

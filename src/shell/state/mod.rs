@@ -19,15 +19,17 @@ use super::io::{Collector, Descriptors, Displaced, Outbox};
 use super::syntax::tree::Function;
 use super::syntax::{CommandId, Context, Slot};
 use super::utility::{Regex, Userland, Utility};
+use crate::sys::handle::Handle;
 use crate::sys::signal::{Mailbox, SignalSet};
 use crate::sys::supervise::Tree;
+use crate::sys::witness::Witness;
 use names::Names;
 use options::Options;
 use signals::Traps;
 use std::cell::{Cell, RefCell};
 use std::fmt::Display;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 use value::Value;
 use variables::Variables;
@@ -54,6 +56,9 @@ pub enum Unwind {
 
 pub type Flow<T = ()> = Result<T, Unwind>;
 
+/// It may give a pipe from which it posts signals to the script: see [`Run::line_to_script`].
+pub type OnLingering = Box<dyn FnOnce() -> Option<Arc<Handle>> + Send>;
+
 /// What stays the same for a script and all of its subshells.
 pub struct Run {
     pub userland: &'static dyn Userland,
@@ -68,11 +73,14 @@ pub struct Run {
     /// Whether `$$` is a library's caller, which no signal of ours may reach.
     pub pid_is_foreign: bool,
     pub started: Instant,
-    pub on_lingering: Mutex<Option<Box<dyn FnOnce() + Send>>>,
+    pub on_lingering: Mutex<Option<OnLingering>>,
     /// Where the script's signals arrive.
     pub mailbox: Mailbox,
+    /// For its forked subshells, where `$$` is a process that runs other things too: a signal's
+    /// number that is written here reaches the script alone.
+    pub line_to_script: OnceLock<Arc<Handle>>,
     /// Those in the mailbox that the script has sent to itself.
-    pub sent_to_self: AtomicU64,
+    pub sent_to_self: Arc<AtomicU64>,
     /// How many workers, and how many extra stacks, are in use.
     pub threads: AtomicUsize,
     pub segments: AtomicUsize,
@@ -99,6 +107,8 @@ pub struct State {
     pub tested: u32,
     /// `$!`
     pub last_job: Option<i32>,
+    /// `$BASHPID` of a subshell that is not a process, once it has been asked for.
+    pub stand_in_pid: Cell<Option<i32>>,
     pub random: Cell<u32>,
     /// What was assigned to `SECONDS`, less the time that had passed.
     pub seconds: i64,
@@ -125,6 +135,7 @@ impl State {
             loops: 0,
             tested: 0,
             last_job: None,
+            stand_in_pid: Cell::default(),
             random: Cell::new(0),
             seconds: 0,
             statuses: Vec::new(),
@@ -138,6 +149,7 @@ impl State {
     /// The few ways in which any subshell differs from its parent.
     pub fn descend(&mut self) {
         self.level += 1;
+        self.stand_in_pid.take();
         self.random.set(0);
         self.status_before_trap = None;
         self.running_traps &= !super::exec::trap_bit(signals::Event::Exit);
@@ -239,8 +251,14 @@ pub struct Shell {
     /// This thread's signals, and those of them that the current subshell has yet to act on.
     pub mailbox: Mailbox,
     pub signals: Cell<SignalSet>,
-    /// The mailboxes of the threads that this one has started, by their workers' numbers.
-    pub workers: RefCell<Vec<(u64, Mailbox)>>,
+    /// The mailboxes of the threads that this one has started, by their workers' ids.
+    pub workers: RefCell<Vec<(i32, Mailbox)>>,
+    /// Of the pending signals, those that went to all of the script, and so to a utility too.
+    pub widespread: Cell<SignalSet>,
+    /// Tells which those are, once the process has a trap for which it matters.
+    pub witness: Option<Witness>,
+    /// What the process may hold before the limit on memory is looked at again.
+    pub memory_allowed: usize,
 }
 
 impl Shell {
@@ -284,6 +302,9 @@ impl Shell {
             mailbox,
             signals: Cell::default(),
             workers: RefCell::default(),
+            widespread: Cell::default(),
+            witness: None,
+            memory_allowed: 0,
         }
     }
 

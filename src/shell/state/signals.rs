@@ -1,12 +1,14 @@
 //! Traps, and what a signal means to a shell whose subshells and utilities are not processes.
 //!
-//! A terminal or a timeout signals every process of a script. So when INT, QUIT, TERM or HUP
-//! comes from outside, each subshell and the running utility get it too, and each acts on it as
+//! A terminal or a timeout signals every process of a script. So when INT, QUIT, TERM or HUP goes
+//! to the whole group, each subshell and the running utility get it too, and each acts on it as
 //! its own traps say. Any other signal is for the outermost shell, unless it kills that.
 
 use super::{Flow, Shell, Unwind};
 use crate::sys::fs::Errno;
+use crate::sys::process::reap_abandoned;
 use crate::sys::signal::{Signal, SignalSet};
+use crate::sys::witness::Witness;
 use std::cell::Cell;
 use std::io;
 use std::sync::Arc;
@@ -136,6 +138,9 @@ impl Shell {
         self.collect_signals();
         while let Some(signal) = self.next_signal() {
             self.signals.set(self.signals.get().without(signal));
+            if self.checkpoints.is_empty() {
+                self.widespread.set(self.widespread.get().without(signal));
+            }
             match self.state.reaction(signal) {
                 Reaction::Nothing => {}
                 Reaction::Run(trap) => self.run_trap(&trap.action.clone())?,
@@ -172,26 +177,64 @@ impl Shell {
             Some(checkpoint) => (&checkpoint.state, &checkpoint.signals),
             None => (&self.state, &self.signals),
         };
-        while let Some(signal) = self.mailbox.take() {
+        let (arrived, witnessed) = self.take_mail();
+        if arrived.0 == 0 {
+            return;
+        }
+        for signal in arrived.iter() {
             let others = SignalSet(u64::MAX).without(signal).0;
-            let from_self = || {
+            let sent_by_script = || {
                 SignalSet(self.run.sent_to_self.fetch_and(others, Ordering::SeqCst))
                     .contains(signal)
             };
-            if self.is_worker
-                || !from_self() && FOR_EVERYONE.contains(signal)
+            if signal == Signal::CHLD {
+                self.jobs.reap();
+                reap_abandoned();
+                self.tell_workers(signal);
+            }
+            if self.is_worker && signal.kills()
+                || !sent_by_script() && witnessed.is_none() && FOR_EVERYONE.contains(signal)
                 || outermost.dies_of(signal)
             {
-                self.raise(signal);
-                self.checkpoints.iter().for_each(|checkpoint| add(&checkpoint.signals, signal));
-                self.workers.borrow().iter().for_each(|(_, mailbox)| mailbox.post(signal));
-            } else {
+                self.spread(signal);
+            } else if outermost.own_trap(Event::Signal(signal)).is_some() {
                 add(its_signals, signal);
-            }
-            if signal == Signal::KILL {
-                return;
+            } else if witnessed.is_some_and(|witnessed| witnessed.contains(signal)) {
+                self.spread(signal);
             }
         }
+        // The witness may get a signal later than we do, or alone.
+        let for_everyone =
+            witnessed.unwrap_or_default().0 & its_signals.get().0 & !self.widespread.get().0;
+        SignalSet(for_everyone).iter().for_each(|signal| self.spread(signal));
+    }
+
+    /// The signals that have come, and if there is a witness, those that it has seen.
+    fn take_mail(&self) -> (SignalSet, Option<SignalSet>) {
+        let mut arrived = SignalSet::default();
+        let mut witnessed = self.witness.as_ref().map(|_| SignalSet::default());
+        while !arrived.contains(Signal::KILL)
+            && let Some(signal) = self.mailbox.take()
+        {
+            arrived = arrived.with(signal);
+            if FOR_EVERYONE.with(Witness::NEWS).contains(signal) {
+                let seen = self.witness.as_ref().and_then(Witness::seen);
+                witnessed = witnessed.zip(seen).map(|(before, now)| SignalSet(before.0 | now.0));
+            }
+        }
+        (arrived, witnessed)
+    }
+
+    /// Gives a signal to every subshell, on any thread, and to the running utility.
+    fn spread(&self, signal: Signal) {
+        self.raise(signal);
+        add(&self.widespread, signal);
+        self.checkpoints.iter().for_each(|checkpoint| add(&checkpoint.signals, signal));
+        self.tell_workers(signal);
+    }
+
+    fn tell_workers(&self, signal: Signal) {
+        self.workers.borrow().iter().for_each(|(_, mailbox)| mailbox.post(signal));
     }
 
     /// The signal that ends a wait, if one has come. It stays pending.
@@ -200,7 +243,9 @@ impl Shell {
         self.signals.get().iter().find(|&signal| match (self.state.reaction(signal), patience) {
             (_, Patience::Never) => false,
             (Reaction::Die, _) => patience != Patience::Program || signal != Signal::INT,
-            (Reaction::Run(_), Patience::Utility) => FOR_EVERYONE.contains(signal),
+            (Reaction::Run(_), Patience::Utility) => {
+                FOR_EVERYONE.contains(signal) && self.widespread.get().contains(signal)
+            }
             (Reaction::Run(_), Patience::None) => true,
             _ => false,
         })

@@ -99,6 +99,8 @@ pub struct Variables {
     /// How far `getopts` is into the argument that `OPTIND` names. Setting that resets it.
     pub option_offset: usize,
     pub path_changes: u64,
+    /// Some text has named `BASHPID`.
+    pub knows_pid: bool,
 }
 
 impl Variables {
@@ -122,6 +124,7 @@ impl Variables {
             utf8,
             option_offset: 0,
             path_changes: 0,
+            knows_pid: false,
         }
     }
 
@@ -129,6 +132,7 @@ impl Variables {
         let number = self.names.intern(name);
         if number as usize == self.table.len() {
             let value = Computed::named(name).map_or(Value::Unset, Value::Computed);
+            self.knows_pid |= matches!(value, Value::Computed(Computed::Pid));
             self.table.push(Variable { value, ..Variable::default() });
         }
         Slot(number)
@@ -291,6 +295,7 @@ impl Variables {
         }
         copy.hidden = self.hidden[..mark.hidden].to_vec();
         copy.table.iter_mut().for_each(|variable| variable.logged_at = 0);
+        copy.knows_pid = self.knows_pid;
         copy.option_offset = mark.option_offset;
         copy.path_changes = self.path_changes
             + u64::from(self.log[mark.log..].iter().any(|(slot, _)| *slot == PATH));

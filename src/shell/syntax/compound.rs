@@ -104,8 +104,8 @@ impl Parser<'_> {
         let start = self.input.at;
         let is_listed = self.eat_keyword("in");
         if !is_listed {
- self.context.saw(super::Seen::Arguments);
- }
+            self.context.saw(super::Seen::Arguments);
+        }
         let words = if is_listed { self.arguments()? } else { vec![all_arguments()] };
         let list = if is_listed { self.text_since(start).trim_ascii() } else { b"in \"$@\"" };
         let head = [keyword, &name, b" ", list].concat().into();

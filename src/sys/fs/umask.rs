@@ -40,6 +40,6 @@ impl Umask {
     }
 
     fn process(&self) -> u32 {
-        *self.process.get_or_init(|| os::fs::process_umask().unwrap_or(0o022))
+        *crate::sys::fork::get_or_init(&self.process, || os::fs::process_umask().unwrap_or(0o022))
     }
 }

@@ -2,8 +2,8 @@
 
 use super::backend;
 use super::exec::Plan;
-use crate::sys::process::{Exit, Spawn};
-use crate::sys::signal::Signal;
+use crate::sys::process::{Exit, Group, Spawn};
+use crate::sys::signal::{self, Disposition, Signal, SignalSet};
 use crate::sys::{lock, wait};
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use std::fs::File;
@@ -12,7 +12,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::{Mutex, OnceLock};
 
 pub fn start(spawn: &Spawn<'_>) -> io::Result<Child> {
-    lock(&ABANDONED).retain(|&pid| matches!(reap(pid, false), Ok(None)));
+    reap_abandoned();
     Ok(Child::of_ours(backend::start(spawn, spawn.group)?))
 }
 
@@ -28,6 +28,48 @@ impl Exit {
 
 /// Children that were dropped while running. They are reaped at a later start.
 static ABANDONED: Mutex<Vec<i32>> = Mutex::new(Vec::new());
+
+pub fn reap_abandoned() {
+    lock(&ABANDONED).retain(|&pid| matches!(reap(pid, false), Ok(None)));
+}
+
+pub(super) fn hold_lock() -> impl Sized {
+    lock(&ABANDONED)
+}
+
+/// For a copy of the process, which is not their parent.
+pub(super) fn forget_children() {
+    lock(&ABANDONED).clear();
+}
+
+/// From now on CHLD comes to the process's mailbox whenever a child ends. Gives `false` where the
+/// system has no such signal. Only for code that owns the process.
+pub fn announce_ends() -> bool {
+    // Our parent may have left it blocked.
+    let blocked = super::signal::set_blocked(SignalSet(!0));
+    super::signal::set_blocked(blocked.without(Signal::CHLD));
+    signal::route(Signal::CHLD, Disposition::Catch)
+}
+
+/// A child that has ended and is not reaped yet. It is left so.
+pub fn ended_child() -> Option<i32> {
+    // SAFETY: all zeros is a valid record, and the kernel fills one in.
+    unsafe {
+        let mut info: libc::siginfo_t = std::mem::zeroed();
+        libc::waitid(libc::P_ALL, 0, &mut info, libc::WEXITED | libc::WNOHANG | libc::WNOWAIT);
+        Some(info.si_pid()).filter(|&pid| pid != 0)
+    }
+}
+
+/// Moves our child, or with 0 ourselves. A session is not for another process to start.
+pub fn place_in_group(pid: i32, group: Group) {
+    let join = |leader| rustix::process::setpgid(Pid::from_raw(pid), Pid::from_raw(leader)).is_ok();
+    let _ = match group {
+        Group::Own => join(0),
+        Group::Of(leader) => join(leader) || join(0),
+        Group::Ours | Group::Detached | Group::OnTerminal => true,
+    };
+}
 
 /// A started process. Dropping it leaves the process running.
 pub struct Child {

@@ -15,8 +15,10 @@ impl Errno {
     pub const ISDIR: Self = Self(libc::EISDIR);
     pub const LOOP: Self = Self(libc::ELOOP);
     pub const MFILE: Self = Self(libc::EMFILE);
+    pub const NFILE: Self = Self(libc::ENFILE);
     pub const NOENT: Self = Self(libc::ENOENT);
     pub const NOEXEC: Self = Self(libc::ENOEXEC);
+    pub const NOMEM: Self = Self(libc::ENOMEM);
     pub const NOTDIR: Self = Self(libc::ENOTDIR);
     pub const NOTEMPTY: Self = Self(libc::ENOTEMPTY);
     pub const PERM: Self = Self(libc::EPERM);

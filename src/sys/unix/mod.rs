@@ -4,6 +4,7 @@ pub mod attributes;
 pub mod child;
 pub mod errno;
 pub mod exec;
+pub mod fork;
 pub mod fs;
 pub mod handle;
 pub mod machine;
@@ -24,6 +25,7 @@ pub mod suspend;
 pub mod terminal_lock;
 pub mod tree;
 pub mod wait;
+pub mod witness;
 
 #[cfg(all(target_os = "linux", not(feature = "plain-unix")))]
 use super::linux::backend;

@@ -24,6 +24,34 @@ pub fn size(terminal: HandleRef<'_>) -> Option<Size> {
     Some(Size { rows: told.ws_row, columns: told.ws_col, pixels: (told.ws_xpixel, told.ws_ypixel) })
 }
 
+/// Puts a process group in our terminal's foreground until this is dropped.
+pub struct Foreground(File);
+
+impl Foreground {
+    /// `None` if we have no terminal, or are not in its foreground ourselves.
+    pub fn give_to(group: i32) -> Option<Self> {
+        let terminal = open().ok().filter(|it| !is_background(it))?;
+        let lent = Self(terminal);
+        lent.set(group);
+        Some(lent)
+    }
+
+    fn set(&self, group: i32) {
+        // Asking from the background would otherwise stop us.
+        let mask = super::signal::set_blocked(crate::sys::signal::SignalSet(!0));
+        if let Some(group) = rustix::process::Pid::from_raw(group) {
+            let _ = termios::tcsetpgrp(&self.0, group);
+        }
+        super::signal::set_blocked(mask);
+    }
+}
+
+impl Drop for Foreground {
+    fn drop(&mut self) {
+        self.set(group_of(0).unwrap_or(0));
+    }
+}
+
 /// Whether this is our terminal and another process group has it.
 pub fn is_background(terminal: impl AsHandle) -> bool {
     let front = termios::tcgetpgrp(terminal.as_handle());

@@ -4,6 +4,7 @@ use crate::sys::process::{Resource, Rlimit};
 use rustix::process::{self, Pid};
 use std::io;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 /// User and system time: of the process itself, then of the children that it has waited for.
@@ -23,6 +24,7 @@ pub fn processor_times() -> [(Duration, Duration); 2] {
 
 /// The limit on open files that we were started with, once we have raised it.
 static OPEN_FILES_AT_START: OnceLock<Rlimit> = OnceLock::new();
+static OPEN_FILES_RESTORED: AtomicBool = AtomicBool::new(false);
 
 /// What a child would inherit.
 pub fn limit(resource: Resource) -> Rlimit {
@@ -31,7 +33,13 @@ pub fn limit(resource: Resource) -> Rlimit {
 }
 
 pub(in crate::sys) fn open_files_at_start() -> Option<Rlimit> {
-    OPEN_FILES_AT_START.get().copied()
+    OPEN_FILES_AT_START.get().copied().filter(|_| !OPEN_FILES_RESTORED.load(Ordering::Relaxed))
+}
+
+/// For a copy of the process, which starts with the limit that a program would.
+pub(super) fn restore_open_files() {
+    let _ = open_files_at_start().map(|limit| set_limit(Resource::Nofile, limit));
+    OPEN_FILES_RESTORED.store(true, Ordering::Relaxed);
 }
 
 /// How many files may be open, after raising the limit if that is below `wanted`. Children get the

@@ -2,6 +2,7 @@
 
 use super::backend::{Family, members};
 use super::process_table::{self, Process};
+use super::wait::{self, Source};
 use crate::sys::fs::Errno;
 use crate::sys::lock;
 use crate::sys::process::{Child, Spawn, group_of};
@@ -28,17 +29,47 @@ struct State {
     killed: bool,
 }
 
+impl State {
+    /// Where their ends can be waited for, one look serves for all.
+    fn drop_ended(&mut self) {
+        let ends: Option<Vec<_>> = self.families.iter().map(|family| family.end()).collect();
+        let Some(mut ends) = ends.filter(|ends| !ends.is_empty()) else {
+            return self.families.retain(|family| !family.has_ended());
+        };
+        let _ = wait::first(&mut ends, Some(Instant::now()));
+        let mut has_ended = ends.iter().map(Source::is_ready).collect::<Vec<_>>().into_iter();
+        self.families.retain(|_| has_ended.next() != Some(true));
+    }
+}
+
 impl Tree {
     /// Starts a program whose descendants all belong to this tree.
     pub fn start(&self, spawn: &Spawn<'_>) -> io::Result<Child> {
+        self.add(|| Family::start(spawn))
+    }
+
+    pub(super) fn add(
+        &self,
+        start: impl FnOnce() -> io::Result<(Family, Child)>,
+    ) -> io::Result<Child> {
         let mut state = lock(&self.0);
         if state.killed {
             return Err(Errno::CANCELED.into());
         }
-        state.families.retain(|family| !family.has_ended());
-        let (family, child) = Family::start(spawn)?;
+        state.drop_ended();
+        let (family, child) = start()?;
         state.families.push(Arc::new(family));
         Ok(child)
+    }
+
+    /// Lets go of the families that have ended, so that no reaper stays a zombie.
+    pub fn tidy(&self) {
+        lock(&self.0).drop_ended();
+    }
+
+    /// Those that still run, or have yet to be tidied.
+    pub fn families(&self) -> Vec<Arc<Family>> {
+        lock(&self.0).families.clone()
     }
 
     /// Signals every process, except that an INT or QUIT which has reached them from the terminal

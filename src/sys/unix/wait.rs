@@ -10,6 +10,7 @@ use std::time::Instant;
 
 /// A handle with what to wait for, and after the wait what was found. The end of its far side is
 /// always reported.
+#[derive(Clone)]
 #[repr(transparent)]
 pub struct Source<'a>(PollFd<'a>);
 

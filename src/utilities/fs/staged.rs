@@ -1,6 +1,8 @@
 //! A new file that takes its name only when it is whole.
 
 use crate::sys::fs::{self, Flags, Place, Umask};
+use crate::sys::signal;
+use crate::sys::supervise::STOPPING;
 use std::fs::File;
 use std::io;
 
@@ -32,7 +34,11 @@ impl Drop for Staged<'_> {
     }
 }
 
+/// From now on a signal lets the utility remove the file before it ends the shell.
 pub fn temporary_name() -> io::Result<Vec<u8>> {
+    if crate::sys::owns_process() {
+        signal::catch_unless_routed(STOPPING);
+    }
     Ok(format!(".ivk-{}", crate::sys::temp::random_hex::<8>()?).into())
 }
 

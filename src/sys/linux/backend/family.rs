@@ -17,14 +17,23 @@ pub struct Family {
 
 impl Family {
     pub fn start(spawn: &Spawn<'_>) -> io::Result<(Self, Child)> {
-        // With no /proc a group is our only handle, but a script on a terminal must stay in ours.
-        let needs_group = spawn.group == Group::Ours
-            && !process_table::is_available()
-            && !owns_namespace()
-            && terminal::open().is_err();
-        let group = if needs_group { Group::Own } else { spawn.group };
-        let (reaper, child) = Reaper::start(spawn, group)?;
+        let (reaper, child) = Reaper::start(spawn, group_within_reach(spawn.group))?;
         Ok((Self { program: reaper.program, reaper }, child))
+    }
+
+    /// `start` runs in a copy of this process, and gives the pid of a child that it has put in this group.
+    pub fn fork(
+        group: Group,
+        start: impl FnOnce(Group) -> io::Result<i32>,
+    ) -> io::Result<(Self, Child)> {
+        let group = group_within_reach(group);
+        let (reaper, child) = Reaper::fork(|| start(group))?;
+        Ok((Self { program: reaper.program, reaper }, child))
+    }
+
+    /// Ready once it has ended.
+    pub fn end(&self) -> Option<Source<'_>> {
+        Some(Source::new(self.reaper.emptied(), false, false))
     }
 
     pub fn has_ended(&self) -> bool {
@@ -32,14 +41,22 @@ impl Family {
     }
 
     pub fn ends_by(&self, deadline: Instant) -> bool {
-        let mut hang_up = [Source::new(self.reaper.emptied(), false, false)];
-        matches!(wait::first(&mut hang_up, Some(deadline)), Ok(Some(_)))
+        matches!(wait::first(self.end().as_mut_slice(), Some(deadline)), Ok(Some(_)))
     }
 
     /// Whether this signal reached our whole process group. `None` once the family has ended.
     pub fn witnessed(&self, signal: Signal) -> Option<bool> {
         self.reaper.witnessed(signal)
     }
+}
+
+/// With no /proc a group is our only handle, but a script on a terminal must stay in ours.
+fn group_within_reach(wanted: Group) -> Group {
+    let needs_group = wanted == Group::Ours
+        && !process_table::is_available()
+        && !owns_namespace()
+        && terminal::open().is_err();
+    if needs_group { Group::Own } else { wanted }
 }
 
 /// The members of these families, parents first. With no `/proc`, a pid may stand for a group.

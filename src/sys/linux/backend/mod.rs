@@ -11,6 +11,7 @@ mod vfork;
 pub use family::{Family, members};
 pub use fs::*;
 pub use io::*;
+pub use reaper::close_all_but;
 pub use vfork::{exec, start};
 
 use crate::sys::handle::Handle;

@@ -28,11 +28,13 @@ pub(super) struct Reaper {
     pub program: i32,
     /// Ends when the reaper has no descendant left.
     line: UnixStream,
-    _stack: Stack,
+    /// A reaper that is a copy of the process has its own.
+    _stack: Option<Stack>,
 }
 
-struct Orders<'a> {
-    vfork: &'a Vfork<'a>,
+/// What a reaper is told, besides how to start its program.
+#[derive(Clone, Copy)]
+struct Orders {
     /// Takes the program's pid or minus an `errno`, and later its wait status.
     reports: RawFd,
     line: RawFd,
@@ -43,41 +45,78 @@ struct Orders<'a> {
     leaves_group: bool,
 }
 
-impl Reaper {
-    pub fn start(spawn: &Spawn<'_>, group: Group) -> io::Result<(Self, Child)> {
-        let vfork = Vfork::new(spawn, group)?;
-        let (reports, their_reports) = io::pipe()?;
-        let (line, their_line) = UnixStream::pair()?;
-        let orders = Orders {
-            vfork: &vfork,
-            reports: their_reports.as_raw_fd(),
-            line: their_line.as_raw_fd(),
+/// The two channels to a reaper that is about to start.
+struct Channels {
+    reports: (io::PipeReader, io::PipeWriter),
+    line: (UnixStream, UnixStream),
+}
+
+impl Channels {
+    fn new() -> io::Result<Self> {
+        Ok(Self { reports: io::pipe()?, line: UnixStream::pair()? })
+    }
+
+    fn orders(&self) -> Orders {
+        Orders {
+            reports: self.reports.1.as_raw_fd(),
+            line: self.line.1.as_raw_fd(),
             forward_to: if crate::sys::owns_process() { std::process::id() as i32 } else { 0 },
-            is_tied: spawn.is_tied,
-            leaves_group: spawn.is_tied && matches!(group, Group::Detached | Group::OnTerminal),
-        };
-        let stack = Stack::new()?;
-        let mask = raw::block_signals(!0);
-        // With no exit signal, a caller's own `wait` and SIGCHLD handler never meet the reaper.
-        // Emulators know only threads and forks, and a fork does as well.
-        // SAFETY: the orders outlive the first report, and the stack outlives the process.
-        let pid = unsafe {
-            match raw::clone(libc::CLONE_VM, stack.top(), serve, &orders) {
-                refused if refused == -libc::EINVAL as isize => {
-                    raw::clone(libc::SIGCHLD, stack.top(), serve, &orders)
-                }
-                pid => pid,
-            }
-        };
-        raw::block_signals(mask);
-        let mut reaper = Self { pid: checked(pid)?, program: 0, line, _stack: stack };
-        drop((their_reports, their_line));
+            is_tied: false,
+            leaves_group: false,
+        }
+    }
+
+    /// Waits until the reaper says what it has started.
+    fn connect(self, pid: i32, stack: Option<Stack>) -> io::Result<(Reaper, Child)> {
+        let Self { reports: (reports, tforward_to_reports), line: (line, tforward_to_line) } = self;
+        let mut reaper = Reaper { pid, program: 0, line, _stack: stack };
+        drop((tforward_to_reports, tforward_to_line));
         let mut reports = File::from(std::os::fd::OwnedFd::from(reports));
         let mut started = [0; 4];
         reports.read_exact(&mut started)?;
         reaper.program = checked(i32::from_ne_bytes(started) as isize)?;
         let child = Child::of_reaper(reaper.program, reports);
         Ok((reaper, child))
+    }
+}
+
+impl Reaper {
+    pub fn start(spawn: &Spawn<'_>, group: Group) -> io::Result<(Self, Child)> {
+        let vfork = Vfork::new(spawn, group)?;
+        let channels = Channels::new()?;
+        let orders = Orders {
+            is_tied: spawn.is_tied,
+            leaves_group: spawn.is_tied && matches!(group, Group::Detached | Group::OnTerminal),
+            ..channels.orders()
+        };
+        let task = (orders, &vfork);
+        let stack = Stack::new()?;
+        let mask = raw::block_signals(!0);
+        // With no exit signal, a caller's own `wait` and SIGCHLD handler never meet the reaper.
+        // Emulators know only threads and forks, and a fork does as well.
+        // SAFETY: the task outlives the first report, and the stack outlives the process.
+        let pid = unsafe {
+            match raw::clone(libc::CLONE_VM, stack.top(), serve_program, &task) {
+                refused if refused == -libc::EINVAL as isize => {
+                    raw::clone(libc::SIGCHLD, stack.top(), serve_program, &task)
+                }
+                pid => pid,
+            }
+        };
+        raw::block_signals(mask);
+        channels.connect(checked(pid)?, Some(stack))
+    }
+
+    /// A reaper that is a copy of this process, so that its program can be one too.
+    pub fn fork(start: impl FnOnce() -> io::Result<i32>) -> io::Result<(Self, Child)> {
+        let channels = Channels::new()?;
+        let orders = Orders { is_tied: true, ..channels.orders() };
+        let errno = |error: io::Error| -error.raw_os_error().unwrap_or(libc::EINVAL);
+        match crate::sys::fork::split(Group::Ours)? {
+            // SAFETY: this is a new process, with every signal blocked.
+            0 => unsafe { serve(orders, || start().unwrap_or_else(errno)) },
+            pid => channels.connect(pid, None),
+        }
     }
 
     pub fn pid(&self) -> i32 {
@@ -109,11 +148,25 @@ impl Drop for Reaper {
     }
 }
 
-unsafe extern "C" fn serve(orders: *const Orders<'_>) -> ! {
-    // SAFETY: the orders last until our first report, and are not used after it. The calls take
-    // pointers to our own locals, with their sizes.
+unsafe extern "C" fn serve_program(task: *const (Orders, &Vfork<'_>)) -> ! {
+    // SAFETY: the task lasts until our first report, and is not used after it.
     unsafe {
-        let &Orders { vfork, reports, line, forward_to, is_tied, leaves_group } = &*orders;
+        let (orders, vfork) = *task;
+        serve(orders, || {
+            let program = vfork.start();
+            if program > 0 && vfork.failure() < 0 {
+                syscall!(SYS_wait4, program);
+            }
+            (if vfork.failure() < 0 { vfork.failure() } else { program }) as i32
+        })
+    }
+}
+
+/// Makes this process the reaper. `start` gives the program's pid, or minus an `errno`.
+unsafe fn serve(orders: Orders, start: impl FnOnce() -> i32) -> ! {
+    let Orders { reports, line, forward_to, is_tied, leaves_group } = orders;
+    // SAFETY: the calls take pointers to our own locals, with tforward_to sizes.
+    unsafe {
         if leaves_group {
             syscall!(SYS_setsid);
         }
@@ -122,16 +175,12 @@ unsafe extern "C" fn serve(orders: *const Orders<'_>) -> ! {
         let all = !0u64;
         let signals =
             syscall!(SYS_signalfd4, -1i32, &raw const all, 8, libc::O_CLOEXEC | libc::O_NONBLOCK);
-        let program = if signals < 0 { signals } else { vfork.start() };
-        if program > 0 && vfork.failure() < 0 {
-            syscall!(SYS_wait4, program);
-        }
-        let started = if vfork.failure() < 0 { vfork.failure() } else { program } as i32;
+        let started = if signals < 0 { signals as i32 } else { start() };
         syscall!(SYS_write, reports, &raw const started, 4);
         if started < 0 {
             raw::exit(0);
         }
-        close_all_but([reports, line, signals as RawFd]);
+        close_all_but(&mut [reports, line, signals as RawFd]);
         let seen = SignalSet::default();
         Watch {
             program: started,
@@ -149,10 +198,10 @@ unsafe extern "C" fn serve(orders: *const Orders<'_>) -> ! {
 }
 
 /// A copy of a pipe held here would keep its reader from ever seeing the end.
-unsafe fn close_all_but(mut kept: [RawFd; 3]) {
+pub unsafe fn close_all_but(kept: &mut [RawFd]) {
     kept.sort_unstable();
     let mut first = 0;
-    for next in kept.into_iter().chain([RawFd::MAX]) {
+    for next in kept.iter().copied().chain([RawFd::MAX]) {
         // SAFETY: this process has its own table of descriptors and needs only those kept.
         unsafe {
             if first < next && syscall!(SYS_close_range, first, next - 1, 0) < 0 {
@@ -206,8 +255,14 @@ impl Watch {
             let is_held =
                 self.forward_to != 0 && STOPPING.iter().any(|&signal| self.seen.contains(signal));
             if let Some(status) = self.status.take_if(|_| is_late || !is_held) {
-                // SAFETY: the kernel reads one integer.
-                unsafe { syscall!(SYS_write, self.reports, &raw const status, 4) };
+                // SAFETY: the kernel reads one integer, and the line is not used again.
+                unsafe {
+                    // Whoever gets the status can then tell that it may reap us too.
+                    if self.is_empty {
+                        syscall!(SYS_close, self.line);
+                    }
+                    syscall!(SYS_write, self.reports, &raw const status, 4);
+                }
             }
             if self.is_empty && self.status.is_none() {
                 raw::exit(0);

@@ -95,7 +95,8 @@ fn arrange(plan: &Plan<'_>) -> Result<(), isize> {
         }
         match plan.group {
             Group::Ours => {}
-            Group::Own => must(syscall!(SYS_setpgid, 0, 0))?,
+            Group::Of(leader) if syscall!(SYS_setpgid, 0, leader) == 0 => {}
+            Group::Own | Group::Of(_) => must(syscall!(SYS_setpgid, 0, 0))?,
             Group::Detached | Group::OnTerminal => must(syscall!(SYS_setsid))?,
         }
         if plan.group == Group::OnTerminal {

@@ -87,7 +87,8 @@ fn arrange(plan: &Plan<'_>) -> io::Result<()> {
         }
         match plan.group {
             Group::Ours => {}
-            Group::Own => must(libc::setpgid(0, 0))?,
+            Group::Of(leader) if libc::setpgid(0, leader) == 0 => {}
+            Group::Own | Group::Of(_) => must(libc::setpgid(0, 0))?,
             Group::Detached | Group::OnTerminal => must(libc::setsid())?,
         }
         if plan.group == Group::OnTerminal {
@@ -100,6 +101,18 @@ fn arrange(plan: &Plan<'_>) -> io::Result<()> {
     plan.spawn.limits.iter().try_for_each(|&(resource, limit)| set_limit(resource, limit))
 }
 
+/// Closes every other descriptor. Nothing may use or drop their owners afterwards.
+pub unsafe fn close_all_but(kept: &mut [RawFd]) {
+    // A limit of a billion would take minutes.
+    const MAX_CLOSED: u64 = 16 << 10;
+    let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
+    let end = limit.unwrap_or(MAX_CLOSED).clamp(1 << 10, MAX_CLOSED) as RawFd;
+    for descriptor in (0..end).filter(|descriptor| !kept.contains(descriptor)) {
+        // SAFETY: the caller's promise.
+        unsafe { libc::close(descriptor) };
+    }
+}
+
 /// A program and what descends from it.
 pub struct Family {
     pub program: i32,
@@ -109,10 +122,23 @@ pub struct Family {
 
 impl Family {
     pub fn start(spawn: &Spawn<'_>) -> io::Result<(Self, Child)> {
+        Self::fork(spawn.group, |group| start(spawn, group))
+    }
+
+    /// `start` gives the pid of a child that it has put in this group.
+    pub fn fork(
+        group: Group,
+        start: impl FnOnce(Group) -> io::Result<i32>,
+    ) -> io::Result<(Self, Child)> {
         // A group keeps orphans within reach, but a script on a terminal must stay in ours.
-        let needs_group = spawn.group == Group::Ours && crate::sys::terminal::open().is_err();
-        let program = start(spawn, if needs_group { Group::Own } else { spawn.group })?;
+        let needs_group = group == Group::Ours && crate::sys::terminal::open().is_err();
+        let program = start(if needs_group { Group::Own } else { group })?;
         Ok((Self { program, known: Mutex::default() }, Child::of_ours(program)))
+    }
+
+    /// Nothing tells of its end.
+    pub fn end(&self) -> Option<crate::sys::wait::Source<'_>> {
+        None
     }
 
     /// A quick answer, which may be no for a family that has ended.
