@@ -78,6 +78,9 @@ pub fn set(shell: &mut Shell, words: Words<'_>) -> Outcome {
     }
     let mut options = shell.state.options;
     let switches = parse_switches(words, &mut options, false).or_else(misused)?;
+    if shell.state.options.has(Options::POSIX) && !options.has(Options::POSIX) {
+        shell.leave_posix_mode();
+    }
     shell.state.options = options;
     if let Some(readable) = switches.listing {
         Options::SET.iter().try_for_each(|row| {

@@ -82,5 +82,8 @@ fn clear(shell: &mut Shell, slot: Slot) -> Outcome {
     }
     let variable = shell.variables.get_mut(slot);
     (variable.value, variable.attributes) = Default::default();
+    if shell.variables.name(slot) == b"POSIXLY_CORRECT" {
+        shell.leave_posix_mode();
+    }
     Ok(0)
 }

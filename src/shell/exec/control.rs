@@ -186,9 +186,11 @@ impl Shell {
     /// Announces the head of `for`, `select` or `case`. Only bash traces those.
     #[inline]
     fn observe_head(&mut self, head: &[u8], line: u32) -> Flow {
-        if !self.state.options.has(Options::OBSERVED) {
-            return Ok(());
-        }
+        if self.state.options.has(Options::OBSERVED) { self.announce_head(head, line) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn announce_head(&mut self, head: &[u8], line: u32) -> Flow {
         self.line = line;
         if self.state.options.has(Options::BASH) {
             self.trace(head.trim_ascii_end())?;

@@ -67,7 +67,7 @@ impl Pattern {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn matches(&self, text: &[u8]) -> bool {
         match &self.form {
             Form::Fixed(run) => run.at_start(text) == Some(text.len()),

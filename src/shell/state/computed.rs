@@ -36,6 +36,8 @@ pub enum Computed {
     Bash,
     BashVersion,
     BashVersionParts,
+    /// `POSIXLY_CORRECT`, which is another way to `set -o posix`.
+    Posix,
 }
 
 /// The release of bash whose language this shell follows.
@@ -87,6 +89,7 @@ impl Computed {
             b"SRANDOM" => Self::StrongRandom,
             b"SHELLOPTS" => Self::SetOptions,
             b"BASHOPTS" => Self::ShoptOptions,
+            b"POSIXLY_CORRECT" => Self::Posix,
             b"BASH" => Self::Bash,
             b"BASH_VERSION" => Self::BashVersion,
             b"BASH_VERSINFO" => Self::BashVersionParts,
@@ -143,11 +146,13 @@ impl Shell {
             Computed::StrongRandom => number(entropy()),
             Computed::SetOptions => self.state.options.names(&Options::SET).as_bytes().into(),
             Computed::ShoptOptions => self.state.options.names(&Options::SHOPT).as_bytes().into(),
-            Computed::Bash | Computed::BashVersion | Computed::BashVersionParts
+            Computed::Bash | Computed::BashVersion | Computed::BashVersionParts | Computed::Posix
                 if !self.state.options.has(Options::BASH) =>
             {
                 Value::Unset
             }
+            Computed::Posix if self.state.options.has(Options::POSIX) => b"y"[..].into(),
+            Computed::Posix => Value::Unset,
             Computed::Bash => Value::Text(self.bash_program()),
             Computed::BashVersion => bash_version().as_bytes().into(),
             Computed::BashVersionParts => {
@@ -176,9 +181,24 @@ impl Shell {
                 return self
                     .discard(format!("{}: readonly variable", show(self.variables.name(slot))));
             }
+            Computed::Posix if self.state.options.has(Options::BASH) => {
+                self.state.options.set(Options::POSIX, true);
+                return Ok(false);
+            }
             _ => return Ok(false),
         }
         Ok(true)
+    }
+
+    /// Under bash's rules, the option and `POSIXLY_CORRECT` go together.
+    pub fn leave_posix_mode(&mut self) {
+        if self.state.options.has(Options::BASH) {
+            self.state.options.set(Options::POSIX, false);
+            let slot = self.variables.slot(b"POSIXLY_CORRECT");
+            let variable = self.variables.get_mut(slot);
+            variable.value = Value::Computed(Computed::Posix);
+            variable.attributes = Default::default();
+        }
     }
 
     fn elapsed(&self) -> i64 {
