@@ -26,6 +26,11 @@ impl Shell {
             self.state.options.adopt_bash_rules();
             let _ = parse_switches(switches, &mut self.state.options, true);
         }
+        let options = self.state.options;
+        if options.has(Options::BASH) && !options.has(Options::FROM_ARGUMENT | Options::FROM_STDIN)
+        {
+            self.name_the_file();
+        }
         self.count_level();
         if self.state.options.has(Options::BASH) && self.named_text("POSIXLY_CORRECT").is_some() {
             self.state.options.set(Options::POSIX, true);
@@ -40,6 +45,13 @@ impl Shell {
         self.import_options("BASHOPTS", &Options::SHOPT, Computed::ShoptOptions);
         self.import_functions();
         self.run_startup_file()
+    }
+
+    /// A caller's script counts as a file, so that `[[ $BASH_SOURCE == "$0" ]] && main` runs.
+    fn name_the_file(&mut self) {
+        if self.commands.name(self.file.0).is_empty() {
+            self.file = self.command(&self.run.name.clone());
+        }
     }
 
     fn count_level(&mut self) {

@@ -1,6 +1,7 @@
 //! What bash's scripts need that cannot be compared with bash in `cases/`.
 
 use crate::sh;
+use crate::support::Sandbox;
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, UdpSocket};
 
@@ -55,4 +56,22 @@ fn a_match_past_the_limit_ends_the_script() {
 fn a_machine_without_bash_runs_it_with_this_shell() {
     let outcome = sh("PATH=/nowhere; bash -c 'echo ${BASH_VERSINFO[0]}'");
     assert_eq!(outcome.out(), "5\n", "{}", outcome.err());
+}
+
+#[test]
+fn a_commands_script_knows_that_it_is_the_main_one() {
+    const SCRIPT: &str = "#!/bin/bash\n[[ ${BASH_SOURCE[0]} == \"$0\" ]] && echo \"${0##*/}\"\n";
+    let sandbox = Sandbox::new();
+    sandbox.write("tool.sh", SCRIPT);
+    for (script, name) in [("./tool.sh", "tool.sh\n"), (SCRIPT, "invowk\n")] {
+        let implementation = format!(
+            r#"{{script: {script:?}, runtimes: [{{name: "virtual"}}], platforms: [{{name: "linux"}}, {{name: "macos"}}]}}"#
+        );
+        sandbox.write(
+            "invowkfile.cue",
+            format!(r#"cmds: [{{name: "a", implementations: [{implementation}]}}]"#),
+        );
+        let outcome = sandbox.run(&["cmd", "a"]);
+        assert_eq!(outcome.out(), name, "{}", outcome.err());
+    }
 }

@@ -7,10 +7,10 @@ use crate::shell::policy::{
     Paths, Policy, Roots, STRICT_PATH, search_directories, split_first_segment,
 };
 use crate::sys::fs::{self, Follow};
+use crate::sys::os_str::{OsStrExt, OsStringExt};
 use crate::sys::{dirs, resources};
 use crate::utilities::userland;
 use std::ffi::{OsStr, OsString};
-use crate::sys::os_str::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 /// The anchors that this machine has. A script may name `@home`, but it is no root.

@@ -124,7 +124,7 @@ impl Runtime for VirtualRuntime {
         context.io.with_captures(|streams, captures| {
             let run = |reach: &watcher::Script, on_lingering| {
                 let invocation = shell::Invocation {
-                    name: SCRIPT_NAME.as_bytes(),
+                    name: script_name(&script),
                     arguments: context.args.iter().map(|arg| arg.as_bytes().into()).collect(),
                     options,
                     environment: environment
@@ -180,7 +180,7 @@ impl InteractiveRuntime for VirtualRuntime {
         let (script, (environment, files)) = (context.script()?, self.surroundings(context)?);
         let arguments: Vec<_> = context.args.iter().map(|arg| arg.as_bytes()).collect();
         let record = shell::record_script(
-            SCRIPT_NAME.as_bytes(),
+            script_name(&script),
             &arguments,
             &files,
             self.utilities,
@@ -197,4 +197,11 @@ impl InteractiveRuntime for VirtualRuntime {
         (command.env, command.directory) = (environment, Some(context.effective_workdir()));
         Ok(command)
     }
+}
+
+/// `$0`. A script for bash finds itself by that and by `BASH_SOURCE`, as it does on the host.
+fn script_name(script: &LoadedScript) -> &[u8] {
+    let is_for_bash = script.interpreter().is_some_and(|interpreter| interpreter.name() == "bash");
+    let file = script.file.as_ref().filter(|_| is_for_bash);
+    file.map_or(SCRIPT_NAME.as_bytes(), |file| file.as_os_str().as_bytes())
 }

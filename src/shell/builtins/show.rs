@@ -7,6 +7,7 @@ use crate::shell::state::names::sorted;
 use crate::shell::state::value::Value;
 use crate::shell::state::variables::Attributes;
 use crate::shell::state::{Defined, Shell};
+use crate::shell::syntax::tree::{Command, Function};
 use crate::shell::syntax::{Slot, is_name};
 
 impl Shell {
@@ -83,8 +84,19 @@ pub fn all_variables(shell: &Shell) -> Outcome {
     Ok(0)
 }
 
-/// The body is as it was written.
+/// The body is as it was written, but its braces get lines of their own, by which scripts cut it out.
 pub fn definition(defined: &Defined) -> Vec<u8> {
-    [&defined.function.name, &b" () \n"[..], defined.function.source.script().trim_ascii_end()]
-        .concat()
+    let Function { name, body, source, .. } = &*defined.function;
+    let script = source.script();
+    let is_plain = source.here_documents.is_empty() && !matches!(body, Command::Redirected { .. });
+    let inside = match script.trim_ascii_end() {
+        [b'{', inside @ .., b'}'] if is_plain => inside.trim_ascii(),
+        whole => return [name, &b" () \n"[..], whole].concat(),
+    };
+    let inside = inside.strip_suffix(b";").unwrap_or(inside);
+    // What has been cut off was quoted.
+    if inside.ends_with(b"\\") {
+        return [name, &b" () \n"[..], &script].concat();
+    }
+    [name, &b" () \n{ \n    "[..], inside, b"\n}"].concat()
 }
