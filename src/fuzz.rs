@@ -5,9 +5,10 @@ use std::io::{BufRead, BufReader};
 use crate::cue::{Document, Value, quote};
 use crate::engine::Attached;
 use crate::http::{Request, Response};
+pub use crate::runtime::container::fuzzing::fuzz as frames;
 use crate::runtime::environment::dotenv;
 pub use crate::ssh::fuzz as ssh;
-pub use crate::utilities::fuzz_sed as sed;
+pub use crate::utilities::{fuzz_sed as sed, fuzz_tar as tar, fuzz_zip as zip};
 
 /// Every string that a file gives must also read back unchanged when it is quoted.
 pub fn cue(source: &[u8]) {

@@ -184,12 +184,15 @@ fn download(url: &str) -> Result<Vec<u8>> {
     let mut client = Client::new(&|name| std::env::var(name).ok());
     let patience = Some(Duration::from_secs(60));
     (client.https_only, client.connect_timeout, client.idle_timeout) = (true, patience, patience);
-    let response = client.send(&mut Request { url: url.into(), ..Request::default() }, &mut |_| ());
+    let response = client.send(Request::get(url));
     let response = response.map_err(|error| failed(error.to_string()))?;
-    if !response.status().is_success() {
-        return Err(failed(format!("the server answered {}", response.status())));
+    if !(200..300).contains(&response.head.status) {
+        return Err(failed(format!(
+            "the server answered {} {}",
+            response.head.status, response.head.reason
+        )));
     }
-    crate::sys::read_within(response.into_body().into_reader(), archive::SIZE_LIMIT)
+    crate::sys::read_within(response.body, archive::SIZE_LIMIT)
         .map_err(|error| failed(error.to_string()))
 }
 

@@ -25,6 +25,16 @@ impl<R: BufRead> Body<R> {
         Self { stream, framing }
     }
 
+    /// What follows the head of a reply to `HEAD`.
+    pub fn empty(stream: R) -> Self {
+        Self::new(stream, Framing::Length(0))
+    }
+
+    /// The stream, if the body has ended and another message can follow.
+    pub fn into_reusable(self) -> Option<R> {
+        matches!(self.framing, Framing::Length(0)).then_some(self.stream)
+    }
+
     /// The whole body, or a `FileTooLarge` error that names the limit.
     pub fn read_all(self, limit: usize) -> io::Result<Vec<u8>> {
         let announced_too_long = matches!(self.framing, Framing::Length(n) if n > limit as u64);
@@ -91,7 +101,7 @@ impl<R: BufRead> Read for Body<R> {
 pub struct ChunkedWriter<W>(W);
 
 impl<W: Write> ChunkedWriter<W> {
-    pub(super) fn new(out: W) -> Self {
+    pub fn new(out: W) -> Self {
         Self(out)
     }
 

@@ -18,10 +18,15 @@ impl Headers {
         self.0.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, value)| &**value)
     }
 
+    /// The value of every field of this name.
+    pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
+        let fields = self.0.iter().filter(move |(known, _)| known.eq_ignore_ascii_case(name));
+        fields.map(|(_, value)| &**value)
+    }
+
     /// The comma-separated items of every field of this name.
     pub fn items(&self, name: &str) -> impl Iterator<Item = &str> {
-        let fields = self.0.iter().filter(move |(known, _)| known.eq_ignore_ascii_case(name));
-        fields.flat_map(|(_, value)| value.split(',')).map(str::trim)
+        self.all(name).flat_map(|value| value.split(',')).map(str::trim)
     }
 
     pub(super) fn read(stream: &mut impl BufRead, budget: &mut usize) -> io::Result<Self> {
@@ -50,7 +55,7 @@ impl Headers {
             if !is_token(name) || value.contains(|c: char| c.is_ascii_control() && c != '\t') {
                 return Err(malformed(format!("the HTTP header {name:?} has a control character")));
             }
-            head.extend([name, ": ", value, "\r\n"]);
+            head.extend([name.as_str(), if value.is_empty() { ":" } else { ": " }, value, "\r\n"]);
         }
         out.write_all(&[head.as_bytes(), b"\r\n", body].concat())?;
         out.flush()
@@ -117,7 +122,8 @@ impl Request {
         Ok(super::ChunkedWriter::new(out))
     }
 
-    fn write(&self, out: &mut impl Write, body: &[u8]) -> io::Result<()> {
+    /// Sends the head just as it is, and then these bytes.
+    pub fn write(&self, out: &mut impl Write, body: &[u8]) -> io::Result<()> {
         let Self { method, target, headers } = self;
         if !is_token(method) || !target.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err(malformed(format!("{target:?} is not a valid HTTP request target")));

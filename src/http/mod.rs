@@ -1,4 +1,4 @@
-//! HTTP/1.1 framing (RFC 9112) over blocking streams, for the engine client and the prompt server.
+//! HTTP/1.1 framing (RFC 9112) over blocking streams, for every client and server here.
 //!
 //! Readers take a `BufRead` and consume exactly their own bytes. What follows a head, be it a
 //! body, the next message or an upgraded stream, is therefore still in the caller's `BufReader`.
@@ -7,12 +7,14 @@
 
 mod body;
 mod head;
+mod values;
 
 use std::fmt::Write as _;
 use std::io::{self, BufRead, Read};
 
 pub use body::{Body, ChunkedWriter};
 pub use head::{Headers, Request, Response};
+pub use values::{parameters, parse_date, take_quoted};
 
 /// The most bytes in a message's head, a chunk's size line, or the trailers.
 const MAX_HEAD: usize = 64 * 1024;

@@ -1,13 +1,13 @@
 //! Sends a prompt to the server of the `ivk -i` that runs this script, and waits for the answer.
 
+use crate::sys::socket::LocalStream;
 use std::env;
 use std::io::{self, BufReader};
-use crate::sys::socket::LocalStream;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use ureq::http::{Method, Uri};
+use ureq::http::Uri;
 
 use super::protocol::{self, Answer, MAX_BODY};
 use super::{ADDRESS_VARIABLE, SOCKET_VARIABLE, TOKEN_VARIABLE, text};
@@ -54,7 +54,7 @@ impl Client {
         }
         let sent = match &self.socket {
             Some(path) => self.post_to_socket(path, request.as_bytes()),
-            None => self.post(request.as_bytes()).map_err(ureq::Error::into_io),
+            None => self.post(request.as_bytes()),
         };
         let (status, body) = sent.context(|| format!("failed to send request to {}", self.url))?;
         if status != 200 {
@@ -70,21 +70,17 @@ impl Client {
     }
 
     /// The token must reach this server alone, so proxies and redirects are ignored.
-    fn post(&self, body: &[u8]) -> Result<(u16, Vec<u8>), ureq::Error> {
+    fn post(&self, body: &[u8]) -> io::Result<(u16, Vec<u8>)> {
         let mut client = web::Client::new(&|_| None);
         (client.redirects, client.connect_timeout) = (None, Some(CONNECT_TIMEOUT));
-        let mut request = web::Request {
-            method: Method::POST,
-            url: format!("{}/tui", web::origin(&self.url)),
-            body: Some(body.into()),
-            ..Default::default()
-        };
+        let mut request = web::Request::get(format!("{}/tui", web::url::origin(&self.url)));
+        request.method = "POST";
+        request.body = Some(web::Payload::new("application/json", body));
         for (name, value) in self.headers() {
-            request.headers.insert(name, value.parse().map_err(ureq::http::Error::from)?);
+            request.add_header(name, value);
         }
-        let mut response = client.send(&mut request, &mut |_| ())?;
-        let body = response.body_mut().with_config().limit(MAX_BODY as u64).read_to_vec()?;
-        Ok((response.status().as_u16(), body))
+        let response = client.send(request).map_err(io::Error::other)?;
+        Ok((response.head.status, crate::sys::read_within(response.body, MAX_BODY as u64)?))
     }
 
     fn post_to_socket(&self, path: &Path, body: &[u8]) -> io::Result<(u16, Vec<u8>)> {

@@ -3,16 +3,16 @@
 //! Nothing here is zeroed or sized ahead of need, and standard input is read in the shell's own
 //! buffer, so that what a utility leaves of it stays for the next reader.
 
-use crate::sys::stream;
 use super::output::Printer;
 use crate::shell::files::Opened;
 use crate::shell::utility::{Caller, Input};
 use crate::sys::bits::{Positions, find_near};
 use crate::sys::fs::{Kind, Status};
+use crate::sys::handle::{AsHandle, HandleRef};
+use crate::sys::stream;
 use std::cell::RefMut;
 use std::io::{self, BufRead, Read};
 use std::ops::Range;
-use crate::sys::handle::{AsHandle, HandleRef};
 
 /// The most that one read of a file asks for. It stays in the processor's cache.
 const CHUNK: usize = 128 << 10;

@@ -1,8 +1,5 @@
 //! One run of a utility: its words, its streams, and the status that it has earned so far.
 
-use crate::sys::handle::AsHandle;
-use crate::sys::stream;
-use crate::sys::terminal::is_terminal;
 use super::Result;
 use super::input::Source;
 use super::options::{Arguments, show, usage};
@@ -10,6 +7,9 @@ use super::output::{Printer, Sink};
 use crate::shell::files::{Files, Open, Opened, descriptor_named};
 use crate::shell::utility::{Call, Caller, Input, Output, Stop};
 use crate::sys::fs::{Kind, Status};
+use crate::sys::handle::AsHandle;
+use crate::sys::stream;
+use crate::sys::terminal::is_terminal;
 use std::cell::RefCell;
 use std::fmt::Display;
 use std::fs::File;
@@ -79,9 +79,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn stdin_is_terminal(&self) -> bool {
-        self.stdin
-            .try_borrow()
-            .is_ok_and(|input| input.descriptor().is_some_and(is_terminal))
+        self.stdin.try_borrow().is_ok_and(|input| input.descriptor().is_some_and(is_terminal))
     }
 
     /// Opens a file for writing, and empties it unless it is to be appended to.

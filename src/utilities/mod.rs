@@ -20,7 +20,9 @@ mod text;
 mod time;
 
 #[cfg(fuzzing)]
-pub use text::sed::fuzz as fuzz_sed;
+pub use {
+    archive::tar::fuzz as fuzz_tar, archive::unzip::fuzz as fuzz_zip, text::sed::fuzz as fuzz_sed,
+};
 
 use crate::shell::utility::{Regex, Stop, Userland, Utility};
 use crate::sys::fs::Time;
@@ -86,6 +88,9 @@ utilities! {
     b"stat" => fs::stat::run;
     b"touch" => fs::touch::run;
     b"gzip" | b"gunzip" | b"zcat" => archive::gzip::run;
+    b"xz" | b"unxz" | b"xzcat" => archive::decompress::run;
+    b"zstd" | b"unzstd" | b"zstdcat" => archive::decompress::run;
+    b"bzip2" | b"bunzip2" | b"bzcat" => archive::decompress::run;
     b"tar" => archive::tar::run, trouble 2;
     b"unzip" => archive::unzip::run, trouble 10;
     b"curl" => net::curl::run, trouble 2, admitted true;

@@ -55,6 +55,27 @@ impl<'a> Arguments<'a> {
         Ok(parsed)
     }
 
+    /// Puts each operand among the options under the name `operand`, for a utility to which their
+    /// order matters. The syntax must begin with `+`.
+    pub fn parse_in_order(
+        mut words: &[&'a [u8]],
+        syntax: &'static str,
+        operand: &'static str,
+    ) -> Result<Self> {
+        let mut options = Vec::new();
+        while !words.is_empty() {
+            let parsed = Self::parse(words, syntax)?;
+            let (taken, rest) = words.split_at(words.len() - parsed.operands.len());
+            let is_operand =
+                |word: &&&[u8]| taken.last() == Some(&&b"--"[..]) || !matches!(word, [b'-', _, ..]);
+            let operands;
+            (operands, words) = rest.split_at(rest.iter().take_while(is_operand).count());
+            options.extend(parsed.options);
+            options.extend(operands.iter().map(|word| (operand, *word)));
+        }
+        Ok(Self { options, operands: Vec::new() })
+    }
+
     fn shorts(
         &mut self,
         mut rest: &'a [u8],

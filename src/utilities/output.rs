@@ -1,14 +1,14 @@
 //! Buffered output, and files that are opened for writing.
 
-use crate::sys::{stream, wait};
-use crate::sys::fs::Errno;
-use std::time::{Duration, Instant};
-use crate::sys::handle::{AsHandle, HandleRef};
 use super::job::reason;
 use crate::shell::utility::{Caller, Output};
+use crate::sys::fs::Errno;
+use crate::sys::handle::{AsHandle, HandleRef};
 use crate::sys::wait::Source;
+use crate::sys::{stream, wait};
 use std::fs::File;
 use std::io::{self, Write};
+use std::time::{Duration, Instant};
 
 /// How much is gathered before a write.
 const CHUNK: usize = 64 << 10;
@@ -155,7 +155,8 @@ impl Write for Sink<'_> {
                     self.shell.will_block();
                     let deadline = Instant::now() + Duration::from_millis(50);
                     // Whatever ends the wait, the next write tells how things stand.
-                    let _ = wait::first(&mut [Source::writable(self.file.as_handle())], Some(deadline));
+                    let _ =
+                        wait::first(&mut [Source::writable(self.file.as_handle())], Some(deadline));
                 }
                 result => return result,
             }

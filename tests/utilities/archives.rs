@@ -24,6 +24,13 @@ fn tar_writes_the_bytes_that_gnu_does() {
         /bin/tar -I/usr/bin/gzip -cf - d | tar -tz d/sub new
         /bin/tar cf - d | tar -t --wildcards '*/y' --exclude=x
         /bin/tar cf - a d | tar -xO d/x a
+        tar -cf - --sort=name --transform='s,^d,top/&,;s/X/z/i' d link | md5sum
+        tar -cvf /dev/null --sort=name --show-transformed-names --xform='flags=r;s/(s)ub/\U\1/x' d
+        tar -cf - --transform='s/a/b/S' --mtime=@-5 --no-same-owner link a | md5sum
+        tar -cf - --sort=name e --exclude=a --no-recursion d a --recursion full | /bin/tar t
+        tar -cf /dev/null --transform=s/a/b/q a
+        tar -cf /dev/null -C '' a
+        { /bin/tar c a; /bin/tar c b; } | tar -ti
         tar tf d/x.tar
         tar tf zero
         head -c 10240 /dev/zero | tar t
@@ -55,6 +62,9 @@ fn tar_extracts_what_gnu_does() {
         "--no-same-permissions -o",
         "d/sub/y",
         "--exclude=sub",
+        "--overwrite",
+        "--transform=s,^,top/,S --strip-components=0",
+        "--transform=s/^./x/ --strip-components=1",
     ] {
         for format in ["gnu", "pax"] {
             scripts.push(format!("/bin/tar -I/usr/bin/gzip -cf ../t --format={format} --sort=name a b d link; umask 027; tar xf ../t -C e {options}"));
@@ -66,6 +76,9 @@ fn tar_extracts_what_gnu_does() {
             "/bin/tar cf ../t a; echo longer >a; /bin/tar rf ../t a; tar xf ../t -C empty",
             "/usr/bin/mkfifo d/p; chmod 4755 d/x; chmod 555 d; /bin/tar cf - d | tar x -C empty; chmod u+w d empty/d",
             "/usr/bin/truncate -s 1M a; /bin/tar cSf - a | tar x -C empty; cmp a empty/a",
+            "/bin/tar cf ../t d/x; echo longer >d/x; chmod 600 d/x; tar xf ../t --overwrite",
+            "/bin/tar cf ../t a; rm a; tar xf ../t a -C empty",
+            "/bin/tar cf ../t a; echo mine >a; tar xf ../t -C ''",
             "tar cvf ../t e; tar xf ../t -C new",
         ]
         .map(String::from),
@@ -218,13 +231,4 @@ fn broken_archives_are_errors_and_leave_no_partial_file() {
         .fails(2, &["checksum"]);
     bare(&sandbox, "tar tf in/large").fails(2, &["does not look like a tar archive"]);
     bare(&sandbox, "tar tf endless").fails(2, &["limit of 1 MiB"]);
-}
-
-#[test]
-fn another_compression_goes_to_the_host_or_is_named() {
-    let Some(_) = support::program("xz") else { return };
-    let sandbox = Sandbox::new();
-    sandbox.write("f", "text").sh("tar cJf t.txz f && rm f").prints("");
-    bare(&sandbox, "tar xf t.txz").fails(2, &["xz"]);
-    sandbox.sh("tar xf t.txz; cat f").prints("text");
 }

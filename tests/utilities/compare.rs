@@ -5,6 +5,7 @@
 use crate::support::{self, Outcome, Running, Sandbox};
 use fastrand::Rng;
 use std::fs;
+use std::io::ErrorKind::{IsADirectory, NotADirectory};
 
 /// Runs a script in the embedded shell where no host program can be found.
 pub fn bare(sandbox: &Sandbox, script: &str) -> Outcome {
@@ -38,7 +39,7 @@ pub const AWKWARD: [(&str, &[u8]); 8] = [
 ];
 
 /// Cases that share a directory and run in order, each in a subshell with nothing on stdin.
-/// Their output and status must agree, and whether they print anything on stderr.
+/// Their output and status must agree, and what they complain of.
 pub struct Comparison {
     sides: [Sandbox; 2],
     cases: Vec<String>,
@@ -112,8 +113,8 @@ impl Comparison {
         let [ours, theirs] = [0, 1].map(|side| self.run(side));
         let differences: Vec<_> = (self.cases.iter().zip(ours.iter().zip(&theirs)))
             .filter(|(_, (ours, theirs))| {
-                (ours.status, &ours.stdout, ours.stderr.is_empty())
-                    != (theirs.status, &theirs.stdout, theirs.stderr.is_empty())
+                (ours.status, &ours.stdout) != (theirs.status, &theirs.stdout)
+                    || !complains_alike(&ours.err(), &theirs.err())
             })
             .map(|(case, (ours, theirs))| {
                 format!(
@@ -159,6 +160,25 @@ impl Comparison {
         };
         run.out().lines().enumerate().map(outcome).collect()
     }
+}
+
+/// The wording is our own. But we complain just when GNU's do, never of something that we lack,
+/// and where both give the system's reasons, one of those is the same.
+fn complains_alike(ours: &str, theirs: &str) -> bool {
+    let reasons = |text: &str| {
+        // Whether a name is a directory or is not one depends on the call that met it first.
+        let all = (1..=40)
+            .map(std::io::Error::from_raw_os_error)
+            .filter(|error| !matches!(error.kind(), IsADirectory | NotADirectory));
+        let all = all.map(|error| error.to_string());
+        let all = all.filter_map(|reason| Some(format!(": {}", reason.split_once(" (")?.0)));
+        all.filter(|reason| text.contains(reason)).collect::<Vec<_>>()
+    };
+    let [own, wanted] = [ours, theirs].map(reasons);
+    ours.is_empty() == theirs.is_empty()
+        && !ours.contains("panicked")
+        && (theirs.contains("option") || !ours.contains(": unsupported option"))
+        && (own.is_empty() || wanted.is_empty() || own.iter().any(|reason| wanted.contains(reason)))
 }
 
 /// An outcome, with its output cut down to where that first differs from the other's.

@@ -14,6 +14,7 @@ mod streams;
 mod archives;
 mod attributes;
 mod changing;
+mod formats;
 mod looking;
 mod network;
 mod nothing_lost;

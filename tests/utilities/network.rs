@@ -60,6 +60,27 @@ fn curl_downloads_as_the_host_does() {
         http_proxy=$V curl -s $U/file; curl -s -x $V $U/file; http_proxy=$V no_proxy=x,127.0.0.1 curl -s $U/file
         curl -s ${U#http://}/file; curl -4 -s#f localhost:${U##*:}/file
         curl -s
+        echo old >f; curl -fs -o f $U/unchanged; curl -s -o f $U/silent
+        curl -sL -X PUT -d a=1 "$U/301?/echo" "$U/303?/echo" "$U/307?/echo"
+        curl -s --compressed $U/gzip $U/file
+        curl -s -H '' -H 'X-Empty;' $U/header?X-; curl -s -H Accept: $U/header?Accept; curl -s -A '' $U/header?User
+        echo 'X-Test: f' >h; curl -s -H @h -b a=1 $U/echo $U/header?Cookie
+        curl -s $U/count $U/count $V/count; curl -sL "$U/301?/count"
+        curl -s --retry 1 --retry-max-time 9 $U/later
+        curl -s -o a $U/file -o b --url $V/file
+        curl -sL "http://me:a%40b@${U#http://}/301?$U/echo" "http://me:x@${U#http://}/301?$V/echo"
+        curl -s --digest -u me:x $U/Digest; curl -s --anyauth -u me:x $U/Basic
+        printf 'machine other login no\nmachine 127.0.0.1\n login me password "a b"\n' >.netrc; HOME=$PWD curl -sn $U/echo; curl -s --netrc-file .netrc $U/echo
+        printf '# note\nheader = "X-Test: rc"\n-s\n' >.curlrc; CURL_HOME=$PWD curl $U/echo; HOME=$PWD curl -q -s $U/echo
+        echo 'a b&c' >f; curl -s --data-urlencode 'x=1 ~é' --data-urlencode y@f --data-urlencode =z= $U/echo; curl -sG -d a=1 $U/echo?b
+        echo up >f; curl -s -T f $U/echo -T f "$U/307?/echo"; curl -s -T none $U/echo
+        seq 300000 >f; curl -s -H Expect: -T f $U/echo | md5sum; rm f
+        echo up >f.txt; cp f.txt g; curl -s -F a=1 -F b=@f.txt -F 'c=<g' -F 'd=@g;type=x/y;filename=n' -F e=@g --form-string 'f=@;' $U/echo | sed 's/--[-0-9a-f]*/--/g'
+        curl -sOJR $U/named; stat -c %Y a*; curl -sOJ $U/named
+        curl -fs --fail-early $U/missing $U/file
+        curl -s --remove-on-error -o f $U/short
+        curl -sv $U/file 2>&1 >/dev/null | grep -E '^(<|> GET)'
+        http_proxy=${V#http://}/ curl -s $U/file
         "#,
     );
 }
@@ -80,7 +101,16 @@ fn wget_downloads_as_the_host_does() {
         wget -qO- -t 1 -T 0.2 $U/stall >/dev/null
         wget -qO- -t 2 --waitretry 0 $U/silent
         wget -qO- $CLOSED
-        http_proxy=$V wget -qO- $U/file
+        http_proxy=$V wget -qO- $U/file; http_proxy=${V#http://}/ wget -qO- $U/file
+        echo old >f; wget -q -O f $U/missing $U/file
+        wget -qO- $U/enter
+        wget -qO- --user me --password x $U/echo $U/Digest; wget -qO- --user me --password x $U/Basic
+        echo 'machine 127.0.0.1 login me password x' >.netrc; HOME=$PWD wget -qO- $U/Basic
+        wget -qO- $U/Basic
+        wget -q --waitretry 0 -O- $U/breaking; wget -q --waitretry 0 $U/breaking
+        wget -q $U/named; wget -q --content-disposition $U/named; stat -c %Y *
+        printf 'header = X-Test: rc\r\nquiet = on\n' >rc; WGETRC=$PWD/rc wget -O- $U/echo; wget -qO- -e http_proxy=$V $U/file
+        wget -qS --spider $U/file 2>&1
         "#,
     );
 }
@@ -109,6 +139,73 @@ fn a_certificate_that_is_its_own_authority_is_left_to_the_host() {
     let script = format!("curl -sS --cacert ca.pem {url}/file");
     bare(&sandbox, &script).fails(60, &["certificate"]);
     sandbox.sh(&script).prints("text");
+}
+
+#[test]
+fn replies_are_framed_as_the_standard_says() {
+    let sandbox = Sandbox::new();
+    let folded = b"HTTP/1.1 200 OK\r\nX: a\r\n b\r\nTransfer-Encoding: chunked\r\n\r\n2;name=a-long-extension-of-a-chunk\r\nhi\r\n0\r\n\r\n";
+    bare(&sandbox, &format!("curl -s {}", server::raw(folded, false))).prints("hi");
+    let reset = server::raw(b"HTTP/1.1 200 OK\r\n\r\npart", true);
+    bare(&sandbox, &format!("curl -sS -o f {reset}")).fails(56, &["reset"]);
+    bare(&sandbox, &format!("wget -t 1 -O f {reset}")).fails(4, &["reset"]);
+    let encoded =
+        server::raw(b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\n\r\nplain text, no less", false);
+    bare(&sandbox, &format!("curl -sS --compressed {encoded}")).fails(61, &["decode"]);
+}
+
+#[test]
+fn curl_reaches_a_socket_in_the_file_system() {
+    let sandbox = Sandbox::new();
+    sandbox.write("d/f", "");
+    server::local(&sandbox.path("d/s"), b"local");
+    bare(&sandbox, "cd d; curl -s --unix-socket s http://engine/file http://engine/count")
+        .prints("local2");
+}
+
+#[test]
+fn curl_shows_a_certificate_and_keeps_to_its_version_of_tls() {
+    let sandbox = Sandbox::new();
+    let (Some(_), Some(openssl)) = (server::https(&sandbox, b""), support::program("openssl"))
+    else {
+        return;
+    };
+    sandbox.write("page", "text");
+    let mut command = sandbox.command(openssl);
+    command.args("s_server -accept 127.0.0.1:0 -tls1_2 -Verify 1 -CAfile ca.pem -cert server.pem -key server.key -WWW".split(' '));
+    command
+        .stdout(std::fs::File::create(sandbox.path("log")).unwrap())
+        .stderr(std::process::Stdio::null());
+    let mut server = command.spawn().unwrap();
+    support::wait_until("the server listens", || sandbox.read("log").contains("ACCEPT"));
+    let url = format!("https://{}/page", sandbox.read("log").split_whitespace().last().unwrap());
+    let outcomes = [
+        "--cert server.pem --key server.key",
+        "",
+        "--tlsv1.3 -E server.pem --key server.key",
+    ]
+    .map(|options| {
+        bare(
+            &sandbox,
+            &format!("mkdir -p roots; cp ca.pem roots; SSL_CERT_DIR=roots curl -s {options} {url}"),
+        )
+    });
+    server.kill().and_then(|()| server.wait()).unwrap();
+    assert_eq!(
+        outcomes.map(|outcome| (outcome.status, outcome.out())),
+        [(0, "text".into()), (35, String::new()), (35, String::new())]
+    );
+}
+
+#[test]
+fn progress_shows_only_on_a_terminal() {
+    let sandbox = Sandbox::new().env("U", server::http(b"0123456789"));
+    let on_terminal =
+        |script| support::Terminal::start(sandbox.ivk(["sh", "-c", script])).finish().1;
+    assert!(on_terminal("curl -o f $U/file").contains("100.0%"));
+    assert!(on_terminal("wget -q --show-progress $U/file").contains("100.0%"));
+    assert_eq!(on_terminal("curl -s -o f $U/file; curl $U/file").trim(), "0123456789");
+    bare(&sandbox, "curl -o f $U/file").prints("");
 }
 
 #[test]

@@ -42,6 +42,31 @@ pub fn https_as(sandbox: &Sandbox, identity: &str, file: &[u8]) -> Option<String
     Some(serve(file, Some(config.into())))
 }
 
+/// Serves on a socket in the file system.
+pub fn local(path: &std::path::Path, file: &[u8]) {
+    let listener = std::os::unix::net::UnixListener::bind(path).unwrap();
+    let site = Site { file: file.to_vec(), visits: AtomicUsize::new(0) };
+    std::thread::spawn(move || {
+        listener.incoming().flatten().for_each(|stream| drop(site.answer(stream)))
+    });
+}
+
+/// Answers every request with these bytes, and then resets the connection or closes it.
+pub fn raw(reply: &'static [u8], resets: bool) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            BufReader::new(&stream).lines().map_while(Result::ok).find(String::is_empty);
+            let _ = stream.write_all(reply);
+            if resets {
+                rustix::net::sockopt::set_socket_linger(&stream, Some(Default::default())).unwrap();
+            }
+        }
+    });
+    url
+}
+
 fn serve(file: &[u8], tls: Option<Arc<rustls::ServerConfig>>) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!(
@@ -73,6 +98,19 @@ struct Site {
 impl Site {
     fn answer(&self, stream: impl Read + Write) -> io::Result<()> {
         let mut stream = BufReader::new(stream);
+        let mut served = 1;
+        while self.answer_one(&mut stream, served)? {
+            served += 1;
+        }
+        Ok(())
+    }
+
+    /// Says whether the connection stays open. `served` counts its requests.
+    fn answer_one(
+        &self,
+        stream: &mut BufReader<impl Read + Write>,
+        served: usize,
+    ) -> io::Result<bool> {
         let head: Vec<_> = stream
             .by_ref()
             .lines()
@@ -82,7 +120,7 @@ impl Site {
         let [method, target, _] =
             head.first().map_or(Vec::new(), |line| line.split(' ').collect())[..]
         else {
-            return Ok(());
+            return Ok(false);
         };
         let header = |name: &str| {
             let mut fields = head.iter().filter_map(|line| line.split_once(": "));
@@ -108,11 +146,44 @@ impl Site {
             ("/loop", _) => (302, "location: loop\r\n".into(), Vec::new()),
             ("/flaky", _) if self.visits.fetch_add(1, Ordering::Relaxed).is_multiple_of(2) => (503, String::new(), Vec::new()),
             ("/flaky", _) => (200, String::new(), b"at last".to_vec()),
-            ("/silent", _) => return Ok(()),
-            ("/chunked", _) => return stream.get_mut().write_all(b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\nconnection: close\r\n\r\n2\r\nab\r\n1\r\nc\r\n0\r\n\r\n"),
+            ("/silent", _) => return Ok(false),
+            ("/count", _) => (200, String::new(), served.to_string().into()),
+            ("/unchanged", _) => (304, String::new(), Vec::new()),
+            ("/later", _) => (503, "Retry-After: 3000\r\n".into(), b"busy".to_vec()),
+            ("/header", _) => (200, String::new(), head.iter().filter(|line| line.starts_with(query)).flat_map(|line| line.bytes()).collect()),
+            ("/named", _) => {
+                let fields = "Content-Disposition: attachment; filename=\"../a; b\"\r\nLast-Modified: Sun, 06 Nov 1994 08:49:37 GMT\r\n";
+                (200, fields.into(), self.file.clone())
+            }
+            ("/gzip", _) => {
+                let mut encoder = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+                encoder.write_all(&self.file)?;
+                (200, "Content-Encoding: gzip\r\n".into(), encoder.finish()?)
+            }
+            ("/enter", _) => {
+                let cookies = ["a=1", "b=2; Path=/elsewhere", "c=3; Secure", "d=4; Max-Age=0", "e=5; Domain=example.com"];
+                let fields: String = cookies.map(|cookie| format!("Set-Cookie: {cookie}\r\n")).concat();
+                (302, fields + "Location: /header?Cookie\r\n", Vec::new())
+            }
+            ("/Basic" | "/Digest", _) if header("authorization").is_empty() => {
+                (401, format!("WWW-Authenticate: {} realm=\"a, b\", nonce=\"n\"\r\n", &path[1..]), Vec::new())
+            }
+            ("/Basic" | "/Digest", _) => {
+                let answer = header("authorization");
+                (200, String::new(), answer.split(", ").find(|part| part.starts_with("response")).unwrap_or(answer).into())
+            }
+            // Each connection gives four bytes more.
+            ("/breaking", from) => {
+                let from = from.unwrap_or(0);
+                let length = self.file.len();
+                let status = if from == 0 { "200 OK".into() } else { format!("206 Part\r\nContent-Range: bytes {from}-{}/{length}", length - 1) };
+                write!(stream.get_mut(), "HTTP/1.1 {status}\r\nContent-Length: {}\r\n\r\n", length - from)?;
+                return stream.get_mut().write_all(&self.file[from..length.min(from + 4)]).map(|()| false);
+            }
+            ("/chunked", _) => return stream.get_mut().write_all(b"HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\nconnection: close\r\n\r\n2\r\nab\r\n1\r\nc\r\n0\r\n\r\n").map(|()| false),
             ("/short" | "/stall", _) => {
                 stream.get_mut().write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 99\r\n\r\npart")?;
-                return if path == "/stall" { stream.fill_buf().map(drop) } else { Ok(()) };
+                return if path == "/stall" { stream.fill_buf().map(|_| false) } else { Ok(false) };
             }
             _ if path.starts_with("http:") => (200, String::new(), b"from the proxy".to_vec()),
             _ => (404, String::new(), b"no such page".to_vec()),
@@ -120,13 +191,10 @@ impl Site {
         let stream = stream.get_mut();
         let status = ureq::http::StatusCode::from_u16(status).unwrap();
         stream.write_all(
-            format!(
-                "HTTP/1.1 {status}\r\n{extra}content-length: {}\r\nconnection: close\r\n\r\n",
-                body.len()
-            )
-            .as_bytes(),
+            format!("HTTP/1.1 {status}\r\n{extra}Content-Length: {}\r\n\r\n", body.len())
+                .as_bytes(),
         )?;
         stream.write_all(if method == "HEAD" { b"" } else { &body })?;
-        stream.flush()
+        stream.flush().map(|()| true)
     }
 }

@@ -6,8 +6,6 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::time::Duration;
 
-use ureq::http::{Method, StatusCode};
-
 use crate::cue::re2;
 use crate::error::{Context, Error, Result};
 use crate::project::{Config, Invowkfile, Project, ROOT_SOURCE};
@@ -27,12 +25,9 @@ pub fn internet_url() -> String {
 pub fn reach(url: &str) -> Result<(), String> {
     let mut client = Client::new(&|name| env::var(name).ok());
     (client.redirects, client.total_timeout) = (None, Some(PROBE_TIME));
-    let mut request = Request { url: url.into(), method: Method::GET, ..Request::default() };
-    match client.send(&mut request, &mut |_| ()).map(|response| response.status()) {
-        Ok(status)
-            if status.is_server_error() || status == StatusCode::PROXY_AUTHENTICATION_REQUIRED =>
-        {
-            Err(format!("{url} answered {status}"))
+    match client.send(Request::get(url)).map(|response| response.head) {
+        Ok(head) if head.status >= 500 || head.status == 407 => {
+            Err(format!("{url} answered {} {}", head.status, head.reason))
         }
         Ok(_) => Ok(()),
         Err(error) => Err(format!("cannot reach {url}: {error}")),

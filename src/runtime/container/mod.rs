@@ -11,6 +11,8 @@ mod describe;
 mod exchange;
 mod frames;
 mod fresh;
+#[cfg(fuzzing)]
+pub(crate) mod fuzzing;
 mod git;
 mod image;
 mod inside;

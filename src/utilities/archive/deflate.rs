@@ -2,11 +2,10 @@
 //! the end of the one before, so the result is one ordinary member whatever the number of cores.
 
 use crate::utilities::pool::Pool;
-use flate2::bufread::GzDecoder;
 use flate2::{Compress, Compression, Crc, FlushCompress};
-use std::io::{self, BufRead, Read, Write};
+use std::io::{self, Write};
 
-pub const MAGIC: [u8; 2] = [0x1f, 0x8b];
+const MAGIC: [u8; 2] = [0x1f, 0x8b];
 pub const DEFAULT_LEVEL: u32 = 6;
 /// What is compressed, or written, at a time.
 pub const BLOCK: usize = 256 << 10;
@@ -91,46 +90,4 @@ fn compress(block: Block) -> io::Result<(Vec<u8>, Crc)> {
     let mut checksum = Crc::new();
     checksum.update(&block.data);
     Ok((bytes, checksum))
-}
-
-/// Reads one member after another, as one stream.
-pub struct Inflater<R> {
-    member: Option<GzDecoder<R>>,
-    /// Something other than padding came after the last member.
-    pub has_garbage: bool,
-}
-
-impl<R: BufRead> Inflater<R> {
-    pub fn new(input: R) -> Self {
-        Self { member: Some(GzDecoder::new(input)), has_garbage: false }
-    }
-}
-
-impl<R: BufRead> Read for Inflater<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while let Some(member) = &mut self.member {
-            let count = member.read(buffer)?;
-            let Some(ended) = self.member.take_if(|_| count == 0 && !buffer.is_empty()) else {
-                return Ok(count);
-            };
-            let mut input = ended.into_inner();
-            if is_gzip(input.fill_buf()?) {
-                self.member = Some(GzDecoder::new(input));
-                continue;
-            }
-            while let rest @ [_, ..] = input.fill_buf()?
-                && !self.has_garbage
-            {
-                let length = rest.len();
-                self.has_garbage = rest.iter().any(|&byte| byte != 0);
-                input.consume(length);
-            }
-        }
-        Ok(0)
-    }
-}
-
-/// A pipe may have given only the first byte so far.
-pub fn is_gzip(start: &[u8]) -> bool {
-    start.starts_with(&MAGIC) || start == &MAGIC[..1]
 }

@@ -7,13 +7,13 @@
 use super::member::{Attributes, Content, Existing, Maker};
 use crate::shell::utility::Caller;
 use crate::sys::fs::{self, Errno, Flags, Follow, Place, Status};
+use crate::sys::handle::{AsHandle, Handle};
 use crate::utilities::fs::report::{Explain, failure, is};
 use crate::utilities::options::show;
 use crate::utilities::pool::Pool;
 use crate::utilities::{Job, Result};
 use std::collections::HashSet;
 use std::io::{self, Read, Write};
-use crate::sys::handle::{AsHandle, Handle};
 use std::sync::Arc;
 
 /// A larger file is written as it is read, and a batch is sent off when it holds this much.
@@ -91,7 +91,7 @@ impl<'e> Extractor<'e> {
             if path.is_empty() { b"." } else { fs::base_name(&path) },
         );
         let made = match content {
-            Content::File(size @ ..=SMALL) if !path.is_empty() => {
+            Content::File(size @ ..=SMALL) if !path.is_empty() && self.can_queue(&attributes) => {
                 let mut bytes = Vec::with_capacity(size as usize);
                 pour(job.shell, data, size, &mut bytes).cannot("extract", name)?;
                 return self.queue(
@@ -137,6 +137,11 @@ impl<'e> Extractor<'e> {
         })
     }
 
+    /// A file that is written in place may be another member's too, so their order counts.
+    fn can_queue(&self, attributes: &Attributes) -> bool {
+        !attributes.is_sparse && self.maker.existing != Existing::Overwrite
+    }
+
     fn special(
         &self,
         place: &Place<'_>,
@@ -159,11 +164,9 @@ impl<'e> Extractor<'e> {
             }
             made => made.map(|()| true),
         };
-        if self
-            .maker
-            .make(place, make)?
-            .is_some_and(|is_new| is_new || self.maker.existing == Existing::Replace)
-        {
+        if self.maker.make(place, make)?.is_some_and(|is_new| {
+            is_new || matches!(self.maker.existing, Existing::Replace | Existing::Overwrite)
+        }) {
             self.directories.push((path.to_vec(), attributes));
         }
         Ok(())

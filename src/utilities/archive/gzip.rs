@@ -1,15 +1,17 @@
 //! `gzip`, `gunzip` and `zcat`. The original goes only when the new file is whole.
 
-use crate::sys::terminal::is_terminal;
-use super::deflate::{BLOCK, DEFAULT_LEVEL, Deflater, Inflater, is_gzip};
+use super::compression::{Decoder, Format, MAGIC_LENGTH, peek};
+use super::deflate::{BLOCK, DEFAULT_LEVEL, Deflater};
 use crate::shell::utility::Stop;
 use crate::sys::fs::{self, Errno, Follow, Status};
+use crate::sys::stream;
+use crate::sys::terminal::is_terminal;
 use crate::utilities::fs::report::Explain;
 use crate::utilities::fs::{Preserve, Staged, pump};
 use crate::utilities::input::Source;
 use crate::utilities::options::{Arguments, number, show, usage};
 use crate::utilities::{Job, Result};
-use std::io::{self, BufRead, Read, Write};
+use std::io::{self, BufRead, Write};
 
 const SYNTAX: &str = "c|stdout|to-stdout d|decompress|uncompress f|force k|keep n|no-name q|quiet \
     S|suffix= t|test v|verbose fast best #";
@@ -43,6 +45,11 @@ pub fn run(job: &mut Job<'_>) -> Result {
     };
     if gzip.suffix.is_empty() || gzip.suffix.contains(&b'/') {
         return Err(usage(format!("invalid suffix '{}'", show(gzip.suffix))));
+    }
+    let mut formats =
+        args.inputs().iter().filter(|_| gzip.expands).filter_map(|path| format_of_file(job, path));
+    if let Some(format) = formats.find(|&format| is_left_to_host(format)) {
+        return Err(Stop::Unsupported(format!("{} format", format.name())));
     }
     job.each_operand(args.inputs(), |job, path| match path {
         b"-" => gzip.print(job, path, None),
@@ -176,23 +183,37 @@ impl Gzip<'_> {
                 .map(|status| (fs::base_name(path), time(status)));
             return compress(&mut input, Deflater::new(self.level, original), out).map(|()| false);
         }
-        match input.fill_buf()? {
-            start if is_gzip(start) => {}
+        let shell = input.shell;
+        let (start, mut input) = peek(input, MAGIC_LENGTH)?;
+        let format = match Format::of(&start) {
+            Some(format) if format == Format::Gzip || is_left_to_host(format) => format,
             _ if self.args.has("f") && !self.args.has("t") && (self.to_stdout || path == b"-") => {
                 return pump(&mut input, out).map(|()| false);
             }
-            [] => return Err(io::Error::other("unexpected end of file")),
+            _ if start.is_empty() => return Err(io::Error::other("unexpected end of file")),
             _ => return Err(io::Error::other("not in gzip format")),
-        }
-        let (mut inflater, mut buffer) = (Inflater::new(input), vec![0; 4096]);
-        while let count @ 1.. = inflater.read(&mut buffer)? {
-            out.write_all(&buffer[..count])?;
-            if count == buffer.len() {
-                buffer.resize(BLOCK / 2, 0);
-            }
-        }
-        Ok(inflater.has_garbage)
+        };
+        let mut decoder = Decoder::new(format, input)?;
+        decoder.copy_to(out, &|| shell.check_signals())?;
+        Ok(decoder.has_garbage)
     }
+}
+
+/// GNU's gzip also reads these.
+fn is_left_to_host(format: Format) -> bool {
+    matches!(format, Format::Foreign("compress" | "zip"))
+}
+
+/// Looks at the start of a regular file, and takes nothing from it.
+fn format_of_file(job: &Job<'_>, path: &[u8]) -> Option<Format> {
+    if path != b"-" && !job.files.status(path, Follow::Yes).ok()?.is_file() {
+        return None;
+    }
+    let source = job.open(path).ok()?;
+    let (file, _) = source.regular()?;
+    let mut start = [0; MAGIC_LENGTH];
+    let length = stream::read_at(file, &mut start, stream::position(file).ok()?).ok()?;
+    Format::of(&start[..length])
 }
 
 fn compress(input: &mut Source<'_>, mut deflater: Deflater, out: &mut dyn Write) -> io::Result<()> {

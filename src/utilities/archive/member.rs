@@ -1,10 +1,10 @@
 //! Makes one member of an archive in an open directory, without following any link.
 
 use crate::sys::fs::{self, Errno, Flags, Follow, Kind, Place, Status, Time, Umask};
+use crate::sys::handle::AsHandle;
 use crate::utilities::fs::report::is;
 use std::fs::File;
-use std::io::{self, Write};
-use crate::sys::handle::AsHandle;
+use std::io::{self, Seek, Write};
 
 pub enum Content {
     /// With its length.
@@ -20,13 +20,19 @@ pub enum Content {
 pub struct Attributes {
     pub mode: u32,
     pub owner: Option<(u32, u32)>,
+    /// It is a failure if the system refuses that owner.
+    pub needs_owner: bool,
     pub modified: Option<Time>,
+    /// Runs of zeros become holes.
+    pub is_sparse: bool,
 }
 
 /// What to do about a file that is in a member's way.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Existing {
     Replace,
+    /// Writes into a regular file, so that its other names see the new data. Replaces the rest.
+    Overwrite,
     Skip,
     Fail,
 }
@@ -46,7 +52,7 @@ impl Maker {
     ) -> io::Result<Option<T>> {
         match (make(), self.existing) {
             (Err(error), Existing::Skip) if is(&error, Errno::EXIST) => Ok(None),
-            (Err(error), Existing::Replace) if is(&error, Errno::EXIST) => {
+            (Err(error), Existing::Replace | Existing::Overwrite) if is(&error, Errno::EXIST) => {
                 let is_directory = |error: &io::Error| is(error, Errno::ISDIR);
                 place.remove_file().or_else(|error| {
                     if is_directory(&error) { place.remove_directory() } else { Err(error) }
@@ -66,15 +72,38 @@ impl Maker {
     ) -> io::Result<()> {
         let create =
             || place.create(Flags::WRONLY | Flags::EXCL, attributes.mode & 0o777, &self.umask);
-        let Some(mut file) = self.make(place, create)? else { return Ok(()) };
-        let finish = |file: File| {
-            attributes.apply(
-                &file,
-                (attributes.mode & 0o7000 != 0).then(|| attributes.mode & !self.umask.get()),
-            )?;
-            fs::close(file)
+        let overwrites = self.existing == Existing::Overwrite
+            && place.status(Follow::No).is_ok_and(|old| old.is_file());
+        let opened = match overwrites {
+            true => Some(place.open(Flags::WRONLY | Flags::TRUNC | Flags::NONBLOCK, Follow::No)?),
+            false => self.make(place, create)?,
         };
-        fill(&mut file).and_then(|()| finish(file)).inspect_err(|_| drop(place.remove_file()))
+        let Some(mut file) = opened else { return Ok(()) };
+        let filled = match attributes.is_sparse {
+            true => fill(&mut Holes(&file)).and_then(|()| file.set_len((&file).stream_position()?)),
+            false => fill(&mut file),
+        };
+        let needs_mode = overwrites || attributes.mode & 0o7000 != 0;
+        let mode = needs_mode.then(|| attributes.mode & !self.umask.get());
+        let applied = if filled.is_ok() { attributes.apply(&file, mode) } else { Ok(()) };
+        filled.and_then(|()| fs::close(file)).inspect_err(|_| drop(place.remove_file()))?;
+        applied
+    }
+}
+
+/// Seeks over zeros instead of writing them.
+struct Holes<'f>(&'f File);
+
+impl Write for Holes<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match bytes.iter().all(|&byte| byte == 0) {
+            true => self.0.seek_relative(bytes.len() as i64).map(|()| bytes.len()),
+            false => self.0.write(bytes),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 
@@ -82,22 +111,30 @@ impl Attributes {
     /// Sets the owner, then `mode`, which a change of owner would reduce, then the time.
     pub fn apply(&self, file: impl AsHandle, mut mode: Option<u32>) -> io::Result<()> {
         let file = file.as_handle();
+        let mut refusal = None;
         if let Some((owner, group)) = self.owner {
             let status = Status::of(file)?;
             let chown = || crate::sys::fs::set_owner(file, Some(owner), Some(group));
             // A container's root cannot give files to users that it has no ids for.
-            if (status.owner, status.group) != (owner, group) && chown().is_err() {
+            if (status.owner, status.group) != (owner, group)
+                && let Err(error) = chown()
+            {
+                refusal = self.needs_owner.then_some(error);
                 mode = mode.map(|mode| mode & !0o6000);
             }
         }
         mode.map_or(Ok(()), |mode| fs::set_mode(file, mode))?;
-        self.modified.map_or(Ok(()), |time| fs::set_times(file, Time::KEEP, time))
+        self.modified.map_or(Ok(()), |time| fs::set_times(file, Time::KEEP, time))?;
+        refusal.map_or(Ok(()), Err)
     }
 
     /// For what cannot be opened: a link, a FIFO or a device.
     pub fn apply_by_name(&self, place: &Place<'_>) -> io::Result<()> {
         if let Some((owner, group)) = self.owner {
-            let _ = place.set_owner(Some(owner), Some(group));
+            let changed = place.set_owner(Some(owner), Some(group));
+            if self.needs_owner {
+                changed?;
+            }
         }
         self.modified.map_or(Ok(()), |time| place.set_times(Time::KEEP, time, Follow::No))
     }

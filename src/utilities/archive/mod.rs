@@ -1,5 +1,7 @@
 //! The utilities that pack and unpack.
 
+pub mod compression;
+pub mod decompress;
 mod deflate;
 mod extract;
 pub mod gzip;

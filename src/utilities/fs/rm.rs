@@ -1,10 +1,10 @@
 //! `rm`, which follows no link.
 
-use crate::sys::resources;
 use super::describe::{kind_name, quoted};
 use super::report::{Explain, Report, failure, is};
 use super::walk::{Links, Node, Visitor, Walk};
 use crate::sys::fs::{self, Access, Errno, Follow, Kind, Refuse};
+use crate::sys::resources;
 use crate::utilities::options::{show, usage};
 use crate::utilities::{Job, Result};
 use std::io;
@@ -35,9 +35,7 @@ pub fn run(job: &mut Job<'_>) -> Result {
     let args = job.parse(SYNTAX)?;
     let ask = match args.last_of(&["f", "i"]) {
         Some("i") => Ask::Always,
-        None if !resources::is_root() && job.stdin_is_terminal() => {
-            Ask::IfProtected
-        }
+        None if !resources::is_root() && job.stdin_is_terminal() => Ask::IfProtected,
         _ => Ask::Never,
     };
     let remover = Remover {

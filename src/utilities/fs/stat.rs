@@ -1,9 +1,9 @@
 //! `stat`.
 
-use crate::sys::fs::{split_device, Follow, Status, Time};
 use super::describe::{Padding, is_device, kind_name, long_mode, quoted, take_escape};
 use super::report::Explain;
 use crate::shell::utility::Stop;
+use crate::sys::fs::{Follow, Status, Time, split_device};
 use crate::sys::users::Accounts;
 use crate::utilities::accounts::needs_name_service;
 use crate::utilities::time::Clock;

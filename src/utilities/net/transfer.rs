@@ -3,52 +3,30 @@
 //! A thread of its own does all that can block on the network, name lookups included, while the
 //! utility waits where a signal can reach it.
 
+use super::destination::Destination;
+use super::progress::Progress;
 use crate::shell::utility::{Caller, Stop};
-use crate::sys::describe;
-use crate::sys::fs::{self, Follow};
-use crate::utilities::options::{Arguments, number, show, usage};
+use crate::sys::handle::AsHandle;
+use crate::sys::lock;
+use crate::sys::socket::LocalStream;
+use crate::utilities::archive::compression::{Decoder, Format, peek};
+use crate::utilities::fs::pump;
 use crate::utilities::{Job, Result};
-use crate::web::{self, Client, Request, Response};
-use base64::Engine;
-use std::io::{self, Read, Write};
-use std::os::fd::AsFd;
-use std::os::unix::net::UnixStream;
-use std::sync::mpsc::{self, Receiver};
-use std::time::Duration;
-use ureq::config::IpFamily;
-use ureq::http::{HeaderMap, HeaderName, HeaderValue, header};
+use crate::web::{self, Client, Event, Head, Request};
+use std::collections::VecDeque;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
-#[derive(Default)]
-pub struct Head {
-    pub status: u16,
-    pub reason: &'static str,
-    pub headers: HeaderMap,
-    /// After any redirects.
-    pub url: String,
-    pub redirects: usize,
-    /// Where it redirects, if that was not followed.
-    pub location: Option<String>,
-    /// The status line and headers of each response on the way.
-    pub text: Vec<u8>,
-}
+/// How much of a body may wait to be written.
+const MAX_WAITING: usize = 512 << 10;
 
 /// Why a transfer failed, in the kinds that have statuses of their own.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cause {
-    Url,
-    Scheme,
-    Lookup,
-    Connect,
-    Timeout,
-    Certificate,
-    Roots,
-    Tls,
-    Redirects,
-    NoReply,
-    Truncated,
-    Receive,
+    Web(web::Cause),
     /// The response has this status.
     Status(u16),
+    Encoding,
     Resume,
     Write,
 }
@@ -62,316 +40,325 @@ pub struct Failure {
 pub type Outcome<T> = Result<std::result::Result<T, Failure>>;
 
 enum Message {
+    /// Lines for `curl -v`.
+    Trace(Vec<u8>),
+    Sent,
+    HeadText(Vec<u8>),
     Head(Head),
     Data(Vec<u8>),
-    End,
+    /// With the length of the body as it was sent.
+    End(u64),
     Failed(Failure),
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Wishes {
+    pub traces: bool,
+    /// Undoes the `Content-Encoding`.
+    pub decodes: bool,
 }
 
 pub struct Transfer<'a> {
     shell: &'a dyn Caller,
     client: Client,
-    messages: Receiver<Message>,
-    /// Holds one byte for each message.
-    bell: UnixStream,
+    mailbox: Arc<Mailbox>,
+    /// Holds a byte while the mailbox has messages.
+    bell: LocalStream,
+    taken: VecDeque<Message>,
+    has_ended: bool,
+    has_sent: bool,
+    /// The head of each response on the way, as the server wrote it.
+    pub heads: Vec<u8>,
     pub received: u64,
 }
 
+/// Data that arrives while the utility is writing is gathered into one piece.
+#[derive(Default)]
+struct Mailbox {
+    state: Mutex<Waiting>,
+    has_room: Condvar,
+}
+
+#[derive(Default)]
+struct Waiting {
+    messages: VecDeque<Message>,
+    is_abandoned: bool,
+}
+
+/// The thread's end of the mailbox.
+struct Sender {
+    mailbox: Arc<Mailbox>,
+    ringer: LocalStream,
+}
+
 impl<'a> Transfer<'a> {
-    /// Sends the request and waits for the head of the last response.
-    pub fn start(job: &mut Job<'a>, client: &Client, request: Request) -> Outcome<(Self, Head)> {
+    pub fn start(
+        job: &mut Job<'a>,
+        client: &Client,
+        request: Request,
+        wishes: Wishes,
+    ) -> Result<Self> {
         job.out.flush()?;
-        let client = client.with_own_connections();
-        let (sender, messages) = mpsc::sync_channel(8);
-        let (bell, mut ringer) = UnixStream::pair()?;
+        let mailbox = Arc::<Mailbox>::default();
+        let (bell, ringer) = LocalStream::pair()?;
+        let mut sender = Sender { mailbox: mailbox.clone(), ringer };
         let worker = client.clone();
         std::thread::Builder::new().spawn(move || {
-            let mut post = |message| sender.send(message).is_ok() && ringer.write_all(&[0]).is_ok();
-            let last =
-                fetch(&worker, request, &mut post).map_or_else(Message::Failed, |()| Message::End);
-            post(last);
+            let last = sender.fetch(&worker, request, wishes);
+            sender.post(last.map_or_else(Message::Failed, Message::End));
         })?;
-        let mut transfer = Self { shell: job.shell, client, messages, bell, received: 0 };
-        match transfer.next()? {
-            Message::Head(head) => Ok(Ok((transfer, head))),
-            Message::Failed(failure) => Ok(Err(failure)),
-            Message::Data(_) | Message::End => unreachable!("the head comes first"),
+        Ok(Self {
+            shell: job.shell,
+            client: client.clone(),
+            mailbox,
+            bell,
+            taken: VecDeque::new(),
+            has_ended: false,
+            has_sent: false,
+            heads: Vec::new(),
+            received: 0,
+        })
+    }
+
+    /// Waits for the head of the last response.
+    pub fn head(&mut self, job: &mut Job<'_>) -> Outcome<Head> {
+        loop {
+            match self.next()? {
+                Message::Trace(lines) => job.stderr.write_all(&lines)?,
+                Message::Sent => self.has_sent = true,
+                Message::HeadText(text) => self.heads.extend(text),
+                Message::Head(head) => return Ok(Ok(head)),
+                Message::Failed(failure) => return Ok(Err(failure)),
+                Message::Data(_) | Message::End(_) => unreachable!("the head comes first"),
+            }
+        }
+    }
+
+    /// Writes the body, less its first `skip` bytes.
+    pub fn save(
+        &mut self,
+        job: &mut Job<'a>,
+        to: &mut Destination<'a>,
+        mut skip: u64,
+        mut progress: Progress,
+    ) -> Outcome<()> {
+        let outcome = loop {
+            match self.next()? {
+                Message::Data(bytes) => {
+                    let skipped = skip.min(bytes.len() as u64);
+                    skip -= skipped;
+                    if let Err(failure) = to.write(job, &bytes[skipped as usize..])? {
+                        break Err(failure);
+                    }
+                    self.received += bytes.len() as u64;
+                    progress.update(job, self.received);
+                }
+                Message::Failed(failure) => break Err(failure),
+                Message::End(_) if skip > 0 => {
+                    break Err(Failure::new(Cause::Resume, "the document has become shorter"));
+                }
+                Message::End(length) => {
+                    self.received = length;
+                    break Ok(());
+                }
+                _ => unreachable!("only data follows the head"),
+            }
+        };
+        progress.finish(job, self.received);
+        Ok(outcome)
+    }
+
+    /// The host's program knows more protocols, proxies, certificates and broken servers. It may
+    /// try in our place if the request has had no effect.
+    pub fn defer_on(&self, job: &Job<'_>, failure: &Failure, request: &Request) -> Result {
+        use web::Cause::{Certificate, Malformed, Roots, Tls, Unsupported};
+        let is_beyond_us = matches!(
+            failure.cause,
+            Cause::Web(Tls | Certificate | Roots | Malformed | Unsupported)
+        );
+        if is_beyond_us && (request.is_safe() || !self.has_sent) && job.can_hand_over() {
+            return Err(Stop::Unsupported(failure.message.clone()));
+        }
+        Ok(())
+    }
+
+    /// Stops the thread if it is still at work, and then gives `client` new connections.
+    pub fn end(self, client: &mut Client) {
+        if !self.has_ended {
+            client.renew();
         }
     }
 
     fn next(&mut self) -> io::Result<Message> {
-        self.shell.wait_readable(self.bell.as_fd())?;
-        self.bell.read_exact(&mut [0])?;
-        self.messages.recv().map_err(io::Error::other)
-    }
-
-    /// Writes `prefix` and the body to a file, or for `-` to standard output.
-    pub fn save(
-        &mut self,
-        job: &mut Job<'_>,
-        path: &[u8],
-        append: bool,
-        prefix: &[u8],
-    ) -> Outcome<()> {
-        let saved = match path {
-            b"-" => self.copy(prefix, &mut job.out),
-            _ => job.create(path, append).and_then(|mut sink| {
-                let copied = self.copy(prefix, &mut sink)?;
-                fs::close(sink.file).map(|()| copied)
-            }),
-        };
-        job.shell.check_signals()?;
-        saved.or_else(|error| match error.kind() {
-            io::ErrorKind::BrokenPipe => Err(error.into()),
-            _ => Ok(Err(Failure {
-                cause: Cause::Write,
-                message: format!("cannot write '{}': {}", show(path), describe(&error)),
-            })),
-        })
-    }
-
-    fn copy(
-        &mut self,
-        prefix: &[u8],
-        out: &mut dyn Write,
-    ) -> io::Result<std::result::Result<(), Failure>> {
-        out.write_all(prefix)?;
         loop {
-            out.flush()?;
-            match self.next()? {
-                Message::Data(bytes) => {
-                    out.write_all(&bytes).map(|()| self.received += bytes.len() as u64)?
-                }
-                Message::Failed(failure) => return Ok(Err(failure)),
-                Message::Head(_) | Message::End => return Ok(Ok(())),
+            if let Some(message) = self.taken.pop_front() {
+                self.has_ended |= matches!(message, Message::End(_) | Message::Failed(_));
+                return Ok(message);
             }
+            self.shell.wait_readable(self.bell.as_handle())?;
+            self.bell.read_exact(&mut [0])?;
+            std::mem::swap(&mut self.taken, &mut lock(&self.mailbox.state).messages);
+            self.mailbox.has_room.notify_one();
         }
     }
 }
 
 impl Drop for Transfer<'_> {
     fn drop(&mut self) {
-        self.client.abort();
+        lock(&self.mailbox.state).is_abandoned = true;
+        self.mailbox.has_room.notify_one();
+        if !self.has_ended {
+            self.client.abort();
+        }
     }
 }
 
-fn fetch(
-    client: &Client,
-    mut request: Request,
-    post: &mut dyn FnMut(Message) -> bool,
-) -> std::result::Result<(), Failure> {
-    let (mut text, mut redirects) = (Vec::new(), 0);
-    let sent = client.send(&mut request, &mut |response| {
-        text.extend(head_text(response));
-        redirects += 1;
-    });
-    let response = sent.map_err(|error| Failure::of(error, &request.url, Cause::NoReply))?;
-    text.extend(head_text(&response));
-    let location = web::location(&request.url, &response);
-    let (parts, body) = response.into_parts();
-    let (status, reason) =
-        (parts.status.as_u16(), parts.status.canonical_reason().unwrap_or_default());
-    let mut is_heard = post(Message::Head(Head {
-        status,
-        reason,
-        headers: parts.headers,
-        url: request.url.clone(),
-        redirects,
-        location,
-        text,
-    }));
-    let (mut body, mut buffer) = (body.into_reader(), vec![0; 128 << 10]);
-    let failed = |error: io::Error| Failure::of(error.into(), &request.url, Cause::Truncated);
-    while is_heard && let count @ 1.. = body.read(&mut buffer).map_err(failed)? {
-        is_heard = post(Message::Data(buffer[..count].to_vec()));
+impl Sender {
+    fn fetch(
+        &mut self,
+        client: &Client,
+        request: Request,
+        wishes: Wishes,
+    ) -> std::result::Result<u64, Failure> {
+        let sent = client.send_observed(request, &mut |event| {
+            if wishes.traces {
+                self.post(Message::Trace(trace(&event)));
+            }
+            match event {
+                Event::Sent(_) => self.post(Message::Sent),
+                Event::Received(text) => self.post(Message::HeadText(text.into())),
+                Event::Connected(_) | Event::Reused(_) => {}
+            }
+        });
+        let web::Response { head, body } = sent?;
+        let codings: Vec<_> =
+            head.headers.items("Content-Encoding").map(str::to_ascii_lowercase).collect();
+        self.post(Message::Head(head));
+        let mut wire = Wire { body, failure: None };
+        let copied = decoded(&mut wire, if wishes.decodes { &codings } else { &[] })
+            .and_then(|mut content| pump(&mut content, self));
+        // The end of the content may come before that of the body, which frees the connection.
+        let copied = copied.and_then(|()| pump(&mut wire, &mut io::sink()));
+        match (wire.failure, copied) {
+            (Some(error), _) => Err(error.into()),
+            (None, Err(error)) => {
+                Err(Failure::new(Cause::Encoding, format!("cannot decode the body: {error}")))
+            }
+            (None, Ok(())) => Ok(wire.body.received),
+        }
     }
-    Ok(())
+
+    fn post(&mut self, message: Message) {
+        let mut waiting = lock(&self.mailbox.state);
+        if waiting.messages.is_empty() {
+            // If nobody listens any more, the next write of data says so.
+            let _ = self.ringer.write_all(&[0]);
+        }
+        waiting.messages.push_back(message);
+    }
 }
 
-fn head_text(response: &Response) -> Vec<u8> {
-    let mut text = format!("{:?} {}\r\n", response.version(), response.status()).into_bytes();
-    for (name, value) in response.headers() {
-        text.extend([name.as_ref(), &b": "[..], value.as_bytes(), b"\r\n"].concat());
+impl Write for Sender {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let is_full = |waiting: &mut Waiting| {
+            !waiting.is_abandoned
+                && matches!(waiting.messages.back(), Some(Message::Data(data)) if data.len() >= MAX_WAITING)
+        };
+        let waited = self.mailbox.has_room.wait_while(lock(&self.mailbox.state), is_full);
+        let mut waiting = waited.unwrap_or_else(PoisonError::into_inner);
+        if waiting.is_abandoned {
+            return Err(io::ErrorKind::BrokenPipe.into());
+        } else if let Some(Message::Data(data)) = waiting.messages.back_mut() {
+            data.extend_from_slice(bytes);
+        } else {
+            drop(waiting);
+            self.post(Message::Data(bytes.into()));
+        }
+        Ok(bytes.len())
     }
-    text.extend(b"\r\n");
-    text
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// A body that remembers its own failure, which a decoder above it would pass on as its own.
+struct Wire {
+    body: web::Body,
+    failure: Option<web::Error>,
+}
+
+impl BufRead for Wire {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        let filled = self.body.fill_buf();
+        filled.inspect_err(|error| {
+            self.failure = Some(web::Error::of_io(error, web::Cause::Truncated))
+        })
+    }
+
+    fn consume(&mut self, count: usize) {
+        self.body.consume(count);
+    }
+}
+
+impl Read for Wire {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.fill_buf()?.read(buffer)?;
+        self.consume(count);
+        Ok(count)
+    }
+}
+
+fn decoded<'w>(wire: &'w mut Wire, codings: &[String]) -> io::Result<Box<dyn BufRead + 'w>> {
+    const MAX_CODINGS: usize = 5;
+    if codings.len() > MAX_CODINGS {
+        return Err(io::Error::other("it has too many encodings"));
+    }
+    let mut content: Box<dyn BufRead> = Box::new(wire);
+    for coding in
+        codings.iter().rev().filter(|coding| !matches!(&coding[..], "" | "identity" | "none"))
+    {
+        let (start, input) = peek(content, 2)?;
+        let decoder: Box<dyn Read> = match (&coding[..], &start[..]) {
+            (_, []) => Box::new(input),
+            ("gzip" | "x-gzip", _) => Box::new(Decoder::new(Format::Gzip, input)?),
+            ("zstd", _) => Box::new(Decoder::new(Format::Zstd, input)?),
+            ("deflate", &[first, second])
+                if first & 15 == 8 && u16::from_be_bytes([first, second]) % 31 == 0 =>
+            {
+                Box::new(flate2::bufread::ZlibDecoder::new(input))
+            }
+            // Some servers leave out zlib's header.
+            ("deflate", _) => Box::new(flate2::bufread::DeflateDecoder::new(input)),
+            (other, _) => return Err(io::Error::other(format!("unknown encoding {other:?}"))),
+        };
+        content = Box::new(BufReader::with_capacity(64 << 10, decoder));
+    }
+    Ok(content)
+}
+
+fn trace(event: &Event<'_>) -> Vec<u8> {
+    let marked = |mark: &[u8], text: &[u8]| {
+        text.split_inclusive(|&byte| byte == b'\n').flat_map(|line| [mark, line].concat()).collect()
+    };
+    match event {
+        Event::Connected(url) => format!("* Connected to {} port {}\n", url.host, url.port).into(),
+        Event::Reused(url) => {
+            format!("* Re-using existing connection with host {}\n", url.host).into()
+        }
+        Event::Sent(text) => marked(b"> ", text),
+        Event::Received(text) => marked(b"< ", text),
+    }
 }
 
 impl Failure {
-    /// `early_end` is what it means at this point if the server closes the connection.
-    fn of(error: ureq::Error, url: &str, early_end: Cause) -> Self {
-        use io::ErrorKind::*;
-        use ureq::Error;
-        let tls = |error: &rustls::Error| match error {
-            rustls::Error::InvalidCertificate(_) => Cause::Certificate,
-            _ => Cause::Tls,
-        };
-        let cause = match &error {
-            Error::BadUri(text) if text.starts_with("unknown scheme") => Cause::Scheme,
-            Error::RequireHttpsOnly(_) => Cause::Scheme,
-            Error::BadUri(_) | Error::Http(_) => Cause::Url,
-            Error::HostNotFound | Error::InvalidProxyUrl => Cause::Lookup,
-            Error::ConnectionFailed => Cause::Connect,
-            Error::Timeout(_) => Cause::Timeout,
-            Error::TooManyRedirects => Cause::Redirects,
-            Error::Tls(_) => Cause::Roots,
-            Error::Rustls(error) => tls(error),
-            Error::Io(error) => {
-                match (error.kind(), error.get_ref().and_then(|inner| inner.downcast_ref())) {
-                    (_, Some(inner)) => tls(inner),
-                    (
-                        ConnectionRefused | HostUnreachable | NetworkUnreachable | AddrNotAvailable,
-                        _,
-                    ) => Cause::Connect,
-                    (TimedOut, _) => Cause::Timeout,
-                    (UnexpectedEof, _) => early_end,
-
-                    _ => Cause::Receive,
-                }
-            }
-            _ => Cause::Receive,
-        };
-        let reason = match &error {
-            Error::Io(_) if cause == early_end => "the server closed the connection early".into(),
-            Error::Io(error) => describe(error),
-            error => error.to_string(),
-        };
-        // Not the whole URL, which may hold a password or a token.
-        let host = web::origin(url).rsplit(['@', '/']).next().unwrap_or_default();
-        Self { cause, message: format!("{host}: {reason}") }
+    pub fn new(cause: Cause, message: impl Into<String>) -> Self {
+        Self { cause, message: message.into() }
     }
 }
 
-/// `-4` and `-6` are read here.
-pub fn client(job: &Job<'_>, args: &Arguments<'_>) -> Client {
-    let mut client = Client::new(&|name| job.shell.variable(name).map(|value| show(value).into()));
-    client.addresses = match args.last_of(&["4", "6"]) {
-        Some("4") => IpFamily::Ipv4Only,
-        Some(_) => IpFamily::Ipv6Only,
-        None => IpFamily::Any,
-    };
-    client
-}
-
-/// Leaves the call to the host's program, if there is one and the user has configured it.
-pub fn defer_to_configuration(job: &Job<'_>, names: &[&str]) -> Result {
-    let Some(home) = job.shell.variable("HOME") else { return Ok(()) };
-    let exists = |name: &&&str| {
-        fs::Place::absolute(&fs::join(home, name.as_bytes())).status(Follow::Yes).is_ok()
-    };
-    match names.iter().find(exists).filter(|_| job.can_hand_over()) {
-        Some(name) => Err(Stop::Unsupported(format!("file ~/{name}"))),
-        None => Ok(()),
-    }
-}
-
-/// The host's program speaks SOCKS and older TLS, and takes a server's own certificate as a root.
-/// A plain download that has failed on one of those has had no effect, so that program may try.
-pub fn defer_on(job: &Job<'_>, failure: &Failure, request: &Request) -> Result {
-    let is_beyond_us = failure.cause == Cause::Tls
-        || ["CaUsedAsEndEntity", "SOCKS"].iter().any(|mark| failure.message.contains(mark));
-    if is_beyond_us && request.method.is_safe() && request.body.is_none() && job.can_hand_over() {
-        return Err(Stop::Unsupported(failure.message.clone()));
-    }
-    Ok(())
-}
-
-/// Scripts ask for the version to learn whether the program is there.
-pub fn print_version(job: &mut Job<'_>) -> Result {
-    if job.can_hand_over() {
-        return Err(Stop::Unsupported("option --version".into()));
-    }
-    Ok(writeln!(
-        job.out,
-        "{} (ivk {})\nProtocols: http https",
-        show(job.name),
-        env!("CARGO_PKG_VERSION")
-    )?)
-}
-
-/// An HTTP or HTTPS URL. One with no scheme is HTTP.
-pub fn url(typed: &[u8]) -> Result<String> {
-    let url = web::encode_url(typed);
-    let (scheme, rest) = url
-        .split_once("://")
-        .filter(|(scheme, _)| !scheme.contains(['/', '?']))
-        .unwrap_or(("http", &url));
-    match scheme.to_ascii_lowercase().as_str() {
-        scheme @ ("http" | "https") => Ok(web::without_dot_segments(&format!("{scheme}://{rest}"))),
-        scheme => Err(Stop::Unsupported(format!("protocol {scheme}"))),
-    }
-}
-
-/// The last segment of a URL's path, as it is written there.
-pub fn remote_name(url: &str) -> &str {
-    let path = &url[web::origin(url).len()..];
-    path.split('?').next().and_then(|path| path.rsplit('/').next()).unwrap_or_default()
-}
-
-pub fn set_header(headers: &mut HeaderMap, name: HeaderName, value: &[u8]) -> Result {
-    let value = HeaderValue::from_bytes(value)
-        .map_err(|_| usage(format!("invalid value for the header {name}")))?;
-    headers.insert(name, value);
-    Ok(())
-}
-
-pub fn set_basic_credentials(headers: &mut HeaderMap, user_and_password: &[u8]) -> Result {
-    let encoded = base64::engine::general_purpose::STANDARD.encode(user_and_password);
-    set_header(headers, header::AUTHORIZATION, format!("Basic {encoded}").as_bytes())
-}
-
-/// Adds `Name: value` lines, which replace what the options have set.
-pub fn add_headers<'h>(headers: &mut HeaderMap, lines: impl Iterator<Item = &'h [u8]>) -> Result {
-    let mut given = HeaderMap::new();
-    for line in lines {
-        let parse = || {
-            let (name, value) = line.split_at(memchr::memchr(b':', line)?);
-            Some((
-                HeaderName::from_bytes(name).ok()?,
-                HeaderValue::from_bytes(value[1..].trim_ascii()).ok()?,
-            ))
-        };
-        match parse() {
-            Some((name, value)) if value.is_empty() => drop(headers.remove(name)),
-            Some((name, value)) => drop(given.append(name, value)),
-            // The line is not shown, as it may hold a secret.
-            None => return Err(usage("a header must be one line of the form 'Name: value'")),
-        }
-    }
-    headers.extend(given);
-    Ok(())
-}
-
-pub fn numeric<T: std::str::FromStr>(word: Option<&[u8]>) -> Result<Option<T>> {
-    word.map(|word| number(word).ok_or_else(|| usage(format!("invalid number '{}'", show(word)))))
-        .transpose()
-}
-
-/// A time in seconds. Zero is the same as none.
-pub fn seconds(word: Option<&[u8]>) -> Result<Option<Duration>> {
-    Ok(numeric::<f64>(word)?
-        .filter(|&seconds| seconds > 0.0)
-        .map(|seconds| Duration::from_secs_f64(seconds.min(1e9))))
-}
-
-/// Asks for what a file lacks. Gives its length, if there is any of it.
-pub fn resume(job: &Job<'_>, path: &[u8], request: &mut Request) -> Result<Option<u64>> {
-    let length = job
-        .files
-        .status(path, Follow::Yes)
-        .ok()
-        .map(|status| status.size)
-        .filter(|&size| size > 0 && path != b"-");
-    if let Some(length) = length {
-        set_header(&mut request.headers, header::RANGE, format!("bytes={length}-").as_bytes())?;
-    }
-    Ok(length)
-}
-
-impl Head {
-    pub fn continues_at(&self, offset: u64) -> bool {
-        let range = self.headers.get(header::CONTENT_RANGE).map(HeaderValue::as_bytes);
-        self.status == 206
-            && range.is_some_and(|range| range.starts_with(format!("bytes {offset}-").as_bytes()))
+impl From<web::Error> for Failure {
+    fn from(error: web::Error) -> Self {
+        Self::new(Cause::Web(error.cause), error.message)
     }
 }

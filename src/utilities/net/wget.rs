@@ -1,21 +1,23 @@
-//! `wget`, as far as install scripts use it. It logs one line for each file, as with `-nv`.
+//! `wget`, without recursion. It logs one line for each file, as with `-nv`.
 
-use super::transfer::{self, Cause, Failure, Outcome, Transfer, numeric, seconds, set_header};
-use crate::shell::utility::Stop;
+use super::destination::{self, Destination};
+use super::progress::Progress;
+use super::settings::{self, Inputs, header_text, numeric, seconds};
+use super::transfer::{Cause, Failure, Outcome, Transfer, Wishes};
+use super::wgetrc::Commands;
 use crate::sys::fs::{self, Follow};
-use crate::utilities::fs::mkdir::make_with_parents;
 use crate::utilities::options::{Arguments, show, usage};
 use crate::utilities::{Job, Result};
-use crate::web::{Client, Request, Trust};
+use crate::web::{self, Authentication, Client, Head, Login, Netrc, Payload, Request, url};
 use std::time::Duration;
-use ureq::http::{Method, header};
 
 const SYNTAX: &str = "q|quiet no-verbose O|output-document= P|directory-prefix= no-clobber c|continue \
     S|server-response spider t|tries= T|timeout= connect-timeout= read-timeout= waitretry= \
     retry-connrefused max-redirect= header= U|user-agent= referer= user|http-user= \
     password|http-password= auth-no-challenge post-data= post-file= no-check-certificate \
-    ca-certificate= no-proxy https-only secure-protocol= progress= show-progress no-hsts no-config \
-    4|inet4-only 6|inet6-only V|version";
+    ca-certificate= ca-directory= certificate= private-key= no-proxy https-only secure-protocol= \
+    progress= show-progress no-hsts no-config no-cookies no-netrc no-use-server-timestamps \
+    content-disposition e|execute= 4|inet4-only 6|inet6-only V|version";
 
 struct Wget<'w> {
     args: &'w Arguments<'w>,
@@ -23,6 +25,17 @@ struct Wget<'w> {
     request: Request,
     tries: u64,
     longest_wait: Duration,
+    /// Nothing has been read or done that the host's program could not do again.
+    can_defer: bool,
+}
+
+/// One URL on its way into a destination, which under `-O` may hold others before it.
+struct Document<'d, 'a> {
+    url: &'d str,
+    to: &'d mut Destination<'a>,
+    /// How much of it is there.
+    length: u64,
+    is_alone: bool,
 }
 
 pub fn run(job: &mut Job<'_>) -> Result {
@@ -32,79 +45,115 @@ pub fn run(job: &mut Job<'_>) -> Result {
         _ => None,
     };
     let words: Vec<_> = job.args.iter().map(|word| spelled_out(word).unwrap_or(word)).collect();
-    let args = Arguments::parse(&words, SYNTAX)?;
+    let mut commands = Commands::default();
+    let mut args = Arguments::parse(&words, SYNTAX)?;
     if args.has("V") {
-        return transfer::print_version(job);
+        return settings::print_version(job);
     }
     args.expect_operands(1, usize::MAX)?;
     let urls =
-        args.operands.iter().map(|typed| transfer::url(typed)).collect::<Result<Vec<_>>>()?;
-    // We speak TLS 1.2 and 1.3, so any lower floor is met.
-    if args.value("secure-protocol").is_some_and(|floor| floor.eq_ignore_ascii_case(b"TLSv1_3")) {
-        return Err(Stop::Unsupported("option --secure-protocol=TLSv1_3".into()));
-    }
+        args.operands.iter().map(|typed| settings::address(typed)).collect::<Result<Vec<_>>>()?;
+    let inputs = Inputs::new(job);
     if !args.has("no-config") {
-        transfer::defer_to_configuration(job, &[".wgetrc", ".netrc"])?;
+        commands.read_files(&inputs)?;
     }
-    let wget = Wget {
+    args.values("e").try_for_each(|line| commands.add(&inputs, line))?;
+    args.options.splice(..0, commands.0.iter().map(|(name, value)| (*name, &value[..])));
+    if args.has("content-disposition")
+        && !args.has("O")
+        && (args.has("c") || args.has("no-clobber"))
+    {
+        return Err(inputs.unsupported("option --content-disposition with -c or -nc"));
+    }
+    let tries = args.value("t").map(|count| if count == b"inf" { b"0" } else { count });
+    let mut wget = Wget {
         args: &args,
-        client: client(job, &args)?,
-        request: request(job, &args)?,
-        tries: numeric(args.value("t").map(|count| if count == b"inf" { b"0" } else { count }))?
-            .unwrap_or(20),
+        client: client(&inputs, &args)?,
+        request: request(&inputs, &args)?,
+        tries: numeric(tries)?.unwrap_or(20),
         longest_wait: seconds(args.value("waitretry").or(Some(b"10")))?.unwrap_or_default(),
+        can_defer: inputs.can_reread.get(),
     };
-    for (index, url) in urls.iter().enumerate() {
-        if let Err(failure) = wget.download(job, url, index > 0)? {
-            let status = status(failure.cause);
-            job.status = if job.status == 0 { status } else { job.status.min(status) };
-            wget.log(job, &failure.message)?;
-        }
-    }
-    Ok(())
+    wget.download_all(job, &urls)
 }
 
-fn client(job: &Job<'_>, args: &Arguments<'_>) -> Result<Client> {
-    let mut client = transfer::client(job, args);
+fn client(inputs: &Inputs<'_, '_>, args: &Arguments<'_>) -> Result<Client> {
+    let mut client = settings::client(inputs.job, args);
+    let floor = args.value("secure-protocol").unwrap_or(b"auto").to_ascii_lowercase();
+    client.tls.needs_version_1_3 = match &floor[..] {
+        b"tlsv1_3" => true,
+        // We speak only TLS 1.2 and 1.3, with forward secrecy, so these are met.
+        b"auto" | b"tlsv1" | b"tlsv1_1" | b"tlsv1_2" | b"pfs" => false,
+        _ => return Err(inputs.unsupported("value of --secure-protocol")),
+    };
     client.redirects = numeric(args.value("max-redirect"))?.or(client.redirects);
     client.https_only = args.has("https-only");
-    client.connect_timeout = seconds(args.value("connect-timeout").or(args.value("T")))?;
-    client.idle_timeout = seconds(args.value("read-timeout").or(args.value("T")).or(Some(b"900")))?;
-    if args.has("no-proxy") {
-        client.no_proxy = "*".into();
+    let timeout = |name| args.last_of(&[name, "T"]).and_then(|last| args.value(last));
+    client.connect_timeout = seconds(timeout("connect-timeout"))?;
+    client.idle_timeout = seconds(timeout("read-timeout").or(Some(b"900")))?;
+    for &(name, value) in &args.options {
+        match name {
+            "http_proxy" => client.proxies.http = Some(show(value).into()),
+            "https_proxy" => client.proxies.https = Some(show(value).into()),
+            "no_proxy" => client.proxies.exceptions = show(value).into(),
+            "ca-directory" => client.tls.directories.push(settings::absolute(inputs.job, value)?),
+            _ => {}
+        }
     }
-    match args.value("ca-certificate") {
-        _ if args.has("no-check-certificate") => client.trust = Trust::Anyone,
-        Some(path) => client.trust = Trust::Pem(job.read_whole(path)?),
-        None => {}
+    if args.has("no-proxy") {
+        client.proxies.exceptions = "*".into();
+    }
+    client.tls.trusts_anyone = args.has("no-check-certificate");
+    if let Some(path) = args.value("ca-certificate") {
+        client.tls.added = inputs.read(path)?;
+    }
+    if let Some(path) = args.value("certificate") {
+        client.tls.identity = Some(inputs.identity(path, args.value("private-key"))?);
+    }
+    client.cookies = (!args.has("no-cookies")).then(Default::default);
+    if !args.has("auth-no-challenge") {
+        client.authentication = Authentication::Any;
+    }
+    if let Some(path) = inputs.beneath("HOME", ".netrc").filter(|_| !args.has("no-netrc")) {
+        client.netrc = Netrc::parse(&inputs.configuration(&path)?.unwrap_or_default());
     }
     Ok(client)
 }
 
-fn request(job: &Job<'_>, args: &Arguments<'_>) -> Result<Request> {
-    let mut request = Request::default();
-    let headers = &mut request.headers;
-    for (option, name) in [("U", header::USER_AGENT), ("referer", header::REFERER)] {
-        args.value(option).map_or(Ok(()), |value| set_header(headers, name, value))?;
+fn request(inputs: &Inputs<'_, '_>, args: &Arguments<'_>) -> Result<Request> {
+    let mut request = Request::get("");
+    let given = [("U", "User-Agent"), ("referer", "Referer")];
+    for (name, value) in given.iter().filter_map(|(option, name)| Some((name, args.value(option)?)))
+    {
+        request
+            .headers
+            .push((name.to_string(), Some(header_text(value)?).filter(|value| !value.is_empty())));
     }
-    if let Some(user) = args.value("user") {
-        transfer::set_basic_credentials(
-            headers,
-            &[user, b":", args.value("password").unwrap_or_default()].concat(),
-        )?;
+    // An empty one takes back those before it.
+    let lines: Vec<_> = args.values("header").collect();
+    for line in lines.rsplit(|line| line.is_empty()).next().unwrap_or_default() {
+        let line = header_text(line)?;
+        let (name, value) = line
+            .split_once(':')
+            .ok_or_else(|| usage("a header must have the form 'Name: value'"))?;
+        request.headers.retain(|field| !field.0.eq_ignore_ascii_case(name));
+        request.add_header(name, value.trim());
     }
-    request.body = match (args.value("post-data"), args.value("post-file")) {
+    request.login = args.value("user").map(|user| Login {
+        user: user.into(),
+        password: args.value("password").unwrap_or_default().into(),
+    });
+    let body = match (args.value("post-data"), args.value("post-file")) {
         (Some(_), Some(_)) => return Err(usage("cannot combine --post-data and --post-file")),
-        (None, Some(path)) => Some(job.read_whole(path)?.into()),
+        (None, Some(path)) => Some(inputs.piece(path)?),
         (data, None) => data.map(Into::into),
     };
-    if request.body.is_some() {
-        request.method = Method::POST;
-        set_header(headers, header::CONTENT_TYPE, b"application/x-www-form-urlencoded")?;
+    if let Some(body) = body {
+        request.method = "POST";
+        request.body = Some(Payload::new("application/x-www-form-urlencoded", body));
     } else if args.has("spider") {
-        request.method = Method::HEAD;
+        request.method = "HEAD";
     }
-    transfer::add_headers(headers, args.values("header"))?;
     Ok(request)
 }
 
@@ -113,33 +162,81 @@ impl Wget<'_> {
         if self.args.has("q") { Ok(()) } else { job.note(message) }
     }
 
-    /// `follows` says that an earlier URL has gone to the file of `-O`.
-    fn download(&self, job: &mut Job<'_>, url: &str, follows: bool) -> Outcome<()> {
-        let named = self.args.value("O");
-        let mut path = named.map_or_else(|| self.local_name(url), Vec::from);
-        let exists = |path: &[u8]| job.files.status(path, Follow::No).is_ok();
-        if self.args.has("no-clobber") && !follows && exists(&path) {
-            job.status = job.status.max(named.is_some().into());
-            return self
-                .log(job, &format!("'{}' is already there; not retrieving", show(&path)))
-                .map(Ok);
+    fn download_all(&mut self, job: &mut Job<'_>, urls: &[String]) -> Result {
+        let mut named = self.args.value("O").map(|path| Destination::new(path.into()));
+        for (index, url) in urls.iter().enumerate() {
+            let mut own = Destination::new(self.local_path(job, &local_name(url)));
+            own.directory_mode = Some(0o777);
+            let is_alone = named.is_none() || urls.len() == 1;
+            let is_first = named.is_none() || index == 0;
+            let to = named.as_mut().unwrap_or(&mut own);
+            if self.args.has("no-clobber")
+                && is_first
+                && !to.is_stdout()
+                && job.files.status(&to.path, Follow::No).is_ok()
+            {
+                self.log(job, &format!("'{}' is already there; not retrieving", show(&to.path)))?;
+                if self.args.has("O") {
+                    job.status = 1;
+                    break;
+                }
+                continue;
+            }
+            let length =
+                to.file_length(job).filter(|_| self.args.has("c") && is_first).unwrap_or(0);
+            to.appends |= length > 0;
+            if let Err(failure) = self.download(job, &mut Document { url, to, length, is_alone })? {
+                // The lowest status counts, but 1 only if there is no other.
+                let status = status(failure.cause);
+                job.status = if job.status <= 1 || (status > 1 && status < job.status) {
+                    status
+                } else {
+                    job.status
+                };
+                self.log(job, &failure.message)?;
+            }
+            self.can_defer = false;
         }
-        if named.is_none() && !self.args.has("c") && exists(&path) {
-            path = (1..)
-                .map(|count| [&path, format!(".{count}").as_bytes()].concat())
-                .find(|path| !exists(path))
-                .unwrap_or(path);
+        Ok(())
+    }
+
+    /// A name that is taken gets a number, unless an option is about the old file.
+    fn local_path(&self, job: &Job<'_>, name: &[u8]) -> Vec<u8> {
+        let path =
+            fs::join(self.args.value("P").filter(|path| !path.is_empty()).unwrap_or(b"."), name);
+        let is_free = |path: &Vec<u8>| job.files.status(path, Follow::No).is_err();
+        if ["c", "no-clobber", "O"].iter().any(|name| self.args.has(name)) || is_free(&path) {
+            return path;
         }
+        (1..)
+            .map(|count| [&path, format!(".{count}").as_bytes()].concat())
+            .find(is_free)
+            .unwrap_or(path)
+    }
+
+    fn download<'a>(&mut self, job: &mut Job<'a>, document: &mut Document<'_, 'a>) -> Outcome<()> {
+        let mut request = Request { url: document.url.into(), ..self.request.clone() };
         let mut tried = 0;
         loop {
-            let mut received = 0;
-            let outcome =
-                self.attempt(job, url, &path, follows && named.is_some(), &mut received)?;
+            let mut ranged = request.clone();
+            if document.length > 0 {
+                ranged.add_header("Range", format!("bytes={}-", document.length));
+            }
+            let mut transfer = Transfer::start(job, &self.client, ranged, Wishes::default())?;
+            let outcome = self.attempt(job, &mut transfer, document);
+            transfer.end(&mut self.client);
+            self.can_defer = false;
             tried += 1;
-            // What has gone to a stream, or after another document, cannot be taken back.
-            let can_repeat = tried != self.tries && (received == 0 || !(path == b"-" || follows));
-            match outcome {
-                Err(failure) if can_repeat && self.is_transient(failure.cause) => {
+            match outcome? {
+                // Some servers know no HEAD.
+                Err(Failure { cause: Cause::Status(500 | 501), .. })
+                    if request.method == "HEAD" =>
+                {
+                    request.method = "GET";
+                    tried -= 1;
+                    continue;
+                }
+                Err(failure) if tried != self.tries && self.is_transient(failure.cause) => {
                     self.log(job, &format!("{}; retrying", failure.message))?
                 }
                 outcome => return Ok(outcome),
@@ -149,94 +246,112 @@ impl Wget<'_> {
     }
 
     fn is_transient(&self, cause: Cause) -> bool {
-        matches!(cause, Cause::Timeout | Cause::NoReply | Cause::Truncated | Cause::Receive)
-            || (cause == Cause::Connect && self.args.has("retry-connrefused"))
+        use web::Cause::{Connect, NoReply, Receive, Timeout, Truncated};
+        match cause {
+            Cause::Web(Connect) => self.args.has("retry-connrefused"),
+            cause => matches!(
+                cause,
+                Cause::Web(Timeout | NoReply | Truncated | Receive) | Cause::Status(504)
+            ),
+        }
     }
 
-    fn local_name(&self, url: &str) -> Vec<u8> {
-        let name = Some(transfer::remote_name(url))
-            .filter(|name| !name.is_empty())
-            .unwrap_or("index.html");
-        let query = url.find('?').map_or("", |start| &url[start..]).replace('/', "%2F");
-        let name = match decode(&format!("{name}{query}")) {
-            dots if dots == b"." || dots == b".." => name.into(),
-            name => name,
-        };
-        fs::join(self.args.value("P").unwrap_or(b"."), &name)
-    }
-
-    fn attempt(
+    fn attempt<'a>(
         &self,
-        job: &mut Job<'_>,
-        url: &str,
-        path: &[u8],
-        appends: bool,
-        received: &mut u64,
+        job: &mut Job<'a>,
+        transfer: &mut Transfer<'a>,
+        document: &mut Document<'_, 'a>,
     ) -> Outcome<()> {
-        let mut request = Request { url: url.into(), ..self.request.clone() };
-        let offset = if self.args.has("c") && !appends {
-            transfer::resume(job, path, &mut request)?
-        } else {
-            None
-        };
-        let (mut transfer, head) = match Transfer::start(job, &self.client, request)? {
-            Ok(started) => started,
-            Err(failure) if self.args.operands.len() == 1 => {
-                return transfer::defer_on(job, &failure, &self.request).map(|()| Err(failure));
-            }
-            Err(failure) => return Ok(Err(failure)),
-        };
-        for line in show(&head.text).lines().filter(|line| self.args.has("S") && !line.is_empty()) {
+        let head = transfer.head(job)?;
+        if let (Err(failure), true) = (&head, self.can_defer) {
+            transfer.defer_on(job, failure, &self.request)?;
+        }
+        for line in
+            show(&transfer.heads).lines().filter(|line| self.args.has("S") && !line.is_empty())
+        {
             job.stderr.write_all(format!("  {line}\n").as_bytes())?;
         }
-        if offset.is_some() && head.status == 416 {
-            return Ok(Ok(()));
+        match head {
+            Ok(head) if head.status == 416 && document.length > 0 => Ok(Ok(())),
+            Ok(head) if head.status >= 300 => Ok(Err(Failure::new(
+                Cause::Status(head.status),
+                format!("ERROR {}: {}", head.status, head.reason),
+            ))),
+            Ok(_) if self.args.has("spider") => Ok(Ok(())),
+            Ok(head) => self.save(job, transfer, &head, document),
+            Err(failure) => Ok(Err(failure)),
         }
-        let resumes = offset.is_some_and(|offset| head.continues_at(offset));
-        if head.status >= 300 || (offset.is_some() && head.status == 206 && !resumes) {
-            return Ok(Err(Failure {
-                cause: Cause::Status(head.status),
-                message: format!("ERROR {}: {}", head.status, head.reason),
-            }));
+    }
+
+    fn save<'a>(
+        &self,
+        job: &mut Job<'a>,
+        transfer: &mut Transfer<'a>,
+        head: &Head,
+        document: &mut Document<'_, 'a>,
+    ) -> Outcome<()> {
+        let args = self.args;
+        let to = &mut *document.to;
+        let mut skip = 0;
+        if document.length > 0 && !destination::continues_at(head, document.length) {
+            if head.status == 206 {
+                return Ok(Err(Failure::new(
+                    Cause::Resume,
+                    "the server sent another part than was asked for",
+                )));
+            } else if document.is_alone && to.file_length(job).is_some() {
+                to.appends = false;
+                document.length = 0;
+            } else {
+                skip = document.length;
+            }
         }
-        if self.args.has("spider") {
-            return Ok(Ok(()));
+        if args.has("content-disposition")
+            && !args.has("O")
+            && to.written == 0
+            && let Some(name) = destination::suggested_name(head, true)
+        {
+            to.path = self.local_path(job, &name);
         }
-        if let Some(directory) = self.args.value("P").filter(|_| !self.args.has("O")) {
-            // If this fails, so does the file, with the reason.
-            let _ = make_with_parents(job.files, directory, 0o777, &mut Vec::new());
+        let is_shown = args.has("show-progress") || !(args.has("q") || args.has("no-verbose"));
+        let progress =
+            Progress::new(job, is_shown, to.is_stdout(), destination::announced_length(head));
+        let before = to.written;
+        let saved = match to.write(job, b"")? {
+            Ok(()) => transfer.save(job, to, skip, progress)?,
+            failed => failed,
+        };
+        document.length += to.written - before;
+        let is_dated = saved.is_ok() && !args.has("no-use-server-timestamps");
+        let closed = to.close(job, destination::modified(head).filter(|_| is_dated))?;
+        to.appends = true;
+        if saved.is_ok() && closed.is_ok() {
+            self.log(job, &format!("'{}' saved [{}]", show(&to.path), document.length))?;
         }
-        let saved = transfer.save(job, path, appends || resumes, b"")?;
-        *received = transfer.received;
-        if saved.is_ok() {
-            self.log(job, &format!("'{}' saved [{received}]", show(path)))?;
-        }
-        Ok(saved)
+        Ok(saved.and(closed))
     }
 }
 
-/// Undoes percent-encoding, except of what would make another path or drive a terminal.
-fn decode(name: &str) -> Vec<u8> {
-    let mut parts = name.split('%');
-    let mut decoded = Vec::from(parts.next().unwrap_or_default());
-    for part in parts {
-        match part.get(..2).and_then(|digits| u8::from_str_radix(digits, 16).ok()) {
-            Some(byte) if byte != b'/' && !byte.is_ascii_control() => {
-                decoded.extend([byte].into_iter().chain(part[2..].bytes()))
-            }
-            _ => decoded.extend(format!("%{part}").bytes()),
-        }
+/// Percent-encoding is undone, except of what would make another path or drive a terminal.
+fn local_name(address: &str) -> Vec<u8> {
+    let name = Some(destination::remote_name(address))
+        .filter(|name| !name.is_empty())
+        .unwrap_or("index.html");
+    let query = address.find('?').map_or("", |start| &address[start..]).replace('/', "%2F");
+    match url::decode(&format!("{name}{query}"), |byte| byte != b'/' && !byte.is_ascii_control()) {
+        dots if dots == b"." || dots == b".." => name.into(),
+        name => name,
     }
-    decoded
 }
 
 fn status(cause: Cause) -> u8 {
+    use web::Cause::{Certificate, Forbidden, Redirects, Roots, Unsupported, Url};
     match cause {
-        Cause::Url | Cause::Scheme => 1,
+        Cause::Web(Url | Forbidden | Unsupported) => 1,
         Cause::Write => 3,
-        Cause::Certificate | Cause::Roots => 5,
+        Cause::Web(Certificate | Roots) => 5,
         Cause::Status(401) => 6,
-        Cause::Status(_) | Cause::Redirects => 8,
+        Cause::Status(_) | Cause::Resume | Cause::Web(Redirects) => 8,
         _ => 4,
     }
 }

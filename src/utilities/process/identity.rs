@@ -1,7 +1,7 @@
 //! `id`, `whoami`, `uname` and `nproc`.
 
-use crate::sys::{machine, resources};
 use crate::sys::users::Accounts;
+use crate::sys::{machine, resources};
 use crate::utilities::options::{number, show, usage};
 use crate::utilities::{Job, Result};
 use std::io::Write;
@@ -110,7 +110,8 @@ pub fn uname(job: &mut Job<'_>) -> Result {
     )?;
     args.expect_operands(0, 0)?;
     let names = machine::names();
-    let operating_system: &[u8] = if names.system == b"Linux" { b"GNU/Linux" } else { &names.system };
+    let operating_system: &[u8] =
+        if names.system == b"Linux" { b"GNU/Linux" } else { &names.system };
     let fields: [(&str, &[u8]); 8] = [
         ("s", &names.system),
         ("n", &names.host),

@@ -5,9 +5,9 @@ mod parse;
 
 use super::Job;
 use crate::sys::fs::{self, Time};
+use crate::sys::os_str::OsStrExt;
 use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
 use jiff::{Timestamp, tz::TimeZone};
-use crate::sys::os_str::OsStrExt;
 use std::sync::OnceLock;
 
 /// Reads its zone only when a time is first shown or parsed.

@@ -1,14 +1,17 @@
 //! `tar -c`, in GNU's format.
 
-use crate::sys::fs::{split_device, self, Flags, Follow, Kind, Status, Time};
-use crate::sys::terminal::is_terminal;
-use super::Command;
+use super::transform::Role;
+use super::{Command, Name};
 use crate::shell::utility::Stop;
 use crate::sys::describe;
+use crate::sys::fs::{self, Flags, Follow, Kind, Status, Time, split_device};
+use crate::sys::handle::AsHandle;
+use crate::sys::terminal::is_terminal;
 use crate::sys::users::Accounts;
+use crate::utilities::archive::compression::Format;
 use crate::utilities::archive::deflate::{BLOCK, DEFAULT_LEVEL, Deflater};
 use crate::utilities::fs::describe::{escaped, is_device};
-use crate::utilities::fs::report::{Explain, Report};
+use crate::utilities::fs::report::{Explain, Report, failure};
 use crate::utilities::fs::walk::{Links, Node, Order, Visitor, Walk};
 use crate::utilities::options::{number, show, usage};
 use crate::utilities::output::Sink;
@@ -51,8 +54,8 @@ struct Packer<'p, 'a> {
     stored: RefCell<HashMap<(u64, u64), Vec<u8>>>,
 }
 
-/// How paths become names: this many bytes go, and these take their place.
-type Renaming = (usize, Vec<u8>);
+/// The operand that is being walked, and the length of its path, in whose place its text goes.
+type Operand<'p> = (&'p Name, usize);
 
 pub fn run(job: &mut Job<'_>, command: &mut Command<'_>) -> Result {
     let (walk, compresses) = (walk(command)?, compresses(command)?);
@@ -61,6 +64,9 @@ pub fn run(job: &mut Job<'_>, command: &mut Command<'_>) -> Result {
         _ => Clock::new(job, false).parse(date, Time::now()),
     });
     let time = time.transpose()?;
+    if !command.args.has("numeric-owner") {
+        job.defer_to_name_service()?;
+    }
     command.gather(job)?;
     if command.names.is_empty() && !command.args.has("T") {
         return Err(usage("refusing to create an empty archive"));
@@ -68,8 +74,7 @@ pub fn run(job: &mut Job<'_>, command: &mut Command<'_>) -> Result {
     let file = (command.archive != b"-")
         .then(|| job.create(command.archive, false).cannot("open", command.archive))
         .transpose()?;
-    let descriptor =
-        file.as_ref().map(|sink| crate::sys::handle::AsHandle::as_handle(&sink.file)).or(job.out.descriptor());
+    let descriptor = file.as_ref().map(|sink| sink.file.as_handle()).or(job.out.descriptor());
     if file.is_none() && descriptor.is_some_and(is_terminal) {
         return Err(usage("refusing to write the archive to a terminal; -f names a file"));
     }
@@ -91,8 +96,8 @@ pub fn run(job: &mut Job<'_>, command: &mut Command<'_>) -> Result {
         time,
         stored: RefCell::default(),
     };
-    for (directory, name) in &command.names {
-        let packed = packer.pack(job, walk, directory, fs::trim_slashes(name));
+    for name in &command.names {
+        let packed = packer.pack(job, walk, name);
         job.recover(packed)?;
     }
     packer.stream.into_inner().finish(job)
@@ -117,10 +122,18 @@ fn walk(command: &Command<'_>) -> Result<Walk> {
 }
 
 fn compresses(command: &Command<'_>) -> Result<bool> {
-    match command.archive.rsplit(|&byte| byte == b'.').next().filter(|_| command.args.has("a")) {
-        Some(b"gz" | b"tgz" | b"taz") => Ok(true),
-        None | Some(b"tar") => Ok(command.args.has("z")),
-        Some(other) => Err(Stop::Unsupported(format!("compression for .{}", show(other)))),
+    let suffix = command.archive.rsplit(|&byte| byte == b'.').next();
+    let format = match suffix.filter(|_| command.args.has("a")).map(show).as_deref() {
+        Some("gz" | "tgz" | "taz") => Some(Format::Gzip),
+        Some(
+            other @ ("Z" | "taZ" | "bz2" | "tz2" | "tbz2" | "tbz" | "lz" | "lzma" | "tlz" | "lzo"
+            | "xz" | "txz" | "zst" | "tzst"),
+        ) => return Err(Stop::Unsupported(format!("compression for .{other}"))),
+        _ => command.compression(),
+    };
+    match format {
+        None | Some(Format::Gzip) => Ok(format.is_some()),
+        Some(other) => Err(Stop::Unsupported(format!("{} compression with -c", other.name()))),
     }
 }
 
@@ -153,11 +166,34 @@ fn fill(field: &mut [u8], text: &[u8]) {
     field[..length].copy_from_slice(&text[..length]);
 }
 
-impl Packer<'_, '_> {
-    fn pack(&self, job: &mut Job<'_>, walk: Walk, directory: &[u8], name: &[u8]) -> Result {
-        let path = fs::join(directory, name);
-        let root = Node::operand(job.files, &path, walk.links).cannot("stat", name)?;
-        walk.run(job, &root, &(path.len(), name.to_vec()), self)
+impl<'p> Packer<'p, '_> {
+    fn pack(&self, job: &mut Job<'_>, walk: Walk, name: &'p Name) -> Result {
+        if name.text.is_empty() {
+            return Err(failure("a name is empty"));
+        }
+        let path = fs::join(&name.directory, fs::trim_slashes(&name.text));
+        let root = Node::operand(job.files, &path, walk.links).cannot("stat", &name.text)?;
+        walk.run(job, &root, &(name, path.len()), self)
+    }
+
+    /// The name in the archive. A directory's slash is not for `--transform` to see.
+    fn member_name(&self, role: Role, name: &[u8]) -> io::Result<Vec<u8>> {
+        let name = without_leading_escapes(name);
+        let mut member = self.command.transforms.apply(role, fs::trim_slashes(name))?;
+        if member.is_empty() {
+            member.push(b'.');
+        }
+        member.extend(name.ends_with(b"/").then_some(b'/'));
+        Ok(member)
+    }
+
+    /// The archive is whole, but may not be of use: status 1, unless there is also an error.
+    fn caution(&self, job: &mut Job<'_>, keyword: &str, name: &[u8], what: &str) -> Result {
+        job.status = job.status.max(1);
+        if self.command.warns_of(keyword) {
+            job.note(format_args!("{}: {what}", show(name)))?;
+        }
+        Ok(())
     }
 
     fn announce(&self, job: &mut Job<'_>, name: &[u8]) -> io::Result<()> {
@@ -172,12 +208,17 @@ impl Packer<'_, '_> {
         let status = file.as_ref().map_or_else(|| node.status(), |file| Ok(Status::of(file)?))?;
         if Some(status.identity()) == self.archive || node.kind == Kind::Socket {
             let what = if file.is_some() { "the archive itself" } else { "a socket" };
-            return job.note(format_args!("{}: is {what}; left out", show(name)));
+            if self.command.warns_of(if file.is_some() { "ignore-archive" } else { "file-ignored" })
+            {
+                job.note(format_args!("{}: is {what}; left out", show(name)))?;
+            }
+            return Ok(());
         }
+        let member = &self.member_name(Role::Name, name)?[..];
         if self.command.args.has("v") {
-            self.announce(job, name)?;
+            let shows_member = self.command.args.has("show-transformed-names");
+            self.announce(job, if shows_member { member } else { name })?;
         }
-        let name = without_leading_escapes(name);
         let may_recur = status.links > 1 || self.command.args.has("h");
         let first = (may_recur && !node.is_directory()).then(|| {
             let mut stored = self.stored.borrow_mut();
@@ -187,9 +228,10 @@ impl Packer<'_, '_> {
                 .or_else(|| stored.insert(status.identity(), name.to_vec()))
         });
         let (kind, link) = match (first.flatten(), node.kind) {
-            (Some(first), _) => (EntryType::Link, first),
+            (Some(first), _) => (EntryType::Link, self.member_name(Role::HardLinkTarget, &first)?),
             (_, Kind::Symlink) => {
-                (EntryType::Symlink, node.place.read_link().cannot("read", name)?)
+                let text = node.place.read_link().cannot("read", name)?;
+                (EntryType::Symlink, self.command.transforms.apply(Role::SymlinkTarget, &text)?)
             }
             (_, Kind::Directory) => (EntryType::Directory, Vec::new()),
             (_, Kind::Fifo) => (EntryType::Fifo, Vec::new()),
@@ -198,7 +240,8 @@ impl Packer<'_, '_> {
             _ => (EntryType::Regular, Vec::new()),
         };
         let stream = &mut *self.stream.borrow_mut();
-        for (kind, long) in [(EntryType::GNULongLink, &link[..]), (EntryType::GNULongName, name)] {
+        for (kind, long) in [(EntryType::GNULongLink, &link[..]), (EntryType::GNULongName, member)]
+        {
             if long.len() > 100 {
                 let about = Status {
                     mode: 0o644,
@@ -214,19 +257,36 @@ impl Packer<'_, '_> {
                 stream.pad(RECORD);
             }
         }
-        let time = self.time.unwrap_or(status.modified).seconds.max(0) as u64;
-        stream.block.extend_from_slice(self.header(kind, &status, time, (name, &link)).as_bytes());
-        match file.filter(|_| kind == EntryType::Regular) {
-            Some(file) => stream.append(job, &file, status.size)?.cannot("read", name),
-            None => stream.drain(job),
+        let time = self.time.unwrap_or(status.modified).seconds;
+        stream
+            .block
+            .extend_from_slice(self.header(kind, &status, time, (member, &link)).as_bytes());
+        let Some(file) = file.filter(|_| kind == EntryType::Regular) else {
+            return stream.drain(job);
+        };
+        match stream.append(job, &file, status.size)? {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                return self.caution(
+                    job,
+                    "file-shrank",
+                    name,
+                    "it shrank, and was padded with zeros",
+                );
+            }
+            read => read.cannot("read", name)?,
         }
+        let after = Status::of(&file)?;
+        if after.changed != status.changed || after.size > status.size {
+            return self.caution(job, "file-changed", name, "file changed as we read it");
+        }
+        Ok(())
     }
 
     fn header(
         &self,
         kind: EntryType,
         status: &Status,
-        time: u64,
+        time: i64,
         (name, link): (&[u8], &[u8]),
     ) -> Header {
         let mut header = Header::new_gnu();
@@ -247,7 +307,11 @@ impl Packer<'_, '_> {
         header.set_mode(status.mode);
         header.set_uid(ids.0);
         header.set_gid(ids.1);
-        header.set_mtime(time);
+        match u64::try_from(time) {
+            Ok(time) => header.set_mtime(time),
+            // GNU's base 256, in two's complement.
+            Err(_) => fill(&mut header.as_old_mut().mtime, &i128::from(time).to_be_bytes()[4..]),
+        }
         header.set_size(if kind.is_file() || kind.is_gnu_longname() || kind.is_gnu_longlink() {
             status.size
         } else {
@@ -269,25 +333,24 @@ fn without_leading_escapes(name: &[u8]) -> &[u8] {
     rest.iter().position(|&byte| byte != b'/').map_or(b"./", |start| &rest[start..])
 }
 
-impl Visitor for Packer<'_, '_> {
-    type Inside = Renaming;
+impl<'p> Visitor for Packer<'p, '_> {
+    type Inside = Operand<'p>;
 
     fn visit(
         &self,
         node: &Node<'_>,
-        renaming: &Renaming,
+        &(operand, length): &Operand<'p>,
         report: &mut Report<'_, '_>,
-    ) -> Result<Option<Renaming>> {
-        let mut name = [&renaming.1, &node.path[renaming.0..]].concat();
-        if self.command.excludes(&name) {
+    ) -> Result<Option<Operand<'p>>> {
+        let mut name = [fs::trim_slashes(&operand.text), &node.path[length..]].concat();
+        if super::excludes(&self.command.exclusions[..operand.exclusions], &name) {
             return Ok(None);
         }
         if node.is_directory() && !name.ends_with(b"/") {
             name.push(b'/');
         }
         self.store(report.job(), node, &name)?;
-        Ok((node.is_directory() && !self.command.args.has("no-recursion"))
-            .then(|| renaming.clone()))
+        Ok((node.is_directory() && operand.recurses).then_some((operand, length)))
     }
 }
 
@@ -305,11 +368,10 @@ impl Stream<'_> {
             let (start, wanted) = (self.block.len(), left.min(BLOCK as u64) as usize);
             self.block.reserve_exact(wanted);
             if outcome.is_ok() {
-                outcome =
-                    match crate::sys::stream::read_more(crate::sys::handle::AsHandle::as_handle(file), &mut self.block) {
-                        Ok(0) => Err(io::Error::other("it shrank, and was padded with zeros")),
-                        read => read.map(drop),
-                    };
+                outcome = match crate::sys::stream::read_more(file.as_handle(), &mut self.block) {
+                    Ok(0) => Err(io::ErrorKind::UnexpectedEof.into()),
+                    read => read.map(drop),
+                };
             }
             let count = if outcome.is_ok() {
                 left.min((self.block.len() - start) as u64) as usize

@@ -1,8 +1,16 @@
 //! `tar`: its command line, where `-C` and `-T` count by their place among the names.
 
 mod create;
+mod members;
+mod pax;
 mod read;
+mod sparse;
+mod transform;
 
+#[cfg(fuzzing)]
+pub use members::fuzz;
+
+use super::compression::Format;
 use crate::shell::pattern::{self, Pattern};
 use crate::shell::utility::Stop;
 use crate::sys::fs;
@@ -10,12 +18,15 @@ use crate::utilities::fs::report::Explain;
 use crate::utilities::options::{Arguments, show, usage};
 use crate::utilities::{Job, Result};
 use std::io::BufRead;
+use transform::Transforms;
 
 const SYNTAX: &str = "+ c|create x|extract|get t|list f|file= C|directory= v|verbose z|gzip|gunzip|ungzip \
     a|auto-compress O|to-stdout p|preserve-permissions|same-permissions no-same-permissions m|touch \
-    k|keep-old-files skip-old-files overwrite o|no-same-owner same-owner numeric-owner h|dereference \
+    k|keep-old-files skip-old-files overwrite o no-same-owner same-owner numeric-owner h|dereference \
     T|files-from= null X|exclude-from= exclude= strip-components= wildcards no-recursion \
-    exclude-vcs warning= one-file-system owner= group= mtime= sort= H|format=";
+    exclude-vcs warning= one-file-system owner= group= mtime= sort= H|format= recursion no-wildcards \
+    j|bzip2 J|xz zstd lzma lzip i|ignore-zeros transform|xform= show-transformed-names \
+    no-xattrs no-acls no-selinux force-local";
 
 /// What `--exclude-vcs` leaves out.
 const VERSION_CONTROL: &str = "CVS .cvsignore RCS SCCS .svn .git .gitignore .gitattributes \
@@ -28,24 +39,46 @@ const VALUED: &[u8] = b"bCfFgHIKLNTVX";
 struct Command<'a> {
     args: Arguments<'a>,
     archive: &'a [u8],
-    /// Each with the directory that it is relative to.
-    names: Vec<(Vec<u8>, Vec<u8>)>,
+    names: Vec<Name>,
     /// Where the last `-C` leads.
     directory: Vec<u8>,
     exclusions: Vec<Pattern>,
+    transforms: Transforms,
     utf8: bool,
+}
+
+/// A file or a member, with what the options before it say.
+#[derive(Clone, Default)]
+struct Name {
+    text: Vec<u8>,
+    directory: Vec<u8>,
+    recurses: bool,
+    is_pattern: bool,
+    /// How many exclusions stand before it.
+    exclusions: usize,
 }
 
 pub fn run(job: &mut Job<'_>) -> Result {
     let spelled = modern_words(job.args);
     let words: Vec<_> = spelled.iter().map(Vec::as_slice).collect();
-    let args = in_order(&words)?;
+    let args = Arguments::parse_in_order(&words, SYNTAX, "")?;
     let archive = args.value("f").or(job.shell.variable("TAPE")).unwrap_or(b"-");
     if job.shell.variable("TAR_OPTIONS").is_some() {
         return Err(Stop::Unsupported("variable TAR_OPTIONS".into()));
     }
-    let (names, directory, exclusions) = Default::default();
-    let mut command = Command { args, archive, names, directory, exclusions, utf8: job.is_utf8()? };
+    if args.has("x") && args.has("h") {
+        return Err(Stop::Unsupported("option -h with -x".into()));
+    }
+    let utf8 = job.is_utf8()?;
+    let mut command = Command {
+        transforms: Transforms::parse(args.values("transform"), utf8)?,
+        args,
+        archive,
+        names: Vec::new(),
+        directory: Vec::new(),
+        exclusions: Vec::new(),
+        utf8,
+    };
     let done = match ["c", "x", "t"].map(|name| command.args.has(name)) {
         [true, false, false] => create::run(job, &mut command),
         [false, true, false] | [false, false, true] => read::run(job, &mut command),
@@ -69,75 +102,110 @@ fn modern_words(mut words: &[&[u8]]) -> Vec<Vec<u8>> {
     modern
 }
 
-/// Puts each operand among the options, under an empty name.
-fn in_order<'a>(mut words: &[&'a [u8]]) -> Result<Arguments<'a>> {
-    let mut options = Vec::new();
-    while !words.is_empty() {
-        let parsed = Arguments::parse(words, SYNTAX)?;
-        let (taken, rest) = words.split_at(words.len() - parsed.operands.len());
-        let is_name =
-            |word: &&&[u8]| taken.last() == Some(&&b"--"[..]) || !matches!(word, [b'-', _, ..]);
-        let names;
-        (names, words) = rest.split_at(rest.iter().take_while(is_name).count());
-        options.extend(parsed.options.into_iter().chain(names.iter().map(|name| ("", *name))));
-    }
-    Ok(Arguments { options, operands: Vec::new() })
-}
-
 impl Command<'_> {
     /// Reads the names and exclusions. Lists may come from standard input, so this comes after
     /// all that could hand the call over.
     fn gather(&mut self, job: &Job<'_>) -> Result {
-        for &(option, value) in &self.args.options {
-            let items = match option {
+        let args = &self.args;
+        // An option that comes only after the names is taken to mean them all.
+        let last_name = args.options.iter().rposition(|option| matches!(option.0, "" | "T"));
+        let trailing = &args.options[last_name.map_or(0, |last| last + 1)..];
+        let trails = |name| trailing.iter().any(|option| option.0 == name);
+        let mut next = Name {
+            recurses: !trails("no-recursion"),
+            is_pattern: trails("wildcards"),
+            ..Name::default()
+        };
+        let mut names = Vec::new();
+        let mut exclusions = Vec::new();
+        for &(option, value) in &args.options {
+            match option {
+                "C" if value.is_empty() => return Err(usage("-C names no directory")),
                 "C" => {
-                    self.directory =
-                        fs::join(&self.directory, &job.files.expand(value).about(value)?);
-                    continue;
+                    next.directory =
+                        fs::join(&next.directory, &job.files.expand(value).about(value)?)
                 }
-                "T" | "X" => {
-                    let end = if option == "T" && self.args.has("null") { 0 } else { b'\n' };
-                    let lines = job
-                        .open(value)
-                        .and_then(|list| list.split(end).collect::<std::io::Result<Vec<_>>>());
-                    lines
-                        .cannot("read", value)?
-                        .into_iter()
-                        .filter(|line| !line.is_empty())
-                        .collect()
+                "recursion" | "no-recursion" => next.recurses = option == "recursion",
+                "wildcards" | "no-wildcards" => next.is_pattern = option == "wildcards",
+                "" => names.push(Name { text: value.into(), ..next.clone() }),
+                "T" => {
+                    let listed = read_names(job, value, args.has("null"))?;
+                    names.extend(listed.into_iter().map(|text| Name { text, ..next.clone() }));
                 }
-                "" | "exclude" => vec![value.to_vec()],
-                "exclude-vcs" => VERSION_CONTROL.split(' ').map(Vec::from).collect(),
-                _ => continue,
-            };
-            for item in items {
-                match option {
-                    "T" if item.starts_with(b"-") && !self.args.has("null") => {
-                        return Err(usage(format!(
-                            "the option '{}' in a list is not supported",
-                            show(&item)
-                        )));
-                    }
-                    "" | "T" => self.names.push((self.directory.clone(), item)),
-                    _ => self.exclusions.push(self.pattern(&item)),
+                "X" => {
+                    let lines = read_list(job, value, b'\n')?;
+                    exclusions.extend(lines.iter().map(|line| self.pattern(line.trim_ascii_end())));
                 }
+                "exclude" => exclusions.push(self.pattern(value)),
+                "exclude-vcs" => {
+                    exclusions.extend(
+                        VERSION_CONTROL.split(' ').map(|name| self.pattern(name.as_bytes())),
+                    );
+                }
+                _ => {}
             }
+            next.exclusions = exclusions.len();
         }
+        if names.last().is_some_and(|last| last.exclusions < exclusions.len()) {
+            names.iter_mut().for_each(|name| name.exclusions = exclusions.len());
+        }
+        self.names = names;
+        self.exclusions = exclusions;
+        self.directory = next.directory;
         Ok(())
+    }
+
+    /// The compression that an option names.
+    fn compression(&self) -> Option<Format> {
+        Some(match self.args.last_of(&["z", "j", "J", "zstd", "lzma", "lzip"])? {
+            "z" => Format::Gzip,
+            "j" => Format::Bzip2,
+            "J" => Format::Xz,
+            "zstd" => Format::Zstd,
+            "lzma" => Format::Lzma,
+            _ => Format::Lzip,
+        })
+    }
+
+    /// Whether `--warning` leaves the message of this keyword on.
+    fn warns_of(&self, keyword: &str) -> bool {
+        let verdicts = self.args.values("warning").filter_map(|word| match word {
+            b"all" => Some(true),
+            b"none" => Some(false),
+            _ if word == keyword.as_bytes() => Some(true),
+            _ => (word.strip_prefix(b"no-") == Some(keyword.as_bytes())).then_some(false),
+        });
+        verdicts.last().unwrap_or(true)
     }
 
     fn pattern(&self, text: &[u8]) -> Pattern {
         Pattern::new(text, pattern::Options { utf8: self.utf8, ..Default::default() })
     }
+}
 
-    /// An exclusion matches any run of whole segments.
-    fn excludes(&self, name: &[u8]) -> bool {
-        self.exclusions.iter().any(|pattern| {
-            let mut starts =
-                std::iter::once(0).chain(memchr::memchr_iter(b'/', name).map(|slash| slash + 1));
-            starts.any(|start| leading_parts(&name[start..]).any(|part| pattern.matches(part)))
-        })
+fn read_list(job: &Job<'_>, path: &[u8], end: u8) -> Result<Vec<Vec<u8>>> {
+    let lines =
+        job.open(path).and_then(|list| list.split(end).collect::<std::io::Result<Vec<_>>>());
+    Ok(lines.cannot("read", path)?.into_iter().filter(|line| !line.is_empty()).collect())
+}
+
+fn read_names(job: &Job<'_>, path: &[u8], is_verbatim: bool) -> Result<Vec<Vec<u8>>> {
+    let names = read_list(job, path, if is_verbatim { 0 } else { b'\n' })?;
+    match names.iter().find(|name| !is_verbatim && name.starts_with(b"-")) {
+        Some(option) => {
+            Err(usage(format!("the option '{}' in a list is not supported", show(option))))
+        }
+        None => Ok(names),
     }
+}
+
+/// An exclusion matches any run of whole segments.
+fn excludes(exclusions: &[Pattern], name: &[u8]) -> bool {
+    exclusions.iter().any(|pattern| {
+        let mut starts =
+            std::iter::once(0).chain(memchr::memchr_iter(b'/', name).map(|slash| slash + 1));
+        starts.any(|start| leading_parts(&name[start..]).any(|part| pattern.matches(part)))
+    })
 }
 
 /// `a`, `a/b` and `a/b/c` of `a/b/c`.

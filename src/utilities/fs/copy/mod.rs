@@ -8,11 +8,11 @@ use super::report::{Explain, Report, failure};
 use super::walk::{Links, Node, Order, Visitor, Walk};
 use crate::shell::files::Files;
 use crate::sys::fs::{self, Errno, Follow, Kind, Place, Status};
+use crate::sys::handle::{AsHandle, Handle};
 use crate::utilities::options::show;
 use crate::utilities::{Job, Result};
 use std::collections::HashMap;
 use std::io;
-use crate::sys::handle::{AsHandle, Handle};
 use std::sync::{Mutex, OnceLock};
 
 #[derive(Clone, Copy, Default)]
@@ -68,7 +68,8 @@ impl Preserve {
             }
         }
         if let Some(source) = source.filter(|_| self.mode)
-            && let Err(error) = fs::copy_access_lists(source.as_handle(), copy, status.is_directory())
+            && let Err(error) =
+                fs::copy_access_lists(source.as_handle(), copy, status.is_directory())
         {
             // These bits were the list's mask, which the file's group may have no right to.
             mode &= !0o070;

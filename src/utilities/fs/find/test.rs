@@ -3,12 +3,12 @@
 use super::Settings;
 use crate::shell::pattern::Pattern;
 use crate::sys::fs::{self, Access, Follow, Kind, Status, Time};
+use crate::sys::handle::AsHandle;
 use crate::utilities::Result;
 use crate::utilities::fs::report::Explain;
 use crate::utilities::fs::walk::Node;
 use crate::utilities::regex::Regex;
 use std::cmp::Ordering;
-use crate::sys::handle::AsHandle;
 
 /// Picks one of a file's times.
 pub type Which = fn(&Status) -> Time;

@@ -1,9 +1,9 @@
 //! How `ls` shows files: one to a line, in columns, with commas, or in the long format.
 
-use crate::sys::fs::{split_device, Kind, Status, Time};
-use crate::sys::terminal::is_terminal;
 use super::Item;
 use crate::shell::utility::Stop;
+use crate::sys::fs::{Kind, Status, Time, split_device};
+use crate::sys::terminal::is_terminal;
 use crate::sys::users::Accounts;
 use crate::utilities::fs::describe::{escaped, is_device, kind_letter, long_mode};
 use crate::utilities::options::{Arguments, number, show, usage};
@@ -55,8 +55,7 @@ impl<'l> Layout<'l> {
                 _ => Format::Lines,
             },
         };
-        let columns = terminal
-            .and_then(crate::sys::terminal::columns).map(usize::from);
+        let columns = terminal.and_then(crate::sys::terminal::columns).map(usize::from);
         let width = match args.value("w") {
             Some(word) => {
                 number(word).ok_or_else(|| usage(format!("invalid line width '{}'", show(word))))?
@@ -190,8 +189,11 @@ impl<'l> Layout<'l> {
         if !is_device(status.kind) {
             return if self.args.has("h") { human(status.size) } else { status.size.to_string() };
         }
-        let widest =
-            all.iter().filter_map(|item| item.status).map(|status| split_device(status.special).1).max();
+        let widest = all
+            .iter()
+            .filter_map(|item| item.status)
+            .map(|status| split_device(status.special).1)
+            .max();
         let width = widest.unwrap_or(0).to_string().len();
         format!("{}, {:>width$}", split_device(status.special).0, split_device(status.special).1)
     }

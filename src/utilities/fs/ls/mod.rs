@@ -6,11 +6,11 @@ use super::report::Explain;
 use crate::shell::pattern::{self, Pattern};
 use crate::shell::utility::Stop;
 use crate::sys::fs::{self, Follow, Kind, Place, Status, Time};
+use crate::sys::handle::AsHandle;
 use crate::utilities::options::{Arguments, show};
 use crate::utilities::{Job, Result};
 use layout::{Format, Layout};
 use std::cmp::Ordering;
-use crate::sys::handle::AsHandle;
 
 const SYNTAX: &str = "a|all A|almost-all d|directory l n|numeric-uid-gid g o G|no-group \
     h|human-readable i|inode s|size k|kibibytes p F|classify Q|quote-name N|literal \

@@ -7,13 +7,13 @@
 use super::{Links, Node, Order, Visitor, Walk};
 use crate::shell::files::Files;
 use crate::sys::fs::{self, Entry, Errno, Follow, Kind, Place, Status};
+use crate::sys::handle::{AsHandle, Handle};
 use crate::utilities::fs::report::{Deferred, Explain, Report, failure, is};
 use crate::utilities::options::show;
 use crate::utilities::{Job, Result};
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::io;
-use crate::sys::handle::{AsHandle, Handle};
 use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, Once};
@@ -289,7 +289,8 @@ impl<V: Visitor> Walker<'_, V> {
         let Some((entry, status)) = &left.origin else { return Ok(()) };
         if outer.directory.is_none() {
             outer.directory = left.directory.and_then(|inner| {
-                let above = Place::entry(inner.as_handle(), b"..").open_directory(Follow::No).ok()?;
+                let above =
+                    Place::entry(inner.as_handle(), b"..").open_directory(Follow::No).ok()?;
                 (Some(Status::of(&above).ok()?.identity()) == outer.identity).then(|| above.into())
             });
         }

@@ -3,6 +3,7 @@
 mod arguments;
 mod blocks;
 mod editor;
+mod lone;
 mod machine;
 mod parse;
 mod script;
@@ -14,6 +15,7 @@ use crate::utilities::fs::replace_with_link;
 use crate::utilities::options::{Arguments, show, usage};
 use crate::utilities::{Job, Result};
 use editor::Editor;
+pub use lone::LoneSubstitution;
 use script::Script;
 
 const SYNTAX: &str = "n|quiet|silent e|expression= E|r|regexp-extended i|in-place=? f|file= \

@@ -1,5 +1,11 @@
 //! `unzip`, with the messages and statuses of Info-ZIP's.
 
+mod content;
+mod directory;
+
+#[cfg(fuzzing)]
+pub use content::fuzz;
+
 use super::extract::{Extractor, pour};
 use super::member::{Attributes, Content, Existing, Maker};
 use crate::shell::files::Open;
@@ -8,44 +14,47 @@ use crate::shell::utility::Stop;
 use crate::sys::describe;
 use crate::sys::fs::{self, Follow, Time};
 use crate::utilities::fs::report::{Explain, failure, is};
-use crate::utilities::options::{Arguments, show, usage};
+use crate::utilities::options::{Arguments, show};
 use crate::utilities::time::Clock;
 use crate::utilities::{Job, Result};
+use directory::{Directory, Entry};
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Write};
-use zip::{CompressionMethod, ExtraField, System, ZipArchive};
+use std::io::{self, BufRead, BufReader, Write};
 
+const NO_PASSWORD: u8 = 5;
 const NO_ARCHIVE: u8 = 9;
 const NO_MATCH: u8 = 11;
+const UNKNOWN_METHOD: u8 = 81;
+/// The longest text of a symbolic link.
+const MAX_LINK: u64 = 4096;
 
-type Zip = ZipArchive<BufReader<File>>;
-
-struct Member {
-    index: usize,
-    name: Vec<u8>,
-    size: u64,
-    is_stored: bool,
-    is_symlink: bool,
-    /// If it was made on Unix.
-    mode: Option<u32>,
-    modified: Time,
-}
+type Zip = BufReader<File>;
 
 pub fn run(job: &mut Job<'_>) -> Result {
+    let preset = job.shell.variable("UNZIP").or(job.shell.variable("UNZIPOPT")).unwrap_or_default();
+    let preset = preset.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
+    let words: Vec<_> = preset.chain(job.args.iter().copied()).collect();
     // All that follows `-x`, but for `-d`, is patterns to leave out.
-    let split = job.args.iter().position(|word| *word == b"-x").unwrap_or(job.args.len());
-    let mut args = Arguments::parse(&job.args[..split], "l t p q o n j d=")?;
-    let excluded = Arguments::parse(&job.args[split..], "x d=")?;
+    let split = words.iter().position(|word| *word == b"-x").unwrap_or(words.len());
+    let mut args = Arguments::parse(&words[..split], "l t p q o n j d=")?;
+    let excluded = Arguments::parse(&words[split..], "x d=")?;
     args.options.extend(&excluded.options);
     args.expect_operands(1, usize::MAX)?;
-    let (path, mut zip) = open(job, args.operands[0])?;
-    let members = members(&mut zip, &Clock::new(job, false))?;
+    let (path, mut zip, Directory { entries, prefix }) = open(job, args.operands[0])?;
+    let is_empty = entries.is_empty();
     let quietness = args.values("q").count() + 2 * usize::from(args.has("p"));
     if quietness == 0 {
         job.out.line(&[b"Archive:  ", &path[..]].concat(), b'\n')?;
     }
-    let (members, unmatched) = select(members, &args.operands[1..], &excluded.operands);
+    if prefix > 0 {
+        job.status = 1;
+        job.note(format_args!("{prefix} extra bytes stand before the archive"))?;
+    }
+    let (mut members, unmatched) = select(entries, &args.operands[1..], &excluded.operands);
     job.trouble = 2;
+    if args.last_of(&["l", "t", "p"]) != Some("l") {
+        leave_out_unreadable(job, &mut members)?;
+    }
     match args.last_of(&["l", "t", "p"]) {
         Some("l") => list(job, &members, quietness < 2)?,
         Some(option) => {
@@ -57,12 +66,12 @@ pub fn run(job: &mut Job<'_>) -> Result {
         job.note(format_args!("filename not matched: {}", show(pattern)))?;
     }
     if job.status == 0 && (members.is_empty() || !(unmatched.is_empty() || args.has("l"))) {
-        job.status = if zip.is_empty() { 1 } else { NO_MATCH };
+        job.status = if is_empty { 1 } else { NO_MATCH };
     }
     Ok(())
 }
 
-fn open(job: &Job<'_>, typed: &[u8]) -> Result<(Vec<u8>, Zip)> {
+fn open(job: &Job<'_>, typed: &[u8]) -> Result<(Vec<u8>, Zip, Directory)> {
     let is_file =
         |path: &Vec<u8>| job.files.status(path, Follow::Yes).is_ok_and(|status| status.is_file());
     let path = [typed.to_vec(), [typed, b".zip"].concat()].into_iter().find(is_file);
@@ -71,81 +80,53 @@ fn open(job: &Job<'_>, typed: &[u8]) -> Result<(Vec<u8>, Zip)> {
     }
     let path = path.unwrap_or(typed.to_vec());
     let opened = job.files.open(&path, Open::Read, &|opener| job.shell.wait_readable(opener));
-    let zip = opened.and_then(|opened| {
-        let mut zip = ZipArchive::new(BufReader::with_capacity(32 << 10, opened.file))?;
-        // That is how a small archive is made to fill a disk.
-        if zip.has_overlapping_files()? {
-            Err(io::Error::other("its members overlap"))
-        } else {
-            Ok(zip)
-        }
+    let read = opened.and_then(|opened| {
+        let mut zip = BufReader::with_capacity(32 << 10, opened.file);
+        let directory = directory::read(&mut zip)?;
+        Ok((zip, directory))
     });
-    let zip = zip.map_err(|error| {
+    let (zip, directory) = read.map_err(|error| {
         Stop::Failed(NO_ARCHIVE, format!("cannot read '{}': {}", show(&path), describe(&error)))
     })?;
-    Ok((path, zip))
+    Ok((path, zip, directory))
 }
 
-fn members(zip: &mut Zip, clock: &Clock<'_>) -> Result<Vec<Member>> {
-    let count = zip.len();
-    let member = |index| {
-        let file = zip.by_index_raw(index).map_err(|error| usage(error.to_string()))?;
-        let is_stored = file.compression() == CompressionMethod::Stored;
-        if file.encrypted() || !(is_stored || file.compression() == CompressionMethod::Deflated) {
-            return Err(Stop::Unsupported(format!(
-                "encryption or compression of '{}'",
-                show(file.name_raw())
-            )));
-        }
-        let exact = file.extra_data_fields().find_map(|field| match field {
-            ExtraField::ExtendedTimestamp(times) => times.mod_time(),
-            _ => None,
-        });
-        let local = || {
-            let time = file.last_modified()?;
-            let [month, day, hour, minute, second] =
-                [time.month(), time.day(), time.hour(), time.minute(), time.second()]
-                    .map(u8::cast_signed);
-            clock.local(
-                jiff::civil::DateTime::new(
-                    time.year().cast_signed(),
-                    month,
-                    day,
-                    hour,
-                    minute,
-                    second,
-                    0,
-                )
-                .ok()?,
-            )
+/// They are not left to the host's program, which could write outside the target.
+fn leave_out_unreadable(job: &mut Job<'_>, members: &mut Vec<Entry>) -> Result {
+    let is_unreadable = |member: &mut Entry| member.is_encrypted || !content::is_supported(member);
+    for member in members.extract_if(.., is_unreadable) {
+        let (status, why) = match member.is_encrypted {
+            true => (NO_PASSWORD, "it is encrypted".into()),
+            false => {
+                (UNKNOWN_METHOD, format!("compression method {} is not supported", member.method))
+            }
         };
-        let is_unix = file.system() == System::Unix;
-        Ok(Member {
-            index,
-            name: file
-                .name_raw()
-                .iter()
-                .map(|&byte| if byte == b'\\' && !is_unix { b'/' } else { byte })
-                .collect(),
-            size: file.size(),
-            is_stored,
-            is_symlink: is_unix && file.is_symlink(),
-            mode: file.unix_mode().filter(|_| is_unix),
-            modified: exact
-                .map(|seconds| Time::at(seconds.into()))
-                .or_else(local)
-                .unwrap_or_default(),
-        })
+        job.status = status;
+        job.note(format_args!("skipping {}: {why}", show(&visible(&member.name, 0))))?;
+    }
+    Ok(())
+}
+
+fn modified(member: &Entry, clock: &Clock<'_>) -> Time {
+    let bits = |shift: u32, width: u32| (member.dos_time >> shift & ((1 << width) - 1)) as i8;
+    let local = || {
+        let date = jiff::civil::Date::new(
+            1980 + i16::from(bits(25, 7)),
+            bits(21, 4).max(1),
+            bits(16, 5).max(1),
+        );
+        let time = jiff::civil::Time::new(bits(11, 5), bits(5, 6), (bits(0, 5) * 2).min(59), 0);
+        clock.local(date.ok()?.to_datetime(time.ok()?))
     };
-    (0..count).map(member).collect()
+    member.unix_time.map(Time::at).or_else(local).unwrap_or_default()
 }
 
 /// The members that are asked for, and the patterns that match none.
 fn select<'p>(
-    mut members: Vec<Member>,
+    mut members: Vec<Entry>,
     wanted: &[&'p [u8]],
     excluded: &[&[u8]],
-) -> (Vec<Member>, Vec<&'p [u8]>) {
+) -> (Vec<Entry>, Vec<&'p [u8]>) {
     let compile = |texts: &[&[u8]]| {
         texts.iter().map(|text| Pattern::new(text, pattern::Options::default())).collect::<Vec<_>>()
     };
@@ -153,7 +134,7 @@ fn select<'p>(
     let is_used = |pattern: &Pattern| members.iter().any(|member| pattern.matches(&member.name));
     let unmatched =
         wanted.iter().zip(&keeps).filter(|pair| !is_used(pair.1)).map(|pair| *pair.0).collect();
-    let any = |patterns: &[Pattern], member: &Member| {
+    let any = |patterns: &[Pattern], member: &Entry| {
         patterns.iter().any(|pattern| pattern.matches(&member.name))
     };
     members.retain(|member| (keeps.is_empty() || any(&keeps, member)) && !any(&drops, member));
@@ -168,7 +149,7 @@ fn visible(name: &[u8], width: usize) -> Vec<u8> {
     text
 }
 
-fn list(job: &mut Job<'_>, members: &[Member], is_framed: bool) -> Result {
+fn list(job: &mut Job<'_>, members: &[Entry], is_framed: bool) -> Result {
     let clock = Clock::new(job, false);
     if is_framed {
         job.out.put(b"  Length      Date    Time    Name\n---------  ---------- -----   ----\n")?;
@@ -178,7 +159,7 @@ fn list(job: &mut Job<'_>, members: &[Member], is_framed: bool) -> Result {
             job.out,
             "{:9}  {}   ",
             member.size,
-            show(&clock.format(member.modified, b"%F %R"))
+            show(&clock.format(modified(member, &clock), b"%F %R"))
         )?;
         job.out.line(&visible(&member.name, 0), b'\n')?;
     }
@@ -198,14 +179,12 @@ fn list(job: &mut Job<'_>, members: &[Member], is_framed: bool) -> Result {
 fn read_through(
     job: &mut Job<'_>,
     zip: &mut Zip,
-    members: &[Member],
+    members: &[Entry],
     test: Option<(&[u8], usize)>,
 ) -> Result {
     for member in members {
         let out: &mut dyn Write = if test.is_some() { &mut io::sink() } else { &mut job.out };
-        let read = zip
-            .by_index(member.index)
-            .map_err(io::Error::from)
+        let read = content::open(zip, member)
             .and_then(|mut data| pour(job.shell, &mut data, member.size, out));
         if job.attempt(&member.name, read)?.is_some() && matches!(test, Some((_, 0))) {
             job.out
@@ -220,7 +199,7 @@ fn read_through(
     }
 }
 
-fn extract(job: &mut Job<'_>, args: &Arguments<'_>, zip: &mut Zip, members: &[Member]) -> Result {
+fn extract(job: &mut Job<'_>, args: &Arguments<'_>, zip: &mut Zip, members: &[Entry]) -> Result {
     let target = args.value("d").unwrap_or(b".");
     let made = match job.files.make_directory(target, 0o777) {
         Err(error) if is(&error, fs::Errno::EXIST) => Ok(()),
@@ -229,6 +208,7 @@ fn extract(job: &mut Job<'_>, args: &Arguments<'_>, zip: &mut Zip, members: &[Me
     let maker = Maker { umask: job.files.umask.cleared(), existing: Existing::Replace };
     let opened = made.and_then(|()| Extractor::new(job, target, maker));
     let Some(mut extractor) = job.recover(opened)? else { return Ok(()) };
+    let clock = Clock::new(job, false);
     let mut replaces = ["n", "o"].into_iter().find(|name| args.has(name)).map(|name| name == "o");
     for member in members {
         job.shell.check_signals()?;
@@ -243,7 +223,7 @@ fn extract(job: &mut Job<'_>, args: &Arguments<'_>, zip: &mut Zip, members: &[Me
             }
         };
         if is_wanted {
-            let added = add(job, args, &mut extractor, zip, member, name);
+            let added = add(job, args, &mut extractor, zip, member, name, modified(member, &clock));
             job.recover(added)?;
         }
     }
@@ -273,24 +253,29 @@ fn add(
     args: &Arguments<'_>,
     extractor: &mut Extractor<'_>,
     zip: &mut Zip,
-    member: &Member,
+    member: &Entry,
     name: &[u8],
+    modified: Time,
 ) -> Result {
-    let mut data =
-        zip.by_index(member.index).map_err(|error| failure(format!("{}: {error}", show(name))))?;
+    let mut data = content::open(zip, member).about(name)?;
     let shown =
         fs::join(args.value("d").unwrap_or_default(), name.strip_prefix(b"/").unwrap_or(name));
     let (content, usual_mode, line) = if name.ends_with(b"/") {
         (Content::Directory, 0o777, [b"   creating: ", &visible(&shown, 0)[..]].concat())
-    } else if member.is_symlink {
+    } else if member.is_symlink() {
+        if member.size > MAX_LINK {
+            return Err(failure(format!("{}: the link is too long", show(name))));
+        }
         let mut text = Vec::new();
-        data.by_ref().take(4096).read_to_end(&mut text).about(name)?;
+        pour(job.shell, &mut data, member.size, &mut text).about(name)?;
         let line = [b"    linking: ", &visible(&shown, 22)[..], b"  -> ", &visible(&text, 0), b" "]
             .concat();
         (Content::Symlink(text), 0o777, line)
     } else {
-        let action = if member.is_stored { b" extracting: " } else { b"  inflating: " };
-        (Content::File(member.size), 0o666, [action, &visible(&shown, 22)[..], b"  "].concat())
+        let action =
+            if member.method == content::STORED { b" extracting: " } else { b"  inflating: " };
+        let mode = if member.is_read_only { 0o444 } else { 0o666 };
+        (Content::File(member.size), mode, [action, &visible(&shown, 22)[..], b"  "].concat())
     };
     if !args.has("q") {
         job.out.line(&line, b'\n')?;
@@ -300,7 +285,13 @@ fn add(
         job,
         name,
         content,
-        Attributes { mode, owner: None, modified: Some(member.modified) },
+        Attributes {
+            mode,
+            owner: None,
+            needs_owner: false,
+            modified: Some(modified),
+            is_sparse: false,
+        },
         &mut data,
     )
 }

@@ -1,9 +1,9 @@
 //! The format of `curl --write-out`.
 
-use super::transfer::Head;
 use crate::shell::utility::Stop;
 use crate::utilities::Result;
 use crate::utilities::options::show;
+use crate::web::Head;
 use std::time::Duration;
 
 /// What is known when a transfer has ended, well or not.
@@ -11,6 +11,8 @@ use std::time::Duration;
 pub struct Summary {
     pub head: Head,
     pub received: u64,
+    /// The file that was written, if any.
+    pub path: Vec<u8>,
     pub status: u8,
     pub elapsed: Duration,
 }
@@ -44,11 +46,8 @@ fn variable(name: &[u8], summary: &Summary) -> Result<String> {
         b"url_effective" => head.url.clone(),
         b"redirect_url" => head.location.clone().unwrap_or_default(),
         b"num_redirects" => head.redirects.to_string(),
-        b"content_type" => head
-            .headers
-            .get("content-type")
-            .map(|value| show(value.as_bytes()).into())
-            .unwrap_or_default(),
+        b"content_type" => head.headers.get("Content-Type").unwrap_or_default().into(),
+        b"filename_effective" => show(&summary.path).into(),
         b"size_download" => summary.received.to_string(),
         b"exitcode" => summary.status.to_string(),
         b"time_total" => format!("{:.6}", summary.elapsed.as_secs_f64()),
