@@ -15,7 +15,7 @@ use serde_json::{Map, json};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::os::unix::ffi::OsStrExt;
+use crate::sys::os_str::OsStrExt;
 use std::path::PathBuf;
 
 #[derive(Default)]

@@ -7,7 +7,7 @@ use crate::http::{Body, Request, Response};
 use crate::sys;
 use serde_json::Value;
 use std::io::{self, BufReader, BufWriter, Write};
-use std::os::fd::BorrowedFd;
+use crate::sys::handle::HandleRef;
 use std::time::{Duration, Instant};
 
 /// The newest API that our requests were checked against.
@@ -30,7 +30,7 @@ pub struct Endpoint {
 impl Endpoint {
     pub fn ping(
         address: &Address,
-        stop: Option<BorrowedFd>,
+        stop: Option<HandleRef>,
         timeout: Duration,
     ) -> io::Result<Self> {
         let mut socket = Socket::connect(address, stop)?;
@@ -136,12 +136,12 @@ impl Pending {
 #[derive(Clone)]
 pub struct Client<'a> {
     endpoint: Endpoint,
-    pub(super) stop: Option<BorrowedFd<'a>>,
+    pub(super) stop: Option<HandleRef<'a>>,
     timeout: Option<Duration>,
 }
 
 impl<'a> Client<'a> {
-    pub(super) fn new(endpoint: Endpoint, stop: Option<BorrowedFd<'a>>) -> Self {
+    pub(super) fn new(endpoint: Endpoint, stop: Option<HandleRef<'a>>) -> Self {
         Self { endpoint, stop, timeout: Some(REPLY_TIMEOUT) }
     }
 

@@ -8,7 +8,7 @@ use crate::sys::{self, temp::hex};
 use ring::digest::{self, SHA256};
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::unix::ffi::OsStrExt;
+use crate::sys::os_str::OsStrExt;
 use std::path::{Path, PathBuf};
 use tar::{Builder, EntryType, Header};
 

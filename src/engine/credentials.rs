@@ -10,7 +10,7 @@ use base64::Engine as _;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE};
 use serde_json::{Value, json};
 use std::io::{self, Write};
-use std::os::fd::BorrowedFd;
+use crate::sys::handle::HandleRef;
 use std::path::{Path, PathBuf};
 
 const DOCKER_HUB: &str = "docker.io";
@@ -80,7 +80,7 @@ pub struct Logins(Vec<Value>);
 impl Logins {
     /// The engine's own files come first, in its own order.
     pub fn read(kind: EngineKind, log: &mut dyn Write) -> Self {
-        let user = rustix::process::getuid().as_raw();
+        let user = crate::sys::resources::user();
         let of_session = match dirs::runtime() {
             Some(directory) => directory.join("containers/auth.json"),
             None => format!("/run/containers/{user}/auth.json").into(),
@@ -104,7 +104,7 @@ impl Logins {
         &self,
         registry: &str,
         paths: &[String],
-        stop: Option<BorrowedFd>,
+        stop: Option<HandleRef>,
         log: &mut dyn Write,
     ) -> Option<Value> {
         let mut login = self.0.iter().find_map(|file| {
@@ -146,7 +146,7 @@ fn written(entry: &Value) -> Option<Value> {
     })
 }
 
-fn ask(helper: &str, server: &str, stop: Option<BorrowedFd>) -> Result<Option<Value>> {
+fn ask(helper: &str, server: &str, stop: Option<HandleRef>) -> Result<Option<Value>> {
     let name = format!("docker-credential-{helper}");
     let missing = || Error::new(format!("the credential helper {name} is not installed"));
     let path = find_host_program(&name).ok_or_else(missing)?;

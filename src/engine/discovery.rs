@@ -1,12 +1,13 @@
 //! Finds the engine that the user has named, or else a live one in the usual places.
 
+use crate::sys::resources;
 use super::client::Endpoint;
 use super::credentials::{docker_config, docker_directory, read_json};
 use super::{Address, EngineKind};
 use crate::error::{Error, Result};
 use crate::sys;
 use std::env;
-use std::os::fd::BorrowedFd;
+use crate::sys::handle::HandleRef;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -30,7 +31,7 @@ struct Candidate {
 }
 
 impl Choice {
-    pub fn find(&self, stop: Option<BorrowedFd>) -> Result<Endpoint> {
+    pub fn find(&self, stop: Option<HandleRef>) -> Result<Endpoint> {
         let preferred = self.preferred();
         let mut tried = String::new();
         let mut fallback = None;
@@ -132,7 +133,7 @@ fn docker_context() -> Result<Option<Candidate>> {
 
 fn usual_sockets() -> Vec<PathBuf> {
     let own = variable("XDG_RUNTIME_DIR")
-        .unwrap_or_else(|| format!("/run/user/{}", rustix::process::geteuid().as_raw()));
+        .unwrap_or_else(|| format!("/run/user/{}", resources::effective_user()));
     let own = PathBuf::from(own);
     vec![
         "/var/run/docker.sock".into(),

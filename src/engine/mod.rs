@@ -31,7 +31,7 @@ use crate::error::Result;
 use client::Endpoint;
 use socket::Address;
 use std::fmt;
-use std::os::fd::BorrowedFd;
+use crate::sys::handle::HandleRef;
 use std::sync::OnceLock;
 
 /// The make of a container engine.
@@ -82,7 +82,7 @@ impl Engine {
     }
 
     /// A client whose calls give up once `stop` is readable.
-    pub(crate) fn client<'a>(&self, stop: Option<BorrowedFd<'a>>) -> Result<Client<'a>> {
+    pub(crate) fn client<'a>(&self, stop: Option<HandleRef<'a>>) -> Result<Client<'a>> {
         let endpoint = match self.found.get() {
             Some(endpoint) => endpoint,
             None => {

@@ -6,7 +6,7 @@ use crate::sys::supervise::Tree;
 use crate::sys::wait;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
-use std::os::fd::{AsFd, BorrowedFd};
+use crate::sys::handle::{AsHandle, HandleRef};
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -24,7 +24,7 @@ impl Call<'_> {
         &self,
         out: &mut dyn Write,
         err: &mut dyn Write,
-        stop: Option<BorrowedFd>,
+        stop: Option<HandleRef>,
     ) -> io::Result<Exit> {
         let (stdin, mut feed) = io::pipe()?;
         feed.write_all(self.input.as_bytes())?;
@@ -36,11 +36,11 @@ impl Call<'_> {
         let spawn = Spawn::new(&self.path, words)
             .env(std::env::vars_os().filter(|(name, _)| is_kept(name)))
             .env(self.variables.iter().copied())
-            .streams([stdin.as_fd(), stdout.as_fd(), stderr.as_fd()]);
+            .streams([stdin.as_handle(), stdout.as_handle(), stderr.as_handle()]);
         let tree = Tree::default();
         let mut child = tree.start(&spawn)?;
         loop {
-            let streams = [child.descriptor()?, output.as_fd(), errors.as_fd()];
+            let streams = [child.descriptor()?, output.as_handle(), errors.as_handle()];
             let ready = wait::readable(&[stop.as_slice(), &streams].concat(), None)?;
             if stop.is_some() && ready == Some(0) {
                 tree.end_by(Instant::now());

@@ -1,14 +1,13 @@
 //! An engine's address, and a connection to it that never waits beyond a stop or a deadline.
 
 use crate::http::Request;
-use crate::sys::{peer, wait};
-use rustix::event::{PollFd, PollFlags};
-use rustix::io::Errno;
-use rustix::net::{self, AddressFamily, SendFlags, SocketAddrUnix, SocketFlags, SocketType};
+use crate::sys::handle::{AsHandle, Handle, HandleRef};
+use crate::sys::wait;
+use crate::sys::wait::Source;
+use crate::sys::{socket, stream};
 use std::fmt;
 use std::io::{self, Read, Write};
 use std::net::{SocketAddr, ToSocketAddrs};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -39,7 +38,7 @@ impl Address {
 
     /// Whether a connection would be taken.
     pub fn is_listening(&self) -> bool {
-        matches!(self, Self::Unix(path) if peer::is_bound(path))
+        matches!(self, Self::Unix(path) if socket::is_bound(path))
             || Socket::connect(self, None).is_ok()
     }
 
@@ -70,20 +69,16 @@ impl fmt::Display for Address {
 }
 
 pub struct Socket<'a> {
-    descriptor: OwnedFd,
-    stop: Option<BorrowedFd<'a>>,
+    descriptor: Handle,
+    stop: Option<HandleRef<'a>>,
     /// The longest silence that is not a failure.
     pub timeout: Option<Duration>,
 }
 
 impl<'a> Socket<'a> {
-    pub fn connect(address: &Address, stop: Option<BorrowedFd<'a>>) -> io::Result<Self> {
+    pub fn connect(address: &Address, stop: Option<HandleRef<'a>>) -> io::Result<Self> {
         match address {
-            Address::Unix(path) => {
-                let socket = Self::open(AddressFamily::UNIX, stop)?;
-                net::connect(&socket, &SocketAddrUnix::new(path)?)?;
-                Ok(socket)
-            }
+            Address::Unix(path) => Ok(Self::new(socket::connect_local(path)?, stop)),
             Address::Tcp(host) => {
                 let mut attempts = host.to_socket_addrs()?.map(|peer| Self::dial(peer, stop));
                 let first = attempts.next().ok_or(io::ErrorKind::HostUnreachable)?;
@@ -92,22 +87,15 @@ impl<'a> Socket<'a> {
         }
     }
 
-    fn open(family: AddressFamily, stop: Option<BorrowedFd<'a>>) -> io::Result<Self> {
-        let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
-        let descriptor = net::socket_with(family, SocketType::STREAM, flags, None)?;
-        Ok(Self { descriptor, stop, timeout: Some(CONNECT_DEADLINE) })
+    fn new(descriptor: Handle, stop: Option<HandleRef<'a>>) -> Self {
+        Self { descriptor, stop, timeout: Some(CONNECT_DEADLINE) }
     }
 
-    fn dial(peer: SocketAddr, stop: Option<BorrowedFd<'a>>) -> io::Result<Self> {
-        let family = if peer.is_ipv4() { AddressFamily::INET } else { AddressFamily::INET6 };
-        let socket = Self::open(family, stop)?;
-        net::sockopt::set_tcp_nodelay(&socket, true)?;
-        match net::connect(&socket, &peer) {
-            Err(Errno::INPROGRESS) => socket.wait(PollFlags::OUT)?,
-            other => other?,
-        }
-        net::sockopt::socket_error(&socket)??;
-        Ok(socket)
+    fn dial(peer: SocketAddr, stop: Option<HandleRef<'a>>) -> io::Result<Self> {
+        let answered = |socket: HandleRef<'_>| {
+            wait_for(Source::writable(socket), stop, Some(CONNECT_DEADLINE))
+        };
+        Ok(Self::new(socket::connect_tcp(peer, answered)?, stop))
     }
 
     /// The same connection, which from now on waits for as long as it takes.
@@ -115,34 +103,42 @@ impl<'a> Socket<'a> {
         Socket { descriptor: self.descriptor, stop: None, timeout: None }
     }
 
-    fn wait(&self, event: PollFlags) -> io::Result<()> {
-        let mut watched = vec![PollFd::new(&self.descriptor, event)];
-        watched.extend(self.stop.map(|stop| PollFd::from_borrowed_fd(stop, PollFlags::IN)));
-        let deadline = self.timeout.map(|timeout| Instant::now() + timeout);
-        if wait::any(&mut watched, deadline)?.is_none() {
-            let seconds = self.timeout.unwrap_or_default().as_secs();
-            return Err(io::Error::other(format!("no answer within {seconds} s")));
-        }
-        match watched.get(1) {
-            Some(stop) if !stop.revents().is_empty() => Err(io::Error::other("interrupted")),
-            _ => Ok(()),
-        }
+    fn wait(&self, source: Source<'_>) -> io::Result<()> {
+        wait_for(source, self.stop, self.timeout)
     }
 }
 
-impl AsFd for Socket<'_> {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.descriptor.as_fd()
+fn wait_for(
+    source: Source<'_>,
+    stop: Option<HandleRef<'_>>,
+    timeout: Option<Duration>,
+) -> io::Result<()> {
+    let mut watched = vec![source];
+    watched.extend(stop.map(Source::readable));
+    let deadline = timeout.map(|timeout| Instant::now() + timeout);
+    if wait::first(&mut watched, deadline)?.is_none() {
+        let seconds = timeout.unwrap_or_default().as_secs();
+        return Err(io::Error::other(format!("no answer within {seconds} s")));
+    }
+    match watched.get(1) {
+        Some(stop) if stop.is_ready() => Err(io::Error::other("interrupted")),
+        _ => Ok(()),
+    }
+}
+
+impl AsHandle for Socket<'_> {
+    fn as_handle(&self) -> HandleRef<'_> {
+        self.descriptor.as_handle()
     }
 }
 
 impl Read for Socket<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
-            self.wait(PollFlags::IN)?;
-            match rustix::io::read(&self.descriptor, &mut *buffer) {
-                Err(Errno::AGAIN) => {}
-                count => return Ok(count?),
+            self.wait(Source::readable(self.as_handle()))?;
+            match stream::read(self.as_handle(), buffer) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                count => return count,
             }
         }
     }
@@ -151,10 +147,10 @@ impl Read for Socket<'_> {
 impl Write for Socket<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         loop {
-            self.wait(PollFlags::OUT)?;
-            match net::send(&self.descriptor, bytes, SendFlags::NOSIGNAL) {
-                Err(Errno::AGAIN) => {}
-                count => return Ok(count?),
+            self.wait(Source::writable(self.as_handle()))?;
+            match socket::send(self.as_handle(), bytes) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                count => return count,
             }
         }
     }

@@ -6,7 +6,7 @@
 use super::client::Reply;
 use super::socket::Socket;
 use std::io::{self, BufRead, BufReader, Read};
-use std::os::fd::{AsFd, BorrowedFd};
+use crate::sys::handle::{AsHandle, HandleRef};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Stream {
@@ -80,8 +80,8 @@ impl<R: BufRead> Attached<R> {
     }
 }
 
-impl AsFd for Attached {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.source.get_ref().get_ref().1.as_fd()
+impl AsHandle for Attached {
+    fn as_handle(&self) -> HandleRef<'_> {
+        self.source.get_ref().get_ref().1.as_handle()
     }
 }

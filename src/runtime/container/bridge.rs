@@ -3,6 +3,7 @@
 //! It inherits the connection to the helper, on which the request has been sent. On a terminal it
 //! makes that raw and has the helper open another inside, so keys, echo and signals work there.
 
+use crate::sys::terminal::is_terminal;
 use super::exchange::Exchange;
 use super::frames::Link;
 use crate::error::{Context, Result};
@@ -11,21 +12,20 @@ use crate::sys::signal::{self, Disposition, Signal};
 use crate::sys::supervise::Supervisor;
 use crate::sys::terminal::RawGuard;
 use crate::sys::{self, process::Exit};
-use rustix::stdio::{stderr, stdin, stdout};
-use rustix::termios::isatty;
+use crate::sys::stream::{stderr, stdin, stdout};
 use std::ffi::OsString;
-use std::os::fd::{AsFd, RawFd};
-use std::os::unix::net::UnixStream;
+use crate::sys::handle::AsHandle;
+use crate::sys::socket::LocalStream;
 
-const CONNECTION: RawFd = 3;
-const PAUSE: RawFd = 4;
+const CONNECTION: i32 = 3;
+const PAUSE: i32 = 4;
 
 pub fn command(link: &Link) -> Result<PreparedCommand> {
     let action = || "cannot bridge the terminal to the container";
     let program = sys::own_binary().context(action)?;
     let mut command = PreparedCommand::new(program, ["ivk", "internal", "container-bridge"]);
-    let connection = link.socket().as_fd().try_clone_to_owned().context(action)?;
-    let (ours, theirs) = UnixStream::pair().context(action)?;
+    let connection = link.socket().as_handle().try_clone_to_owned().context(action)?;
+    let (ours, theirs) = LocalStream::pair().context(action)?;
     command.descriptors = vec![(CONNECTION, connection), (PAUSE, theirs.into())];
     command.pause = Some(ours);
     Ok(command)
@@ -37,7 +37,7 @@ pub fn bridge(_arguments: &[OsString]) -> Result<u8> {
     let pause = sys::peer::inherited(PAUSE).map_err(|_| super::misused_role())?;
     let mut supervisor = Supervisor::new(&Cancel::by_process_signals(), None);
     signal::route(Signal::WINCH, Disposition::Catch);
-    let terminal = (isatty(stdin()) && isatty(stdout())).then(stdin);
+    let terminal = (is_terminal(stdin()) && is_terminal(stdout())).then(stdin);
     let raw = terminal.map(RawGuard::enter).transpose().context(|| "cannot set up the terminal")?;
     let mut exchange =
         Exchange::new(Link::new(connection), None, Some(stdin()), [stdout(), stderr()])?;

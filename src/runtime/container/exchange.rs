@@ -10,12 +10,11 @@ use crate::sys::relay::Sink;
 use crate::sys::signal::Signal;
 use crate::sys::supervise::Supervisor;
 use crate::sys::terminal::Size;
-use crate::sys::wait;
-use rustix::event::{PollFd, PollFlags};
+use crate::sys::wait::{self, Source};
 use std::io::{self, Read, Write};
 use std::net::Shutdown;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::os::unix::net::UnixStream;
+use crate::sys::handle::{AsHandle, Handle, HandleRef};
+use crate::sys::socket::LocalStream;
 use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -29,11 +28,11 @@ const FOREGROUND_CHECK: Duration = Duration::from_millis(200);
 pub struct Exchange {
     link: Link,
     /// Readable if the engine goes, where `link` does not pass through it.
-    lifeline: Option<OwnedFd>,
-    stdin: Option<OwnedFd>,
+    lifeline: Option<Handle>,
+    stdin: Option<Handle>,
     input_has_ended: bool,
     /// stdout and stderr.
-    outputs: [Option<OwnedFd>; 2],
+    outputs: [Option<Handle>; 2],
     inbox: Inbox,
     /// How much more input may be sent.
     window: usize,
@@ -41,7 +40,7 @@ pub struct Exchange {
     /// Input is left alone until then.
     not_before: Option<Instant>,
     /// As `PreparedCommand::pause`.
-    pub pause: Option<UnixStream>,
+    pub pause: Option<LocalStream>,
     is_paused: bool,
     /// Takes the word that Ctrl-Z has stopped the script.
     stopped: Option<mpsc::Sender<()>>,
@@ -50,11 +49,11 @@ pub struct Exchange {
 impl Exchange {
     pub fn new(
         link: Link,
-        lifeline: Option<BorrowedFd>,
-        stdin: Option<BorrowedFd>,
-        [stdout, stderr]: [BorrowedFd; 2],
+        lifeline: Option<HandleRef>,
+        stdin: Option<HandleRef>,
+        [stdout, stderr]: [HandleRef; 2],
     ) -> Result<Self> {
-        let own = |descriptor: Option<BorrowedFd>| {
+        let own = |descriptor: Option<HandleRef>| {
             let copy = descriptor.map(|descriptor| descriptor.try_clone_to_owned());
             copy.transpose().context(|| "cannot connect the script's streams")
         };
@@ -81,7 +80,7 @@ impl Exchange {
     pub fn supervise(
         mut self,
         supervisor: &mut Supervisor,
-        terminal: Option<BorrowedFd>,
+        terminal: Option<HandleRef>,
     ) -> Result<Exit> {
         let link = self.link.clone();
         let streams = terminal.map_or_else(|| self.streams(), |it| Streams::Terminal(Size::of(it)));
@@ -89,7 +88,7 @@ impl Exchange {
         let (suspension, stopped) = Suspension::cover(&link).unzip();
         self.stopped = stopped;
         let action = || "cannot wait for the container";
-        let (over, open_until_then) = UnixStream::pair().context(action)?;
+        let (over, open_until_then) = LocalStream::pair().context(action)?;
         let (report, outcome) = mpsc::sync_channel(1);
         let serve = move || {
             let _open_until_then = open_until_then;
@@ -106,7 +105,7 @@ impl Exchange {
                 let _ = over.shutdown(Shutdown::Read);
             }
         };
-        let mut awaited = vec![over.as_fd()];
+        let mut awaited = vec![over.as_handle()];
         awaited.extend(suspension.as_ref().and_then(Suspension::handle));
         while supervisor.wait(&awaited, &deliver).context(action)? != 0 {
             suspension.as_ref().map(Suspension::serve);
@@ -116,7 +115,7 @@ impl Exchange {
 
     fn streams(&self) -> Streams {
         let identity =
-            |output: &Option<OwnedFd>| Some(Status::of(output.as_ref()?).ok()?.identity());
+            |output: &Option<Handle>| Some(Status::of(output.as_ref()?).ok()?.identity());
         let [stdout, stderr] = self.outputs.each_ref().map(identity);
         if stdout.is_some() && stdout == stderr { Streams::Merged } else { Streams::Apart }
     }
@@ -139,10 +138,10 @@ impl Exchange {
             && !self.is_paused
             && !self.input_has_ended;
         let wanted = [
-            Some(self.link.socket().as_fd()),
-            self.stdin.as_ref().filter(|_| may_read).map(AsFd::as_fd),
-            self.pause.as_ref().map(AsFd::as_fd),
-            self.lifeline.as_ref().map(AsFd::as_fd),
+            Some(self.link.socket().as_handle()),
+            self.stdin.as_ref().filter(|_| may_read).map(AsHandle::as_handle),
+            self.pause.as_ref().map(AsHandle::as_handle),
+            self.lifeline.as_ref().map(AsHandle::as_handle),
         ];
         let [has_frames, has_input, is_asked, is_cut] = ready(wanted, self.not_before)?;
         if is_asked {
@@ -210,7 +209,7 @@ impl Exchange {
                 (Kind::Unread, count) => {
                     let in_transit = WINDOW.saturating_sub(self.window);
                     let unread = decode_count(count)?.saturating_add(in_transit).min(self.sent);
-                    self.stdin.as_ref().map(|stdin| give_back(stdin.as_fd(), unread));
+                    self.stdin.as_ref().map(|stdin| give_back(stdin.as_handle(), unread));
                 }
                 (Kind::Exit, exit) => return Ok(Some(Ok(decode_exit(exit)?))),
                 (Kind::Failed, why) => {
@@ -224,7 +223,7 @@ impl Exchange {
 }
 
 /// Whoever reads a file next goes on where the script stopped. A pipe takes nothing back.
-fn give_back(stdin: BorrowedFd, count: usize) {
+fn give_back(stdin: HandleRef, count: usize) {
     if count > 0 && Status::of(stdin).is_ok_and(|status| status.is_file()) {
         let _ = crate::sys::stream::unread(stdin, count);
     }
@@ -232,12 +231,12 @@ fn give_back(stdin: BorrowedFd, count: usize) {
 
 /// Waits, and says which of the descriptors can be read.
 pub fn ready<const N: usize>(
-    wanted: [Option<BorrowedFd>; N],
+    wanted: [Option<HandleRef>; N],
     deadline: Option<Instant>,
 ) -> io::Result<[bool; N]> {
-    let watch = |descriptor| PollFd::from_borrowed_fd(descriptor, PollFlags::IN);
+    let watch = |descriptor| Source::readable(descriptor);
     let mut entries: Vec<_> = wanted.into_iter().flatten().map(watch).collect();
-    wait::any(&mut entries, deadline)?;
-    let mut events = entries.iter().map(|entry| !entry.revents().is_empty());
+    wait::first(&mut entries, deadline)?;
+    let mut events = entries.iter().map(|entry| entry.is_ready());
     Ok(wanted.map(|descriptor| descriptor.is_some() && events.next() == Some(true)))
 }

@@ -8,13 +8,12 @@
 //! never stops reading, so a signal cannot be stuck behind input that the script leaves unread:
 //! ivk sends at most `WINDOW` bytes of input beyond what `Consumed` has acknowledged.
 
+use crate::sys::{socket, stream};
 use crate::sys::lock;
 use crate::sys::relay::Sink;
-use rustix::io::Errno;
-use rustix::net::SendFlags;
 use std::io::{self, Write};
-use std::os::fd::AsFd;
-use std::os::unix::net::UnixStream;
+use crate::sys::handle::AsHandle;
+use crate::sys::socket::LocalStream;
 use std::sync::{Arc, Mutex};
 
 pub const WINDOW: usize = 1 << 20;
@@ -83,11 +82,11 @@ fn header(kind: Kind, length: usize) -> [u8; HEADER] {
 }
 
 /// Reads onto the end of `buffer`, without clearing the room first. `None` at the end.
-pub fn read_more(from: impl AsFd, buffer: &mut Vec<u8>) -> io::Result<Option<usize>> {
-    match rustix::io::read(from, rustix::buffer::spare_capacity(buffer)) {
-        // Linux reports a PTY whose far end is closed as EIO.
-        Ok(0) | Err(Errno::IO | Errno::CONNRESET) => Ok(None),
-        Err(Errno::AGAIN | Errno::INTR) => Ok(Some(0)),
+pub fn read_more(from: impl AsHandle, buffer: &mut Vec<u8>) -> io::Result<Option<usize>> {
+    match stream::read_more(from.as_handle(), buffer) {
+        Ok(0) => Ok(None),
+        Err(error) if stream::is_hang_up(&error) => Ok(None),
+        Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(Some(0)),
         count => Ok(Some(count?)),
     }
 }
@@ -101,7 +100,7 @@ pub struct Inbox {
 
 impl Inbox {
     /// Reads once. False at the end of the stream.
-    pub fn fill(&mut self, from: impl AsFd) -> io::Result<bool> {
+    pub fn fill(&mut self, from: impl AsHandle) -> io::Result<bool> {
         self.bytes.drain(..std::mem::take(&mut self.taken));
         let was_full = self.bytes.len() > self.bytes.capacity() / 2;
         self.bytes.reserve(if was_full { CHUNK } else { FIRST_ROOM });
@@ -116,9 +115,9 @@ impl Inbox {
     }
 
     /// Waits for the next frame on a descriptor that blocks. `None` at the end of the stream.
-    pub fn receive(&mut self, from: impl AsFd) -> io::Result<Option<(Kind, &[u8])>> {
+    pub fn receive(&mut self, from: impl AsHandle) -> io::Result<Option<(Kind, &[u8])>> {
         while self.ready()?.is_none() {
-            if !self.fill(&from)? {
+            if !self.fill(from.as_handle())? {
                 return Ok(None);
             }
         }
@@ -126,7 +125,7 @@ impl Inbox {
     }
 
     /// As `receive`, where only one kind of frame can come next.
-    pub fn expect(&mut self, from: impl AsFd, expected: Kind) -> io::Result<&[u8]> {
+    pub fn expect(&mut self, from: impl AsHandle, expected: Kind) -> io::Result<&[u8]> {
         match self.receive(from)? {
             Some((kind, payload)) if kind == expected => Ok(payload),
             Some(_) => Err(malformed()),
@@ -160,7 +159,7 @@ impl Outbox {
     }
 
     /// Makes one frame of what is ready in `from`, and gives its length. `None` at the end.
-    pub fn push_from(&mut self, kind: Kind, from: impl AsFd) -> io::Result<Option<usize>> {
+    pub fn push_from(&mut self, kind: Kind, from: impl AsHandle) -> io::Result<Option<usize>> {
         let start = self.bytes.len();
         self.bytes.reserve(FIRST_ROOM);
         self.bytes.extend(header(kind, 0));
@@ -178,9 +177,9 @@ impl Outbox {
     }
 
     /// Sends what fits now.
-    pub fn send_some(&mut self, to: impl AsFd) -> io::Result<()> {
-        match rustix::io::write(to, &self.bytes[self.sent..]) {
-            Err(Errno::AGAIN | Errno::INTR) => {}
+    pub fn send_some(&mut self, to: impl AsHandle) -> io::Result<()> {
+        match stream::write(to.as_handle(), &self.bytes[self.sent..]) {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
             count => self.sent += count?,
         }
         if self.sent == self.bytes.len() {
@@ -189,7 +188,7 @@ impl Outbox {
         Ok(())
     }
 
-    pub fn send_all(&mut self, to: impl AsFd) -> io::Result<()> {
+    pub fn send_all(&mut self, to: impl AsHandle) -> io::Result<()> {
         let sent = Sink::new(&to).write_all(&self.bytes[self.sent..]);
         self.clear();
         sent
@@ -203,14 +202,14 @@ impl Outbox {
 
 /// One end of a connection, on which any thread may send.
 #[derive(Clone)]
-pub struct Link(Arc<(UnixStream, Mutex<()>)>);
+pub struct Link(Arc<(LocalStream, Mutex<()>)>);
 
 impl Link {
-    pub fn new(socket: UnixStream) -> Self {
+    pub fn new(socket: LocalStream) -> Self {
         Self(Arc::new((socket, Mutex::new(()))))
     }
 
-    pub fn socket(&self) -> &UnixStream {
+    pub fn socket(&self) -> &LocalStream {
         &self.0.0
     }
 
@@ -228,10 +227,9 @@ impl Link {
 }
 
 /// Never raises SIGPIPE, which a library's caller may not be ignoring.
-pub fn send_all(socket: &UnixStream, mut bytes: &[u8]) -> io::Result<()> {
+pub fn send_all(socket: &LocalStream, mut bytes: &[u8]) -> io::Result<()> {
     while !bytes.is_empty() {
-        let send = || rustix::net::send(socket, bytes, SendFlags::NOSIGNAL);
-        bytes = &bytes[rustix::io::retry_on_intr(send)?..];
+        bytes = &bytes[socket::send(socket.as_handle(), bytes)?..];
     }
     Ok(())
 }

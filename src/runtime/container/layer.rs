@@ -6,14 +6,13 @@ use crate::error::{Context, Error, Result};
 use crate::project::module::{secrets::is_public, tree};
 use crate::project::{Config, Provisioned, provisioned_modules};
 use crate::sys;
-use crate::sys::fs::{Follow, status};
+use crate::sys::fs::{Follow, Status, status};
+use crate::sys::os_str::OsStrExt;
 use crate::sys::temp::Temporary;
 use serde_json::{Value, json};
 use std::fmt::Write as _;
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use tar::{Builder, EntryType};
@@ -114,17 +113,17 @@ impl Layer<'_> {
     /// Changes whenever any of the contents does. It reads no file.
     pub fn stamp(&self, salt: &str) -> io::Result<String> {
         let mut facts = salt.to_owned();
-        let mut note = |place: &Path, it: &Metadata| {
+        let mut note = |place: &Path, it: &Status| {
             let _ = write!(
                 facts,
                 " {} {} {} {}",
                 place.display(),
-                it.len(),
-                it.ctime(),
-                it.ctime_nsec()
+                it.size,
+                it.changed.seconds,
+                it.changed.nanoseconds
             );
         };
-        note(places::BINARY.as_ref(), &fs::metadata(&self.binary)?);
+        note(places::BINARY.as_ref(), &status(&self.binary, Follow::Yes)?);
         self.visit(&mut |_, place, metadata| {
             note(place, metadata);
             Ok(())
@@ -157,11 +156,11 @@ impl Layer<'_> {
             append_directory(archive, &directory, 0o755)?;
         }
         self.visit(&mut |source, place, metadata| {
-            let mode = metadata.mode() & 0o755;
-            match metadata.is_dir() {
+            let mode = metadata.mode & 0o755;
+            match metadata.is_directory() {
                 // The copy's owner has to fill it, and to remove it later.
                 true => append_directory(archive, place, mode | 0o700),
-                false => append_file(archive, place, mode, metadata.len(), File::open(source)?),
+                false => append_file(archive, place, mode, metadata.size, File::open(source)?),
             }
         })
     }
@@ -189,7 +188,7 @@ impl Layer<'_> {
     /// no history, no dotenv file, and nothing that other users may not read.
     fn visit(
         &self,
-        each: &mut dyn FnMut(&Path, &Path, &Metadata) -> io::Result<()>,
+        each: &mut dyn FnMut(&Path, &Path, &Status) -> io::Result<()>,
     ) -> io::Result<()> {
         for module in self.modules {
             let mut shared = vec![PathBuf::new()];
@@ -206,7 +205,7 @@ impl Layer<'_> {
             let place = PathBuf::from(place_of(module));
             for relative in shared {
                 let source = module.directory.join(&relative);
-                each(&source, &place.join(relative), &fs::metadata(&source)?)?;
+                each(&source, &place.join(relative), &status(&source, Follow::Yes)?)?;
             }
         }
         Ok(())

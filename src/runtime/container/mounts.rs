@@ -7,7 +7,7 @@ use crate::project::{Port, Volume, paths};
 use crate::runtime::ExecutionContext;
 use std::fs;
 use std::net::Ipv4Addr;
-use std::os::unix::ffi::OsStrExt;
+use crate::sys::os_str::OsStrExt;
 use std::path::{Path, PathBuf};
 
 /// The engine's view of our files.
@@ -67,7 +67,7 @@ impl<'a> View<'a> {
         let name = format!("link-{}", &sha256_hex(&[path.as_os_str().as_bytes()])[..12]);
         let link = links.join(&name);
         if !link.is_symlink() {
-            std::os::unix::fs::symlink(&path, &link)
+            crate::sys::fs::symlink(&path, &link)
                 .context(|| format!("cannot make a link to {}", path.display()))?;
         }
         Ok(self.translate(links)?.join(name))

@@ -7,14 +7,14 @@ use super::message::{self, Found, Request, Streams, decode_size, encode_count, e
 use crate::engine::{Attached, Client, Exec, Failure, Stream};
 use crate::error::{Context, Error, Result};
 use crate::runtime::script::SCRIPT_NAME;
+use crate::sys::handle::{AsHandle, Handle};
 use crate::sys::process::Exit;
 use crate::sys::relay::Sink;
 use crate::sys::signal::Signal;
+use crate::sys::socket::{LocalStream, shutdown};
 use crate::sys::temp::random_hex;
-use rustix::net::{Shutdown, shutdown};
 use std::io::{self, Write};
-use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::net::UnixStream;
+use std::net::Shutdown;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
@@ -38,7 +38,7 @@ trap 'rm -f "$file"' EXIT
 
 /// Gives the link on which to send the request.
 pub fn serve(client: Client<'static>, container: &str) -> io::Result<Link> {
-    let (ours, theirs) = UnixStream::pair()?;
+    let (ours, theirs) = LocalStream::pair()?;
     let (container, link) = (container.to_owned(), Link::new(theirs));
     thread::Builder::new().spawn(move || {
         if let Err(error) = start(client, container, link.clone()) {
@@ -91,11 +91,11 @@ fn look_up(client: &Client, container: &str, paths: &[u8]) -> io::Result<Vec<Fou
 pub fn run(client: &Client, container: &str, exec: &Exec, input: &[u8]) -> Result<String, Failure> {
     let mut output = Vec::new();
     let (id, mut streams) = client.exec(container, exec)?;
-    let writer = streams.as_fd().try_clone_to_owned()?;
+    let writer = streams.as_handle().try_clone_to_owned()?;
     thread::scope(|scope| {
         thread::Builder::new().spawn_scoped(scope, || {
             let _ = Sink::new(&writer).write_all(input);
-            shutdown(&writer, Shutdown::Write)
+            shutdown(writer.as_handle(), Shutdown::Write)
         })?;
         while let Some((stream, bytes)) = streams.next()? {
             if stream == Stream::Stdout && output.len() < WINDOW {
@@ -175,14 +175,14 @@ impl Script {
         early: &[Vec<u8>; 2],
     ) -> io::Result<()> {
         let (input, stream) =
-            (output.as_fd().try_clone_to_owned()?, output.as_fd().try_clone_to_owned()?);
+            (output.as_handle().try_clone_to_owned()?, output.as_handle().try_clone_to_owned()?);
         let (feeder, listener, (queue, queued)) =
             (Arc::clone(&self), Arc::clone(&self), mpsc::channel());
         thread::Builder::new().spawn(move || feeder.feed(&queued, &input))?;
         thread::Builder::new().spawn(move || {
             let _ = listener.obey(inbox, &queue);
             listener.signal(Signal::KILL);
-            shutdown(stream, Shutdown::Both)
+            shutdown(stream.as_handle(), Shutdown::Both)
         })?;
         if let Ok(exit) = self.pass_output(output, early) {
             self.link.send(Kind::Exit, &encode_exit(exit));
@@ -208,12 +208,12 @@ impl Script {
         Ok(signal.map_or(Exit::Code(code), Exit::Signal))
     }
 
-    fn feed(&self, queued: &mpsc::Receiver<Vec<u8>>, input: &OwnedFd) -> io::Result<()> {
+    fn feed(&self, queued: &mpsc::Receiver<Vec<u8>>, input: &Handle) -> io::Result<()> {
         for bytes in queued.iter().take_while(|bytes| !bytes.is_empty()) {
             Sink::new(input).write_all(&bytes)?;
             self.link.send(Kind::Consumed, &encode_count(bytes.len()));
         }
-        Ok(shutdown(input, Shutdown::Write)?)
+        Ok(shutdown(input.as_handle(), Shutdown::Write)?)
     }
 
     fn obey(&self, mut inbox: Inbox, input: &mpsc::Sender<Vec<u8>>) -> io::Result<()> {

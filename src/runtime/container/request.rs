@@ -7,7 +7,7 @@ use crate::runtime::script::{Interpreter, LoadedScript, SCRIPT_NAME, SOURCE_FILE
 use crate::runtime::{Environment, ExecutionContext};
 use crate::tui;
 use std::ffi::OsStr;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use crate::sys::os_str::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 pub fn of(context: &ExecutionContext, mut environment: Environment) -> Result<Request> {

@@ -2,40 +2,32 @@
 //!
 //! The image's user is unknown, so the sockets are open to all. A directory above is private.
 
+use crate::sys::fs::Place;
+use crate::sys::signal;
 use super::places;
 use crate::sys::temp::random_hex;
-use rustix::fs::{Mode, OFlags};
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io;
-use std::os::fd::{AsRawFd, OwnedFd};
-use std::os::unix::fs::PermissionsExt;
-use std::os::unix::net::UnixListener;
+use crate::sys::handle::Handle;
+use crate::sys::socket::{self, LocalListener};
 use std::path::{Path, PathBuf};
-
-/// The room in a socket's address.
-const MAX_PATH: usize = 107;
 
 /// A path that fits in a socket's address, however deep the directory lies.
 pub struct SocketPath {
     pub path: PathBuf,
     /// The directory, where `path` goes through this descriptor.
-    _shortcut: Option<OwnedFd>,
+    _shortcut: Option<Handle>,
 }
 
 impl SocketPath {
     pub fn new(directory: &Path, name: &str) -> io::Result<Self> {
-        let path = directory.join(name);
-        if path.as_os_str().len() <= MAX_PATH {
-            return Ok(Self { path, _shortcut: None });
-        }
-        let open = rustix::fs::open(directory, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
-        let path = format!("/proc/self/fd/{}/{name}", open.as_raw_fd()).into();
-        Ok(Self { path, _shortcut: Some(open) })
+        let (path, shortcut) = socket::short_path(directory, name)?;
+        Ok(Self { path, _shortcut: shortcut })
     }
 
-    pub fn listen(&self) -> io::Result<UnixListener> {
-        let listener = UnixListener::bind(&self.path)?;
-        fs::set_permissions(&self.path, Permissions::from_mode(0o666))?;
+    pub fn listen(&self) -> io::Result<LocalListener> {
+        let listener = LocalListener::bind(&self.path)?;
+        Place::of(&self.path).set_mode(0o666)?;
         Ok(listener)
     }
 }
@@ -53,8 +45,7 @@ impl RunSocket {
         for entry in fs::read_dir(directory)?.flatten() {
             let name = entry.file_name();
             let pid = name.to_str().and_then(|name| name.split_once('-')?.0.parse().ok());
-            let owner = pid.and_then(rustix::process::Pid::from_raw);
-            if owner.is_some_and(|pid| rustix::process::test_kill_process(pid).is_err()) {
+            if pid.is_some_and(|pid| pid > 0 && signal::probe(pid).is_err()) {
                 let _ = fs::remove_file(entry.path());
             }
         }
@@ -73,5 +64,5 @@ impl Drop for RunSocket {
 /// Makes a directory with exactly this mode, whatever the umask.
 pub fn make_directory(path: &Path, mode: u32) -> io::Result<()> {
     fs::create_dir_all(path)?;
-    fs::set_permissions(path, Permissions::from_mode(mode))
+    Place::of(path).set_mode(mode)
 }

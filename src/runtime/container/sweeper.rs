@@ -11,7 +11,7 @@ use crate::sys::process::{Child, Group, Spawn};
 use crate::sys::signal::{Signal, SignalSet};
 use std::ffi::OsString;
 use std::io::{self, PipeWriter, Write};
-use std::os::fd::AsFd;
+use crate::sys::handle::AsHandle;
 use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -97,7 +97,7 @@ fn start_process(client: &Client, directory: Option<&Path>) -> io::Result<(Child
         .arg(client.address().to_string())
         .arg(directory.unwrap_or("".as_ref()))
         .directory("/".as_ref())
-        .streams([news.as_fd(), null.as_fd(), null.as_fd()])
+        .streams([news.as_handle(), null.as_handle(), null.as_handle()])
         .ignoring(SignalSet::default().with(Signal::TERM).with(Signal::INT).with(Signal::HUP))
         .group(Group::Detached)
         .start()?;

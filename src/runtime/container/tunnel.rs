@@ -2,12 +2,12 @@
 
 use super::frames::send_all;
 use crate::engine::{Attached, Stream};
+use crate::sys::handle::AsHandle;
 use crate::sys::relay::{Sink, relay};
+use crate::sys::socket::{LocalStream, shutdown};
 use crate::sys::{self, lock};
-use rustix::net::{Shutdown, shutdown};
 use std::io;
-use std::os::fd::AsFd;
-use std::os::unix::net::UnixStream;
+use std::net::Shutdown;
 use std::sync::{Arc, Mutex};
 use std::thread;
 
@@ -16,17 +16,17 @@ const REMEMBERED: usize = 1000;
 
 /// Closing the socket closes the engine's stream, and ends the threads that join the two.
 pub struct Tunnel {
-    pub socket: UnixStream,
+    pub socket: LocalStream,
     first_words: Arc<Mutex<Vec<u8>>>,
 }
 
 impl Tunnel {
     pub fn open(attached: Attached) -> io::Result<Self> {
-        let (socket, inner) = UnixStream::pair()?;
-        let (input, engine) = (inner.try_clone()?, attached.as_fd().try_clone_to_owned()?);
+        let (socket, inner) = LocalStream::pair()?;
+        let (input, engine) = (inner.try_clone()?, attached.as_handle().try_clone_to_owned()?);
         thread::Builder::new().spawn(move || {
             let _ = relay(input, &mut Sink::new(&engine), None);
-            shutdown(engine, Shutdown::Both)
+            shutdown(engine.as_handle(), Shutdown::Both)
         })?;
         let first_words = Arc::<Mutex<Vec<u8>>>::default();
         let words = Arc::clone(&first_words);
@@ -34,7 +34,7 @@ impl Tunnel {
             if let Err(error) = pass_output(attached, &inner, &words) {
                 lock(&words).extend(sys::describe(&error).as_bytes());
             }
-            shutdown(inner, Shutdown::Both)
+            shutdown(inner.as_handle(), Shutdown::Both)
         })?;
         Ok(Self { socket, first_words })
     }
@@ -44,7 +44,7 @@ impl Tunnel {
     }
 }
 
-fn pass_output(mut from: Attached, to: &UnixStream, words: &Mutex<Vec<u8>>) -> io::Result<()> {
+fn pass_output(mut from: Attached, to: &LocalStream, words: &Mutex<Vec<u8>>) -> io::Result<()> {
     let mut room = REMEMBERED;
     while let Some((stream, bytes)) = from.next()? {
         let kept = &bytes[..bytes.len().min(room)];

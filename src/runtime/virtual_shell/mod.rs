@@ -14,7 +14,7 @@ use crate::error::{Context, Error, Result};
 use crate::project::{Command, Invowkfile, RuntimeConfig};
 use crate::shell::files::Files;
 use crate::{shell, sys, utilities};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use crate::sys::os_str::{OsStrExt, OsStringExt};
 use std::path::PathBuf;
 
 /// The embedded shell: `virtual`, and under a policy `virtual-sh`.

@@ -20,7 +20,7 @@ use crate::sys::process::{Child, Exit, Group, Spawn};
 use crate::sys::record::{Reader, Writer};
 use crate::sys::signal::{SignalSet, reclaim};
 use std::io;
-use std::os::fd::AsFd;
+use crate::sys::handle::AsHandle;
 
 /// A script, the file that it is from, and its first line.
 fn write_script(record: &mut Writer, text: &[u8], file: &[u8], line: u32) {
@@ -207,7 +207,7 @@ impl Shell {
         with_environment: bool,
         group: Group,
     ) -> io::Result<Child> {
-        use std::os::unix::ffi::OsStrExt;
+        use crate::sys::os_str::OsStrExt;
         let carrier = crate::sys::stream::holding(&record.0)?;
         let number = self.state.descriptors.first_free(3..)?;
         let highest = self.state.descriptors.iter().map(|(open, _)| *open).fold(number, u32::max);
@@ -218,7 +218,7 @@ impl Shell {
             .arg(highest.to_string())
             .group(group);
         let spawn = spawn.env(environment.iter().map(|(name, value)| (os(*name), os(value))));
-        self.start(&self.inheriting(spawn)?.descriptor(number as i32, Some(carrier.as_fd())))
+        self.start(&self.inheriting(spawn)?.descriptor(number as i32, Some(carrier.as_handle())))
     }
 
     fn take_over(&mut self, fields: &mut Reader<'_>) -> Option<Input> {

@@ -15,7 +15,7 @@ use crate::sys::supervise::Tree;
 use crate::sys::{self, describe};
 use std::ffi::OsStr;
 use std::io;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use crate::sys::os_str::{OsStrExt, OsStringExt};
 use std::time::Duration;
 
 /// What becomes of a host program once it is found.

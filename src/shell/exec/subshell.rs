@@ -11,7 +11,7 @@ use crate::shell::syntax::tree::{Action, Command, Descriptor, Mode, Redirect};
 use crate::sys::signal::{Mailbox, Signal, SignalSet};
 use std::cell::Cell;
 use std::io;
-use std::os::fd::AsFd;
+use crate::sys::handle::AsHandle;
 use std::sync::Arc;
 
 /// What a subshell's parent was like: its state, and how high each of the shell's stacks stood.
@@ -151,7 +151,7 @@ impl Shell {
         self.line = line;
         // Background jobs may still hold the pipe.
         while let Some(reader) = collector.reader().filter(|_| status.is_ok()) {
-            match self.wait_readable(reader.as_fd(), Patience::Utility) {
+            match self.wait_readable(reader.as_handle(), Patience::Utility) {
                 Ok(()) => collector.drain(),
                 Err(error) if is_interruption(&error) => break,
                 Err(error) => status = self.cannot_start("a command substitution", &error),

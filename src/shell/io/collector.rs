@@ -6,7 +6,7 @@ use crate::sys::fs::{Errno, Kind};
 use crate::sys::{lock, stream};
 use std::io;
 use std::mem::take;
-use std::os::fd::{AsFd, OwnedFd};
+use crate::sys::handle::{AsHandle, Handle};
 use std::sync::{Arc, Mutex};
 
 /// How far a stage may run ahead of the next one: as far as through a pipe.
@@ -22,7 +22,7 @@ pub struct Collector {
 struct Gathered {
     data: Vec<u8>,
     /// The far end, once the stream has become a pipe and until that ends.
-    reader: Option<Arc<OwnedFd>>,
+    reader: Option<Arc<Handle>>,
     overflowed: bool,
 }
 
@@ -51,17 +51,17 @@ impl Collector {
     }
 
     /// Gives the writing end, and what must be written to it first.
-    pub(super) fn open_pipe(&self) -> io::Result<(OwnedFd, Vec<u8>)> {
+    pub(super) fn open_pipe(&self) -> io::Result<(Handle, Vec<u8>)> {
         let (reader, writer) = stream::pipe()?;
         if self.is_capture {
-            stream::never_block(reader.as_fd())?;
+            stream::never_block(reader.as_handle())?;
         }
         let mut gathered = lock(&self.gathered);
         gathered.reader = Some(reader.into());
         Ok((writer, if self.is_capture { Vec::new() } else { take(&mut gathered.data) }))
     }
 
-    pub fn reader(&self) -> Option<Arc<OwnedFd>> {
+    pub fn reader(&self) -> Option<Arc<Handle>> {
         lock(&self.gathered).reader.clone()
     }
 
@@ -70,7 +70,7 @@ impl Collector {
         let gathered = &mut *lock(&self.gathered);
         while let Some(reader) = &gathered.reader {
             gathered.data.reserve(stream::ATOMIC_WRITE);
-            let read = stream::read_more(reader.as_fd(), &mut gathered.data);
+            let read = stream::read_more(reader.as_handle(), &mut gathered.data);
             gathered.overflowed |= gathered.data.len() > MAX_LENGTH;
             match read {
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => return,

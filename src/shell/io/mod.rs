@@ -13,7 +13,7 @@ pub use write::Outbox;
 
 use crate::sys::fs::Errno;
 use std::io;
-use std::os::fd::OwnedFd;
+use crate::sys::handle::Handle;
 use std::sync::Arc;
 
 /// Open streams by their numbers. There are few, so a list is the quickest.
@@ -29,7 +29,7 @@ pub struct Displaced {
 }
 
 impl Descriptors {
-    pub fn inherited(descriptors: impl IntoIterator<Item = (u32, OwnedFd)>) -> Self {
+    pub fn inherited(descriptors: impl IntoIterator<Item = (u32, Handle)>) -> Self {
         Self(
             descriptors
                 .into_iter()

@@ -12,7 +12,7 @@ use crate::sys::lock;
 use crate::sys::stream::{self, Peeker, try_read};
 use crate::sys::wait::Source;
 use std::io;
-use std::os::fd::BorrowedFd;
+use crate::sys::handle::HandleRef;
 use std::time::Instant;
 
 const FIRST_BLOCK: usize = 1 << 10;
@@ -95,7 +95,7 @@ impl Shell {
     fn refill(
         &self,
         stream: &Stream,
-        source: BorrowedFd<'_>,
+        source: HandleRef<'_>,
         nature: Nature,
         line_length: usize,
         buffer: &mut Buffer,
@@ -188,7 +188,7 @@ enum Refill {
     NothingYet,
 }
 
-fn peek(pipe: BorrowedFd<'_>, buffer: &mut Buffer) -> io::Result<Option<usize>> {
+fn peek(pipe: HandleRef<'_>, buffer: &mut Buffer) -> io::Result<Option<usize>> {
     let peeker = match &mut buffer.peeker {
         Some(peeker) => peeker,
         empty => empty.insert(Peeker::new()?),

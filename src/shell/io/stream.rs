@@ -7,13 +7,13 @@ use crate::sys::stream::{self, Peeker};
 use crate::sys::terminal::RawGuard;
 use crate::sys::{lock, wait};
 use std::io::{self, IsTerminal};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use crate::sys::handle::{AsHandle, Handle, HandleRef};
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 pub struct Stream {
     /// Once this is there, the stand-in no longer matters.
-    pub(super) descriptor: OnceLock<OwnedFd>,
+    pub(super) descriptor: OnceLock<Handle>,
     pub(super) stand_in: StandIn,
     nature: OnceLock<Nature>,
     pub buffer: Mutex<Buffer>,
@@ -71,7 +71,7 @@ impl Nature {
 
 impl Stream {
     fn new(
-        descriptor: OnceLock<OwnedFd>,
+        descriptor: OnceLock<Handle>,
         nature: OnceLock<Nature>,
         stand_in: StandIn,
         data: Vec<u8>,
@@ -87,11 +87,11 @@ impl Stream {
         })
     }
 
-    pub fn opened(descriptor: OwnedFd, kind: Kind) -> Arc<Self> {
+    pub fn opened(descriptor: Handle, kind: Kind) -> Arc<Self> {
         Self::new(descriptor.into(), Nature::of(kind).into(), StandIn::None, Vec::new())
     }
 
-    pub fn inherited(descriptor: OwnedFd) -> Arc<Self> {
+    pub fn inherited(descriptor: Handle) -> Arc<Self> {
         let stream = Self::new(descriptor.into(), OnceLock::new(), StandIn::None, Vec::new());
         stream.shared.store(true, Ordering::Relaxed);
         stream
@@ -117,8 +117,8 @@ impl Stream {
 
     /// The kernel's descriptor if there is one already, and what kind it is.
     #[inline]
-    pub fn kernel(&self) -> Option<(BorrowedFd<'_>, Nature)> {
-        let descriptor = self.descriptor.get()?.as_fd();
+    pub fn kernel(&self) -> Option<(HandleRef<'_>, Nature)> {
+        let descriptor = self.descriptor.get()?.as_handle();
         let find_out =
             || Status::of(descriptor).map_or(Nature::Other, |status| Nature::of(status.kind));
         Some((descriptor, *self.nature.get_or_init(find_out)))
@@ -193,11 +193,11 @@ impl Drop for Stream {
 
 impl Shell {
     /// The stream as another process can use it.
-    pub fn share<'a>(&self, stream: &'a Stream) -> io::Result<BorrowedFd<'a>> {
+    pub fn share<'a>(&self, stream: &'a Stream) -> io::Result<HandleRef<'a>> {
         let backlog = stream.materialize()?;
         self.write_through(stream, &backlog)?;
         stream.shared.store(true, Ordering::Relaxed);
         stream.settle(&mut lock(&stream.buffer));
-        Ok(stream.descriptor.get().expect("it has just been made").as_fd())
+        Ok(stream.descriptor.get().expect("it has just been made").as_handle())
     }
 }

@@ -1,5 +1,6 @@
 //! Stream sockets: those with a path on this machine, and what std lacks for TCP.
 
+use crate::sys::fs::{Flags, Follow, Place};
 use super::backend::{SEND_QUIETLY, open_socket};
 pub use super::backend::{accept, acknowledge_at_once, is_bound};
 use crate::sys::handle::{Handle, HandleRef};
@@ -62,4 +63,17 @@ pub fn shutdown(socket: HandleRef<'_>, how: Shutdown) -> io::Result<()> {
         Shutdown::Both => net::Shutdown::Both,
     };
     Ok(net::shutdown(socket, how)?)
+}
+
+/// A path to this name that fits in a socket's address, and on Linux the handle that it goes through
+/// if the directory lies too deep.
+pub fn short_path(directory: &Path, name: &str) -> io::Result<(std::path::PathBuf, Option<Handle>)> {
+    const MAX_PATH: usize = 107;
+    let path = directory.join(name);
+    if path.as_os_str().len() <= MAX_PATH || !cfg!(target_os = "linux") {
+        return Ok((path, None));
+    }
+    let open = Place::of(directory).open(Flags::PATH, Follow::Yes)?;
+    let path = format!("/proc/self/fd/{}/{name}", std::os::fd::AsRawFd::as_raw_fd(&open));
+    Ok((path.into(), Some(open.into())))
 }

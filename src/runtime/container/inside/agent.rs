@@ -3,6 +3,7 @@
 //! A job that is already started saves the next command an `exec`. The agent itself reads nothing
 //! from ivk, so an upgrade only has to replace the binary that the next job is started from.
 
+use crate::sys::stream;
 use super::places;
 use crate::error::Result;
 use crate::sys::process::Spawn;
@@ -11,9 +12,9 @@ use crate::sys::wait;
 use std::ffi::OsString;
 use std::fs::{self, Permissions};
 use std::io::{self, Read};
-use std::os::fd::AsFd;
+use crate::sys::handle::AsHandle;
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::net::UnixListener;
+use crate::sys::socket::LocalListener;
 use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -41,28 +42,28 @@ pub fn agent(_arguments: &[OsString]) -> Result<u8> {
 }
 
 /// The host keeps a directory above the socket private.
-fn listen() -> io::Result<UnixListener> {
+fn listen() -> io::Result<LocalListener> {
     let path = Path::new(places::AGENT).join(places::AGENT_SOCKET);
     let _ = fs::remove_file(&path);
-    let listener = UnixListener::bind(&path)?;
+    let listener = LocalListener::bind(&path)?;
     fs::set_permissions(path, Permissions::from_mode(0o666))?;
     Ok(listener)
 }
 
 /// Starts a job, and returns when the next one is due.
-fn offer_job(listener: &UnixListener) -> io::Result<()> {
+fn offer_job(listener: &LocalListener) -> io::Result<()> {
     let (mut taken, report) = io::pipe()?;
     Spawn::new(places::BINARY, places::role("container-job", &["accept"]))
         .env(std::env::vars_os())
-        .descriptor(0, Some(listener.as_fd()))
-        .descriptor(1, Some(report.as_fd()))
+        .descriptor(0, Some(listener.as_handle()))
+        .descriptor(1, Some(report.as_handle()))
         .start()?;
     drop(report);
     taken.read_exact(&mut [0])?;
-    wait::readable(&[taken.as_fd()], Some(Instant::now() + HEAD_START)).map(drop)
+    wait::readable(&[taken.as_handle()], Some(Instant::now() + HEAD_START)).map(drop)
 }
 
 /// A job calls this when it has taken a connection, and again when its script has started.
 pub fn report() {
-    let _ = rustix::io::write(rustix::stdio::stdout(), b"!");
+    let _ = rustix::io::write(stream::stdout(), b"!");
 }

@@ -1,11 +1,11 @@
 //! Answers on a port of the container's loopback for a unix socket of the host.
 
 use crate::sys::relay::{relay, without_delay};
-use rustix::net::{Shutdown, shutdown};
+use crate::sys::socket::{shutdown, LocalStream};
+use std::net::Shutdown;
 use std::io::{self, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
-use std::os::fd::AsFd;
-use std::os::unix::net::UnixStream;
+use crate::sys::handle::AsHandle;
 use std::path::PathBuf;
 use std::thread;
 
@@ -15,7 +15,7 @@ pub fn listen(socket: PathBuf) -> io::Result<u16> {
     let port = listener.local_addr()?.port();
     thread::Builder::new().spawn(move || {
         for client in listener.incoming().flatten() {
-            if let Ok(server) = UnixStream::connect(&socket) {
+            if let Ok(server) = LocalStream::connect(&socket) {
                 let _ = thread::Builder::new().spawn(move || join(&client, &server));
             }
         }
@@ -23,7 +23,7 @@ pub fn listen(socket: PathBuf) -> io::Result<u16> {
     Ok(port)
 }
 
-fn join(client: &TcpStream, server: &UnixStream) -> io::Result<()> {
+fn join(client: &TcpStream, server: &LocalStream) -> io::Result<()> {
     without_delay(client)?;
     thread::scope(|scope| {
         thread::Builder::new().spawn_scoped(scope, || pass(server, client))?;
@@ -32,18 +32,18 @@ fn join(client: &TcpStream, server: &UnixStream) -> io::Result<()> {
     })
 }
 
-fn pass(from: impl AsFd, mut to: impl Write + AsFd) {
-    if relay(&from, &mut to, None).is_err() {
-        let _ = shutdown(from, Shutdown::Both);
+fn pass(from: impl AsHandle, mut to: impl Write + AsHandle) {
+    if relay(from.as_handle(), &mut to, None).is_err() {
+        let _ = shutdown(from.as_handle(), Shutdown::Both);
     }
-    let _ = shutdown(to, Shutdown::Write);
+    let _ = shutdown(to.as_handle(), Shutdown::Write);
 }
 
 /// The server's end. A client that sends two small packets holds the second back until the first
 /// is acknowledged, which the kernel would delay by 40 ms.
 struct Acknowledging<'a> {
     client: &'a TcpStream,
-    server: &'a UnixStream,
+    server: &'a LocalStream,
 }
 
 impl Write for Acknowledging<'_> {
@@ -57,8 +57,8 @@ impl Write for Acknowledging<'_> {
     }
 }
 
-impl AsFd for Acknowledging<'_> {
-    fn as_fd(&self) -> std::os::fd::BorrowedFd<'_> {
-        self.server.as_fd()
+impl AsHandle for Acknowledging<'_> {
+    fn as_handle(&self) -> crate::sys::handle::HandleRef<'_> {
+        self.server.as_handle()
     }
 }

@@ -3,6 +3,8 @@
 //! Output is read only while none waits to be sent, so a slow reader slows the script and memory
 //! stays bounded. Nothing here blocks on one stream while another needs attention.
 
+use crate::sys::stream;
+use rustix::io::Errno;
 use super::launch::Script;
 use super::{Channel, Life};
 use crate::runtime::container::frames::{CHUNK, Kind, Outbox, malformed};
@@ -12,11 +14,10 @@ use crate::sys::relay::drain;
 use crate::sys::signal::{Signal, process_mailbox};
 use crate::sys::supervise::GRACE;
 use crate::sys::{pty, wait};
-use rustix::event::{PollFd, PollFlags};
-use rustix::io::Errno;
+use crate::sys::wait::Source;
 use std::collections::VecDeque;
 use std::io::{self, Write};
-use std::os::fd::{AsFd, OwnedFd};
+use crate::sys::handle::{AsHandle, Handle};
 use std::time::{Duration, Instant};
 
 /// The time between TERM and KILL when ivk has gone. Its container must soon be gone as well.
@@ -69,12 +70,12 @@ impl<'a, 'b> Job<'a, 'b> {
         self.script.child.wait()
     }
 
-    pub fn into_outputs(self) -> Vec<OwnedFd> {
+    pub fn into_outputs(self) -> Vec<Handle> {
         self.script.ends.outputs.into_iter().flatten().collect()
     }
 
     fn serve(&mut self) -> io::Result<()> {
-        rustix::io::ioctl_fionbio(self.channel.to, true)?;
+        stream::never_block(self.channel.to)?;
         self.read_messages()?;
         loop {
             for event in self.events()? {
@@ -102,19 +103,19 @@ impl<'a, 'b> Job<'a, 'b> {
         let output = |index: usize| ends.outputs[index].as_ref().filter(|_| !is_sending);
         let input = ends.input.as_ref().filter(|_| !self.backlog.is_empty());
         let wanted = [
-            (Event::Message, Some(channel.from), PollFlags::IN),
-            (Event::RoomToSend, is_sending.then_some(channel.to), PollFlags::OUT),
-            (Event::Output(0), output(0).map(AsFd::as_fd), PollFlags::IN),
-            (Event::Output(1), output(1).map(AsFd::as_fd), PollFlags::IN),
-            (Event::RoomForInput, input.map(AsFd::as_fd), PollFlags::OUT),
-            (Event::OwnSignal, Some(process_mailbox().descriptor()?), PollFlags::IN),
-            (Event::Exit, Some(child.descriptor()?), PollFlags::IN),
+            (Event::Message, Some(channel.from), true),
+            (Event::RoomToSend, is_sending.then_some(channel.to), false),
+            (Event::Output(0), output(0).map(AsHandle::as_handle), true),
+            (Event::Output(1), output(1).map(AsHandle::as_handle), true),
+            (Event::RoomForInput, input.map(AsHandle::as_handle), false),
+            (Event::OwnSignal, Some(process_mailbox().descriptor()?), true),
+            (Event::Exit, Some(child.descriptor()?), true),
         ];
         let (events, mut entries): (Vec<_>, Vec<_>) = (wanted.into_iter())
-            .filter_map(|(event, fd, flags)| Some((event, PollFd::from_borrowed_fd(fd?, flags))))
+            .filter_map(|(event, handle, reads)| Some((event, Source::new(handle?, reads, !reads))))
             .unzip();
-        wait::any(&mut entries, None)?;
-        let happened = events.into_iter().zip(entries).filter(|(_, it)| !it.revents().is_empty());
+        wait::first(&mut entries, None)?;
+        let happened = events.into_iter().zip(entries).filter(|(_, it)| it.is_ready());
         Ok(happened.map(|(event, _)| event).collect())
     }
 
@@ -216,9 +217,9 @@ impl Write for Framer<'_> {
 }
 
 /// Reads these until each has ended.
-pub fn discard(mut outputs: Vec<OwnedFd>) -> io::Result<()> {
+pub fn discard(mut outputs: Vec<Handle>) -> io::Result<()> {
     while !outputs.is_empty() {
-        let ready = wait::readable(&outputs.iter().map(AsFd::as_fd).collect::<Vec<_>>(), None)?;
+        let ready = wait::readable(&outputs.iter().map(AsHandle::as_handle).collect::<Vec<_>>(), None)?;
         let index = ready.unwrap_or_default();
         if !matches!(rustix::io::read(&outputs[index], &mut [0; 8192]), Ok(1..) | Err(Errno::AGAIN))
         {

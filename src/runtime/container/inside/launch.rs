@@ -14,8 +14,8 @@ use crate::sys::temp::Temporary;
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::ffi::OsStrExt;
+use crate::sys::handle::{AsHandle, Handle};
+use crate::sys::os_str::OsStrExt;
 use std::path::{Path, PathBuf};
 
 /// What the engines give to an image that sets none.
@@ -30,11 +30,11 @@ pub struct Script {
 
 /// Our ends of the script's streams. They do not block.
 pub struct Ends {
-    pub input: Option<OwnedFd>,
+    pub input: Option<Handle>,
     /// The script's own end of that pipe, which shows what it has not read.
-    pub unread: Option<OwnedFd>,
+    pub unread: Option<Handle>,
     /// stdout and stderr.
-    pub outputs: [Option<OwnedFd>; 2],
+    pub outputs: [Option<Handle>; 2],
 }
 
 pub fn start(request: &Request, streams: Streams) -> Result<Script> {
@@ -46,7 +46,7 @@ pub fn start(request: &Request, streams: Streams) -> Result<Script> {
     let spawn = Spawn::new(&program, words.iter().map(|word| os(word)))
         .env(&variables)
         .directory(directory)
-        .streams(theirs.each_ref().map(AsFd::as_fd))
+        .streams(theirs.each_ref().map(AsHandle::as_handle))
         .group(if matches!(streams, Streams::Terminal(_)) {
             Group::OnTerminal
         } else {
@@ -111,7 +111,7 @@ fn command(request: &Request, path: &OsStr) -> Result<(PathBuf, Vec<Vec<u8>>, Op
     Ok((program, words, made))
 }
 
-fn open(streams: Streams) -> io::Result<(Ends, [OwnedFd; 3])> {
+fn open(streams: Streams) -> io::Result<(Ends, [Handle; 3])> {
     if let Streams::Terminal(size) = streams {
         let Pty { master, slave } = Pty::open(size)?;
         let ends =

@@ -18,11 +18,11 @@ use crate::error::{Context, Result};
 use crate::sys::peer;
 use crate::sys::signal::{self, Disposition, Signal};
 use job::Job;
-use rustix::stdio::{stdin, stdout};
+use crate::sys::stream::{stdin, stdout};
 use std::ffi::OsString;
 use std::io::{self, Read};
-use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::net::UnixStream;
+use crate::sys::handle::{AsHandle, HandleRef};
+use crate::sys::socket::LocalStream;
 use std::path::Path;
 
 /// How the job came to be.
@@ -49,7 +49,7 @@ pub fn job(arguments: &[OsString]) -> Result<u8> {
         Some("accept") => (Some(accept().context(|| "cannot take a connection")?), Life::Warm),
         _ => return Err(misused_role()),
     };
-    let channel = socket.as_ref().map_or_else(Channel::standard, |it| Channel::on(it.as_fd()));
+    let channel = socket.as_ref().map_or_else(Channel::standard, |it| Channel::on(it.as_handle()));
     let workspace = workspace::fingerprint(places::WORKSPACE.as_ref()).unwrap_or_default();
     let hello = Hello { protocol: PROTOCOL, stamp, user, outer_user, workspace };
     let served = serve(channel, &hello, life);
@@ -77,17 +77,17 @@ fn outer_user(user: u32) -> Option<u32> {
 }
 
 /// Takes up the duties of an entrypoint, and connects to ivk's socket if that is within reach.
-fn enter() -> Option<UnixStream> {
+fn enter() -> Option<LocalStream> {
     crate::sys::init::leave_init_behind();
     // What the engine sends to the container is for the script.
     for signal in [Signal::TERM, Signal::HUP, Signal::INT, Signal::USR1, Signal::USR2] {
         signal::route(signal, Disposition::Catch);
     }
-    UnixStream::connect(Path::new(places::SOCKETS).join(places::JOB_SOCKET)).ok()
+    LocalStream::connect(Path::new(places::SOCKETS).join(places::JOB_SOCKET)).ok()
 }
 
 /// Takes one connection from the agent's socket, which is our stdin, and tells the agent.
-fn accept() -> io::Result<UnixStream> {
+fn accept() -> io::Result<LocalStream> {
     loop {
         let socket = rustix::net::accept_with(stdin(), rustix::net::SocketFlags::CLOEXEC)?;
         // Otherwise any user in the container could act as the agent's.
@@ -100,14 +100,14 @@ fn accept() -> io::Result<UnixStream> {
 
 /// The connection to ivk.
 struct Channel<'a> {
-    from: BorrowedFd<'a>,
-    to: BorrowedFd<'a>,
+    from: HandleRef<'a>,
+    to: HandleRef<'a>,
     inbox: Inbox,
     outbox: Outbox,
 }
 
 impl<'a> Channel<'a> {
-    fn on(socket: BorrowedFd<'a>) -> Self {
+    fn on(socket: HandleRef<'a>) -> Self {
         Self { from: socket, to: socket, inbox: Inbox::default(), outbox: Outbox::default() }
     }
 

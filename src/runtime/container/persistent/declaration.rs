@@ -7,7 +7,7 @@ use crate::project::{Volume, names};
 use crate::runtime::ExecutionContext;
 use crate::runtime::container::{image, mounts};
 use serde_json::{Value, json};
-use std::os::unix::ffi::OsStrExt;
+use crate::sys::os_str::OsStrExt;
 
 const HASH_LABEL: &str = "dev.invowk.container.spec";
 /// What the hash was made from, so that a difference can be named.

@@ -3,6 +3,8 @@
 //! Its `layer` is mounted as `/invowk`. It holds copies, so that the binary and the modules can be
 //! replaced under a running container, and may move on the host without breaking a restart.
 
+use crate::sys::fs::{Follow, Kind, Status, status};
+use crate::sys::resources;
 use crate::engine::{Mount, sha256_hex};
 use crate::error::{Context, Result};
 use crate::runtime::container::layer::Layer;
@@ -14,9 +16,8 @@ use crate::sys::temp::Durability;
 use crate::sys::{dirs, temp, wait};
 use std::fs::{self, File, TryLockError};
 use std::io;
-use std::os::fd::BorrowedFd;
-use std::os::unix::fs::{FileTypeExt, MetadataExt};
-use std::os::unix::net::UnixStream;
+use crate::sys::handle::HandleRef;
+use crate::sys::socket::LocalStream;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -48,8 +49,8 @@ impl Home {
     /// The home at this path, if it is one of the user's.
     pub fn at(path: &Path) -> Option<Self> {
         let home = Self(path.into());
-        let stamp = fs::symlink_metadata(home.inside(places::STAMP)).ok()?;
-        (stamp.uid() == rustix::process::geteuid().as_raw()).then_some(home)
+        let stamp = status(&home.inside(places::STAMP), Follow::No).ok()?;
+        (stamp.owner == resources::effective_user()).then_some(home)
     }
 
     /// Removes the homes of containers that have been removed from this engine.
@@ -77,12 +78,12 @@ impl Home {
     }
 
     /// Keeps other runs from creating, starting or upgrading the container until it is dropped.
-    pub fn wait_for_turn(&self, stop: BorrowedFd) -> Option<Turn> {
+    pub fn wait_for_turn(&self, stop: HandleRef) -> Option<Turn> {
         loop {
             make_directory(&self.0, 0o700).ok()?;
             let lock = File::open(&self.0).ok()?;
             match lock.try_lock() {
-                Ok(()) if lock.metadata().ok()?.nlink() > 0 => {
+                Ok(()) if Status::of(&lock).ok()?.links > 0 => {
                     return Some(Turn(lock, self.0.clone()));
                 }
                 Ok(()) | Err(TryLockError::WouldBlock) => {}
@@ -129,16 +130,16 @@ impl Home {
         let _ = temp::replace_file(&self.0.join(VERIFIED), text.as_bytes(), Durability::Cache);
     }
 
-    pub fn connect(&self) -> io::Result<UnixStream> {
+    pub fn connect(&self) -> io::Result<LocalStream> {
         let socket = SocketPath::new(&self.inside(places::AGENT), places::AGENT_SOCKET)?;
         // The container can write there, and a link would lead to a socket of its choosing.
-        if !fs::symlink_metadata(&socket.path)?.file_type().is_socket() {
+        if status(&socket.path, Follow::No)?.kind != Kind::Socket {
             return Err(io::ErrorKind::InvalidInput.into());
         }
-        UnixStream::connect(&socket.path)
+        LocalStream::connect(&socket.path)
     }
 
-    pub fn connect_within(&self, timeout: Duration) -> io::Result<UnixStream> {
+    pub fn connect_within(&self, timeout: Duration) -> io::Result<LocalStream> {
         let deadline = Instant::now() + timeout;
         loop {
             match self.connect() {

@@ -5,7 +5,8 @@ use super::select::{Selection, Selector};
 use super::{Binary, Directories, Mode, Settings};
 use crate::shell::files::{Files, descriptor_named};
 use crate::shell::pattern::Pattern;
-use crate::sys::fs::{self, Access, Flags, Follow, Kind, Status};
+use crate::sys::fs::{self, Access, Flags, Follow, Kind, Status, join_device};
+use crate::sys::handle::AsHandle;
 use crate::utilities::fs::report::Report as WalkReport;
 use crate::utilities::fs::walk::{Links, Node, Visitor, Walk};
 use crate::utilities::input::{LARGE_FILE, Source};
@@ -47,7 +48,7 @@ pub fn run(
 ) -> Result<bool> {
     let output = job.out.descriptor().and_then(|descriptor| Status::of(descriptor).ok());
     let is_null = |status: Status| {
-        status.kind == Kind::CharacterDevice && status.special == rustix::fs::makedev(1, 3)
+        status.kind == Kind::CharacterDevice && status.special == join_device(1, 3)
     };
     // Where nobody sees the lines, the first one settles a file. A pipe's writer is not cut off.
     let is_unseen = job.out.is_dropped() || output.is_some_and(is_null);
@@ -315,7 +316,7 @@ impl Loader<'_> {
         let file = place.open(Flags::RDONLY | Flags::NONBLOCK, Follow::Yes).ok()?;
         self.text.clear();
         self.text.reserve_exact(LARGE_FILE as usize / 4);
-        while rustix::io::read(&file, rustix::buffer::spare_capacity(&mut self.text)).ok()? > 0 {
+        while crate::sys::stream::read_more(file.as_handle(), &mut self.text).ok()? > 0 {
             if self.text.len() == self.text.capacity() {
                 return None;
             }
