@@ -150,3 +150,11 @@ fn kill_reaches_only_the_scripts_own_jobs() {
     assert_ne!(outcome.status, 0, "{outcome:?}");
     project.run("sleep 60 & kill $!; wait $! 2>/dev/null; echo $?").prints("143\n");
 }
+
+#[test]
+fn a_redirection_makes_no_connection() {
+    let Some(project) = Project::new() else { return };
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    project.run(&format!("echo >/dev/tcp/127.0.0.1/{port}")).fails(1, &["denies"]);
+}

@@ -20,15 +20,17 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
 use std::thread;
 
-/// Takes the directory, a file to write or nothing, its text, and the command. No call of the
-/// engine signals an exec, so it prints its pid, which also proves that the script has started.
+/// Takes the directory, a file to write or nothing, and the command. The file's text comes in a
+/// variable, as every user can read a command line. No call of the engine signals an exec, so it
+/// prints its pid, which also proves that the script has started.
 const LAUNCHER: &str = r#"
 case $1/ in /workspace/*) ;; *) mkdir -p "$1" ;; esac
 cd "$1" 2>/dev/null || { echo "invalid working directory $1" >&2; exit 1; }
-command -v "$4" >/dev/null || { echo "interpreter '$4' not found in the container" >&2; exit 1; }
+command -v "$3" >/dev/null || { echo "interpreter '$3' not found in the container" >&2; exit 1; }
 file=$2
-[ -z "$file" ] || (umask 077; printf %s "$3" >"$file") || exit
-shift 3
+[ -z "$file" ] || (umask 077; printf %s "$IVK_SCRIPT_TEXT" >"$file") || exit
+unset IVK_SCRIPT_TEXT
+shift 2
 echo $$
 [ -n "$file" ] || exec "$@"
 trap : HUP INT QUIT TERM
@@ -118,22 +120,25 @@ fn command(request: &Request, streams: Streams) -> Result<Exec> {
         })
     };
     let all = |list: &[Vec<u8>]| list.iter().map(text).collect::<Result<Vec<_>>>();
-    let (script, mut written) = (text(&request.text)?, [String::new(), String::new()]);
+    let script = text(&request.text)?;
+    let mut environment = all(&request.variables)?;
+    let mut written = String::new();
     let program = if request.interpreter.is_empty() {
         // The blank keeps a leading dash from being an option.
         [shell(&format!(" {script}")), vec![SCRIPT_NAME.into()]].concat()
     } else if request.file.is_empty() {
         let name = random_hex::<6>().context(|| "cannot name the script's file")?;
-        written = [format!("/dev/shm/invowk-script-{name}{}", text(&request.suffix)?), script];
-        [all(&request.interpreter)?, vec![written[0].clone()]].concat()
+        written = format!("/dev/shm/invowk-script-{name}{}", text(&request.suffix)?);
+        environment.push(format!("IVK_SCRIPT_TEXT={script}"));
+        [all(&request.interpreter)?, vec![written.clone()]].concat()
     } else {
         [all(&request.interpreter)?, vec![text(&request.file)?]].concat()
     };
     let setting = vec!["invowk".into(), text(&request.directory)?];
     Ok(Exec {
-        command: [shell(LAUNCHER), setting, written.into(), program, all(&request.arguments)?]
+        command: [shell(LAUNCHER), setting, vec![written], program, all(&request.arguments)?]
             .concat(),
-        environment: all(&request.variables)?,
+        environment,
         terminal: matches!(streams, Streams::Terminal(_)),
         as_root: false,
     })

@@ -143,7 +143,10 @@ impl Reaper {
 
 impl Drop for Reaper {
     fn drop(&mut self) {
-        let _ = Signal::KILL.send(self.pid);
+        // Once it has hung up it is about to exit, but may not have written the status yet.
+        let mut line = [rustix::event::PollFd::new(&self.line, rustix::event::PollFlags::empty())];
+        let has_hung_up = rustix::event::poll(&mut line, Some(&Default::default())) == Ok(1);
+        let _ = if has_hung_up { Signal::CONT } else { Signal::KILL }.send(self.pid);
         let _ = reap(self.pid, true);
     }
 }
