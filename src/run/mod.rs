@@ -22,7 +22,7 @@ pub(crate) use output::{STALL_TIMEOUT, discard_stdin};
 pub use plan::{Plan, Request, Step};
 pub use summary::{Outcome, Report, State, Summary};
 pub use validate::Validation;
-pub(crate) use watch::{WatchEvent, Watcher};
+pub(crate) use watch::{FIRST_WORDS, IDLE_WORDS, WatchEvent, Watcher};
 
 use crate::project::{ColorScheme, Project};
 use crate::runtime::{IoContext, Output, Registry};

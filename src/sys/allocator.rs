@@ -153,6 +153,25 @@ impl Depot {
         Some(std::mem::replace(&mut self.leftover, next))
     }
 
+    /// At most a slice's worth. A thread that took a whole list would make the others carve new
+    /// blocks, and the list would grow with every set of threads.
+    fn take_batch(&mut self, class: usize) -> Option<*mut Block> {
+        let first = Some(self.lists[class]).filter(|list| !list.is_null())?;
+        // SAFETY: stored blocks are ours, each leads to the next, and the first to the next list.
+        unsafe {
+            self.lists[class] = (*first).next_list;
+            let mut last = first;
+            for _ in 1..SLICE / size_of_class(class) {
+                if (*last).next.is_null() {
+                    break;
+                }
+                last = (*last).next;
+            }
+            self.store(class, std::mem::replace(&mut (*last).next, null_mut()));
+        }
+        Some(first)
+    }
+
     fn store(&mut self, class: usize, list: *mut Block) {
         if !list.is_null() {
             // SAFETY: a free block is ours to write.
@@ -257,10 +276,7 @@ impl Cache {
             self.life.set(Life::Running);
         }
         self.arrange_return();
-        let list = depot.lists[class];
-        if !list.is_null() {
-            // SAFETY: the first block of a stored list leads to the next list.
-            depot.lists[class] = unsafe { (*list).next_list };
+        if let Some(list) = depot.take_batch(class) {
             self.bins[class].first.set(list);
         } else if size > SLICE / 8 {
             return Some(depot.carve(size)?.start);

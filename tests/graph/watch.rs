@@ -302,3 +302,36 @@ fn one_ctrl_c_ends_an_interactive_watch() {
     terminal.type_keys("\x03");
     assert!([130, -2].contains(&terminal.finish().0));
 }
+
+#[test]
+fn it_stays_flat_in_memory() {
+    let fields = json!({"watch": {"patterns": ["turn"], "debounce": "1ms"}});
+    let sandbox =
+        Sandbox::with_script("virtual", "seq 30000 | sort | /bin/cat >/dev/null; cat turn", fields);
+    let running = sandbox.write("turn", "").start(["cmd", "x", "-W"]);
+    let kilobytes_after = |turns: std::ops::Range<u32>| {
+        for turn in turns {
+            sandbox.write("turn", format!("turn {turn}\n"));
+            running.wait_for_stdout(&format!("turn {turn}\n"));
+        }
+        let status =
+            fs::read_to_string(format!("/proc/{}/status", running.pid().as_raw_pid())).unwrap();
+        let (_, rest) = status.split_once("RssAnon:").unwrap();
+        rest.split_whitespace().next().unwrap().parse::<i64>().unwrap()
+    };
+    let early = kilobytes_after(0..20);
+    let late = kilobytes_after(20..120);
+    assert!(late - early < 5000, "from {early} to {late} KB");
+}
+
+#[test]
+fn its_own_output_brings_no_run_through_a_pipe_either() {
+    let fields = json!({"watch": {"patterns": ["*"], "debounce": "20ms"}});
+    let sandbox = Sandbox::with_script("native", "echo ran", fields);
+    let mut command = sandbox.write("old", "earlier\n").command("sh");
+    command.args(["-c", r#""$0" cmd x -W | tee new | tee -a old"#]).arg(crate::support::binary());
+    let running = Running::start(command);
+    running.wait_for_stdout(IDLE);
+    std::thread::sleep(std::time::Duration::from_millis(400));
+    assert!(sandbox.read("new").matches("ran").count() <= 2);
+}

@@ -2,7 +2,10 @@
 
 use crate::cli::output::{self, eprint, print};
 use crate::error::{Error, Result};
-use crate::run::{Event, Outcome, Plan, Report, STALL_TIMEOUT, State, Step, Summary, WatchEvent};
+use crate::run::{
+    Event, FIRST_WORDS, IDLE_WORDS, Outcome, Plan, Report, STALL_TIMEOUT, State, Step, Summary,
+    WatchEvent,
+};
 use crate::tui::Role;
 use std::fmt::Write;
 use std::io::{self, IsTerminal};
@@ -109,9 +112,7 @@ pub fn watching(plan: &Plan, event: WatchEvent<'_>) {
     };
     let root = plan.root();
     match event {
-        WatchEvent::Starting(None) => {
-            say(&format!("Watch mode: initial execution of '{}'", root.label()))
-        }
+        WatchEvent::Starting(None) => say(&format!("{FIRST_WORDS} '{}'", root.label())),
         WatchEvent::Starting(Some(count)) => {
             if root.command.watch.as_ref().is_some_and(|watch| watch.clear_screen) {
                 let _ = print("\x1b[2J\x1b[H");
@@ -129,7 +130,7 @@ pub fn watching(plan: &Plan, event: WatchEvent<'_>) {
                 ));
             }
         }
-        WatchEvent::Idle => say("Watching for changes (Ctrl+C to stop)..."),
+        WatchEvent::Idle => say(IDLE_WORDS),
     }
 }
 

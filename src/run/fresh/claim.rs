@@ -1,11 +1,10 @@
 //! One run of a stale command: its turn among all processes, and the record of its success.
 
 use super::record::Record;
-use super::store::Store;
+use super::store::{Lock, Store};
 use super::{Doubt, Freshness, Stale, Start, Verdict, output_states, source_states};
 use crate::run::inputs::{self, FileState, Files, Sha256, Stop};
 use crate::runtime::ExecutionContext;
-use std::fs::{File, TryLockError};
 use std::time::Duration;
 
 /// Names the locks that the commands above a nested call hold. It would wait for them for ever.
@@ -29,7 +28,7 @@ pub struct Claim<'a> {
     freshness: &'a Freshness<'a>,
     index: usize,
     start: Option<Box<Start>>,
-    _lock: Option<File>,
+    _lock: Option<Lock>,
 }
 
 impl Freshness<'_> {
@@ -50,8 +49,8 @@ impl Freshness<'_> {
             let name = Store::lock_name(context);
             let mut has_waited = false;
             if !held.contains(&name) {
-                lock = store.lock_file(&name);
-                has_waited = lock.as_ref().is_some_and(|file| self.wait_for(file, index, context));
+                lock = store.lock(&name);
+                has_waited = lock.as_ref().is_some_and(|lock| self.wait_for(lock, index, context));
                 held = format!("{held} {name}");
             }
             let is_outdated = |start: &Start| Sha256::of(store.read(&start.name)) != start.stored;
@@ -69,16 +68,15 @@ impl Freshness<'_> {
         Some(Claim { freshness: self, index, start: stale.start, _lock: lock })
     }
 
-    /// Says whether it had to wait. A file system without locks makes nobody wait.
-    fn wait_for(&self, lock: &File, index: usize, context: &ExecutionContext) -> bool {
-        let is_taken = || matches!(lock.try_lock(), Err(TryLockError::WouldBlock));
-        if !is_taken() {
+    /// Says whether it had to wait.
+    fn wait_for(&self, lock: &Lock, index: usize, context: &ExecutionContext) -> bool {
+        if lock.try_take() {
             return false;
         }
         let name = self.plan.steps[index].label();
         context.io.note(&format!("waiting for another run of `{name}` to end\n"));
         let stop = self.stop(context);
-        while stop.check().is_ok() && is_taken() {
+        while stop.check().is_ok() && !lock.try_take() {
             std::thread::sleep(RETRY_INTERVAL);
         }
         true

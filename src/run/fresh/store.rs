@@ -6,11 +6,11 @@ use crate::run::inputs::{self, Sha256};
 use crate::runtime::ExecutionContext;
 use crate::sys::fs::{self, Access, Flags, Follow, Place};
 use crate::sys::handle::AsHandle;
-use crate::sys::temp::{Durability, hex, replace_file};
+use crate::sys::temp::hex;
 use crate::sys::{dirs, stream};
 use std::collections::HashSet;
-use std::fs::File;
-use std::io;
+use std::fs::{File, TryLockError};
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -70,9 +70,10 @@ impl Store {
         hex(&Sha256::of((context.invowkfile.path.as_os_str(), &context.command.name))[..16])
     }
 
-    pub fn lock_file(&self, name: &str) -> Option<File> {
+    pub fn lock(&self, name: &str) -> Option<Lock> {
         let open = || File::options().append(true).create(true).open(self.locks.join(name)).ok();
-        open().or_else(|| fs::create_private_directories(&self.locks).ok().and_then(|()| open()))
+        let make = || fs::create_private_directories(&self.locks).ok().and_then(|()| open());
+        open().or_else(make).map(Lock)
     }
 
     /// Empty if there is none.
@@ -93,15 +94,21 @@ impl Store {
         bytes
     }
 
-    /// The caller holds the lock.
+    /// The caller holds the lock. A reader that meets half a record sees a wrong checksum.
     pub fn write(&self, name: &RecordName, bytes: &[u8]) {
-        let _ = replace_file(&self.records.join(&name.file), bytes, Durability::Cache);
+        let path = self.records.join(&name.file);
+        let opened = File::options().write(true).create(true).truncate(false).open(path);
+        // Emptying or replacing the file would make ext4 write it to the disk at once.
+        let _ = opened.and_then(|mut file| {
+            file.write_all(bytes)?;
+            file.set_len(bytes.len() as u64)
+        });
     }
 
     /// Replaces a record unless a run has begun since it was read, which must stay without one.
     pub fn refresh(&self, name: &RecordName, old: &[u8], new: &[u8]) {
-        if let Some(lock) = self.lock_file(&name.lock)
-            && !matches!(lock.try_lock(), Err(std::fs::TryLockError::WouldBlock))
+        if let Some(lock) = self.lock(&name.lock)
+            && lock.try_take()
             && self.read(name) == old
         {
             self.write(name, new);
@@ -109,7 +116,30 @@ impl Store {
     }
 
     pub fn remove(&self, name: &RecordName) {
-        let _ = std::fs::remove_file(self.records.join(&name.file));
+        let path = self.records.join(&name.file);
+        // Spoiling it keeps the file for the next record, which is quicker than making another.
+        let spoiled =
+            File::options().write(true).open(&path).and_then(|mut file| file.write_all(&[0]));
+        if spoiled.is_err_and(|error| error.kind() != io::ErrorKind::NotFound) {
+            let _ = std::fs::remove_file(path);
+        }
+    }
+}
+
+/// A command's lock among all processes, which is ours from a successful try until it is dropped.
+pub struct Lock(File);
+
+impl Lock {
+    /// A file system without locks makes nobody wait.
+    pub fn try_take(&self) -> bool {
+        !matches!(self.0.try_lock(), Err(TryLockError::WouldBlock))
+    }
+}
+
+impl Drop for Lock {
+    /// Closing is not enough: a job that the script left behind may have a copy of the handle.
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
     }
 }
 

@@ -19,6 +19,10 @@ pub fn definition(context: &ExecutionContext) -> Result<Digest> {
         let script = context.script()?;
         (&script.text, script.strictness, script.interpreter().map(ToString::to_string))
             .hash(&mut all);
+        if memchr::memmem::find(&script.text, b"IVK_CALLER_DIR").is_some() {
+            let directory = context.env.caller_directory.as_deref();
+            directory.map(|directory| relative(bytes(directory), root)).hash(&mut all);
+        }
         // A path into the project counts as relative.
         for (name, value) in environment::significant(context)? {
             name.hash(&mut all);

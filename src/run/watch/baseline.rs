@@ -1,5 +1,6 @@
 //! The watched files as the last run saw or left them. Only a difference from that is a change.
 
+use super::own_output::is_transcript;
 use super::scope::Scope;
 use crate::run::fresh::Progress;
 use crate::run::inputs::{self, FileState, Look, Moment, Sha256, Stop, stamp_of};
@@ -70,7 +71,7 @@ impl Baseline {
         let now = self.states(looks.iter(), stop);
         let mut changes = Changes::default();
         for (path, _) in inputs::difference(&self.files, &now, FileState::has_same_content) {
-            if !self.is_being_written(scope, path) {
+            if !self.is_being_written(scope, path) && !is_transcript(path) {
                 changes.count += 1;
                 changes.doubtful += usize::from(scope.is_only_output(path));
             }

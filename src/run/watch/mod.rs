@@ -1,8 +1,11 @@
 //! Runs a plan again whenever the files that it watches have changed and gone quiet.
 
 mod baseline;
+mod own_output;
 mod scope;
 mod subscriptions;
+
+pub use own_output::{FIRST_WORDS, IDLE_WORDS};
 
 use super::Runner;
 use super::inputs::{Look, Stop};

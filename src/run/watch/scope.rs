@@ -1,5 +1,6 @@
 //! Which files a plan watches: all that can make one of its commands stale, and its `watch` fields.
 
+use super::own_output::Redirections;
 use crate::error::Result;
 use crate::gitignore::GitIgnore;
 use crate::run::Plan;
@@ -7,7 +8,6 @@ use crate::run::inputs::{self, Files, Globs, Hidden, Look, Scanner, Stop};
 use crate::runtime::ExecutionContext;
 use crate::sys::fs::{self, Status};
 use crate::sys::os_str::OsStrExt;
-use crate::sys::stream;
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -23,8 +23,7 @@ pub struct Scope {
     ignored: Vec<Globs>,
     /// Invowkfiles, script files and dotenv files.
     pub definitions: Globs,
-    /// The files that our own stdout and stderr lead to.
-    own_output: Vec<(u64, u64)>,
+    redirections: Redirections,
     /// For the user, as seen from the named command's workdir.
     pub description: Vec<String>,
 }
@@ -38,10 +37,7 @@ struct StepFiles {
 
 impl Scope {
     pub fn new(plan: &Plan) -> Result<Self> {
-        let streams = [stream::stdout(), stream::stderr()].into_iter();
-        let own_output =
-            streams.filter_map(|it| Status::of(it).ok()).map(|it| it.identity()).collect();
-        let mut scope = Self { own_output, ..Self::default() };
+        let mut scope = Self { redirections: Redirections::find(), ..Self::default() };
         let mut definitions = BTreeSet::new();
         let mut described = Vec::new();
         let last = plan.steps.len() - 1;
@@ -172,7 +168,7 @@ impl Scope {
     }
 
     pub fn is_own_output(&self, status: &Status) -> bool {
-        status.is_file() && self.own_output.contains(&status.identity())
+        self.redirections.lead_to(status)
     }
 
     fn ignores(&self, path: &[u8], is_directory: bool) -> bool {
