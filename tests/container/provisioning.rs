@@ -106,7 +106,7 @@ on_both_engines! {
         for config in ["", OFF] {
             let case = Case::new(engine, "");
             case.configure(config);
-            let script = "# hunter2\ncat /proc/[0-9]*/cmdline 2>/dev/null | grep -c 'hunter[2]'; env | grep -c 'hunter[2]'; true";
+            let script = "# hunter2\ncat /proc/[0-9]*/cmdline 2>/dev/null | grep -c 'hunter[2]' || env | grep -c 'hunter[2]' || true";
             case.sandbox.write("run.sh", script).write("invowkmod.cue", "module: \"m\"\nversion: \"1.0.0\"");
             case.declare(r#"script: file: "run.sh""#, &case.busybox());
             case.run_with(&[]).prints("0\n0\n");

@@ -158,3 +158,31 @@ fn a_redirection_makes_no_connection() {
     let port = listener.local_addr().unwrap().port();
     project.run(&format!("echo >/dev/tcp/127.0.0.1/{port}")).fails(1, &["denies"]);
 }
+
+#[test]
+fn a_failed_download_does_not_show_its_password() {
+    let Some(project) = Project::new().map(|project| project.allowing(&["wget"])) else { return };
+    let outcome = project.run("wget 'http://me:hunter2@[bad/x'");
+    assert!(outcome.status != 0 && !outcome.err().contains("hunter2"), "{outcome:?}");
+}
+
+#[test]
+fn a_quick_programs_status_is_never_lost() {
+    let Some(project) = Project::new().map(|project| project.allowing(&["/bin/true"])) else {
+        return;
+    };
+    project.run("for i in $(seq 300); do /bin/true || echo $?; done").prints("");
+}
+
+#[test]
+fn a_download_is_under_the_check_on_files() {
+    let Some(project) = Project::new().map(|project| project.allowing(&["curl", "wget"])) else {
+        return;
+    };
+    let url = "http://127.0.0.1:1/";
+    for line in ["curl -T $OUT/secret", "curl -d @$OUT/secret", "wget --post-file $OUT/secret"] {
+        let outcome = project.run(&format!("{line} {url}"));
+        let is_refused = ["path denied", "unsupported"].iter().any(|it| outcome.err().contains(it));
+        assert!(outcome.status != 0 && is_refused, "{line}: {outcome:?}");
+    }
+}
