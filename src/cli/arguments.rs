@@ -82,6 +82,22 @@ impl Reader {
         Self { parser: Parser::from_args(words), arguments }
     }
 
+    /// Reads the operands of a subcommand that got its words untouched.
+    pub fn over(given: &Arguments) -> Self {
+        let before = Arguments { flags: given.flags.clone(), ..Arguments::default() };
+        Self::new(given.operands.clone(), before)
+    }
+
+    /// The word after an operand.
+    pub fn peek(&mut self) -> Option<OsString> {
+        Some(self.parser.try_raw_args()?.peek()?.into())
+    }
+
+    /// All the words after an operand. They stay unread.
+    pub fn remaining(&mut self) -> Vec<OsString> {
+        self.parser.try_raw_args().map_or(Vec::new(), |rest| rest.as_slice().into())
+    }
+
     /// Reads flags up to the next operand, and gives that. The first row that fits a flag wins.
     pub fn next_operand(
         &mut self,

@@ -18,7 +18,7 @@ mod tui;
 mod validate;
 
 use crate::error::{Context, Error, Result};
-use crate::project::{Config, paths};
+use crate::project::{Config, Project, paths};
 use crate::sys;
 use arguments::{Arguments, Reader, Unknown};
 use std::ffi::{OsStr, OsString};
@@ -78,6 +78,9 @@ pub fn role_of(name: &OsStr) -> &str {
 }
 
 fn dispatch(words: Vec<OsString>) -> Result<u8> {
+    if !is_built_in(&words) {
+        return cmd::run_bare(&Arguments { operands: words, ..Arguments::default() });
+    }
     let mut reader = Reader::new(words, Arguments::default());
     let (mut path, mut current) = (vec![&ROOT], &ROOT);
     while let Action::Group(_) = current.action
@@ -89,6 +92,9 @@ fn dispatch(words: Vec<OsString>) -> Result<u8> {
         Action::Raw(_) => reader.finish_raw(),
         _ => reader.finish(&[current.flags, GLOBAL_FLAGS], Unknown::Refuse)?,
     };
+    if current.name != cmd::SUBCOMMAND.name && arguments.value("ivk-dir").is_some() {
+        enter_directory(&arguments)?;
+    }
     match current.action {
         Action::Group(_) if arguments.is_on("version") => {
             output::print(concat!("ivk ", env!("CARGO_PKG_VERSION"), "\n")).map(|()| 0)
@@ -101,14 +107,45 @@ fn dispatch(words: Vec<OsString>) -> Result<u8> {
     }
 }
 
+/// Whether the line is for one of ivk's own subcommands or flags, rather than for the project.
+fn is_built_in(words: &[OsString]) -> bool {
+    let mut reader = Reader::new(words.to_vec(), Arguments::default());
+    match reader.next_operand(&[ROOT.flags, GLOBAL_FLAGS], Unknown::Refuse) {
+        Ok(Some(word)) => word.to_str().and_then(|word| ROOT.child(word)).is_some(),
+        Ok(None) => reader.arguments.is_on("help") || reader.arguments.is_on("version"),
+        Err(_) => false,
+    }
+}
+
+/// For a built-in that has loaded the project, and whose name a command has too.
+fn warn_if_hiding(project: &Project, built_in: &str) {
+    let mut names = cmd::naming::all_names(project, None).map(|(_, name)| name);
+    if let Some(name) = names.find(|name| name.split(' ').next() == Some(built_in)) {
+        output::warn(format!(
+            "this is ivk's own `{built_in}`; the project's runs as `ivk cmd {name}`"
+        ));
+    }
+}
+
+/// Changes to the directory that `--ivk-dir` names, and gives the one that we are then in.
+fn enter_directory(arguments: &Arguments) -> Result<PathBuf> {
+    // A watch, and each reading of a line, comes here again.
+    static START: OnceLock<PathBuf> = OnceLock::new();
+    let current = || std::env::current_dir().context(|| "cannot find the current directory");
+    let named = arguments.value("ivk-dir");
+    if named.is_some() || START.get().is_some() {
+        let start = current().map(|here| START.get_or_init(|| here))?;
+        let directory = start.join(named.unwrap_or_default());
+        std::env::set_current_dir(&directory)
+            .context(|| format!("cannot start in {}", directory.display()))?;
+    }
+    current()
+}
+
 fn descend(path: &mut Vec<&'static Subcommand>, word: &OsString) -> Result<&'static Subcommand> {
     let (parent, word) = (path[path.len() - 1], word.to_string_lossy());
     let child = parent.child(&word).ok_or_else(|| {
         let error = Error::new(format!("unknown command `{word}` for `{}`", parent.name));
-        let error = match path.len() {
-            1 => error.hint(format!("a project's own commands run as `ivk cmd {word}`")),
-            _ => error,
-        };
         error.suggest(&word, parent.listed_children().map(|child| child.name))
     })?;
     path.push(child);
@@ -129,9 +166,10 @@ fn check_count(path: &[&Subcommand], arguments: &Arguments) -> Result<()> {
 }
 
 fn help(arguments: &Arguments) -> Result<u8> {
-    if let [first, name @ ..] = &arguments.operands[..]
-        && first == cmd::SUBCOMMAND.name
+    if let [first, rest @ ..] = &arguments.operands[..]
+        && (first == cmd::SUBCOMMAND.name || !is_built_in(&arguments.operands))
     {
+        let name = if first == cmd::SUBCOMMAND.name { rest } else { &arguments.operands };
         let flags = [&arguments.flags[..], &[("help".into(), "true".into())]].concat();
         return cmd::run(&Arguments { flags, operands: name.into(), dashes_at: None });
     }

@@ -105,6 +105,7 @@ fn create(arguments: &Arguments) -> Result<u8> {
 
 fn list(arguments: &Arguments) -> Result<u8> {
     let project = Project::survey(&absolute(".")?, &load_config(arguments)?);
+    super::warn_if_hiding(&project, SUBCOMMAND.name);
     for error in
         project.faults().iter().chain(project.diagnostics().iter().map(|skipped| &skipped.error))
     {

@@ -3,11 +3,11 @@
 use super::arguments::Arguments;
 use super::table::{Action, Subcommand, Takes};
 use crate::error::{Error, Result};
+use crate::sys::os_str::OsStrExt;
 use crate::sys::process::Exit;
 use crate::sys::signal::die_by;
 use crate::{shell, utilities};
 use std::ffi::OsString;
-use crate::sys::os_str::OsStrExt;
 
 pub const SUBCOMMAND: Subcommand =
     Subcommand::new("sh", "Run the embedded shell", Action::Raw(run))

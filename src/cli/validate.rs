@@ -35,6 +35,7 @@ fn run(arguments: &Arguments) -> Result<u8> {
 fn workspace(directory: &Path, config: &Config) -> Result<String> {
     let project = Project::survey(directory, config);
     let sources = project.sources();
+    super::warn_if_hiding(&project, SUBCOMMAND.name);
     let found = project.faults().iter().cloned().chain(project.diagnostics().iter().map(explained));
     Error::all(found.chain(issues(&project, config, 0..sources.len())))?;
     if sources.is_empty() && project.members().is_empty() {
@@ -76,10 +77,12 @@ fn named(path: &Path, config: &Config) -> Result<String> {
 
 fn file(path: &Path, config: &Config) -> Result<String> {
     let project = Project::around_file(Invowkfile::load(path)?, config);
-    Error::all(issues(&project, config, 0..1))?;
+    let own = project.own_source().unwrap_or_default();
+    Error::all(project.faults().iter().cloned().filter(|_| project.sources().is_empty()))?;
+    Error::all(issues(&project, config, own..own + 1))?;
     Ok(format!(
         "Invowkfile is valid ({} command(s)): {}",
-        project.sources()[0].names().len(),
+        project.sources()[own].names().len(),
         path.display()
     ))
 }

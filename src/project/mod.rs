@@ -1,5 +1,6 @@
 //! The typed invowkfile and configuration, their rules, discovery and modules.
 
+mod call;
 mod config;
 mod decode;
 mod depends_on;
@@ -18,6 +19,7 @@ pub(crate) mod settings;
 
 pub use crate::engine::EngineKind;
 pub use crate::tui::ColorScheme;
+pub use call::Call;
 pub use config::{AutoProvision, Config, Include};
 pub use depends_on::{Capability, CustomCheck, DependsOn, EnvVarCheck, FileCheck};
 pub(crate) use discovery::{CommandId, Origin, Provisioned, provisioned_modules};

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::time::Duration;
 
-use super::{Arg, DependsOn, Flag, RuntimeConfig, RuntimeType, Script};
+use super::{Arg, Call, DependsOn, Flag, RuntimeConfig, RuntimeType, Script};
 
 /// One entry of `cmds`. The `script` shorthand is already expanded into an implementation.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -28,8 +28,20 @@ pub struct Command {
     pub args: Vec<Arg>,
     /// What `--ivk-watch` watches.
     pub watch: Option<Watch>,
-    /// Commands to run first: `name` or `@source name`.
-    pub needs: Vec<String>,
+    /// Commands to run first.
+    pub needs: Vec<Call>,
+    /// Commands to run one after another, after the needs and before the script.
+    pub steps: Vec<Call>,
+    /// Its success skips the command.
+    pub skip_if: Option<Script>,
+    /// A question to ask before anything runs.
+    pub confirm: Option<String>,
+    /// Other names.
+    pub aliases: Vec<String>,
+    /// Whether listings and completion leave it out.
+    pub hidden: bool,
+    /// Whether every word after its name goes to the script, flags too.
+    pub passthrough: bool,
     /// Globs, from the workdir, of the files that the command reads.
     pub sources: Vec<String>,
     /// Globs, from the workdir, of the files that the command writes.
@@ -41,6 +53,22 @@ pub struct Command {
 }
 
 impl Command {
+    pub(crate) fn has_script(&self) -> bool {
+        !self.implementations.is_empty()
+    }
+
+    /// Whether anything but its script reads its variables.
+    pub(crate) fn uses_variables(&self) -> bool {
+        self.confirm.is_some()
+            || self.skip_if.is_some()
+            || self.needs.iter().chain(&self.steps).any(Call::has_inputs)
+    }
+
+    /// Whether its `skip_if` decides on other commands, and so has to be known before they start.
+    pub(crate) fn skips_others(&self) -> bool {
+        self.skip_if.is_some() && (!self.has_script() || !self.steps.is_empty())
+    }
+
     /// The systems that it runs on, in listing order. One with only `needs` runs on all.
     pub fn platforms(&self) -> impl Iterator<Item = Os> {
         let all = &self.implementations;
@@ -149,6 +177,16 @@ pub struct Env {
     pub files: Vec<String>,
     /// Names and values, in declared order.
     pub vars: Vec<(String, String)>,
+    /// The entries of `vars` whose value is what a script prints.
+    pub scripts: Vec<(String, Script)>,
+}
+
+impl Env {
+    /// Of all its `vars`.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        let computed = self.scripts.iter().map(|(name, _)| name);
+        self.vars.iter().map(|(name, _)| name).chain(computed).map(String::as_str)
+    }
 }
 
 /// What makes `--ivk-watch` run a command again.

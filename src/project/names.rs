@@ -45,7 +45,7 @@ const fn holds(class: &str, byte: u8) -> bool {
 }
 
 pub(super) static COMMAND: Shape =
-    Shape::new("aA", "aA0_ -", 256, "a letter, then up to 255 letters, digits, spaces, `_` or `-`");
+    Shape::new("aA", "aA0_ -:.", 256, "a letter, then up to 255 letters, digits, spaces or `_-:.`");
 pub(super) static PARAMETER: Shape =
     Shape::new("aA", "aA0_-", 256, "a letter, then up to 255 letters, digits, `_` or `-`");
 pub(crate) static VARIABLE: Shape =
@@ -72,6 +72,18 @@ pub(super) static IMAGE: Shape = Shape::new(
     512,
     "a letter or digit, then letters, digits and `._:/-`, and perhaps `@sha256:` and 64 hex digits",
 );
+
+/// An image's name, without the digest that may follow it.
+pub(super) fn without_digest(image: &str) -> &str {
+    match image.split_once("@sha256:") {
+        Some((name, digest)) if is_hex(digest, 64) => name,
+        _ => image,
+    }
+}
+
+pub(crate) fn is_image(image: &str) -> bool {
+    IMAGE.fits(without_digest(image))
+}
 
 /// Whether this is a digest or a commit of that many hexadecimal digits.
 pub(super) fn is_hex(text: &str, digits: usize) -> bool {

@@ -7,7 +7,7 @@ use crate::cue::re2;
 pub struct Flag {
     /// The long name, without dashes.
     pub name: String,
-    /// One line for help.
+    /// One line for help, or nothing.
     pub description: String,
     /// The one-letter alias.
     pub short: Option<char>,
@@ -19,6 +19,8 @@ pub struct Flag {
     pub default_value: Option<String>,
     /// A regular expression that must be found in its value.
     pub validation: Option<String>,
+    /// The values that it may have; if empty, any.
+    pub choices: Vec<String>,
 }
 
 /// One entry of `args`.
@@ -26,7 +28,7 @@ pub struct Flag {
 pub struct Arg {
     /// What help and the environment call it.
     pub name: String,
-    /// One line for help.
+    /// One line for help, or nothing.
     pub description: String,
     /// The type of its value; never `Bool`.
     pub kind: ValueType,
@@ -36,6 +38,8 @@ pub struct Arg {
     pub default_value: Option<String>,
     /// A regular expression that must be found in its value.
     pub validation: Option<String>,
+    /// The values that it may have; if empty, any.
+    pub choices: Vec<String>,
     /// Whether it takes all remaining positionals.
     pub variadic: bool,
 }

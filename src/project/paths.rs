@@ -26,6 +26,18 @@ pub(crate) fn check_contained(path: &str) -> Result<(), &'static str> {
     }
 }
 
+/// The same, but it may begin by climbing to a root that is this many directories up.
+pub(crate) fn check_within(path: &str, depth: usize) -> Result<(), &'static str> {
+    let mut rest = path;
+    for _ in 0..depth {
+        rest = rest.strip_prefix("../").unwrap_or(rest);
+    }
+    if depth > 0 && rest.starts_with("../") {
+        return Err("must not lead above the root of the projects");
+    }
+    check_contained(rest)
+}
+
 /// Whether Windows would take this file name for a device.
 pub(super) fn is_windows_device(name: &[u8]) -> bool {
     let stem = name.split(|&byte| byte == b'.').next().unwrap_or(name);

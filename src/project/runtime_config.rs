@@ -159,6 +159,8 @@ pub struct ContainerConfig {
     pub containerfile: Option<String>,
     /// Mounts besides the workspace.
     pub volumes: Vec<Volume>,
+    /// Entries of `volumes` with a `${NAME}`. They join the others before a runtime sees them.
+    pub unexpanded_volumes: Vec<String>,
     /// Ports to publish.
     pub ports: Vec<Port>,
     /// Whether the script may call back to the host.

@@ -58,6 +58,13 @@ impl Script {
         Self { body: ScriptBody::Inline(text.into()), interpreter: None }
     }
 
+    /// The text, or the file's name.
+    pub(crate) fn written(&self) -> &str {
+        let (ScriptBody::Inline(text) | ScriptBody::File(text) | ScriptBody::InlineOrFile(text)) =
+            &self.body;
+        text
+    }
+
     /// The file that holds the script, if it is not inline. It may not exist.
     pub fn file(&self, owner: &Invowkfile) -> Option<PathBuf> {
         let locate = |name: &str| paths::clean(&owner.directory.join(name));
@@ -86,10 +93,7 @@ impl Script {
     /// If the file cannot be read, or lies outside the module that names it.
     pub fn load(&self, owner: &Invowkfile) -> Result<ScriptText> {
         let Some(path) = self.file(owner) else {
-            let (ScriptBody::Inline(text)
-            | ScriptBody::File(text)
-            | ScriptBody::InlineOrFile(text)) = &self.body;
-            return Ok(ScriptText { text: text.clone().into_bytes(), ..ScriptText::default() });
+            return Ok(ScriptText { text: self.written().into(), ..ScriptText::default() });
         };
         if owner.is_module && !path.starts_with(&owner.directory) {
             let (path, module) = (path.display(), &owner.source);

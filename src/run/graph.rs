@@ -1,138 +1,270 @@
-//! The commands that `needs` leads to, in an order in which they can run.
+//! The commands that `needs` and `steps` lead to, each once for each distinct set of inputs.
 
+use super::order;
+use super::plan::{Root, Step};
 use crate::error::{Error, Result};
-use crate::project::{Command, CommandId, Project};
-use std::collections::HashMap;
+use crate::project::{self, Call, Command, CommandId, Project};
+use crate::runtime::environment::{self, expand};
+use crate::runtime::{check_inputs, input_variables};
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
 use std::sync::Arc;
 
-pub struct Node {
-    pub id: CommandId,
-    pub command: Arc<Command>,
-    /// Indices of earlier nodes.
-    pub needs: Vec<usize>,
+/// Runs of commands with inputs in one graph. Without inputs there is one for each command.
+const MOST_VARIANTS: usize = 100_000;
+
+/// A command, and the variables that its inputs give it unless those are its defaults.
+type Key = (CommandId, Vec<(OsString, OsString)>);
+
+/// Makes the step for a command with its inputs, given whether the user named it.
+pub type Prepare<'a> = &'a dyn Fn(&Root, bool) -> Result<Step>;
+
+/// Everything that the roots lead to, each command after those that it waits for.
+pub fn steps(
+    project: &Project,
+    roots: &[Root],
+    without_needs: bool,
+    prepare: Prepare<'_>,
+) -> Result<Vec<Step>> {
+    let mut walk = Walk::new(project, Some(prepare));
+    walk.without_needs = without_needs;
+    walk.roots = roots.iter().map(key_of).collect();
+    let mut stages: Vec<Vec<usize>> = Vec::new();
+    for root in roots {
+        let index = walk.visit(root)?;
+        match stages.last_mut().filter(|_| root.runs_beside_previous) {
+            Some(stage) => stage.push(index),
+            None => stages.push(vec![index]),
+        }
+    }
+    Error::all(walk.errors)?;
+    if stages.len() > 1 {
+        walk.sequences.push(order::Sequence { owner: None, stages });
+    }
+    order::apply(walk.steps, &walk.sequences)
 }
 
-/// Everything that `root` needs, each command after its own needs, and `root` last.
-pub fn order(project: &Project, root: Node) -> Result<Vec<Node>> {
-    let mut walk = Walk::new(project);
-    walk.visit(root);
-    Error::all(walk.errors).map(|()| walk.nodes)
-}
-
-/// What is wrong with the `needs` of any command of these sources.
+/// What is wrong with the `needs` or `steps` of any command of these sources.
 pub fn check(project: &Project, sources: std::ops::Range<usize>) -> Vec<Error> {
-    let mut walk = Walk::new(project);
+    let mut walk = Walk::new(project, None);
     for source in sources {
-        for id in
-            (0..project.sources()[source].names().len()).map(|index| CommandId { source, index })
-        {
-            if !walk.places.contains_key(&id) {
-                walk.visit(Node::of(project, id));
-            }
+        for index in 0..project.sources()[source].names().len() {
+            let root = Root::of(project, CommandId { source, index });
+            let error = walk.visit(&root).err();
+            walk.errors.extend(error);
         }
     }
     walk.errors
 }
 
-impl Node {
-    pub fn of(project: &Project, id: CommandId) -> Self {
-        Self { id, command: Arc::new(project.command(id)), needs: Vec::new() }
+fn key_of(root: &Root) -> Key {
+    if root.flags.is_empty() && root.args.is_empty() {
+        return (root.id, Vec::new());
     }
+    let variables = input_variables(&root.command, &root.flags, &root.args);
+    let are_defaults = variables == input_variables(&root.command, &[], &[]);
+    (root.id, if are_defaults { Vec::new() } else { variables })
+}
+
+/// A command whose needs and steps are being visited.
+struct Frame {
+    key: Key,
+    step: Step,
+    /// What is left to visit, the next one last.
+    pending: Vec<Edge>,
+    /// The needs, and then what each entry of `steps` stands for.
+    stages: Vec<Vec<usize>>,
+    /// Where the command that is being visited belongs.
+    stage: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Edge {
+    to: CommandId,
+    is_step: bool,
+    /// In `needs` or `steps`.
+    position: usize,
 }
 
 /// Keeps its own stack, so that a chain may be as deep as a file is long.
 struct Walk<'a> {
     project: &'a Project,
-    nodes: Vec<Node>,
-    /// An index into `nodes`, or `None` while the command is on the path.
-    places: HashMap<CommandId, Option<usize>>,
-    /// Each node with the number of its needs that have been looked at.
-    path: Vec<(Node, usize)>,
+    /// `None` when the file is only being checked, and no variable has a value.
+    prepare: Option<Prepare<'a>>,
+    without_needs: bool,
+    roots: Vec<Key>,
+    steps: Vec<Step>,
+    sequences: Vec<order::Sequence>,
+    /// Indices into `steps`.
+    done: HashMap<Key, usize>,
+    variants: usize,
+    path: Vec<Frame>,
+    on_path: HashSet<CommandId>,
     errors: Vec<Error>,
 }
 
 impl<'a> Walk<'a> {
-    fn new(project: &'a Project) -> Self {
+    fn new(project: &'a Project, prepare: Option<Prepare<'a>>) -> Self {
         Self {
             project,
-            nodes: Vec::new(),
-            places: HashMap::new(),
+            prepare,
+            without_needs: false,
+            roots: Vec::new(),
+            steps: Vec::new(),
+            sequences: Vec::new(),
+            done: HashMap::new(),
+            variants: 0,
             path: Vec::new(),
+            on_path: HashSet::new(),
             errors: Vec::new(),
         }
     }
 
-    fn visit(&mut self, root: Node) {
-        self.enter(root);
-        while let Some((node, seen)) = self.path.last_mut() {
-            let (id, command, position) = (node.id, Arc::clone(&node.command), *seen);
-            *seen += 1;
-            let Some(reference) = command.needs.get(position) else {
+    /// Gives the root's index. A fault of a reference is noted, and any other ends the walk.
+    fn visit(&mut self, root: &Root) -> Result<usize> {
+        let key = key_of(root);
+        if !self.done.contains_key(&key) {
+            self.enter(root, key.clone())?;
+        }
+        while let Some(frame) = self.path.last_mut() {
+            let Some(edge) = frame.pending.pop() else {
                 self.leave();
                 continue;
             };
-            let file = &self.project.sources()[id.source];
-            if let Err(error) =
-                self.project.resolve(file, reference).and_then(|need| self.follow(need))
-            {
-                self.errors.push(file.at_need(id.index, position, error));
+            frame.stage = if edge.is_step { edge.position + 1 } else { 0 };
+            let from = frame.key.0;
+            match self.target(edge) {
+                Err(error) => self.report(from, edge.is_step, edge.position, error),
+                Ok(target) => {
+                    let key = key_of(&target);
+                    match self.done.get(&key) {
+                        Some(&index) => self.link(index),
+                        None => self.enter(&target, key)?,
+                    }
+                }
+            }
+        }
+        Ok(self.done[&key])
+    }
+
+    fn enter(&mut self, root: &Root, key: Key) -> Result<()> {
+        self.variants += usize::from(!key.1.is_empty());
+        if self.variants > MOST_VARIANTS {
+            let message = format!("the graph passes the limit of {MOST_VARIANTS} runs with inputs");
+            return Err(Error::new(message));
+        }
+        let step = match self.prepare {
+            Some(prepare) => prepare(root, self.roots.contains(&key))?,
+            None => Step::bare(self.project, root),
+        };
+        let command = &root.command;
+        let mut pending = Vec::new();
+        let skips_needs = step.is_skipped && command.steps.is_empty() && !command.has_script();
+        if !self.without_needs && !skips_needs {
+            self.add_edges(root.id, &command.needs, false, &mut pending);
+        }
+        if !step.is_skipped {
+            self.add_edges(root.id, &command.steps, true, &mut pending);
+        }
+        pending.reverse();
+        self.on_path.insert(root.id);
+        self.path.push(Frame { key, step, pending, stages: Vec::new(), stage: 0 });
+        Ok(())
+    }
+
+    fn add_edges(&mut self, from: CommandId, calls: &[Call], is_step: bool, edges: &mut Vec<Edge>) {
+        for (position, call) in calls.iter().enumerate() {
+            match self.project.resolve_all(&self.project.sources()[from.source], &call.cmd) {
+                Ok(ids) => edges.extend(ids.into_iter().map(|to| Edge { to, is_step, position })),
+                Err(error) => self.report(from, is_step, position, error),
             }
         }
     }
 
-    fn enter(&mut self, node: Node) {
-        self.places.insert(node.id, None);
-        self.path.push((node, 0));
+    fn report(&mut self, from: CommandId, is_step: bool, position: usize, error: Error) {
+        let field = if is_step { "steps" } else { "needs" };
+        let way = [project::Step::Field(field), project::Step::Item(position)];
+        self.errors.push(self.project.sources()[from.source].at(from.index, &way, error));
     }
 
     fn leave(&mut self) {
-        let Some((mut node, _)) = self.path.pop() else { return };
-        node.needs.sort_unstable();
-        node.needs.dedup();
-        self.places.insert(node.id, Some(self.nodes.len()));
-        self.link(self.nodes.len());
-        self.nodes.push(node);
+        let Some(Frame { key, mut step, mut stages, .. }) = self.path.pop() else { return };
+        let index = self.steps.len();
+        step.needs = stages.concat();
+        step.needs.sort_unstable();
+        step.needs.dedup();
+        stages.retain(|stage| !stage.is_empty());
+        if stages.len() > 1 {
+            self.sequences.push(order::Sequence { owner: Some(index), stages });
+        }
+        self.on_path.remove(&key.0);
+        self.done.insert(key, index);
+        self.steps.push(step);
+        self.link(index);
     }
 
     fn link(&mut self, need: usize) {
-        if let Some((dependant, _)) = self.path.last_mut() {
-            dependant.needs.push(need);
+        if let Some(Frame { stages, stage, .. }) = self.path.last_mut() {
+            stages.resize(stages.len().max(*stage + 1), Vec::new());
+            stages[*stage].push(need);
         }
     }
 
-    fn follow(&mut self, need: CommandId) -> Result<()> {
-        let command = match self.places.get(&need) {
-            Some(None) => return Err(self.cycle(need)),
-            Some(&Some(index)) => {
-                self.link(index);
-                Arc::clone(&self.nodes[index].command)
-            }
-            None => {
-                let node = Node::of(self.project, need);
-                let command = Arc::clone(&node.command);
-                self.enter(node);
-                command
-            }
+    /// The command at the end of an edge from the innermost frame, with its inputs checked.
+    fn target(&self, edge: Edge) -> Result<Root> {
+        if self.on_path.contains(&edge.to) {
+            return Err(self.cycle(edge));
+        }
+        let from = &self.path[self.path.len() - 1].step;
+        let calls = if edge.is_step { &from.command.steps } else { &from.command.needs };
+        let call = &calls[edge.position];
+        let mut target = match self.done.get(&(edge.to, Vec::new())) {
+            Some(&index) => Root::new(edge.to, Arc::clone(&self.steps[index].command)),
+            None => Root::of(self.project, edge.to),
         };
-        takes_no_input(&command)
+        if !call.has_inputs() {
+            return takes_no_input(&target.command, edge.is_step).map(|()| target);
+        }
+        let value = |text: &String| match from.any_context() {
+            Some(context) => environment::expand_field(context, text),
+            None => expand::parse(text).map(|_| text.into()).map_err(Error::new),
+        };
+        let flag = |(name, text): &(String, String)| Ok((name.clone(), value(text)?));
+        target.flags = call.flags.iter().map(flag).collect::<Result<_>>()?;
+        target.args = call.args.iter().map(value).collect::<Result<_>>()?;
+        target.inputs = call.inputs();
+        let is_unknown = |value: &std::ffi::OsStr| match from.any_context() {
+            Some(context) => context.env_cache.stands_in(value),
+            None => expand::has_references(&value.to_string_lossy()),
+        };
+        check_inputs(&target.command, &target.flags, &target.args, &is_unknown)?;
+        if !target.args.is_empty() && !target.takes_words(self.project) {
+            let name = &target.command.name;
+            return Err(Error::new(format!("command `{name}` takes no arguments")));
+        }
+        Ok(target)
     }
 
-    fn cycle(&self, start: CommandId) -> Error {
-        let ring = self.path.iter().skip_while(|(node, _)| node.id != start);
+    fn cycle(&self, edge: Edge) -> Error {
+        let ring = self.path.iter().skip_while(|frame| frame.key.0 != edge.to);
+        let has_steps = ring.clone().any(|frame| frame.stage > 0);
+        let fields = if has_steps { "`needs` and `steps`" } else { "`needs`" };
         let names: Vec<_> =
-            ring.clone().chain(ring.take(1)).map(|(node, _)| node.command.name.as_str()).collect();
-        Error::new(format!("`needs` form a cycle: {}", names.join(" -> ")))
+            ring.clone().chain(ring.take(1)).map(|frame| frame.step.label()).collect();
+        Error::new(format!("{fields} form a cycle: {}", names.join(" -> ")))
     }
 }
 
-fn takes_no_input(need: &Command) -> Result<()> {
+fn takes_no_input(command: &Command, is_step: bool) -> Result<()> {
     let arg =
-        need.args.iter().find(|arg| arg.required).map(|arg| format!("argument `{}`", arg.name));
+        command.args.iter().find(|arg| arg.required).map(|arg| format!("argument `{}`", arg.name));
     let flag = || {
-        need.flags.iter().find(|flag| flag.required).map(|flag| format!("flag `--{}`", flag.name))
+        let required = command.flags.iter().find(|flag| flag.required);
+        required.map(|flag| format!("flag `--{}`", flag.name))
     };
-    arg.or_else(flag).map_or(Ok(()), |input| {
-        Err(Error::new(format!("`{}` cannot be a need: it requires {input}", need.name))
-            .hint("give that a default value, or call the command from the script"))
-    })
+    let Some(input) = arg.or_else(flag) else { return Ok(()) };
+    let role = if is_step { "step" } else { "need" };
+    let name = &command.name;
+    Err(Error::new(format!("`{name}` cannot be a {role}: it requires {input}"))
+        .hint(format!("pass it, as in `{{cmd: \"{name}\", args: […], flags: {{…}}}}`")))
 }

@@ -6,6 +6,7 @@ pub(crate) mod depends;
 mod fresh;
 mod graph;
 mod inputs;
+mod order;
 mod output;
 mod plan;
 mod preflight;
@@ -19,11 +20,13 @@ mod watch;
 
 pub(crate) use fresh::{Forecast, forecast};
 pub(crate) use output::{STALL_TIMEOUT, discard_stdin};
+pub(crate) use plan::Root;
 pub use plan::{Plan, Request, Step};
 pub use summary::{Outcome, Report, State, Summary};
 pub use validate::Validation;
 pub(crate) use watch::{FIRST_WORDS, IDLE_WORDS, WatchEvent, Watcher};
 
+use crate::error::Result;
 use crate::project::{ColorScheme, Project};
 use crate::runtime::{IoContext, Output, Registry};
 
@@ -49,6 +52,8 @@ pub struct Runner<'a> {
     pub interactive: bool,
     /// For the prompts of such a command.
     pub color_scheme: ColorScheme,
+    /// Answers a command's `confirm`, before anything runs. The default fails.
+    pub confirm: &'a (dyn Fn(&str) -> Result<bool> + Sync),
     /// Called on the thread that runs the command, which waits for it.
     pub on_event: &'a (dyn Fn(Event<'_>) + Sync),
 }
@@ -74,6 +79,7 @@ impl<'a> Runner<'a> {
             io: IoContext::inherit(),
             interactive: false,
             color_scheme: ColorScheme::default(),
+            confirm: &preflight::refuse_to_confirm,
             on_event: &|_| {},
         }
     }

@@ -1,11 +1,10 @@
 //! What one `ivk cmd` will run: a context for each command, checked before any of them starts.
 
-use super::Runner;
-use super::graph::{self, Node};
+use super::{Runner, graph, preflight};
 use crate::error::{Error, Result};
-use crate::project::{Command, CommandId, Invowkfile, RuntimeType};
+use crate::project::{Command, CommandId, Invowkfile, Project, RuntimeType};
 use crate::runtime::environment::EnvCache;
-use crate::runtime::{EnvContext, ExecutionContext, Registry, RuntimeChoice, check_inputs};
+use crate::runtime::{Cancel, EnvContext, ExecutionContext, RuntimeChoice, check_inputs};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -28,8 +27,58 @@ pub struct Request<'a> {
     pub container_name: Option<String>,
     /// Build images again, without the cache.
     pub force_rebuild: bool,
-    /// Run the command alone.
+    /// Leave out every `needs`. A command's `steps` still run.
     pub without_needs: bool,
+    /// Stops a script that planning runs: that of a variable which a field or a need's input
+    /// mentions, or a `skip_if` that decides on other commands.
+    pub cancel: Cancel,
+    /// The plan is only to be shown, so planning runs no script.
+    pub(crate) is_dry: bool,
+    /// What the run before has read, under a watch. A pipe cannot be read again.
+    pub(crate) earlier: Option<EnvCache>,
+}
+
+/// A command with its inputs.
+#[derive(Clone)]
+pub(crate) struct Root {
+    pub id: CommandId,
+    pub command: Arc<Command>,
+    pub flags: Vec<(String, OsString)>,
+    pub args: Vec<OsString>,
+    /// The inputs as the file has them, for labels: a value may be a secret.
+    pub inputs: String,
+    /// Among those that the user named, it need not wait for the one before.
+    pub runs_beside_previous: bool,
+}
+
+impl Root {
+    pub fn new(id: CommandId, command: Arc<Command>) -> Self {
+        Self {
+            id,
+            command,
+            flags: Vec::new(),
+            args: Vec::new(),
+            inputs: String::new(),
+            runs_beside_previous: false,
+        }
+    }
+
+    pub fn of(project: &Project, id: CommandId) -> Self {
+        Self::new(id, Arc::new(project.command(id)))
+    }
+
+    /// Whether it declares arguments, or some runtime's script may read them.
+    pub fn takes_words(&self, project: &Project) -> bool {
+        let file = &project.sources()[self.id.source];
+        let command = &self.command;
+        let reads = |name: &str| {
+            ExecutionContext::for_command(file, Arc::clone(command), RuntimeChoice::Only(name))
+                .is_ok_and(|context| context.reads_arguments())
+        };
+        !command.args.is_empty()
+            || RuntimeChoice::offers(command).any(|(_, entry)| reads(&entry.name))
+            || command.has_script() && RuntimeChoice::offers(command).next().is_none()
+    }
 }
 
 /// One command of a [`Plan`].
@@ -39,73 +88,106 @@ pub struct Step {
     pub invowkfile: Arc<Invowkfile>,
     /// The command.
     pub command: Arc<Command>,
-    /// `None` for a command that only has needs.
+    /// `None` for a command that has no script to run.
     pub context: Option<Box<ExecutionContext>>,
-    /// Indices of earlier steps.
+    /// Indices of the earlier steps that it waits for.
     pub needs: Vec<usize>,
+    /// Whether the user named it.
+    pub is_root: bool,
+    /// Those of `needs` that only come before it in some order.
+    pub(crate) only_after: Vec<usize>,
+    /// Those of `only_after` that the user named before it. It does not depend on their success.
+    pub(crate) despite_failure: Vec<usize>,
+    /// It has `needs`, and the request leaves them out.
+    pub(crate) lacks_needs: bool,
+    /// Its `skip_if` held while the plan was made.
+    pub(crate) is_skipped: bool,
+    /// For a command that has no script, but checks or variables.
+    without_script: Option<Box<ExecutionContext>>,
+    inputs: String,
 }
 
 impl Step {
-    /// The name, with the source in front for a module's command.
-    pub fn label(&self) -> String {
-        match &self.invowkfile {
-            file if file.is_module => format!("{} {}", file.source, self.command.name),
-            _ => self.command.name.clone(),
+    pub(super) fn bare(project: &Project, root: &Root) -> Self {
+        Self {
+            invowkfile: Arc::clone(&project.sources()[root.id.source]),
+            command: Arc::clone(&root.command),
+            context: None,
+            needs: Vec::new(),
+            is_root: false,
+            only_after: Vec::new(),
+            despite_failure: Vec::new(),
+            lacks_needs: false,
+            is_skipped: false,
+            without_script: None,
+            inputs: root.inputs.clone(),
         }
+    }
+
+    /// The name, with the source in front unless that is the root's own file, and with any inputs
+    /// that a need or a step gives it.
+    pub fn label(&self) -> String {
+        format!("{}{}", self.invowkfile.qualified(&self.command.name), self.inputs)
+    }
+
+    /// What its own `needs` and `steps` name.
+    pub(crate) fn own_needs(&self) -> impl Iterator<Item = usize> {
+        self.needs.iter().copied().filter(|need| !self.only_after.contains(need))
+    }
+
+    pub(crate) fn any_context(&self) -> Option<&ExecutionContext> {
+        self.context.as_deref().or(self.without_script.as_deref())
     }
 }
 
 /// The commands of one run, each with its runtime and its inputs.
 pub struct Plan {
-    /// Each after its needs. The last is the named command.
+    /// Each after its needs. The last is a named command.
     pub steps: Vec<Step>,
     pub(super) env_cache: EnvCache,
 }
 
 impl Runner<'_> {
-    /// The plan for the command of this name, or of `@source name`. Nothing runs yet.
+    /// The plan for the command of this name, of `@source name`, or of `@* name`.
     pub fn plan(&self, name: &str, request: &Request<'_>) -> Result<Plan> {
-        let id = self.project.named(name)?;
-        Plan::new(self, id, Arc::new(self.project.command(id)), request)
+        self.plan_all(&[name], request)
+    }
+
+    /// The plan for these commands, one after another and sharing their needs. Each gets the
+    /// request's flags and arguments.
+    pub fn plan_all(&self, names: &[&str], request: &Request<'_>) -> Result<Plan> {
+        let mut roots = Vec::new();
+        for name in names {
+            for (position, id) in self.project.named(name)?.into_iter().enumerate() {
+                roots.push(Root {
+                    flags: request.flags.clone(),
+                    args: request.args.clone(),
+                    runs_beside_previous: position > 0,
+                    ..Root::of(self.project, id)
+                });
+            }
+        }
+        Plan::new(self, &roots, request)
     }
 }
 
 impl Plan {
-    pub(crate) fn new(
-        &Runner { project, registry, .. }: &Runner<'_>,
-        id: CommandId,
-        command: Arc<Command>,
-        request: &Request<'_>,
-    ) -> Result<Self> {
-        check_inputs(&command, &request.flags, &request.args)?;
-        let root = Node { id, command, needs: Vec::new() };
-        let nodes = if request.without_needs || root.command.needs.is_empty() {
-            vec![root]
-        } else {
-            graph::order(project, root)?
-        };
-        let env_cache = EnvCache::shared();
-        let step = |node: Node| {
-            let invowkfile = Arc::clone(&project.sources()[node.id.source]);
-            let has_script = !node.command.implementations.is_empty();
-            let context = has_script
-                .then(|| {
-                    request.context(registry, &invowkfile, &node.command, node.id == id, &env_cache)
-                })
-                .transpose()?;
-            Ok(Step {
-                invowkfile,
-                command: node.command,
-                context: context.map(Box::new),
-                needs: node.needs,
-            })
-        };
-        let steps: Vec<_> = nodes.into_iter().map(step).collect::<Result<_>>()?;
+    pub(crate) fn new(runner: &Runner<'_>, roots: &[Root], request: &Request<'_>) -> Result<Self> {
+        for root in roots {
+            check_inputs(&root.command, &root.flags, &root.args, &|_| false)?;
+        }
+        let env_cache = EnvCache::shared(request.is_dry);
+        request.earlier.iter().for_each(|earlier| env_cache.keep_streams_of(earlier));
+        let prepare = |root: &Root, is_root| request.step(runner, root, is_root, &env_cache);
+        let steps = graph::steps(runner.project, roots, request.without_needs, &prepare)?;
+        if steps.is_empty() {
+            return Err(Error::new("no command was named"));
+        }
         request.check_use(&steps)?;
         Ok(Self { steps, env_cache })
     }
 
-    /// The named command.
+    /// The named command; of several, the one that ends the run.
     pub fn root(&self) -> &Step {
         &self.steps[self.steps.len() - 1]
     }
@@ -118,15 +200,16 @@ impl Plan {
 impl Request<'_> {
     /// Refuses a setting that no command of the plan would take up.
     fn check_use(&self, steps: &[Step]) -> Result<()> {
-        let Some(root) = steps.last() else { return Ok(()) };
+        let roots = || steps.iter().filter(|step| step.is_root);
+        let Some(root) = roots().next_back().filter(|root| !root.is_skipped) else { return Ok(()) };
         let refuse = |flag: &str, why: &str| {
             Err(Error::new(format!("{flag} has no effect: command `{}` {why}", root.command.name)))
         };
-        let kind = root.context.as_ref().map(|context| &context.runtime.kind);
-        if self.workdir.is_some() && kind.is_none() {
+        let contexts = || roots().filter_map(|step| step.context.as_ref());
+        if self.workdir.is_some() && contexts().next().is_none() {
             return refuse("--ivk-workdir", "has no script of its own");
         }
-        if self.container_name.is_some() && kind != Some(&RuntimeType::Container) {
+        if self.container_name.is_some() && !contexts().any(|context| context.layout.is_some()) {
             return refuse("--ivk-container-name", "does not run in a container");
         }
         if let RuntimeChoice::Only(name) = self.runtime {
@@ -139,27 +222,47 @@ impl Request<'_> {
         Ok(())
     }
 
-    fn context(
+    fn step(
         &self,
-        registry: &Registry,
-        file: &Arc<Invowkfile>,
-        command: &Arc<Command>,
+        runner: &Runner<'_>,
+        root: &Root,
         is_root: bool,
         env_cache: &EnvCache,
-    ) -> Result<ExecutionContext> {
+    ) -> Result<Step> {
+        let mut step = Step { is_root, ..Step::bare(runner.project, root) };
+        let command = &root.command;
+        step.lacks_needs = self.without_needs && !command.needs.is_empty();
         let choice = match self.runtime {
             RuntimeChoice::Only(name) if !is_root => RuntimeChoice::Prefer(name),
             choice => choice,
         };
-        let mut context = registry.context(file, Arc::clone(command), choice)?;
+        let mut context = if command.has_script() {
+            runner.registry.context(&step.invowkfile, Arc::clone(command), choice)?
+        } else if command.uses_variables() || !command.depends_on.is_empty() {
+            ExecutionContext::without_script(&step.invowkfile, command)
+        } else {
+            return Ok(step);
+        };
         context.env = EnvContext { injected: context.env.injected, ..self.env.clone() };
         context.env_cache = env_cache.clone();
+        context.cancel = self.cancel.clone();
         context.force_rebuild = self.force_rebuild;
+        if !root.flags.is_empty() || !root.args.is_empty() {
+            context.assign(&root.flags, root.args.clone());
+        }
         if is_root {
-            context.assign(&self.flags, self.args.clone());
             context.workdir.clone_from(&self.workdir);
             context.container_name.clone_from(&self.container_name);
         }
-        Ok(context)
+        context.expand_fields()?;
+        if command.skips_others() && !self.is_dry {
+            step.is_skipped = preflight::is_skipped(runner.registry, &context)?;
+        }
+        match command.has_script() {
+            _ if step.is_skipped => {}
+            true => step.context = Some(context.into()),
+            false => step.without_script = Some(context.into()),
+        }
+        Ok(step)
     }
 }

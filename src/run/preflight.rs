@@ -1,20 +1,53 @@
-//! What a run settles before any command starts: environments, and the guards of its graph.
+//! What a run settles before any command starts: environments, guards and confirmations.
 
 use super::{Plan, Runner, Step, depends};
 use crate::error::{Error, Result};
-use crate::runtime::{Cancel, ExecutionContext, environment};
+use crate::project;
+use crate::runtime::{Cancel, ExecutionContext, Registry, environment};
 
 impl Runner<'_> {
     /// Fails with the index of the step that is at fault.
     pub(super) fn preflight(&self, plan: &Plan, cancel: &Cancel) -> Result<(), (usize, Error)> {
-        plan.env_cache.forget_files();
+        plan.env_cache.begin_run();
         let mut guards = depends::Guards::new(self.project, self.registry);
         for (index, step) in plan.steps.iter().enumerate().rev() {
             let is_in_graph = plan.steps.len() > 1;
             check(step, is_in_graph, &mut guards, cancel).map_err(|error| (index, error))?;
         }
+        for (index, step) in plan.steps.iter().enumerate() {
+            self.ask(step).map_err(|error| (index, error))?;
+        }
         Ok(())
     }
+
+    fn ask(&self, step: &Step) -> Result<()> {
+        let (Some(text), Some(context)) = (&step.command.confirm, step.any_context()) else {
+            return Ok(());
+        };
+        let question = environment::expand_field(context, text)
+            .map_err(|error| context.at_command(&[project::Step::Field("confirm")], error))?;
+        let prefixed = |error: Error| error.prefixed(format_args!("command `{}` ", step.label()));
+        match (self.confirm)(&question.to_string_lossy()).map_err(prefixed)? {
+            true => Ok(()),
+            false => Err(prefixed(Error::new("was not confirmed, so nothing ran"))),
+        }
+    }
+}
+
+pub(super) fn refuse_to_confirm(question: &str) -> Result<bool> {
+    Err(Error::new(format!("asks \"{question}\", and nobody is there to answer")))
+}
+
+/// Runs the command's `skip_if`, if it has one, where the command itself would run.
+pub(super) fn is_skipped(registry: &Registry, context: &ExecutionContext) -> Result<bool> {
+    let Some(script) = &context.command.skip_if else { return Ok(false) };
+    let result = registry.execute_capture(&context.condition(script.clone())?)?;
+    let name = &context.command.name;
+    if result.timed_out || context.cancel.is_cancelled() {
+        let how = if result.timed_out { "timed out" } else { "was stopped" };
+        return Err(Error::new(format!("command `{name}`: `skip_if` {how}")));
+    }
+    Ok(result.success())
 }
 
 fn check(
@@ -28,11 +61,8 @@ fn check(
         context
     };
     let Some(context) = step.context.as_deref() else {
-        if step.command.depends_on.is_empty() {
-            return Ok(());
-        }
-        let context = ExecutionContext::without_script(&step.invowkfile, &step.command);
-        return guards.check_group(&stoppable(context));
+        let guarded = step.any_context().filter(|_| !step.command.depends_on.is_empty());
+        return guarded.map_or(Ok(()), |context| guards.check_group(&stoppable(context.clone())));
     };
     let has_needs = !step.needs.is_empty();
     if environment::may_fail(context) {

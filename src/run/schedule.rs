@@ -195,6 +195,7 @@ impl Schedule<'_> {
         let verdict = self.freshness.judge(index);
         let mut state = lock(&self.state);
         let (outcome, stale) = match verdict {
+            _ if self.plan.steps[index].is_skipped => (Outcome::Skipped, None),
             Verdict::NothingToRun => (Outcome::NothingToRun, None),
             Verdict::Fresh => (Outcome::Skipped, None),
             Verdict::Stale(stale) => (Outcome::NotStarted, Some(stale)),
@@ -250,6 +251,11 @@ impl Schedule<'_> {
             }
             None => self.runner.io.clone(),
         };
+        if !step.command.skips_others()
+            && super::preflight::is_skipped(self.runner.registry, &context)?
+        {
+            return Ok(Outcome::Skipped);
+        }
         let Some(claim) = self.freshness.claim(index, stale, &mut context) else {
             return Ok(Outcome::Skipped);
         };

@@ -6,7 +6,7 @@
 use super::{Runner, graph, inputs};
 use crate::error::Error;
 use crate::project::{Command, Env, Implementation, Invowkfile, Os, RuntimeConfig, Script, Step};
-use crate::runtime::environment::{FORMS_HINT, expand};
+use crate::runtime::environment::{EnvCache, FORMS_HINT, expand};
 use crate::runtime::script::LoadedScript;
 use crate::runtime::{DeclaredScript, Registry, RuntimeChoice};
 use std::ops::Range;
@@ -36,6 +36,13 @@ impl Runner<'_> {
         for file in &self.project.sources()[sources.clone()] {
             let root_checks = file.depends_on.custom_checks.iter().flatten();
             found.errors.extend(root_checks.filter_map(|check| check.script.load(file).err()));
+            let scripts = file.env.scripts.iter().map(|(_, script)| script);
+            found.errors.extend(scripts.filter_map(|script| script.load(file).err()));
+            found.errors.extend(self.project.default_of(file).err());
+            let workdir = file.workdir.as_deref().and_then(bad_form);
+            found
+                .errors
+                .extend(workdir.map(|error| file.at_root(&[Step::Field("workdir")], error)));
             let variables = malformed(&file.env);
             found.errors.extend(variables.map(|(steps, error)| file.at_root(&steps, error)));
             for index in 0..file.names().len() {
@@ -51,11 +58,14 @@ impl Runner<'_> {
     }
 }
 
+fn bad_form(text: &str) -> Option<Error> {
+    Some(Error::new(expand::parse(text).err()?).hint(FORMS_HINT))
+}
+
 /// The variables whose `${…}` no run could expand, each with the way to it.
 fn malformed(env: &Env) -> impl Iterator<Item = ([Step<'_>; 3], Error)> {
     env.vars.iter().filter_map(|(name, text)| {
-        let why = expand::parse(text).err()?;
-        let error = Error::new(format!("variable `{name}`: {why}")).hint(FORMS_HINT);
+        let error = bad_form(text)?.prefixed(format_args!("variable `{name}`: "));
         Some(([Step::Field("env"), Step::Field("vars"), Step::Field(name)], error))
     })
 }
@@ -79,6 +89,7 @@ impl Inspection<'_> {
         let command = self.command;
         malformed(&command.env).for_each(|(steps, error)| self.report(&steps, error));
         self.globs();
+        self.task_fields();
         let mut blocks = vec![&command.depends_on];
         for (position, implementation) in command.implementations.iter().enumerate() {
             self.implementation(position, implementation);
@@ -97,6 +108,39 @@ impl Inspection<'_> {
         }
     }
 
+    fn task_fields(&mut self) {
+        let command = self.command;
+        self.forms(&[Step::Field("confirm")], &command.confirm);
+        self.forms(&[Step::Field("workdir")], &command.workdir);
+        if let Some(script) = &command.skip_if {
+            let entries = command.implementations.iter().flat_map(|each| &each.runtimes);
+            self.script(&[Step::Field("skip_if")], script, entries);
+        }
+        let embedded = RuntimeConfig::named("virtual");
+        for (name, script) in &command.env.scripts {
+            let way = [Step::Field("env"), Step::Field("vars"), Step::Field(name)];
+            let loaded = LoadedScript::load(script, script.interpreter.as_deref(), self.file);
+            self.script(
+                &way,
+                script,
+                loaded.is_ok_and(|it| it.interpreter().is_none()).then_some(&embedded),
+            );
+        }
+        for (position, step) in command.steps.iter().enumerate() {
+            if command.steps[..position].contains(step) || command.needs.contains(step) {
+                let name = &command.name;
+                let warning = format!("command `{name}`: `{step}` is listed again, but runs once");
+                self.found.warnings.push(warning);
+            }
+        }
+    }
+
+    fn forms<'a>(&mut self, steps: &[Step<'_>], texts: impl IntoIterator<Item = &'a String>) {
+        for error in texts.into_iter().filter_map(|text| bad_form(text)) {
+            self.report(steps, error);
+        }
+    }
+
     fn globs(&mut self) {
         let command = self.command;
         if command.sources.is_empty() && command.outputs.is_empty() && command.watch.is_none() {
@@ -104,6 +148,10 @@ impl Inspection<'_> {
         }
         let context =
             self.registry.context(self.file, Arc::new(command.clone()), RuntimeChoice::default());
+        let context = context.and_then(|mut context| {
+            context.env_cache = EnvCache::shared(true);
+            context.expand_fields().map(|()| context)
+        });
         for remark in context.iter().flat_map(inputs::remarks) {
             self.found.warnings.push(format!("command `{}`: {remark}", command.name));
         }
@@ -131,6 +179,11 @@ impl Inspection<'_> {
     }
 
     fn entry(&mut self, steps: &[Step<'_>], entry: &RuntimeConfig) {
+        self.forms(&[steps, &[Step::Field("image")]].concat(), &entry.container.image);
+        self.forms(
+            &[steps, &[Step::Field("volumes")]].concat(),
+            &entry.container.unexpanded_volumes,
+        );
         let names = self.registry.names();
         if !names.contains(&entry.name.as_str()) {
             let error = Error::new(format!("unknown runtime `{}`", entry.name))

@@ -151,7 +151,7 @@ impl ExecutionContext {
         let flags: Vec<_> =
             flags.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
         let args: Vec<_> = args.into_iter().map(Into::into).collect();
-        inputs::check(&self.command, &flags, &args)?;
+        inputs::check(&self.command, &flags, &args, &|_| false)?;
         self.assign(&flags, args);
         Ok(())
     }
@@ -169,16 +169,20 @@ impl ExecutionContext {
             .map_or_else(|| base.clone(), |workdir| paths::clean(&base.join(workdir)))
     }
 
-    /// The workdir as it was written, if any level sets one.
+    /// The workdir before it is made absolute, if the caller or any level sets one.
     pub(crate) fn declared_workdir(&self) -> Option<&Path> {
+        self.workdir.as_deref().or_else(|| self.written_workdir().map(Path::new))
+    }
+
+    pub(super) fn written_workdir(&self) -> Option<&str> {
         let levels =
             [&self.implementation.workdir, &self.command.workdir, &self.invowkfile.workdir];
-        self.workdir.as_deref().or_else(|| levels.into_iter().flatten().next().map(Path::new))
+        levels.into_iter().find_map(Option::as_deref)
     }
 
     /// A path of the host, as the script must write it.
     pub(crate) fn path_for_script(&self, path: &Path) -> PathBuf {
-        match (path.strip_prefix(&self.invowkfile.directory), &self.layout) {
+        match (path.strip_prefix(self.invowkfile.workspace()), &self.layout) {
             (Ok(inner), Some(layout)) => layout.workspace.iter().chain(inner).collect(),
             _ => path.into(),
         }
@@ -199,7 +203,7 @@ impl ExecutionContext {
 
     pub(crate) fn at_implementation(&self, steps: &[Step<'_>], error: Error) -> Error {
         let all = &self.command.implementations;
-        let position = all.iter().position(|each| each.env == self.implementation.env);
+        let position = all.iter().position(|each| *each == self.implementation);
         let lead = [Step::Field("implementations"), Step::Item(position.unwrap_or_default())];
         self.at_command(&[&lead, steps].concat(), error)
     }
@@ -240,9 +244,17 @@ impl ExecutionContext {
                 || shell::reads_arguments(&script.text)
         };
         let mut values = self.env_levels().into_iter().flat_map(|level| &level.vars);
+        let calls = self.command.needs.iter().chain(&self.command.steps);
+        let mut inputs = calls.map(|call| call.inputs()).chain(self.command.confirm.clone());
         matches!(self.runtime.kind, RuntimeType::Custom(_))
             || reads(self)
-            || self.command.finally.iter().any(|script| reads(&self.with_script(script.clone())))
+            || self
+                .command
+                .finally
+                .iter()
+                .chain(&self.command.skip_if)
+                .any(|script| reads(&self.with_script(script.clone())))
+            || inputs.any(|text| names_one(text.as_bytes()))
             || values.any(|(_, text)| names_one(text.as_bytes()))
     }
 

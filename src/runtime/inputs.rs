@@ -8,16 +8,27 @@ use std::os::unix::ffi::OsStrExt;
 /// Flags by their long names. The last of a name wins.
 type Flags = [(String, OsString)];
 
-pub(crate) fn check(command: &Command, flags: &Flags, args: &[OsString]) -> Result<()> {
+/// Says which values are not known yet, and so pass.
+type IsUnknown<'a> = &'a dyn Fn(&OsStr) -> bool;
+
+pub(crate) fn check(
+    command: &Command,
+    flags: &Flags,
+    args: &[OsString],
+    is_unknown: IsUnknown<'_>,
+) -> Result<()> {
     let names = || command.flags.iter().map(|flag| flag.name.as_str());
     let unknown =
         flags.iter().filter(|(name, _)| names().all(|known| known != name)).map(|(name, _)| {
             Error::new(format!("unknown flag `--{name}` for command `{}`", command.name))
                 .suggest(name, names())
         });
-    let invalid =
-        command.flags.iter().filter_map(|flag| check_flag(command, flag, given(flags, flag)).err());
-    Error::all(unknown.chain(invalid).chain(check_args(command, args).err()))
+    let invalid = command
+        .flags
+        .iter()
+        .filter(|flag| !given(flags, flag).is_some_and(is_unknown))
+        .filter_map(|flag| check_flag(command, flag, given(flags, flag)).err());
+    Error::all(unknown.chain(invalid).chain(check_args(command, args, is_unknown).err()))
 }
 
 fn given<'a>(flags: &'a Flags, flag: &Flag) -> Option<&'a OsStr> {
@@ -32,12 +43,19 @@ fn check_flag(command: &Command, flag: &Flag, value: Option<&OsStr>) -> Result<(
                 "required flag `--{name}` of command `{command}` is not set"
             )));
         }
-        Some(value) if !value.is_empty() || flag.kind != ValueType::String => value,
+        Some(value)
+            if !value.is_empty() || flag.kind != ValueType::String || !flag.choices.is_empty() =>
+        {
+            value
+        }
         _ => return Ok(()),
     };
     let checked = normal_form(flag.kind, value)
         .ok_or_else(|| format!("is not a valid {}", flag.kind.name()))
-        .and_then(|normal| flag.kind.check(normal.as_bytes(), flag.validation.as_deref()));
+        .and_then(|normal| {
+            check_choice(value, &flag.choices).or_else(|_| check_choice(&normal, &flag.choices))?;
+            flag.kind.check(normal.as_bytes(), flag.validation.as_deref())
+        });
     checked.map_err(|why| {
         let value = value.display();
         Error::new(format!(
@@ -46,7 +64,7 @@ fn check_flag(command: &Command, flag: &Flag, value: Option<&OsStr>) -> Result<(
     })
 }
 
-fn check_args(command: &Command, values: &[OsString]) -> Result<()> {
+fn check_args(command: &Command, values: &[OsString], is_unknown: IsUnknown<'_>) -> Result<()> {
     let Some(last) = command.args.last() else { return Ok(()) };
     let name = &command.name;
     let usage = || format!("usage: ivk cmd {name} {}", Arg::usage(&command.args));
@@ -67,13 +85,24 @@ fn check_args(command: &Command, values: &[OsString]) -> Result<()> {
         return Err(Error::new(message).hint(usage()));
     }
     let declared = command.args.iter().chain(std::iter::repeat(last));
-    Error::all(values.iter().zip(declared).filter_map(|(value, arg)| {
-        let why = arg.kind.check(value.as_bytes(), arg.validation.as_deref()).err()?;
-        let (arg, value) = (&arg.name, value.display());
-        Some(Error::new(format!(
-            "invalid value for argument `{arg}` of command `{name}`: `{value}` {why}"
-        )))
-    }))
+    Error::all(values.iter().zip(declared).filter(|(value, _)| !is_unknown(value)).filter_map(
+        |(value, arg)| {
+            let checked = check_choice(value, &arg.choices);
+            let why =
+                checked.and(arg.kind.check(value.as_bytes(), arg.validation.as_deref())).err()?;
+            let (arg, value) = (&arg.name, value.display());
+            Some(Error::new(format!(
+                "invalid value for argument `{arg}` of command `{name}`: `{value}` {why}"
+            )))
+        },
+    ))
+}
+
+fn check_choice(value: &OsStr, choices: &[String]) -> Result<(), String> {
+    if choices.is_empty() || choices.iter().any(|choice| value == choice.as_str()) {
+        return Ok(());
+    }
+    Err(format!("is not one of {}", choices.join(", ")))
 }
 
 /// The `ARG…`, `INVOWK_ARG_…` and `INVOWK_FLAG_…` variables.

@@ -3,14 +3,14 @@
 //! A script always gets kernel descriptors. Where the caller gave something else, the bytes go
 //! through a pipe, which is read until the script ends even if a daemon still holds it.
 
-use crate::sys::stream;
 use super::ExecutionResult;
 use crate::error::{Context, Error, Result};
 use crate::sys::capture::Captures;
+use crate::sys::handle::{AsHandle, Handle, HandleRef};
+use crate::sys::stream;
 use crate::sys::{lock, relay};
 use std::fmt;
 use std::io::{self, IsTerminal, Read, Write};
-use crate::sys::handle::{AsHandle, Handle, HandleRef};
 use std::sync::{Arc, Mutex};
 use std::thread::{Builder, Scope, ScopedJoinHandle};
 

@@ -1,5 +1,6 @@
 //! The map from a kind of runtime to the runtime.
 
+use super::environment::{self, EnvCache};
 use super::{
     ContainerRuntime, ExecutionContext, ExecutionResult, Isolation, NativeRuntime, Runtime,
     RuntimeChoice, RuntimeType, VirtualRuntime,
@@ -140,16 +141,23 @@ impl Registry {
         Ok(runtime)
     }
 
-    /// A context that was made without a registry lacks what its runtime says of itself.
+    /// A context that was made without a plan lacks what its runtime says of itself, and the values
+    /// of its fields.
     fn completed<'a>(&self, context: &'a ExecutionContext) -> Result<Cow<'a, ExecutionContext>> {
         let runtime = self.get_for_context(context)?;
         let isolation = runtime.isolation(&context.runtime);
         let layout = runtime.layout(&context.runtime);
-        Ok(if isolation == context.isolation && layout == context.layout {
-            Cow::Borrowed(context)
-        } else {
-            Cow::Owned(ExecutionContext { isolation, layout, ..context.clone() })
-        })
+        let lacks_cache = !context.env_cache.is_shared() && environment::may_fail(context);
+        let is_known = isolation == context.isolation && layout == context.layout;
+        if is_known && !lacks_cache && !context.has_unexpanded_fields() {
+            return Ok(Cow::Borrowed(context));
+        }
+        let mut context = ExecutionContext { isolation, layout, ..context.clone() };
+        if !context.env_cache.is_shared() {
+            context.env_cache = EnvCache::shared(false);
+        }
+        context.expand_fields()?;
+        Ok(Cow::Owned(context))
     }
 }
 

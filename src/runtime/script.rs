@@ -4,9 +4,9 @@ pub use super::interpreter::Interpreter;
 use crate::error::{Context, Error, Result};
 use crate::project::{Invowkfile, Script, names::VARIABLE};
 use crate::shell::saved;
+use crate::sys::os_str::OsStrExt;
 use crate::sys::temp::Temporary;
 use std::collections::BTreeSet;
-use crate::sys::os_str::OsStrExt;
 use std::path::PathBuf;
 
 /// The `$0` of every script that a shell runs.

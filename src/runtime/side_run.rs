@@ -1,6 +1,8 @@
 //! Scripts that ivk runs on the host for a command's sake, such as its custom checks.
 
+use super::script::Interpreter;
 use super::{EnvContext, ExecutionContext, IoContext, Isolation, TuiContext};
+use crate::error::Result;
 use crate::project::{Env, RuntimeConfig, Script};
 use std::sync::Arc;
 
@@ -39,5 +41,22 @@ impl ExecutionContext {
         run.io = IoContext::capture();
         run.tui = TuiContext::default();
         run
+    }
+
+    /// A run of a `skip_if`: strict as the shorthand is, and with no input. A command that has no
+    /// runtime of its own uses the embedded shell, unless the script is in another language.
+    pub(crate) fn condition(&self, script: Script) -> Result<Self> {
+        let mut run = self.with_script(script);
+        run.implementation.strict = None;
+        run.implementation.is_shorthand = true;
+        run.io = IoContext::capture();
+        if !self.command.has_script() && run.is_shell_script()? {
+            run.runtime = RuntimeConfig::named("virtual");
+        }
+        Ok(run)
+    }
+
+    pub(super) fn is_shell_script(&self) -> Result<bool> {
+        Ok(self.script()?.interpreter().is_none_or(Interpreter::is_posix_shell))
     }
 }

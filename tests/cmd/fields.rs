@@ -64,6 +64,14 @@ fn rows(kind: Kind) -> Vec<Row> {
         row("depends_on", failing_check),
         row("depends_on", json!({"tools": [{"alternatives": ["nosuch"]}]})),
         row("depends_on", json!({"filepaths": [{"alternatives": ["nosuch"]}]})),
+        row("steps", json!(["other"])).probe("ivk cmd x --ivk-dry-run"),
+        row("skip_if", json!("true")),
+        row("confirm", json!("Sure?")),
+        row("aliases", json!(["y"])).probe("ivk cmd y"),
+        row("hidden", json!(true)).probe("ivk cmd"),
+        row("passthrough", json!(true)).probe("ivk cmd x --ivk-dry-run"),
+        row("default", json!("x")).probe("ivk"),
+        row("projects", json!(["sub"])).probe("echo 'default: \"x\"' >sub/invowkfile.cue; ivk cmd"),
         row("finally", json!("echo finally")),
         row("flags", parameter("f")),
         row("args", parameter("a")),
@@ -119,7 +127,8 @@ fn project(kind: Kind, runtime: &str, level: Level, fields: &Value) -> Sandbox {
     };
     let commands = [
         at(Level::Command, merged(command, &json!({"name": "x"}))),
-        merged(body, &json!({"name": "need"})),
+        merged(body.clone(), &json!({"name": "need"})),
+        merged(body, &json!({"name": "other"})),
     ];
     let file = at(Level::Root, json!({"cmds": commands}));
     let sandbox = Sandbox::with_invowkfile(file.to_string()).env("KEPT", "kept");

@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod asking;
 mod bare;
 mod environment;
 mod fields;
@@ -10,6 +11,9 @@ mod inputs;
 mod naming;
 mod native;
 mod pages;
+mod projects;
 mod scripts;
 mod signals;
+mod steps;
+mod variables;
 mod words;

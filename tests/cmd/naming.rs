@@ -68,7 +68,6 @@ fn a_wrong_name_says_what_there_is() {
     sandbox.cmd("db migrat up").fails(1, &["`db migrat` not found", "did you mean `db migrate`"]);
     sandbox.cmd("@tools test").fails(1, &["`test` not found in source `tools`"]);
     sandbox.cmd("@nope test").fails(1, &["source `nope` not found", "invowkfile, tools"]);
-    sandbox.run(["test"]).fails(1, &["ivk cmd test"]);
     Sandbox::new().cmd("").fails(1, &["no commands found", "ivk init"]);
 }
 

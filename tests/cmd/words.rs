@@ -51,3 +51,70 @@ fn a_flag_that_nothing_would_take_up_is_refused() {
     }
     sandbox.cmd("all -- a").fails(1, &["takes no arguments"]);
 }
+
+fn toolbox() -> Sandbox {
+    let letters =
+        json!([{"name": "force", "short": "f", "type": "bool"}, {"name": "count", "short": "c"}]);
+    Sandbox::with_commands(json!([
+        {"name": "test:unit.v2", "aliases": ["unit"], "script": "echo $INVOWK_CMD_NAME"},
+        {"name": "inner", "hidden": true, "script": "echo inner"},
+        {"name": "pytest", "passthrough": true, "script": "echo \"$A\" \"$@\""},
+        {"name": "push", "flags": letters, "script": "echo $INVOWK_FLAG_FORCE $INVOWK_FLAG_COUNT"},
+        {"name": "validate", "args": [{"name": "what", "choices": ["all", "few"]}], "script": "echo own"},
+    ]))
+}
+
+#[test]
+fn a_command_runs_without_cmd_unless_a_built_in_has_its_name() {
+    let sandbox = toolbox();
+    sandbox.run(["unit"]).prints("test:unit.v2\n");
+    sandbox.run(["--dry-run", "inner"]).shows(&["Dry Run"]);
+    sandbox.run(["help", "push"]).shows(&["--count"]);
+    sandbox.run(["compeltion"]).fails(1, &["did you mean `completion`"]);
+    let hidden = sandbox.run(["validate"]);
+    assert!(hidden.out().contains("valid") && hidden.err().contains("`ivk cmd validate`"));
+    sandbox.cmd("validate all").prints("own\n");
+    sandbox.cmd("validate some").fails(1, &["not one of all, few"]);
+}
+
+#[test]
+fn a_bare_ivk_runs_the_default_or_lists() {
+    let listing = toolbox().run::<&str>([]);
+    assert!(listing.out().contains("pytest") && !listing.out().contains("inner"), "{listing:?}");
+    let file = |default: &str| {
+        let command = json!({"name": "x", "script": "echo $INVOWK_RUNTIME"});
+        let root =
+            json!({"default": default, "runtimes": [{"name": "virtual"}], "cmds": [command]});
+        Sandbox::with_invowkfile(root.to_string())
+    };
+    file("x").run::<&str>([]).prints("virtual\n");
+    file("x").run(["--dry-run"]).shows(&["Dry Run"]);
+    file("y").run(["validate"]).fails(1, &["invowkfile.cue:1:", "`y` not found"]);
+}
+
+#[test]
+fn a_command_may_own_our_letters_or_every_word() {
+    let sandbox = toolbox();
+    sandbox.run(["push", "-f", "-c", "3"]).prints("true 3\n");
+    sandbox.run(["push", "-f", "--nope"]).fails(1, &["unknown flag `--nope`"]);
+    let words = "-E A=a pytest -v -c x --help + inner -- --ivk-force";
+    sandbox.run(words.split(' ')).prints("a -v -c x --help + inner -- --ivk-force\n");
+}
+
+#[test]
+fn completion_knows_bare_names_aliases_and_choices() {
+    let sandbox = toolbox();
+    let offers = |words: &str| sandbox.run(format!("__completeNoDesc {words}").split(' '));
+    offers("p").prints("push\npytest\n:4\n");
+    offers("un").prints("unit\n:4\n");
+    offers("cmd inn").prints(":4\n");
+    offers("cmd validate ").prints("all\nfew\n:4\n");
+    offers("unit + push --co").prints("--count\n:4\n");
+}
+
+#[test]
+fn an_alias_names_one_command() {
+    let commands =
+        json!([{"name": "a", "aliases": ["b"], "script": ":"}, {"name": "b", "script": ":"}]);
+    Sandbox::with_commands(commands).cmd("a").fails(1, &["invowkfile.cue:1:", "already names"]);
+}

@@ -99,7 +99,7 @@ fn commands_have_a_name_and_something_to_run() {
         &[
             (r#"{script: "x"}"#, "missing required field `name`"),
             (r#"{name: "1st", script: "x"}"#, "a letter, then"),
-            (r#"{name: "a:b", script: "x"}"#, "a letter, then"),
+            (r#"{name: "a/b", script: "x"}"#, "a letter, then"),
             (&long, "up to 255"),
             (r#"{name: "x"}"#, "needs `script`, `implementations` or `needs`"),
             (r#"{name: "x", needs: []}"#, "needs `script`, `implementations` or `needs`"),
@@ -343,7 +343,7 @@ fn flags_have_free_and_distinct_names() {
             (r#"name: "invowk-x""#, "reserved"),
             (r#"name: "i-x""#, "reserved"),
             (r#"name: "a b""#, "not valid"),
-            (r#"name: "a", short: "E""#, "reserved"),
+            (r#"name: "a", short: "h""#, "reserved"),
             (r#"name: "a", short: "ab""#, "one letter"),
             (r#"name: "a", variadic: true"#, "unknown field `variadic`"),
             (&second(r#"name: "a-b""#), "duplicate flag name"),

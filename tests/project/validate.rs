@@ -110,7 +110,7 @@ fn each_template_is_valid_and_runs() {
             .shows(&[sandbox.path("invowkfile.cue").to_str().unwrap()]);
         sandbox.run(["validate"]).shows(&["valid"]);
         sandbox.run(["cmd", "hello"]).prints("Hello, World!\n");
-        sandbox.run(["cmd", "hello", "Ada", "-r", "virtual-sh"]).prints("Hello, Ada!\n");
+        sandbox.run(["cmd", "hello", "-r", "virtual-sh", "--", "Ada"]).prints("Hello, Ada!\n");
         if template == "full" {
             sandbox
                 .run(["cmd", "hello", "formal", "Ada", "--title", "Ms."])

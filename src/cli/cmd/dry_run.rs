@@ -6,6 +6,7 @@ use crate::cli::output::{print, stdout_palette};
 use crate::error::Result;
 use crate::project::Os;
 use crate::run::{Forecast, Plan, Step, forecast};
+use crate::runtime::script::Strictness;
 use crate::runtime::{ExecutionContext, Fact, Registry, environment};
 use crate::tui::Role;
 use serde_json::{Map, Value, json};
@@ -24,6 +25,8 @@ struct Details {
     /// Each name in `env.vars`, and each of `env.files`, with the level that sets it.
     declared: BTreeMap<String, &'static str>,
     files: Vec<(String, &'static str)>,
+    /// The script of each variable that has one.
+    computed: BTreeMap<String, String>,
 }
 
 pub fn show(registry: &Registry, plan: &Plan, force: bool, is_json: bool) -> Result<u8> {
@@ -85,9 +88,12 @@ impl Details {
             user_defined,
             declared: levels
                 .iter()
-                .flat_map(|&(env, level)| {
-                    env.vars.iter().map(move |(name, _)| (name.clone(), level))
-                })
+                .flat_map(|&(env, level)| env.names().map(move |name| (name.into(), level)))
+                .collect(),
+            computed: levels
+                .iter()
+                .flat_map(|(env, _)| &env.scripts)
+                .map(|(name, script)| (name.clone(), script.written().into()))
                 .collect(),
             files: files
                 .chain(
@@ -110,6 +116,7 @@ fn settings(context: &ExecutionContext) -> Vec<Fact> {
     ];
     let timeout = context.implementation.timeout.as_ref();
     rows.extend(timeout.map(|timeout| Fact::new("timeout", "Timeout", timeout)));
+    rows.push(Fact::new("strict", "Strict", context.strictness() != Strictness::Off));
     rows
 }
 
@@ -145,6 +152,14 @@ fn write_text(
         };
         section(out, "Order:", &mut (1..).zip(order).map(row))?;
     }
+    let gates = |(step, _): &(&Step, Forecast)| {
+        let command = &step.command;
+        let skip_if = command.skip_if.as_ref().map(|it| format!("skip_if {}", it.written().trim()));
+        let confirm = command.confirm.as_ref().map(|question| format!("confirm \"{question}\""));
+        let label = step.label();
+        confirm.into_iter().chain(skip_if).map(move |text| format!("{label}: {text}"))
+    };
+    section(out, "Conditions:", &mut order.iter().flat_map(gates))?;
     let mut remarks = order.iter().flat_map(|(step, forecast)| {
         forecast.remarks.iter().map(|remark| format!("{}: {remark}", step.label()))
     });
@@ -177,6 +192,8 @@ fn write_text(
             &mut files
                 .chain(details.declared.iter().map(|(name, level)| format!("{name} ({level})"))),
         )?;
+        let computed = |(name, script): (&String, &String)| format!("{name}=$({})", script.trim());
+        section(out, "Environment (computed):", &mut details.computed.iter().map(computed))?;
         section(
             out,
             "Environment (user-defined):",
@@ -194,7 +211,10 @@ fn to_json(root: &Step, order: &Order<'_>, details: Option<Details>) -> Value {
     let commands = order.iter().map(|(step, forecast)| {
         let runtime = step.context.as_ref().map(|context| &context.runtime.name);
         json!({"name": step.command.name, "source": step.invowkfile.source, "runtime": runtime,
-            "needs": step.command.needs, "action": forecast.action.name(),
+            "label": step.label(), "needs": step.command.needs, "steps": step.command.steps,
+            "confirm": step.command.confirm,
+            "skip_if": step.command.skip_if.as_ref().map(|script| script.written()),
+            "action": forecast.action.name(),
             "reason": forecast.reason, "warnings": forecast.remarks})
     });
     let mut object = Map::new();
@@ -213,6 +233,7 @@ fn to_json(root: &Step, order: &Order<'_>, details: Option<Details>) -> Value {
         set("interpreter", details.interpreter.into());
         set("env", details.injected.into_iter().chain(details.user_defined).collect());
         set("env_declared", details.declared.into_iter().collect());
+        set("env_scripts", details.computed.into_iter().collect());
         set("env_files", details.files.into_iter().map(|(file, _)| file).collect());
     }
     object.into()

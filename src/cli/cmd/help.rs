@@ -39,7 +39,8 @@ pub fn show_command(invocation: &Invocation, id: CommandId, command: &Command) -
             )
         }),
     );
-    page.section("Needs:", command.needs.iter().map(|need| (need.clone(), String::new())));
+    page.section("Needs:", command.needs.iter().map(|need| (need.to_string(), String::new())));
+    page.section("Steps:", command.steps.iter().map(|step| (step.to_string(), String::new())));
     page.section("Commands:", subcommands(invocation, name));
     let mut ours = FLAGS.to_vec();
     ours.iter_mut().for_each(|row| {

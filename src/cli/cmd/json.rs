@@ -77,6 +77,7 @@ impl Command<'_> {
     fn add_identity<M: SerializeMap>(&self, object: &mut M) -> Result<(), M::Error> {
         let runtime = self.step.context.as_ref().map(|context| &context.runtime.name);
         object.serialize_entry("name", &self.step.command.name)?;
+        object.serialize_entry("label", &self.step.label())?;
         object.serialize_entry("source", &self.step.invowkfile.source)?;
         object.serialize_entry("runtime", &runtime)
     }

@@ -1,19 +1,21 @@
 //! `ivk cmd`: lists, explains and runs a project's commands.
 
+mod ask;
 mod dry_run;
 mod help;
 mod json;
 mod listing;
 pub mod naming;
 mod report;
+mod sequence;
 mod surplus;
 
 use super::arguments::Arguments;
 use super::output;
 use super::table::{Action, Flag, Subcommand, Takes};
-use crate::error::{Context, Error, Result};
-use crate::project::{Command, CommandId, RuntimeType, names};
-use crate::run::{Event, Plan, Request, Runner, WatchEvent, Watcher};
+use crate::error::{Error, Result};
+use crate::project::{Command, RuntimeType, names};
+use crate::run::{Event, Plan, Request, Root, Runner, WatchEvent, Watcher};
 use crate::runtime::{Cancel, EnvContext, Output, Registry, RuntimeChoice};
 use crate::sys::signal;
 use crate::sys::supervise::STOPPING;
@@ -23,7 +25,6 @@ use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 pub const SUBCOMMAND: Subcommand =
     Subcommand::new("cmd", "List the project's commands, or run one", Action::Raw(run))
@@ -43,6 +44,7 @@ pub const FLAGS: &[Flag<'static>] = &[
         "Run this many commands at a time (default: the cores)",
     ),
     Flag::switch("ivk-force", "Run commands even if their sources have not changed"),
+    Flag::switch("ivk-yes", "Answer yes to every `confirm`"),
     Flag::switch("ivk-no-needs", "Run the command without its needs"),
     Flag::new(
         "ivk-env-file",
@@ -91,10 +93,19 @@ pub fn own_flags(command: &Command) -> Vec<Flag<'_>> {
 }
 
 pub fn run(given: &Arguments) -> Result<u8> {
+    run_line(given, false)
+}
+
+/// For a line without `cmd`.
+pub fn run_bare(given: &Arguments) -> Result<u8> {
+    run_line(given, true)
+}
+
+fn run_line(given: &Arguments, is_bare: bool) -> Result<u8> {
     // Set by the first run of a watch, which then loads the project anew for each further one.
     let mut watcher = None;
     loop {
-        let next = match (load_and_run(given, &mut watcher), &mut watcher) {
+        let next = match (load_and_run(given, is_bare, &mut watcher), &mut watcher) {
             (Err(error), Some(watcher)) => {
                 output::report(&error);
                 watcher.wait()?
@@ -108,17 +119,31 @@ pub fn run(given: &Arguments) -> Result<u8> {
     }
 }
 
-fn load_and_run(given: &Arguments, watcher: &mut Option<Watcher>) -> Result<ControlFlow<u8>> {
-    let directory = std::env::current_dir().context(|| "cannot find the current directory")?;
-    let (invocation, target) = naming::resolve(given, &directory)?;
+fn load_and_run(
+    given: &Arguments,
+    is_bare: bool,
+    watcher: &mut Option<Watcher>,
+) -> Result<ControlFlow<u8>> {
+    let (invocation, target) = naming::resolve(given, is_bare)?;
     let wants_help = invocation.arguments.is_on("help");
     let shown = |status: Result<u8>| status.map(ControlFlow::Break);
     let next = match target {
-        Target::Command(id, command) if !wants_help => {
-            execute(&invocation, id, command, directory, watcher)
+        Target::Commands(named) if !wants_help => {
+            execute(&invocation, named.into_iter().map(|named| named.root).collect(), watcher)
         }
         _ if watcher.is_some() => Err(Error::new("the watched command is gone")),
-        Target::Command(id, command) => shown(help::show_command(&invocation, id, &command)),
+        Target::Commands(named) => {
+            let Root { id, command, .. } = &named[named.len() - 1].root;
+            shown(help::show_command(&invocation, *id, command))
+        }
+        Target::Everything
+            if is_bare
+                && invocation.project.sources().is_empty()
+                && invocation.project.diagnostics().is_empty()
+                && given.operands.is_empty() =>
+        {
+            shown(super::help::show(&[&super::ROOT]))
+        }
         Target::Everything if wants_help => shown(super::help::show(&[&super::ROOT, &SUBCOMMAND])),
         Target::Everything => shown(listing::show(&invocation, "")),
         Target::Group(prefix) if invocation.arguments.is_on("ivk-json") => {
@@ -135,9 +160,7 @@ fn load_and_run(given: &Arguments, watcher: &mut Option<Watcher>) -> Result<Cont
 
 fn execute(
     invocation: &Invocation,
-    id: CommandId,
-    command: Arc<Command>,
-    directory: PathBuf,
+    mut roots: Vec<Root>,
     watcher: &mut Option<Watcher>,
 ) -> Result<ControlFlow<u8>> {
     let Invocation { arguments, config, project, .. } = invocation;
@@ -150,25 +173,31 @@ fn execute(
         return Err(Error::new(format!("--ivk-watch and --{} cannot be used together", other.0)));
     }
     let forced_runtime = arguments.text("ivk-runtime");
-    let is_own =
-        |(name, _): &&(String, OsString)| command.flags.iter().any(|flag| flag.name == *name);
+    let cancel = if is_dry { Cancel::new() } else { Cancel::by_process_signals() };
     let request = Request {
-        flags: arguments.flags.iter().filter(is_own).cloned().collect(),
-        args: arguments.operands.clone(),
+        cancel: cancel.clone(),
+        is_dry,
+        earlier: watcher.as_ref().map(Watcher::env_cache),
         runtime: forced_runtime
             .as_deref()
             .map_or(RuntimeChoice::configured(config), RuntimeChoice::Only),
-        env: env_context(arguments, directory)?,
+        env: env_context(arguments, invocation.directory.clone())?,
         workdir: arguments.value("ivk-workdir").filter(|path| !path.is_empty()).map(PathBuf::from),
         container_name: arguments.text("ivk-container-name"),
         force_rebuild: arguments.is_on("ivk-force-rebuild"),
         without_needs: arguments.is_on("ivk-no-needs"),
+        ..Request::default()
     };
     let jobs = arguments.parsed::<NonZeroUsize>("ivk-jobs", "a whole number above 0")?;
-    surplus::check(project, id, &command, arguments, request.runtime)?;
     let registry = Registry::standard(config);
     let mut runner = Runner::new(project, &registry);
-    let plan = Plan::new(&runner, id, command, &request)?;
+    let ask = |root: &mut Root| ask::for_missing_values(root, config.color_scheme, &cancel);
+    let planned =
+        roots.iter_mut().try_for_each(ask).and_then(|()| Plan::new(&runner, &roots, &request));
+    let plan = match (planned, cancel.stopped_by()) {
+        (Err(_), Some(signal)) => return Ok(ControlFlow::Break(signal.status())),
+        (planned, _) => planned?,
+    };
     if is_dry {
         return dry_run::show(&registry, &plan, arguments.is_on("ivk-force"), is_json)
             .map(ControlFlow::Break);
@@ -187,7 +216,9 @@ fn execute(
     runner.color_scheme = config.color_scheme;
     let on_event = |event: Event<'_>| report::progress(event, is_verbose && !is_json);
     runner.on_event = &on_event;
-    let cancel = Cancel::by_process_signals();
+    let confirm =
+        |question: &str| Ok(arguments.is_on("ivk-yes") || ask::confirm(question, &cancel)?);
+    runner.confirm = &confirm;
     if is_watching {
         let tell = |event: WatchEvent<'_>| report::watching(&plan, event);
         let watcher = match watcher {

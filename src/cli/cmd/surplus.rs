@@ -1,50 +1,68 @@
 //! Words after a command's name that nothing would read.
 
-use super::naming::{inside_group, names};
-use crate::cli::arguments::Arguments;
-use crate::error::{Error, Result};
-use crate::project::{Command, CommandId, Project};
+use super::naming::{all_names, inside_group, names};
+use super::sequence::Named;
+use crate::error::{Error, Result, nearest};
+use crate::project::Project;
+use crate::run::Root;
 use crate::runtime::{ExecutionContext, RuntimeChoice};
 use std::sync::Arc;
 
-/// Refuses the operands before `--` unless the command declares arguments or its script reads them.
-pub fn check(
-    project: &Project,
-    id: CommandId,
-    command: &Arc<Command>,
-    arguments: &Arguments,
-    runtime: RuntimeChoice<'_>,
-) -> Result<()> {
-    let Some(word) = arguments.operands.first().filter(|_| command.args.is_empty()) else {
-        return Ok(());
+/// The rest of each name that begins with the command's. Another project's commands do not count.
+pub fn subcommands<'a>(project: &'a Project, root: &'a Root) -> impl Iterator<Item = &'a str> {
+    let own = root.id.source;
+    let is_near = move |source: usize| {
+        source == own || !project.is_subproject(source) && !project.is_subproject(own)
     };
+    let near = all_names(project, None).filter(move |(id, _)| is_near(id.source));
+    near.filter_map(|(_, name)| inside_group(&root.command.name, name))
+}
+
+/// Whether the word at this position after the name may name the next command.
+pub fn is_beyond_arguments(project: &Project, root: &Root, position: usize) -> bool {
+    match root.command.args.last() {
+        Some(last) => !last.variadic && position == root.command.args.len(),
+        None => {
+            position == 0
+                && !root.takes_words(project)
+                && subcommands(project, root).next().is_none()
+        }
+    }
+}
+
+/// Refuses the words before `--` unless the command declares arguments or its script reads them.
+pub fn check(project: &Project, named: &Named, runtime: RuntimeChoice<'_>) -> Result<()> {
+    let root = &named.root;
+    let command = &root.command;
+    let Some(word) = root.args.first().filter(|_| command.args.is_empty()) else { return Ok(()) };
+    if named.has_dashes && command.has_script() {
+        return Ok(());
+    }
     let name = &command.name;
     let word = word.to_string_lossy();
-    let refusal = || Error::new(format!("command `{name}` takes no arguments, but got `{word}`"));
-    let all = || names(project, None).map(|(_, name)| name);
-    if command.implementations.is_empty() && arguments.dashes_at == Some(0) {
-        return Err(refusal());
-    } else if arguments.dashes_at == Some(0) {
-        return Ok(());
-    }
-    let by_force = format!("to pass it to the script, write `{name} -- {word}`");
-    let below: Vec<_> = all().filter_map(|other| inside_group(name, other)).collect();
-    if !below.is_empty() {
+    let with_way_out = |error: Error| match command.has_script() {
+        true if command.passthrough => error.hint("its script never reads \"$@\""),
+        true => error.hint(format!("to pass it to the script, write `{name} -- {word}`")),
+        false => error,
+    };
+    let below: Vec<_> = subcommands(project, root).collect();
+    if !below.is_empty() && !command.passthrough {
         let next_words = below.iter().filter_map(|rest| rest.split_whitespace().next());
         let error = Error::new(format!("command `{name}` has no subcommand `{word}`"));
-        return Err(match crate::error::nearest(&word, next_words) {
+        return Err(match nearest(&word, next_words) {
             Some(near) => error.hint(format!("did you mean `{name} {near}`?")),
-            None if command.implementations.is_empty() => error,
-            None => error.hint(by_force),
+            None => with_way_out(error),
         });
     }
-    if command.implementations.is_empty() {
-        return Err(refusal().suggest(&word, all()));
-    }
-    let file = &project.sources()[id.source];
-    if ExecutionContext::for_command(file, Arc::clone(command), runtime)?.reads_arguments() {
+    let file = &project.sources()[root.id.source];
+    let context = match command.has_script() {
+        true => ExecutionContext::for_command(file, Arc::clone(command), runtime)?,
+        false => ExecutionContext::without_script(file, command),
+    };
+    if context.reads_arguments() {
         return Ok(());
     }
-    let others = all().filter(|other| other != name && *other != word);
-    Err(refusal().hint(by_force).suggest(&format!("{name} {word}"), others))
+    let error = Error::new(format!("command `{name}` takes no arguments, but got `{word}`"));
+    let others = || names(project, None).map(|(_, other)| other).filter(|other| other != name);
+    Err(with_way_out(error).suggest(&format!("{name} {word}"), others()).suggest(&word, others()))
 }

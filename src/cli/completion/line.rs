@@ -9,7 +9,11 @@ use crate::cli::{ROOT, cmd};
 
 /// `None` where the words so far make no sense.
 pub fn offer(before: &[OsString], current: &str) -> Option<Offer> {
-    let (subcommand, rest) = descend(before)?;
+    let bare =
+        || commands::offer(Arguments { operands: before.into(), ..Arguments::default() }, current);
+    let Some((subcommand, rest)) = descend(before) else {
+        return bare().filter(|_| !crate::cli::is_built_in(before));
+    };
     if subcommand.name == cmd::SUBCOMMAND.name {
         return commands::offer(rest, current);
     }
@@ -23,6 +27,14 @@ pub fn offer(before: &[OsString], current: &str) -> Option<Offer> {
         Place::Value(flag) => flag.takes.into(),
         Place::Flag => line.flags(),
         Place::Operand if subcommand.name == "help" => children(descend(operands)?.0),
+        Place::Operand if subcommand.name == ROOT.name => match (children(subcommand), bare()) {
+            (Offer::Words(mut words), Some(Offer::Words(commands))) => {
+                let is_reachable = |(word, _): &(String, String)| ROOT.child(word).is_none();
+                words.extend(commands.into_iter().filter(is_reachable));
+                Offer::Words(words)
+            }
+            (built_in, _) => built_in,
+        },
         Place::Operand if matches!(subcommand.action, Action::Group(_)) => children(subcommand),
         Place::Operand => operand(subcommand, operands.len()),
     })

@@ -7,10 +7,10 @@ mod spin;
 mod table;
 
 use crate::sys::fs::{Kind, Status};
-use std::fs::File;
-use std::io::{self};
 use crate::sys::handle::AsHandle;
 use crate::sys::os_str::OsStrExt;
+use std::fs::File;
+use std::io::{self};
 use std::path::Path;
 
 use serde_json::{Value, json};

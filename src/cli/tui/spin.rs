@@ -1,9 +1,9 @@
 //! `ivk tui spin`: runs a program behind a spinner, and holds its output until the spinner is gone.
 
-use std::ffi::OsString;
-use std::io::{self, Read, Write};
 use crate::sys::handle::{AsHandle, Handle};
 use crate::sys::os_str::OsStrExt;
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
 use std::time::Instant;
 
 use super::color_scheme;
@@ -61,7 +61,8 @@ fn supervise(words: &[OsString], cancel: &Cancel, screen: &mut Screen) -> io::Re
         spawn = spawn.descriptor(3, Some(input.as_handle()));
     }
     if screen.spinner.is_some() {
-        spawn = spawn.streams([no_input.as_handle(), stdout_end.as_handle(), stderr_end.as_handle()]);
+        spawn =
+            spawn.streams([no_input.as_handle(), stdout_end.as_handle(), stderr_end.as_handle()]);
     }
     let tree = Tree::default();
     let mut child = tree.start(&spawn)?;
@@ -91,8 +92,12 @@ fn watch(
     screen: &mut Screen,
 ) -> io::Result<Instant> {
     let mailbox = cancel.listen();
-    let watched =
-        [mailbox.descriptor()?, child.descriptor()?, outputs[0].1.as_handle(), outputs[1].1.as_handle()];
+    let watched = [
+        mailbox.descriptor()?,
+        child.descriptor()?,
+        outputs[0].1.as_handle(),
+        outputs[1].1.as_handle(),
+    ];
     let mut deadline = None;
     let mut buffer = vec![0; 64 << 10];
     while deadline.is_none_or(|deadline| Instant::now() < deadline) {

@@ -20,6 +20,12 @@ const COMMAND_FIELDS: &[&str] = &[
     "timeout",
     "implementations",
     "needs",
+    "steps",
+    "skip_if",
+    "confirm",
+    "aliases",
+    "hidden",
+    "passthrough",
     "sources",
     "outputs",
     "finally",
@@ -68,10 +74,24 @@ impl<'a> Reader<'a> {
                 "runtimes" => body.runtimes = Some(field),
                 "timeout" => body.timeout = Some(field),
                 "finally" => body.finally = Some(field),
-                "needs" => {
-                    body.has_needs = field.value.items().next().is_some();
-                    command.needs = self.list(field, Self::reference);
+                "needs" | "steps" => {
+                    body.has_needs |= field.value.items().next().is_some();
+                    let calls = self.list(field, Self::call);
+                    if field.name == "needs" {
+                        command.needs = calls
+                    } else {
+                        command.steps = calls
+                    }
                 }
+                "skip_if" => command.skip_if = Some(self.script(field, ScriptBody::Inline)),
+                "confirm" => command.confirm = Some(self.line(field, 1024)),
+                "aliases" => {
+                    self.last_aliases = Some(field.value);
+                    command.aliases =
+                        self.list(field, |reader, item| reader.owned_name(item, &names::COMMAND));
+                }
+                "hidden" => command.hidden = self.bool(field),
+                "passthrough" => command.passthrough = self.bool(field),
                 "sources" => command.sources = self.list(field, Self::glob),
                 "outputs" => command.outputs = self.list(field, Self::glob),
                 "env" => command.env = self.env(field),
@@ -110,7 +130,7 @@ impl<'a> Reader<'a> {
         } else if !command.value.fields().any(|field| !COMMAND_FIELDS.contains(&field.name)) {
             self.refuse(
                 command,
-                format_args!("entry needs `script`, `implementations` or `needs`"),
+                format_args!("entry needs `script`, `implementations`, `needs` or `steps`"),
             );
         }
         Vec::new()
@@ -118,13 +138,19 @@ impl<'a> Reader<'a> {
 
     /// In a command that only has needs these would be ignored, as the needs keep their own.
     fn refuse_script_settings(&mut self, command: Field<'a>) {
-        let is_watched = command.value.get("watch").is_some();
+        let has = |name| command.value.get(name).is_some();
+        let calls = ["needs", "steps"].into_iter().filter_map(|name| command.value.get(name));
+        let has_inputs = calls.flat_map(|list| list.items()).any(|call| call.fields().count() > 1);
+        let uses_variables = has("confirm") || has("skip_if") || has_inputs;
         for field in command.value.fields() {
+            let is_filled = field.value.items().next().is_some();
             let is_ignored = match field.name {
                 "runtimes" | "timeout" | "finally" | "strict" => true,
-                "sources" | "outputs" | "flags" | "args" => field.value.items().next().is_some(),
-                "env" => field.value.fields().next().is_some(),
-                "workdir" => !is_watched,
+                "passthrough" => field.value.as_bool() == Some(true),
+                "sources" | "outputs" => is_filled,
+                "flags" | "args" => is_filled && !uses_variables,
+                "env" => field.value.fields().next().is_some() && !uses_variables,
+                "workdir" => !has("watch") && !has("skip_if"),
                 _ => false,
             };
             if is_ignored {
@@ -151,16 +177,29 @@ impl<'a> Reader<'a> {
         for os in Os::ALL {
             self.keep(&mut implementation.platforms, Platform { os, ..Platform::default() });
         }
-        if let Some(field) = body.runtimes {
+        // The root's have been checked there.
+        let roots = || {
+            let value = self.root().value.get("runtimes")?;
+            Some(Field { name: "runtimes", offset: value.offset(), value })
+        };
+        if let Some(field) = body.runtimes.or_else(|| self.keeps().then(roots)?) {
             let has_interpreter = implementation.script.interpreter.is_some();
-            let mut coverage = Coverage::default();
-            coverage.start_implementation(&Os::ALL);
-            implementation.runtimes = self.runtimes(field, has_interpreter, &mut coverage);
+            implementation.runtimes = self.shorthand_runtimes(field, has_interpreter);
         } else {
             let native = RuntimeConfig::blank(Default::default(), self.own("native"));
             implementation.runtimes = self.alone(native);
         }
         implementation
+    }
+
+    pub fn shorthand_runtimes(
+        &mut self,
+        of: Field<'a>,
+        has_interpreter: bool,
+    ) -> Vec<RuntimeConfig> {
+        let mut coverage = Coverage::default();
+        coverage.start_implementation(&Os::ALL);
+        self.runtimes(of, has_interpreter, &mut coverage)
     }
 
     fn implementation(&mut self, of: Field<'a>, coverage: &mut Coverage<'a>) -> Implementation {

@@ -1,4 +1,4 @@
-//! A `depends_on` block, and references to commands.
+//! A `depends_on` block.
 
 use super::Reader;
 use super::values::PATH_LIMIT;
@@ -43,22 +43,6 @@ impl<'a> Reader<'a> {
         let found =
             self.only_field(entry, "alternatives", |reader, list| reader.filled_list(list, read));
         self.required(entry, "alternatives", found)
-    }
-
-    pub(super) fn reference(&mut self, field: Field<'a>) -> String {
-        let reference = self.checked(field, 514, |reference| {
-            let is_qualified = |text: &str| {
-                text.split_once(' ').is_some_and(|(source, name)| {
-                    names::SOURCE.fits(source) && names::COMMAND.fits(name)
-                })
-            };
-            let is_valid = match reference.strip_prefix('@') {
-                Some(rest) => is_qualified(rest),
-                None => names::COMMAND.fits(reference) || is_qualified(reference),
-            };
-            if is_valid { Ok(()) } else { Err("must be a command's name, or `@source name`") }
-        });
-        self.own(reference)
     }
 
     fn file_check(&mut self, of: Field<'a>) -> FileCheck {

@@ -4,6 +4,7 @@
 //! checks every command, keeping no string and no list: that allocates nothing. The few commands
 //! that are then asked for are decoded again, this time to keep.
 
+mod call;
 mod command;
 mod config;
 mod depends_on;

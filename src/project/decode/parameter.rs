@@ -7,7 +7,6 @@ use crate::error::Error;
 use crate::project::{Arg, Flag, ValueType, names};
 
 const RESERVED_PREFIXES: [&str; 3] = ["ivk-", "invowk-", "i-"];
-const RESERVED_SHORTS: &str = "eEwhrvicf";
 
 /// What flags and arguments have in common, and the one field in which they differ.
 #[derive(Default)]
@@ -18,6 +17,7 @@ struct Parameter<'a> {
     required: bool,
     default_value: Option<String>,
     validation: Option<String>,
+    choices: Vec<String>,
     particular: Option<Field<'a>>,
 }
 
@@ -26,7 +26,7 @@ impl<'a> Reader<'a> {
         let mut shorts = 0_u128;
         let flags = self.list(of, |reader, item| {
             let flag = reader.parameter(item, "short", &ValueType::NAMES);
-            let Parameter { name, description, kind, required, default_value, validation, .. } = flag;
+            let Parameter { name, description, kind, required, default_value, validation, choices, .. } = flag;
             if matches!(name, "help" | "version")
                 || RESERVED_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
             {
@@ -35,7 +35,7 @@ impl<'a> Reader<'a> {
                 reader.report(item.value.offset(), error);
             }
             let short = flag.particular.and_then(|field| reader.short(field, &mut shorts));
-            Flag { name: reader.own(name), description, short, kind, required, default_value, validation }
+            Flag { name: reader.own(name), description, short, kind, required, default_value, validation, choices }
         });
         self.report_repeated_names("flag");
         flags
@@ -48,12 +48,9 @@ impl<'a> Reader<'a> {
             return None;
         };
         let short = char::from(letter);
-        if RESERVED_SHORTS.contains(short) {
-            let error = Error::new(format!("the short alias `{short}` is reserved"));
-            self.report(
-                field.value.offset(),
-                error.hint(format!("ivk keeps the letters {RESERVED_SHORTS}")),
-            );
+        if short == 'h' {
+            let error = Error::new("the short alias `h` is reserved").hint("`-h` asks for help");
+            self.report(field.value.offset(), error);
         } else if *taken & 1 << letter != 0 {
             self.report(
                 field.value.offset(),
@@ -69,8 +66,16 @@ impl<'a> Reader<'a> {
         let (mut after_optional, mut after_variadic) = (false, false);
         let args = self.list(of, |reader, item| {
             let arg = reader.parameter(item, "variadic", &ValueType::NAMES[..3]);
-            let Parameter { name, description, kind, required, default_value, validation, .. } =
-                arg;
+            let Parameter {
+                name,
+                description,
+                kind,
+                required,
+                default_value,
+                validation,
+                choices,
+                ..
+            } = arg;
             let variadic = arg.particular.is_some_and(|field| reader.bool(field));
             if after_variadic || required && after_optional {
                 let rule = match after_variadic {
@@ -91,6 +96,7 @@ impl<'a> Reader<'a> {
                 required,
                 default_value,
                 validation,
+                choices,
                 variadic,
             }
         });
@@ -105,11 +111,15 @@ impl<'a> Reader<'a> {
         types: &[(&str, ValueType)],
     ) -> Parameter<'a> {
         let mut parameter = Parameter::default();
-        let (mut name, mut description, mut default, mut validation) = (None, None, None, None);
+        let mut name = None;
+        let mut default = None;
+        let mut validation = None;
+        let mut choices = None;
         for field in self.fields(of) {
             match field.name {
                 "name" => name = Some(self.name(field, &names::PARAMETER)),
-                "description" => description = Some(self.line(field, DESCRIPTION_LIMIT)),
+                "description" => parameter.description = self.line(field, DESCRIPTION_LIMIT),
+                "choices" => choices = Some(field),
                 "type" => parameter.kind = self.choice(field, types),
                 "required" => parameter.required = self.bool(field),
                 "default_value" => default = Some(field),
@@ -124,6 +134,7 @@ impl<'a> Reader<'a> {
                         "required",
                         "default_value",
                         "validation",
+                        "choices",
                         particular,
                     ],
                 ),
@@ -131,11 +142,42 @@ impl<'a> Reader<'a> {
         }
         self.names.extend(name.map(|name| (name, of.value.offset())));
         parameter.name = self.required(of, "name", name);
-        parameter.description = self.required(of, "description", description);
+        if let Some(list) = choices {
+            parameter.choices = self.choices(list, parameter.kind, validation, default);
+        }
         parameter.validation = validation.map(|pattern| self.own(pattern));
         parameter.default_value =
             default.and_then(|field| self.default_value(field, &parameter, validation));
         parameter
+    }
+
+    fn choices(
+        &mut self,
+        of: Field<'a>,
+        kind: ValueType,
+        validation: Option<&'a str>,
+        default: Option<Field<'a>>,
+    ) -> Vec<String> {
+        if kind == ValueType::Bool {
+            self.refuse(of, format_args!("cannot go with the type bool"));
+        }
+        if let Some(default) = default
+            && let Some(value) = default.value.as_str().filter(|value| !value.is_empty())
+            && !of.value.items().any(|choice| choice.text() == value)
+        {
+            let error =
+                Error::new(format!("`default_value` {value:?} is not one of the `choices`"));
+            let choices = of.value.items().map(|choice| choice.text());
+            self.report(default.value.offset(), error.suggest(value, choices));
+        }
+        self.filled_list(of, |reader, item| {
+            let choice = reader.scalar(item);
+            let untried = validation.filter(|&pattern| reader.is_untried(pattern, Some(choice)));
+            if let Err(why) = kind.check(choice.as_bytes(), untried) {
+                reader.refuse(item, format_args!("entry {choice:?} {why}"));
+            }
+            reader.own(choice)
+        })
     }
 
     fn default_value(

@@ -23,6 +23,10 @@ pub struct Reader<'a> {
     pub(super) command: Option<Value<'a>>,
     /// The name of the command that was read last.
     pub last_name: Option<Value<'a>>,
+    /// Its `aliases`, until they are taken.
+    pub last_aliases: Option<Value<'a>>,
+    /// How far a path may climb: the file's depth below the root of its projects.
+    pub depth: usize,
     /// Whether any command has `args`.
     pub saw_args: bool,
     /// Whether `script: {file: …}` is permitted.
@@ -42,6 +46,8 @@ impl<'a> Reader<'a> {
             reported: BTreeSet::new(),
             command: None,
             last_name: None,
+            last_aliases: None,
+            depth: 0,
             saw_args: false,
             in_module: false,
             tried_patterns: Some(BTreeSet::new()),

@@ -181,11 +181,19 @@ impl<'a> Reader<'a> {
             }
             "image" => container.image = Some(self.image(field)),
             "containerfile" => {
-                let name = self.checked(field, PATH_LIMIT, check_containerfile);
+                let depth = self.depth;
+                let name = self.checked(field, PATH_LIMIT, |path| check_containerfile(path, depth));
                 container.containerfile = Some(self.own(name));
             }
-            "volumes" => container.volumes = self.parsed_list(field, PATH_LIMIT),
-            "ports" => container.ports = self.parsed_list(field, 256),
+            "volumes" => {
+                container.volumes =
+                    self.parsed_list(field, PATH_LIMIT, |text| !text.contains("${"));
+                let texts = field.value.items().filter_map(|item| item.as_str());
+                for text in texts.filter(|text| text.contains("${")) {
+                    self.keep(&mut container.unexpanded_volumes, self.own(text));
+                }
+            }
+            "ports" => container.ports = self.parsed_list(field, 256, |_| true),
             "enable_host_ssh" => container.enable_host_ssh = self.bool(field),
             "persistent" => container.persistent = Some(self.persistent(field)),
             _ => container.depends_on = self.depends_on(field),
@@ -194,20 +202,26 @@ impl<'a> Reader<'a> {
 
     fn image(&mut self, field: Field<'a>) -> String {
         let Some(image) = self.string(field, 512) else { return String::new() };
-        let name = match image.split_once("@sha256:") {
-            Some((name, digest)) if names::is_hex(digest, 64) => name,
-            _ => image,
-        };
-        self.require_shape(name, field.value.offset(), "image", &names::IMAGE);
+        if !image.contains("${") {
+            let name = names::without_digest(image);
+            self.require_shape(name, field.value.offset(), "image", &names::IMAGE);
+        }
         self.own(image)
     }
 
-    fn parsed_list<T: FromStr<Err = Error>>(&mut self, of: Field<'a>, limit: usize) -> Vec<T> {
-        let items = self.list(of, |reader, item| match reader.string(item, limit)?.parse() {
-            Ok(parsed) => reader.keeps().then_some(parsed),
-            Err(error) => {
-                reader.report(item.value.offset(), error);
-                None
+    fn parsed_list<T: FromStr<Err = Error>>(
+        &mut self,
+        of: Field<'a>,
+        limit: usize,
+        is_wanted: fn(&str) -> bool,
+    ) -> Vec<T> {
+        let items = self.list(of, |reader, item| {
+            match reader.string(item, limit).filter(|text| is_wanted(text))?.parse() {
+                Ok(parsed) => reader.keeps().then_some(parsed),
+                Err(error) => {
+                    reader.report(item.value.offset(), error);
+                    None
+                }
             }
         });
         items.into_iter().flatten().collect()
@@ -242,9 +256,9 @@ fn check_memory_limit(limit: &str) -> Result<(), &'static str> {
     if is_size { Ok(()) } else { Err("is not a size such as 4096, 64K or 2GB") }
 }
 
-fn check_containerfile(path: &str) -> Result<(), &'static str> {
+fn check_containerfile(path: &str, depth: usize) -> Result<(), &'static str> {
     not_blank(path)?;
-    paths::check_contained(path)?;
+    paths::check_within(path, depth)?;
     let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
     let is_portable = (1..=255).contains(&name.len())
         && !name.contains(|c: char| c.is_control() || "<>:\"?*|".contains(c))

@@ -4,8 +4,8 @@
 use std::time::Duration;
 
 use super::Reader;
-use crate::cue::{Field, re2};
-use crate::project::{Env, TimeSpan, names, paths};
+use crate::cue::{Field, Kind, re2};
+use crate::project::{Env, Script, ScriptBody, TimeSpan, names, paths};
 use crate::shell::pattern::PathGlob;
 
 pub(super) const PATH_LIMIT: usize = 4096;
@@ -20,8 +20,19 @@ impl<'a> Reader<'a> {
                 "files" => env.files = self.list(field, Self::env_file),
                 "vars" => {
                     for variable in self.fields(field) {
-                        let pair = self.variable(variable);
-                        self.keep(&mut env.vars, pair);
+                        self.require_shape(
+                            variable.name,
+                            variable.offset,
+                            "vars",
+                            &names::VARIABLE,
+                        );
+                        if variable.value.kind() == Kind::Struct {
+                            let pair = self.computed_variable(variable);
+                            self.keep(&mut env.scripts, pair);
+                        } else {
+                            let pair = self.variable(variable);
+                            self.keep(&mut env.vars, pair);
+                        }
                     }
                 }
                 _ => self.unknown(field, &["files", "vars"]),
@@ -31,13 +42,19 @@ impl<'a> Reader<'a> {
     }
 
     fn env_file(&mut self, field: Field<'a>) -> String {
-        let check = |name: &str| paths::check_contained(name.strip_suffix('?').unwrap_or(name));
+        let depth = self.depth;
+        let check = |name: &str| paths::check_within(name.strip_suffix('?').unwrap_or(name), depth);
         let name = self.checked(field, PATH_LIMIT, check);
         self.own(name)
     }
 
+    fn computed_variable(&mut self, of: Field<'a>) -> (String, Script) {
+        let script =
+            self.only_field(of, "script", |reader, field| reader.script(field, ScriptBody::Inline));
+        (self.own(of.name), self.required(of, "script", script))
+    }
+
     fn variable(&mut self, field: Field<'a>) -> (String, String) {
-        self.require_shape(field.name, field.offset, "vars", &names::VARIABLE);
         let value = self.string(field, usize::MAX).unwrap_or_default();
         if value.len() > VARIABLE_BYTES {
             self.refuse(field, format_args!("is over the limit of {VARIABLE_BYTES} bytes"));
@@ -68,6 +85,14 @@ impl<'a> Reader<'a> {
             self.refuse(field, format_args!("has an invalid glob: {why}"));
         }
         self.own(glob)
+    }
+
+    /// An entry of `projects`.
+    pub fn project_glob(&mut self, field: Field<'a>) -> String {
+        self.checked(field, PATH_LIMIT, |glob| {
+            paths::check_contained(glob.trim_start_matches('!'))
+        });
+        self.glob(field)
     }
 
     pub(super) fn pattern(&mut self, field: Field<'a>) -> Option<&'a str> {

@@ -5,6 +5,7 @@
 mod dependencies;
 mod faulty;
 mod places;
+mod projects;
 mod provisioned;
 mod scope;
 mod search;
@@ -13,6 +14,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub(crate) use projects::enclosing_root;
 pub(crate) use provisioned::{Provisioned, provisioned_modules};
 
 use super::invowkfile::{INVOWKFILE, ROOT_SOURCE};
@@ -26,6 +28,12 @@ pub struct Project {
     sources: Vec<Arc<Invowkfile>>,
     /// Whether the first source is the invowkfile of the project's own directory.
     has_own_file: bool,
+    /// The sources of sub-projects, by name.
+    projects: BTreeMap<String, usize>,
+    /// The sub-project that the search started in.
+    current: Option<usize>,
+    /// The directory of the first source, or of the modules that stand in for it.
+    root: Option<PathBuf>,
     members: Vec<Member>,
     /// Positions in `members`, by source id.
     member_ids: BTreeMap<String, usize>,
@@ -119,16 +127,47 @@ impl Project {
     pub(crate) fn source_named(&self, name: &str) -> Option<usize> {
         match name {
             ROOT_SOURCE | INVOWKFILE => self.has_own_file.then_some(0),
+            _ if self.projects.contains_key(name) => self.projects.get(name).copied(),
             _ => self.member(name).or_else(|| self.member(name.strip_suffix(SUFFIX)?))?.source,
         }
     }
 
-    /// The command of this name in each source that has one. Several make it ambiguous.
-    pub(crate) fn find(&self, name: &str) -> impl Iterator<Item = CommandId> {
-        (0..self.sources.len()).filter_map(move |source| self.find_in(source, name))
+    /// The invowkfile of the directory that the search started in, or of the nearest above.
+    pub(crate) fn own_source(&self) -> Option<usize> {
+        self.current.or(self.has_own_file.then_some(0))
     }
 
-    fn find_in(&self, source: usize, name: &str) -> Option<CommandId> {
+    pub(crate) fn has_subprojects(&self) -> bool {
+        !self.projects.is_empty()
+    }
+
+    pub(crate) fn is_subproject(&self, source: usize) -> bool {
+        source > 0 && !self.sources[source].is_module
+    }
+
+    /// What a name without a source can mean. Several commands make it ambiguous.
+    ///
+    /// The sub-project that we stand in comes first, and its siblings need their prefix. From the
+    /// root, sub-projects come last.
+    pub(crate) fn find(&self, name: &str) -> impl Iterator<Item = CommandId> + use<> {
+        let among = |subprojects: bool| {
+            let sources =
+                (0..self.sources.len()).filter(|&it| self.is_subproject(it) == subprojects);
+            sources.filter_map(|source| self.find_in(source, name)).collect::<Vec<_>>()
+        };
+        let found = match self.current.and_then(|source| self.find_in(source, name)) {
+            Some(own) => vec![own],
+            None => among(false),
+        };
+        if found.is_empty() && self.current.is_none() { among(true) } else { found }.into_iter()
+    }
+
+    /// The command of this name in each sub-project that has one.
+    pub(crate) fn find_in_projects(&self, name: &str) -> impl Iterator<Item = CommandId> {
+        self.projects.values().filter_map(move |&source| self.find_in(source, name))
+    }
+
+    pub(crate) fn find_in(&self, source: usize, name: &str) -> Option<CommandId> {
         Some(CommandId { source, index: self.sources[source].index_of(name)? })
     }
 

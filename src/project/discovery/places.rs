@@ -91,7 +91,7 @@ impl Place {
     }
 
     /// Anyone can leave a file in a shared directory such as `/tmp`, for others to run unawares.
-    fn check_owners(&self, start: &Path) -> Result<()> {
+    pub fn check_owners(&self, start: &Path) -> Result<()> {
         let owner = |path: &Path| {
             let found = crate::sys::fs::status(path, crate::sys::fs::Follow::No);
             found.map(|found| found.owner).context(|| format!("cannot read {}", path.display()))

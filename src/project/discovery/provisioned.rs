@@ -1,7 +1,7 @@
 //! Modules in containers: which ones a host sends, and how ivk finds them once inside.
 
-use std::env;
 use crate::sys::os_str::OsStrExt;
+use std::env;
 use std::path::{Path, PathBuf};
 
 use super::places::{Candidate, Place};

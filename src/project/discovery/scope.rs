@@ -5,17 +5,16 @@
 
 use super::{CommandId, Project};
 use crate::error::{Error, ErrorKind, Result};
-use crate::project::Invowkfile;
+use crate::project::{Invowkfile, Step};
 
 impl Project {
-    /// The one command that a user means by `name` or `@source name`.
-    pub(crate) fn named(&self, name: &str) -> Result<CommandId> {
-        if let Some(qualified) = name.strip_prefix('@') {
-            let (source, name) = qualified.split_once(' ').unwrap_or((qualified, ""));
-            return self.resolve_in(&Invowkfile::default(), source, name);
+    /// What a user means by `name`, `@source name` or `@* name`.
+    pub(crate) fn named(&self, name: &str) -> Result<Vec<CommandId>> {
+        if name.starts_with('@') {
+            return self.resolve_all(&Invowkfile::default(), name);
         }
         match self.find(name).collect::<Vec<_>>()[..] {
-            [only] => Ok(only),
+            [only] => Ok(vec![only]),
             [] => Err(Error::new(format!("command `{name}` not found"))
                 .with_kind(ErrorKind::NotFound)
                 .suggest(name, self.sources.iter().flat_map(|file| file.names()))),
@@ -26,6 +25,30 @@ impl Project {
                     self.sources[first.source].source
                 ))),
         }
+    }
+
+    /// As [`Self::resolve`], and `@* name` means that command of every other sub-project.
+    pub(crate) fn resolve_all(&self, from: &Invowkfile, reference: &str) -> Result<Vec<CommandId>> {
+        let Some(name) = reference.strip_prefix("@* ").filter(|_| !from.is_module) else {
+            return self.resolve(from, reference).map(|id| vec![id]);
+        };
+        let is_other = |id: &CommandId| self.sources[id.source].source != from.source;
+        let found: Vec<_> = self.find_in_projects(name).filter(is_other).collect();
+        if found.is_empty() { Err(self.not_in_projects(name)) } else { Ok(found) }
+    }
+
+    pub(crate) fn not_in_projects(&self, name: &str) -> Error {
+        let known = self.projects.values().flat_map(|&source| self.sources[source].names());
+        Error::new(format!("command `{name}` not found in any sub-project"))
+            .with_kind(ErrorKind::NotFound)
+            .suggest(name, known)
+    }
+
+    /// What the file's `default` names, if it has one.
+    pub(crate) fn default_of(&self, file: &Invowkfile) -> Result<Vec<CommandId>> {
+        let Some(reference) = &file.default else { return Ok(Vec::new()) };
+        let resolved = self.resolve_all(file, reference);
+        resolved.map_err(|error| file.at_root(&[Step::Field("default")], error))
     }
 
     /// What an entry of `needs` or `depends_on.cmds` means in the file that declares it.
@@ -45,7 +68,7 @@ impl Project {
             return self.resolve_in(from, source, name);
         }
         let error = not_found(from, reference);
-        Err(match self.find(reference).next() {
+        Err(match self.find(reference).chain(self.find_in_projects(reference)).next() {
             Some(other) => error.hint(format!(
                 "did you mean `@{} {reference}`?",
                 self.sources[other.source].source

@@ -4,12 +4,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::places::{Candidate, Place};
-use super::{Diagnostic, Member, Origin, Project};
+use super::{Diagnostic, Member, Origin, Project, enclosing_root};
 use crate::error::{Error, Result};
-use crate::project::invowkfile::ROOT_SOURCE;
+use crate::project::invowkfile::{INVOWKFILE, ROOT_SOURCE};
 use crate::project::module::lock::Locked;
 use crate::project::module::{self, Manifest, Module, tree};
-use crate::project::{Config, Include, Invowkfile};
+use crate::project::{Config, Include, Invowkfile, Step};
 
 /// The terms on which a module joins a project.
 #[derive(Clone, Copy)]
@@ -30,15 +30,33 @@ impl Project {
     pub(crate) fn survey(directory: &Path, config: &Config) -> Self {
         let mut project = Self::default();
         match Place::nearest(directory) {
-            Ok(Some(place)) => project.add_own(&place, config),
+            Ok(Some(place)) => {
+                let error = project.add_from_root(&place, config).err();
+                project.faults.extend(error);
+            }
             Ok(None) => {}
             Err(error) => project.faults.push(error),
         }
         project.with_shared(config)
     }
 
-    /// A project whose first source is this file, among the modules beside it.
+    /// Adds the place, as a part of the outermost project that includes it.
+    fn add_from_root(&mut self, place: &Place, config: &Config) -> Result<()> {
+        let enclosing = place.invowkfile.as_ref().map(|_| enclosing_root(&place.directory));
+        let Some(root) = enclosing.transpose()?.flatten() else {
+            self.add_own(place, config);
+            return Ok(());
+        };
+        self.add_own(&Place::read(&root)?, config);
+        self.current = self.sources.iter().position(|file| file.directory == place.directory);
+        Ok(())
+    }
+
+    /// A project whose own source is this file, among the modules and projects around it.
     pub(crate) fn around_file(file: Invowkfile, config: &Config) -> Self {
+        if file.depth() > 0 && file.path.ends_with(INVOWKFILE) {
+            return Self::survey(&file.directory, config);
+        }
         let place = Place::read(&file.directory).unwrap_or_default();
         let mut project = Self { has_own_file: true, ..Self::default() };
         project.add_source(file);
@@ -78,9 +96,17 @@ impl Project {
     }
 
     fn add_own(&mut self, place: &Place, config: &Config) {
+        self.root = Some(place.directory.clone());
         if let Some(path) = &place.invowkfile {
             self.add_own_file(place, path);
         }
+        self.add_own_modules(place, config);
+        if self.has_own_file {
+            self.add_projects(config);
+        }
+    }
+
+    pub(super) fn add_own_modules(&mut self, place: &Place, config: &Config) {
         if place.has_manifest && module::id_in_name(&place.directory).is_none() {
             self.add_own_dependencies(&place.directory);
         }
@@ -133,7 +159,14 @@ impl Project {
         }
     }
 
-    fn add_source(&mut self, file: Invowkfile) -> usize {
+    pub(super) fn add_source(&mut self, mut file: Invowkfile) -> usize {
+        if file.is_module && !file.projects.is_empty() {
+            let error = Error::new("a module cannot have `projects`");
+            self.faults.push(file.at_root(&[Step::Field("projects")], error));
+        }
+        if let Some(root) = self.root.as_ref().filter(|_| file.is_module) {
+            file.root.clone_from(root);
+        }
         self.faults.extend(file.check_tree().err());
         self.sources.push(Arc::new(file));
         self.sources.len() - 1
@@ -212,6 +245,14 @@ impl Project {
         if source_id == ROOT_SOURCE {
             let message = format!("{}: the alias `{source_id}` is reserved", directory.display());
             self.skip("reserved_module_name_skipped", directory, Error::new(message));
+            return false;
+        }
+        if self.projects.contains_key(source_id) {
+            let message = format!(
+                "source name collision: a sub-project and {} are both `{source_id}`",
+                directory.display()
+            );
+            self.faults.push(Error::new(message));
             return false;
         }
         let Some(&position) = self.member_ids.get(source_id) else {

@@ -7,8 +7,8 @@ pub(crate) mod secrets;
 mod selection;
 pub(crate) mod tree;
 
-use std::ffi::OsStr;
 use crate::sys::os_str::OsStrExt;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 pub(crate) use manifest::Manifest;

@@ -1,10 +1,10 @@
 //! The files of a module: walking them, and the hash that lock files record.
 
+use crate::sys::handle::AsHandle;
+use crate::sys::os_str::{OsStrExt, OsStringExt};
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Read};
-use crate::sys::handle::AsHandle;
-use crate::sys::os_str::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use ring::digest;

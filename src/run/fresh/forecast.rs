@@ -34,8 +34,16 @@ pub fn forecast(plan: &Plan, registry: &Registry, force: bool) -> Vec<Forecast> 
         Freshness { is_dry: true, ..Freshness::new(plan, registry, force, Cancel::new()) };
     let mut forecasts: Vec<Forecast> = Vec::new();
     for (index, step) in plan.steps.iter().enumerate() {
-        let follows_a_run = step.needs.iter().any(|&need| forecasts[need].action != Action::Skip);
-        let (action, reason) = match freshness.judge(index) {
+        let follows_a_run = step.own_needs().any(|need| forecasts[need].action != Action::Skip);
+        let has_computed_inputs = !step.command.sources.is_empty()
+            && step.any_context().is_some_and(|context| {
+                context.env_levels().iter().any(|env| !env.scripts.is_empty())
+            });
+        let (action, mut reason) = match freshness.judge(index) {
+            Verdict::Stale(_) if has_computed_inputs && !force => (
+                Action::Run,
+                "that depends on variables whose scripts a dry run does not run".into(),
+            ),
             Verdict::NothingToRun if follows_a_run => (Action::Done, "it has only needs".into()),
             Verdict::NothingToRun => (Action::Skip, "it has only needs".into()),
             Verdict::Stale(stale) => (Action::Run, stale.reason),
@@ -44,6 +52,9 @@ pub fn forecast(plan: &Plan, registry: &Registry, force: bool) -> Vec<Forecast> 
             }
             Verdict::Fresh => (Action::Skip, "it is up to date".into()),
         };
+        if step.command.skip_if.is_some() && action != Action::Skip {
+            reason += ", unless `skip_if` holds";
+        }
         let remarks = step.context.as_deref().map(inputs::remarks).unwrap_or_default();
         forecasts.push(Forecast { action, reason, remarks });
     }

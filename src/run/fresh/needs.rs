@@ -37,7 +37,7 @@ impl Needs {
             if !step.needs.is_empty() && (passes_on || !step.command.sources.is_empty()) {
                 entries.resize_with(plan.steps.len(), || None);
                 entries[index].get_or_insert_default();
-                for &need in &step.needs {
+                for need in step.own_needs() {
                     entries[need].get_or_insert_default().is_wanted = true;
                 }
             }
@@ -61,13 +61,13 @@ impl Freshness<'_> {
 
     pub(super) fn digest_of_needs(&self, index: usize) -> Result<Digest, Doubt> {
         let step = &self.plan.steps[index];
-        if step.needs.is_empty() && !step.command.needs.is_empty() {
+        if step.lacks_needs {
             return Err("its needs are left out, and what they make is unknown".into());
         }
         let Some(entry) = self.needs.get(index) else { return Ok(Digest::default()) };
         let combine = || {
             let mut digests = Vec::new();
-            for &need in &step.needs {
+            for need in step.own_needs() {
                 digests.extend(self.product(need)?.digest);
             }
             // The order of the steps depends on which command was asked for.
@@ -125,7 +125,7 @@ impl Freshness<'_> {
         own: &Globs,
         stop: &Stop,
     ) -> Result<bool, Doubt> {
-        let mut ahead = self.plan.steps[index].needs.clone();
+        let mut ahead = self.plan.steps[index].own_needs().collect::<Vec<_>>();
         let mut seen = HashSet::new();
         while let Some(need) = ahead.pop() {
             let step = &self.plan.steps[need];
@@ -141,7 +141,7 @@ impl Freshness<'_> {
                         return Ok(false);
                     }
                 }
-                _ => ahead.extend(&step.needs),
+                _ => ahead.extend(step.own_needs()),
             }
         }
         Ok(true)

@@ -83,9 +83,13 @@ impl Watcher {
         Ok(watcher)
     }
 
+    /// For the next plan.
+    pub fn env_cache(&self) -> EnvCache {
+        self.env_cache.clone()
+    }
+
     /// Takes on what this plan watches. After an error, what was watched before still is.
     pub fn follow(&mut self, plan: &Plan, tell: impl Fn(WatchEvent<'_>)) -> Result<()> {
-        plan.env_cache.keep_streams_of(&self.env_cache);
         self.env_cache = plan.env_cache.clone();
         let before = std::mem::replace(&mut self.scope, Arc::new(Scope::new(plan)?));
         self.settings = plan.root().command.watch.clone().unwrap_or_default();

@@ -3,22 +3,22 @@
 mod relay;
 mod screen;
 
-use crate::sys::terminal::is_terminal;
 use crate::error::{Context, Result};
 use crate::runtime::{
     ExecutionContext, ExecutionResult, Input, IoContext, Output, PreparedCommand, Registry,
     TuiContext, get_interactive_runtime,
 };
 use crate::sys;
+use crate::sys::handle::{AsHandle, HandleRef};
 use crate::sys::process::{Exit, Group, Spawn};
 use crate::sys::pty::Pty;
 use crate::sys::signal::{self, Disposition, Signal};
 use crate::sys::supervise::Supervisor;
+use crate::sys::terminal::is_terminal;
 use crate::sys::terminal::{self, Size};
 use crate::tui::{Palette, PromptServer};
 use relay::Console;
 use std::io;
-use crate::sys::handle::{AsHandle, HandleRef};
 use std::thread;
 
 /// Runs the command as interactively as its streams allow.

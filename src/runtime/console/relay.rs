@@ -3,18 +3,18 @@
 //! They take turns. While a prompt is open nothing is relayed: keys go to the prompt, and the
 //! command's output waits in its PTY, where it cannot draw over the prompt.
 
-use crate::sys::terminal::is_terminal;
 use super::screen::Screen;
 use crate::runtime::PreparedCommand;
+use crate::sys::handle::{AsHandle, Handle, HandleRef};
 use crate::sys::relay::{Ended, Sink, drain, relay};
 use crate::sys::signal::{Mailbox, Signal};
+use crate::sys::socket::LocalStream;
 use crate::sys::supervise::Tree;
+use crate::sys::terminal::is_terminal;
 use crate::sys::terminal::{RawGuard, Size};
 use crate::sys::{pty, wait};
 use crate::tui::PromptServer;
 use std::io::{self, Read, Write};
-use crate::sys::handle::{AsHandle, Handle, HandleRef};
-use crate::sys::socket::LocalStream;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::Instant;
@@ -89,7 +89,8 @@ impl<'a> Console<'a> {
     }
 
     fn take_turns(&self, screen: &mut impl Write, over: HandleRef) -> io::Result<()> {
-        let stops: Vec<_> = [over].into_iter().chain(self.prompts.map(AsHandle::as_handle)).collect();
+        let stops: Vec<_> =
+            [over].into_iter().chain(self.prompts.map(AsHandle::as_handle)).collect();
         loop {
             match (self.pass_through(screen, &stops)?, self.prompts) {
                 (Some(1), Some(prompts)) => {

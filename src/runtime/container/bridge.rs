@@ -3,19 +3,19 @@
 //! It inherits the connection to the helper, on which the request has been sent. On a terminal it
 //! makes that raw and has the helper open another inside, so keys, echo and signals work there.
 
-use crate::sys::terminal::is_terminal;
 use super::exchange::Exchange;
 use super::frames::Link;
 use crate::error::{Context, Result};
 use crate::runtime::{Cancel, PreparedCommand};
+use crate::sys::handle::AsHandle;
 use crate::sys::signal::{self, Disposition, Signal};
+use crate::sys::socket::LocalStream;
+use crate::sys::stream::{stderr, stdin, stdout};
 use crate::sys::supervise::Supervisor;
 use crate::sys::terminal::RawGuard;
+use crate::sys::terminal::is_terminal;
 use crate::sys::{self, process::Exit};
-use crate::sys::stream::{stderr, stdin, stdout};
 use std::ffi::OsString;
-use crate::sys::handle::AsHandle;
-use crate::sys::socket::LocalStream;
 
 const CONNECTION: i32 = 3;
 const PAUSE: i32 = 4;

@@ -8,12 +8,12 @@
 //! never stops reading, so a signal cannot be stuck behind input that the script leaves unread:
 //! ivk sends at most `WINDOW` bytes of input beyond what `Consumed` has acknowledged.
 
-use crate::sys::{socket, stream};
+use crate::sys::handle::AsHandle;
 use crate::sys::lock;
 use crate::sys::relay::Sink;
-use std::io::{self, Write};
-use crate::sys::handle::AsHandle;
 use crate::sys::socket::LocalStream;
+use crate::sys::{socket, stream};
+use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
 
 pub const WINDOW: usize = 1 << 20;

@@ -5,9 +5,9 @@ use crate::engine::{Client, EngineKind, Mount, PortBinding, sha256_hex};
 use crate::error::{Context, Error, Result};
 use crate::project::{Port, Volume, paths};
 use crate::runtime::ExecutionContext;
+use crate::sys::os_str::OsStrExt;
 use std::fs;
 use std::net::Ipv4Addr;
-use crate::sys::os_str::OsStrExt;
 use std::path::{Path, PathBuf};
 
 /// The engine's view of our files.
@@ -109,14 +109,14 @@ pub fn source_path(volume: &Volume, workspace: &Path) -> PathBuf {
 
 /// The sources and the mount points that lie in the workspace, relative to it.
 pub fn volumes_in_workspace(context: &ExecutionContext) -> Vec<PathBuf> {
-    let workspace = &context.invowkfile.directory;
+    let workspace = context.invowkfile.workspace();
     let real_and_relative = |path: PathBuf| {
         let path = path.canonicalize().ok()?;
         Some(path.strip_prefix(workspace.canonicalize().ok()?).ok()?.to_owned())
     };
     let mut found = Vec::new();
     for volume in &context.runtime.container.volumes {
-        found.extend(is_path(volume).then(|| source_path(volume, workspace)));
+        found.extend(is_path(volume).then(|| source_path(volume, &context.invowkfile.directory)));
         found.extend(mount_point(&volume.target, workspace));
     }
     found.into_iter().filter_map(real_and_relative).collect()

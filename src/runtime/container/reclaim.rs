@@ -40,7 +40,7 @@ pub fn arrange(
     context: &ExecutionContext,
     engine: &Arc<Engine>,
 ) -> Option<Reclaim> {
-    let workspace = &context.invowkfile.directory;
+    let workspace = context.invowkfile.workspace();
     let caller = Owner::caller();
     let outside = workspace::fingerprint(workspace).unwrap_or_default().owner;
     let inside = match &connection.hello {

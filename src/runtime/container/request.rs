@@ -5,9 +5,9 @@ use super::places;
 use crate::error::{Error, Result};
 use crate::runtime::script::{Interpreter, LoadedScript, SCRIPT_NAME, SOURCE_FILE, Strictness};
 use crate::runtime::{Environment, ExecutionContext};
+use crate::sys::os_str::{OsStrExt, OsStringExt};
 use crate::tui;
 use std::ffi::OsStr;
-use crate::sys::os_str::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 pub fn of(context: &ExecutionContext, mut environment: Environment) -> Result<Request> {
@@ -15,7 +15,7 @@ pub fn of(context: &ExecutionContext, mut environment: Environment) -> Result<Re
     for name in [tui::ADDRESS_VARIABLE, tui::TOKEN_VARIABLE, tui::SOCKET_VARIABLE] {
         environment.remove(OsStr::new(name));
     }
-    let workspace = &context.invowkfile.directory;
+    let workspace = context.invowkfile.workspace();
     if let Some(caller) = environment.get_mut(OsStr::new("IVK_CALLER_DIR"))
         && let Some(path) = inside(workspace, caller.as_ref())
     {
@@ -64,7 +64,7 @@ fn reader(script: &mut LoadedScript) -> Result<Option<Interpreter>> {
 /// Where the script runs in the container.
 pub fn directory(context: &ExecutionContext) -> Result<PathBuf> {
     let workdir = context.effective_workdir();
-    match (inside(&context.invowkfile.directory, &workdir), context.declared_workdir()) {
+    match (inside(context.invowkfile.workspace(), &workdir), context.declared_workdir()) {
         (Some(path), _) => Ok(path),
         (None, Some(declared)) if declared.is_relative() => Err(Error::new(format!(
             "invalid working directory {}: it is outside the container's workspace",

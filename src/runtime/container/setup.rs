@@ -104,7 +104,7 @@ impl<'a> Setup<'a> {
     pub fn spec(&self, view: &View) -> Result<ContainerSpec> {
         let (config, workspace) =
             (&self.context.runtime.container, &self.context.invowkfile.directory);
-        let mounts = vec![view.workspace(workspace)?];
+        let mounts = vec![view.workspace(self.context.invowkfile.workspace())?];
         let volumes = config.volumes.iter().map(|volume| view.volume(volume, workspace));
         let ports = config.ports.iter().map(mounts::bindings).collect::<Result<Vec<_>>>()?;
         Ok(ContainerSpec {
@@ -165,7 +165,7 @@ impl<'a> Setup<'a> {
     /// An engine that needs the upload cannot be expected to see a worktree's repository.
     pub fn mount_repository(&self, spec: &mut ContainerSpec, delivery: Delivery, view: &View) {
         if !matches!(delivery, Delivery::Uploaded(_)) {
-            spec.mounts.extend(view.repository(&self.context.invowkfile.directory));
+            spec.mounts.extend(view.repository(self.context.invowkfile.workspace()));
         }
     }
 
@@ -179,7 +179,7 @@ impl<'a> Setup<'a> {
 
     pub fn blind_engine(&self) -> Error {
         let (address, workspace) =
-            (self.client.address(), self.context.invowkfile.directory.display());
+            (self.client.address(), self.context.invowkfile.workspace().display());
         Error::new(format!(
             "the container engine at {address} cannot see the workspace {workspace}"
         ))

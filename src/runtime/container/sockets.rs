@@ -2,14 +2,14 @@
 //!
 //! The image's user is unknown, so the sockets are open to all. A directory above is private.
 
-use crate::sys::fs::Place;
-use crate::sys::signal;
 use super::places;
+use crate::sys::fs::Place;
+use crate::sys::handle::Handle;
+use crate::sys::signal;
+use crate::sys::socket::{self, LocalListener};
 use crate::sys::temp::random_hex;
 use std::fs;
 use std::io;
-use crate::sys::handle::Handle;
-use crate::sys::socket::{self, LocalListener};
 use std::path::{Path, PathBuf};
 
 /// A path that fits in a socket's address, however deep the directory lies.

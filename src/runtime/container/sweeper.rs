@@ -7,11 +7,11 @@
 use crate::engine::{Client, ContainerSpec, Engine, Failure};
 use crate::error::Result;
 use crate::sys::fs::{Flags, null_device};
+use crate::sys::handle::AsHandle;
 use crate::sys::process::{Child, Group, Spawn};
 use crate::sys::signal::{Signal, SignalSet};
 use std::ffi::OsString;
 use std::io::{self, PipeWriter, Write};
-use crate::sys::handle::AsHandle;
 use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};

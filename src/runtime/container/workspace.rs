@@ -41,7 +41,7 @@ impl Workspace {
 
     /// A share's times may be coarse or late. Then an entry made here must show there.
     pub fn of(connection: &Connection, setup: &Setup) -> Result<Self> {
-        let directory = &setup.context.invowkfile.directory;
+        let directory = setup.context.invowkfile.workspace();
         let modified = |path: &str| {
             let seen = setup.client.modified(&connection.container, path);
             seen.map_err(|failure| failure.while_trying("look into the container"))

@@ -1,12 +1,13 @@
 //! What the commands of one run have read for their environments, so that they all see the same.
 
-use super::dotenv;
+use super::{Environment, dotenv};
 use crate::error::{Context, Error, Result};
+use crate::project::Script;
 use crate::runtime::Cancel;
 use crate::runtime::interruptible::interruptible;
 use crate::sys::{lock, read_file_within};
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -22,11 +23,63 @@ struct Kept {
     files: BTreeMap<PathBuf, Variables>,
     /// Pipes and FIFOs, which give their content only once.
     streams: BTreeMap<PathBuf, Variables>,
+    /// What the scripts of variables printed.
+    computed: Vec<(Computation, OsString)>,
+    has_run: bool,
+    /// No script may run.
+    is_dry: bool,
+}
+
+/// All that decides what a variable's script prints.
+#[derive(Debug, PartialEq)]
+pub struct Computation {
+    pub file: PathBuf,
+    pub name: String,
+    pub script: Script,
+    /// Empty for a variable of the root, which is the same for every command.
+    pub variables: Environment,
 }
 
 impl EnvCache {
-    pub fn shared() -> Self {
-        Self(Some(Arc::default()))
+    pub fn shared(is_dry: bool) -> Self {
+        Self(Some(Arc::new(Mutex::new(Kept { is_dry, ..Kept::default() }))))
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.0.is_some()
+    }
+
+    /// The first run of a plan keeps what planning has read. A later one starts afresh.
+    pub fn begin_run(&self) {
+        let Some(mut kept) = self.0.as_deref().map(lock) else { return };
+        if std::mem::replace(&mut kept.has_run, true) {
+            kept.files.clear();
+            kept.computed.clear();
+        }
+    }
+
+    /// Whether a value holds a stand-in for what a script would have printed.
+    pub fn stands_in(&self, value: &OsStr) -> bool {
+        self.0.as_ref().is_some_and(|kept| lock(kept).is_dry)
+            && value.to_string_lossy().contains("$(")
+    }
+
+    /// The value of a variable, from `run` if it is not known yet.
+    pub fn compute(
+        &self,
+        key: Computation,
+        run: impl FnOnce() -> Result<OsString>,
+    ) -> Result<OsString> {
+        let Some(kept) = &self.0 else { return run() };
+        if lock(kept).is_dry {
+            return Ok(format!("$({})", key.name).into());
+        }
+        if let Some((_, value)) = lock(kept).computed.iter().find(|(other, _)| *other == key) {
+            return Ok(value.clone());
+        }
+        let value = run()?;
+        lock(kept).computed.push((key, value.clone()));
+        Ok(value)
     }
 
     /// Call when a script has run, as it may have written a file for the commands that need it.

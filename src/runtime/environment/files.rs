@@ -9,8 +9,11 @@ use crate::sys::os_str::OsStrExt;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+#[derive(Default)]
 pub struct Files {
     pub variables: Environment,
+    /// Those of the root's files alone, if the root has scripts to give them to.
+    pub of_root: Environment,
     /// Optional ones included.
     pub are_all_there: bool,
     /// For the first required file that is absent.
@@ -23,8 +26,25 @@ pub fn declared(
     host: &Host<'_>,
     overrides: &Environment,
 ) -> Result<Files> {
-    let mut files = Files { variables: Environment::new(), are_all_there: true, missing: None };
-    for written in context.env_levels().iter().flat_map(|level| &level.files) {
+    let mut files = Files { are_all_there: true, ..Files::default() };
+    let [root, command, implementation] = context.env_levels();
+    add(&mut files, &root.files, context, host, overrides)?;
+    if !root.scripts.is_empty() {
+        files.of_root = files.variables.clone();
+    }
+    add(&mut files, &command.files, context, host, overrides)?;
+    add(&mut files, &implementation.files, context, host, overrides)?;
+    Ok(files)
+}
+
+fn add(
+    files: &mut Files,
+    names: &[String],
+    context: &ExecutionContext,
+    host: &Host<'_>,
+    overrides: &Environment,
+) -> Result<()> {
+    for written in names {
         let name = written.strip_suffix('?').unwrap_or(written);
         let is_optional = name != written;
         let path = match expand::has_references(name) {
@@ -39,11 +59,11 @@ pub fn declared(
             Some(variables) => files.variables.extend(variables.iter().cloned()),
             None => {
                 files.are_all_there = false;
-                files.missing = files.missing.or((!is_optional).then(|| absent(&path)));
+                files.missing = files.missing.take().or((!is_optional).then(|| absent(&path)));
             }
         }
     }
-    Ok(files)
+    Ok(())
 }
 
 /// `None` for an optional file whose name has a variable that is not set.
@@ -54,13 +74,14 @@ fn expanded_path(
     name: &str,
     is_optional: bool,
 ) -> Result<Option<PathBuf>> {
-    let none = Environment::new();
+    let none = Files::default();
     let expanded = match Resolver::without_vars(context, host, &none, overrides).expand(name) {
         Err(failure) if failure.is_unset && is_optional => return Ok(None),
         expanded => expanded.map_err(|failure| failure.error)?,
     };
     let text = expanded.to_string_lossy();
-    paths::check_contained(&text).map_err(|why| Error::new(format!("`{text}` {why}")))?;
+    paths::check_within(&text, context.invowkfile.depth())
+        .map_err(|why| Error::new(format!("`{text}` {why}")))?;
     Ok(Some(context.invowkfile.directory.join(&expanded)))
 }
 

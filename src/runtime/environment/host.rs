@@ -13,6 +13,7 @@ pub const OVERRIDES: &str = "IVK_OVERRIDES";
 /// Carries `--ivk-force` to a nested call.
 pub const FORCE: &str = "IVK_FORCE";
 pub const CALLER_DIRECTORY: &str = "IVK_CALLER_DIR";
+pub const PROJECT_DIRECTORY: &str = "IVK_PROJECT_DIR";
 
 /// After `INVOWK_`, these begin the names that belong to one run.
 const PER_RUN: [&str; 7] = ["ARG_", "FLAG_", "SSH_", "TUI_", "PATH_", "ANCHOR_", "STATE_"];
@@ -57,6 +58,12 @@ impl<'a> Host<'a> {
         let context = self.context;
         match name {
             "PWD" => Some(context.path_for_script(&context.effective_workdir()).into()),
+            PROJECT_DIRECTORY => {
+                // A module's container does not see the project that uses the module.
+                let file = &context.invowkfile;
+                let is_seen = context.layout.is_none() || file.root == *file.workspace();
+                is_seen.then(|| context.path_for_script(&file.root).into())
+            }
             CALLER_DIRECTORY => {
                 Some(context.path_for_script(context.env.caller_directory.as_ref()?).into())
             }
@@ -104,7 +111,7 @@ pub fn is_callers_input(name: &OsStr) -> bool {
     if let Some(rest) = name.strip_prefix("INVOWK_") {
         return PER_RUN.iter().any(|prefix| rest.starts_with(prefix)) || METADATA.contains(&name);
     }
-    is_positional(name) || ["IVK_EXIT_CODE", OVERRIDES, FORCE].contains(&name)
+    is_positional(name) || ["IVK_EXIT_CODE", OVERRIDES, FORCE, PROJECT_DIRECTORY].contains(&name)
 }
 
 /// `ARGC`, `ARG1` and onwards.

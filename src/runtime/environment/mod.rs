@@ -1,6 +1,7 @@
 //! A script's environment: ten levels, each over the ones before it.
 
 mod cache;
+mod computed;
 pub(crate) mod dotenv;
 pub(crate) mod expand;
 mod files;
@@ -105,6 +106,8 @@ impl EnvBuilder for DefaultEnvBuilder {
         if let Some(directory) = &context.env.caller_directory {
             environment.insert(host::CALLER_DIRECTORY.into(), directory.into());
         }
+        let project = host.visible(host::PROJECT_DIRECTORY);
+        environment.extend(project.map(|directory| (host::PROJECT_DIRECTORY.into(), directory)));
         if !levels.overridden.is_empty() {
             environment.insert(host::OVERRIDES.into(), levels.overridden.join(" ".as_ref()));
         }
@@ -146,12 +149,12 @@ impl Levels {
 
     /// Levels 2 to 10: what the file and the caller decide, without the host's own variables.
     fn declared(self, context: &ExecutionContext, host: &Host<'_>) -> Result<Environment, Failure> {
-        if let Some(error) = self.files.missing {
+        if let Some(error) = self.files.missing.clone() {
             return Err(Failure { error, is_unset: true });
         }
-        let mut resolver = Resolver::new(context, host, &self.files.variables, &self.given);
+        let mut resolver = Resolver::new(context, host, &self.files, &self.given);
         let mut variables = Vec::new();
-        for (name, _) in context.env_levels().iter().flat_map(|level| &level.vars) {
+        for name in context.env_levels().into_iter().flat_map(Env::names) {
             variables.extend(resolver.value(name)?.map(|value| (name.into(), value)));
         }
         let mut declared = self.files.variables;
@@ -164,7 +167,9 @@ impl Levels {
 /// Whether there is anything for [`settle`] to do.
 pub(crate) fn may_fail(context: &ExecutionContext) -> bool {
     let is_plain = |level: &&Env| {
-        level.files.is_empty() && !level.vars.iter().any(|(_, text)| expand::has_references(text))
+        level.files.is_empty()
+            && level.scripts.is_empty()
+            && !level.vars.iter().any(|(_, text)| expand::has_references(text))
     };
     !context.env.files.is_empty() || !context.env_levels().iter().all(is_plain)
 }
@@ -206,7 +211,7 @@ pub(crate) fn expand_field(context: &ExecutionContext, text: &str) -> Result<OsS
     }
     let host = Host::new(context, None);
     let levels = Levels::read(context, &host)?;
-    let mut resolver = Resolver::new(context, &host, &levels.files.variables, &levels.given);
+    let mut resolver = Resolver::new(context, &host, &levels.files, &levels.given);
     let expanded = resolver.expand(text);
     expanded.map_err(|failure| levels.files.missing.clone().unwrap_or(failure.error))
 }

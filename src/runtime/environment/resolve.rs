@@ -1,12 +1,13 @@
 //! Gives `env.vars` their values. Each is worked out when it is first asked for, so the order of
 //! neighbours does not matter, and one that a higher level replaces cannot fail.
 
+use super::cache::Computation;
 use super::expand::{self, Piece};
-use super::{Environment, Host};
+use super::{Environment, Files, Host, computed, host};
 use crate::error::Error;
-use crate::project::Step;
-use crate::runtime::ExecutionContext;
-use std::collections::BTreeMap;
+use crate::project::{Script, Step};
+use crate::runtime::{ExecutionContext, script};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 
 /// The longest chain of variables that refer to one another.
@@ -18,6 +19,12 @@ pub const FORMS_HINT: &str = "write `${NAME}`, `${NAME:-default}`, or `$${` for 
 
 /// A variable of `env.vars`, by its level (root, command, implementation) and name.
 type Key<'a> = (usize, &'a str);
+
+#[derive(Clone, Copy)]
+enum Written<'a> {
+    Text(&'a str),
+    Script(&'a Script),
+}
 
 pub struct Failure {
     pub error: Error,
@@ -35,26 +42,33 @@ pub struct Resolver<'a> {
     context: &'a ExecutionContext,
     host: &'a Host<'a>,
     /// Levels 2 to 4.
-    files: &'a Environment,
+    files: &'a Files,
     /// Levels 8 to 10, which win over a variable wherever it is mentioned.
     given: &'a Environment,
-    written: BTreeMap<Key<'a>, &'a str>,
+    written: BTreeMap<Key<'a>, Written<'a>>,
     values: BTreeMap<Key<'a>, OsString>,
     /// The variables whose values are being worked out, outermost first.
     chain: Vec<Key<'a>>,
     growth: usize,
+    /// Off while variables are worked out that a script may have no use for.
+    may_run_scripts: bool,
 }
 
 impl<'a> Resolver<'a> {
     pub fn new(
         context: &'a ExecutionContext,
         host: &'a Host<'a>,
-        files: &'a Environment,
+        files: &'a Files,
         given: &'a Environment,
     ) -> Self {
         let mut written = BTreeMap::new();
         for (level, env) in context.env_levels().into_iter().enumerate() {
-            written.extend(env.vars.iter().map(|(name, text)| ((level, &**name), &**text)));
+            written.extend(
+                env.vars.iter().map(|(name, text)| ((level, &**name), Written::Text(text))),
+            );
+            let scripts = env.scripts.iter();
+            written
+                .extend(scripts.map(|(name, script)| ((level, &**name), Written::Script(script))));
         }
         Self { written, ..Self::without_vars(context, host, files, given) }
     }
@@ -62,7 +76,7 @@ impl<'a> Resolver<'a> {
     pub fn without_vars(
         context: &'a ExecutionContext,
         host: &'a Host<'a>,
-        files: &'a Environment,
+        files: &'a Files,
         given: &'a Environment,
     ) -> Self {
         Self {
@@ -74,6 +88,7 @@ impl<'a> Resolver<'a> {
             values: BTreeMap::new(),
             chain: Vec::new(),
             growth: 0,
+            may_run_scripts: true,
         }
     }
 
@@ -89,16 +104,23 @@ impl<'a> Resolver<'a> {
         }
         match (0..levels).rev().find(|&level| self.written.contains_key(&(level, name))) {
             Some(level) => self.variable((level, name)).map(Some),
-            None => {
-                Ok(self.files.get(OsStr::new(name)).cloned().or_else(|| self.host.visible(name)))
-            }
+            None => Ok(self
+                .files
+                .variables
+                .get(OsStr::new(name))
+                .cloned()
+                .or_else(|| self.host.visible(name))),
         }
     }
 
     fn variable(&mut self, key: Key<'a>) -> Result<OsString, Failure> {
-        let text = self.written[&key];
-        if !expand::has_references(text) {
-            return Ok(text.into());
+        let written = self.written[&key];
+        match written {
+            Written::Text(text) if !expand::has_references(text) => return Ok(text.into()),
+            Written::Script(_) if !self.may_run_scripts => {
+                return Err(self.fault("it is not needed".into()).into());
+            }
+            _ => {}
         }
         if let Some(value) = self.values.get(&key) {
             return Ok(value.clone());
@@ -114,11 +136,56 @@ impl<'a> Resolver<'a> {
             return Err(self.fault(why).into());
         }
         self.chain.push(key);
-        let value = self.expand(text);
+        let value = match written {
+            Written::Text(text) => self.expand(text),
+            Written::Script(script) => self.compute(key, script),
+        };
         self.chain.pop();
         let value = value?;
         self.values.insert(key, value.clone());
         Ok(value)
+    }
+
+    fn compute(&mut self, key: Key<'a>, script: &Script) -> Result<OsString, Failure> {
+        let (level, name) = key;
+        let context = self.context;
+        let text = script.load(&context.invowkfile)?.text;
+        let variables = self.variables_for_script(key, &script::names(&text).collect())?;
+        let computation = Computation {
+            file: context.invowkfile.path.clone(),
+            name: name.into(),
+            script: script.clone(),
+            variables: if level == 0 { Environment::new() } else { variables.clone() },
+        };
+        let run = || computed::run(context, name, script, &variables);
+        let value = context.env_cache.compute(computation, run);
+        Ok(value.map_err(|error| self.fault(error.to_string()))?)
+    }
+
+    /// What `${NAME}` would see there. Another script runs for its sake only if it is `named`.
+    fn variables_for_script(
+        &mut self,
+        (level, own): Key<'a>,
+        named: &BTreeSet<&str>,
+    ) -> Result<Environment, Failure> {
+        let mut variables =
+            if level == 0 { &self.files.of_root } else { &self.files.variables }.clone();
+        let visible = self.written.keys().filter(|&&key| key.0 <= level && key != (level, own));
+        for name in visible.map(|key| key.1).collect::<BTreeSet<_>>() {
+            let is_named = named.contains(name);
+            let could_run = self.may_run_scripts;
+            self.may_run_scripts &= is_named;
+            let value = self.lookup(name, if name == own { level } else { level + 1 });
+            self.may_run_scripts = could_run;
+            if is_named || value.is_ok() {
+                variables.extend(value?.map(|value| (name.into(), value)));
+            }
+        }
+        let is_seen = |name: &OsStr| {
+            !host::is_callers_input(name) || level > 0 && named.contains(&*name.to_string_lossy())
+        };
+        variables.extend(self.given.clone().into_iter().filter(|(name, _)| is_seen(name)));
+        Ok(variables)
     }
 
     /// Expands a variable's text or, outside of any variable, that of another field.

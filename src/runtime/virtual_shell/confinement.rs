@@ -58,11 +58,12 @@ pub fn policy(
 ) -> Result<Policy> {
     let filesystem = context.implementation.platform(Os::HOST).map(|platform| &platform.filesystem);
     let base = context.invowkfile.directory.as_os_str().as_bytes();
+    let workspace = context.invowkfile.workspace().as_os_str().as_bytes();
     let anchors = anchors(workdir);
     let workdir = workdir.as_os_str().as_bytes();
     let mut paths = Paths {
-        roots: vec![base.to_vec(), b"/tmp".into()],
-        kept: vec![base.to_vec(), b"/tmp".into()],
+        roots: vec![base.to_vec(), workspace.to_vec(), b"/tmp".into()],
+        kept: vec![base.to_vec(), workspace.to_vec(), b"/tmp".into()],
         anchors: Vec::new(),
         own: own_files(),
     };

@@ -13,8 +13,8 @@ use super::{
 use crate::error::{Context, Error, Result};
 use crate::project::{Command, Invowkfile, RuntimeConfig};
 use crate::shell::files::Files;
-use crate::{shell, sys, utilities};
 use crate::sys::os_str::{OsStrExt, OsStringExt};
+use crate::{shell, sys, utilities};
 use std::path::PathBuf;
 
 /// The embedded shell: `virtual`, and under a policy `virtual-sh`.

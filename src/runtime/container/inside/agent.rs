@@ -3,18 +3,18 @@
 //! A job that is already started saves the next command an `exec`. The agent itself reads nothing
 //! from ivk, so an upgrade only has to replace the binary that the next job is started from.
 
-use crate::sys::stream;
 use super::places;
 use crate::error::Result;
+use crate::sys::handle::AsHandle;
 use crate::sys::process::Spawn;
 use crate::sys::signal::{self, Disposition, Signal};
+use crate::sys::socket::LocalListener;
+use crate::sys::stream;
 use crate::sys::wait;
 use std::ffi::OsString;
 use std::fs::{self, Permissions};
 use std::io::{self, Read};
-use crate::sys::handle::AsHandle;
 use std::os::unix::fs::PermissionsExt;
-use crate::sys::socket::LocalListener;
 use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};

@@ -1,11 +1,11 @@
 //! Answers on a port of the container's loopback for a unix socket of the host.
 
-use crate::sys::relay::{relay, without_delay};
-use crate::sys::socket::{shutdown, LocalStream};
-use std::net::Shutdown;
-use std::io::{self, Write};
-use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use crate::sys::handle::AsHandle;
+use crate::sys::relay::{relay, without_delay};
+use crate::sys::socket::{LocalStream, shutdown};
+use std::io::{self, Write};
+use std::net::Shutdown;
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::path::PathBuf;
 use std::thread;
 

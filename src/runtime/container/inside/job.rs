@@ -3,21 +3,21 @@
 //! Output is read only while none waits to be sent, so a slow reader slows the script and memory
 //! stays bounded. Nothing here blocks on one stream while another needs attention.
 
-use crate::sys::stream;
-use rustix::io::Errno;
 use super::launch::Script;
 use super::{Channel, Life};
 use crate::runtime::container::frames::{CHUNK, Kind, Outbox, malformed};
 use crate::runtime::container::message::{decode_size, encode_count};
+use crate::sys::handle::{AsHandle, Handle};
 use crate::sys::process::Exit;
 use crate::sys::relay::drain;
 use crate::sys::signal::{Signal, process_mailbox};
+use crate::sys::stream;
 use crate::sys::supervise::GRACE;
-use crate::sys::{pty, wait};
 use crate::sys::wait::Source;
+use crate::sys::{pty, wait};
+use rustix::io::Errno;
 use std::collections::VecDeque;
 use std::io::{self, Write};
-use crate::sys::handle::{AsHandle, Handle};
 use std::time::{Duration, Instant};
 
 /// The time between TERM and KILL when ivk has gone. Its container must soon be gone as well.
@@ -219,7 +219,8 @@ impl Write for Framer<'_> {
 /// Reads these until each has ended.
 pub fn discard(mut outputs: Vec<Handle>) -> io::Result<()> {
     while !outputs.is_empty() {
-        let ready = wait::readable(&outputs.iter().map(AsHandle::as_handle).collect::<Vec<_>>(), None)?;
+        let ready =
+            wait::readable(&outputs.iter().map(AsHandle::as_handle).collect::<Vec<_>>(), None)?;
         let index = ready.unwrap_or_default();
         if !matches!(rustix::io::read(&outputs[index], &mut [0; 8192]), Ok(1..) | Err(Errno::AGAIN))
         {

@@ -7,6 +7,8 @@ use super::{forward, places};
 use crate::error::{Context, Error, Result};
 use crate::runtime::container::message::{Request, Streams};
 use crate::runtime::script::{SCRIPT_NAME, shell_line, temporary_copy};
+use crate::sys::handle::{AsHandle, Handle};
+use crate::sys::os_str::OsStrExt;
 use crate::sys::process::{Child, Group, Spawn, find_program};
 use crate::sys::pty::Pty;
 use crate::sys::supervise::Tree;
@@ -14,8 +16,6 @@ use crate::sys::temp::Temporary;
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io;
-use crate::sys::handle::{AsHandle, Handle};
-use crate::sys::os_str::OsStrExt;
 use std::path::{Path, PathBuf};
 
 /// What the engines give to an image that sets none.

@@ -15,14 +15,14 @@ use super::message::{self, Found, Hello, PROTOCOL, Request, Streams, encode_exit
 use super::ownership::{Handover, Owner};
 use super::{misused_role, places, workspace};
 use crate::error::{Context, Result};
+use crate::sys::handle::{AsHandle, HandleRef};
 use crate::sys::peer;
 use crate::sys::signal::{self, Disposition, Signal};
-use job::Job;
+use crate::sys::socket::LocalStream;
 use crate::sys::stream::{stdin, stdout};
+use job::Job;
 use std::ffi::OsString;
 use std::io::{self, Read};
-use crate::sys::handle::{AsHandle, HandleRef};
-use crate::sys::socket::LocalStream;
 use std::path::Path;
 
 /// How the job came to be.

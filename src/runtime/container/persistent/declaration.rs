@@ -6,8 +6,8 @@ use crate::error::{Error, Result};
 use crate::project::{Volume, names};
 use crate::runtime::ExecutionContext;
 use crate::runtime::container::{image, mounts};
-use serde_json::{Value, json};
 use crate::sys::os_str::OsStrExt;
+use serde_json::{Value, json};
 
 const HASH_LABEL: &str = "dev.invowk.container.spec";
 /// What the hash was made from, so that a difference can be named.
@@ -93,7 +93,7 @@ impl Declaration {
         }
         volumes.sort_unstable();
         ports.sort_unstable();
-        let workspace = context.invowkfile.directory.as_os_str().as_bytes().escape_ascii();
+        let workspace = context.invowkfile.workspace().as_os_str().as_bytes().escape_ascii();
         let detail = json!({
             "image": source.name(),
             "workspace": workspace.to_string(),

@@ -3,8 +3,6 @@
 //! Its `layer` is mounted as `/invowk`. It holds copies, so that the binary and the modules can be
 //! replaced under a running container, and may move on the host without breaking a restart.
 
-use crate::sys::fs::{Follow, Kind, Status, status};
-use crate::sys::resources;
 use crate::engine::{Mount, sha256_hex};
 use crate::error::{Context, Result};
 use crate::runtime::container::layer::Layer;
@@ -12,12 +10,14 @@ use crate::runtime::container::mounts::View;
 use crate::runtime::container::setup::Setup;
 use crate::runtime::container::sockets::{SocketPath, make_directory};
 use crate::runtime::container::{ContainerRuntime, places};
+use crate::sys::fs::{Follow, Kind, Status, status};
+use crate::sys::handle::HandleRef;
+use crate::sys::resources;
+use crate::sys::socket::LocalStream;
 use crate::sys::temp::Durability;
 use crate::sys::{dirs, temp, wait};
 use std::fs::{self, File, TryLockError};
 use std::io;
-use crate::sys::handle::HandleRef;
-use crate::sys::socket::LocalStream;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 

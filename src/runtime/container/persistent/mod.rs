@@ -88,7 +88,7 @@ impl Persistent {
         let mut connection =
             Connection::greeted(&self.name.text, socket, None, WARM_TIMEOUT).ok()?;
         connection.sockets = Some(home.sockets());
-        let workspace = Workspace::at_a_glance(&connection, &context.invowkfile.directory);
+        let workspace = Workspace::at_a_glance(&connection, context.invowkfile.workspace());
         let is_right = connection.is_current(&stamp)
             && workspace != Workspace::Other
             && workspace.replaced_volume(&connection, context, None).ok()?.is_none();
@@ -292,7 +292,7 @@ impl Persistent {
             home.install(layer, &stamp).map_err(StartError::Layer)?;
             // The links by which its mounts are spelled may have gone with the directory.
             View::new(&setup.client, Some(home.path()))
-                .workspace(&setup.context.invowkfile.directory)?;
+                .workspace(setup.context.invowkfile.workspace())?;
         } else if !found.is_running() {
             // Its creator may have been killed before the upload.
             setup.upload(found.id(), layer, &stamp)?;
@@ -341,7 +341,7 @@ impl Persistent {
         let tunnel = Tunnel::open(streams).context(|| "cannot start a thread")?;
         let mut connection =
             Connection::tunnelled(setup, name, &tunnel).map_err(|it| lost(it.into()))?;
-        let workspace = Workspace::at_a_glance(&connection, &setup.context.invowkfile.directory);
+        let workspace = Workspace::at_a_glance(&connection, setup.context.invowkfile.workspace());
         connection.sockets = home.filter(|_| workspace == Workspace::Bound).map(Home::sockets);
         Ok(connection)
     }

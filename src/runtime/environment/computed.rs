@@ -1,0 +1,53 @@
+//! Runs the script of a variable.
+
+use super::Environment;
+use crate::error::{Error, Result};
+use crate::project::Script;
+use crate::runtime::{ExecutionContext, HostShell, NativeRuntime, Runtime, VirtualRuntime};
+use crate::sys::os_str::OsStringExt;
+use std::ffi::OsString;
+
+/// Holds a line for each variable whose script is running above us.
+const COMPUTING: &str = "IVK_COMPUTING";
+
+/// What the script prints, trimmed. It gets the host's variables and these.
+pub fn run(
+    context: &ExecutionContext,
+    name: &str,
+    script: &Script,
+    variables: &Environment,
+) -> Result<OsString> {
+    let own_line = format!("{name} in {}", context.invowkfile.path.display());
+    let outer = std::env::var(COMPUTING).unwrap_or_default();
+    if outer.lines().any(|line| line == own_line) {
+        return Err(Error::new("its script calls a command that has this same variable"));
+    }
+    let is_shell = context.with_script(script.clone()).is_shell_script()?;
+    let shell = if is_shell { HostShell::Embedded } else { HostShell::System };
+    let mut run = context.side_run(script.clone(), shell);
+    run.implementation.strict = Some(is_shell);
+    run.env.injected = variables.clone().into_iter().collect();
+    run.env.injected.push((COMPUTING.into(), format!("{outer}\n{own_line}").into()));
+    run.env.inherit_deny =
+        [&context.env.inherit_deny[..], &context.runtime.env_inherit_deny].concat();
+    let runtime: &dyn Runtime =
+        if is_shell { &VirtualRuntime::new() } else { &NativeRuntime::new() };
+    runtime.validate(&run)?;
+    let result = runtime.execute(&run)?;
+    let said = String::from_utf8_lossy(&result.stderr);
+    if !result.success() {
+        let how = match result.timed_out {
+            true => "timed out".into(),
+            false => format!("failed with exit code {}", result.exit_code),
+        };
+        let colon = if said.trim().is_empty() { "" } else { ": " };
+        return Err(Error::new(format!("its script {how}{colon}{}", said.trim())));
+    }
+    if !said.is_empty() {
+        context.io.note(&said);
+    }
+    if result.stdout.contains(&0) {
+        return Err(Error::new("its script printed a NUL byte"));
+    }
+    Ok(OsString::from_vec(result.stdout.trim_ascii().into()))
+}

@@ -1,0 +1,79 @@
+//! A root's `projects`.
+
+use crate::support::{Outcome, Sandbox};
+use serde_json::{Value, json};
+
+const SAY: &str =
+    r#"echo "$INVOWK_SOURCE $INVOWK_CMD_NAME ${PWD##*/} $A" >>"$IVK_PROJECT_DIR/log""#;
+
+fn monorepo(globs: Value) -> Sandbox {
+    let say = |name: &str, needs: Value| json!({"name": name, "script": SAY, "needs": needs});
+    let root = json!({"projects": globs, "cmds": [say("test", json!(["@* test"])), say("setup", json!([]))]});
+    let sandbox = Sandbox::with_invowkfile(root.to_string());
+    let core = json!({"env": {"files": ["../../.env"]}, "cmds": [say("test", json!([])), say("pack", json!([]))]});
+    let app = json!({"default": "test", "cmds": [say("test", json!(["@core test"]))]});
+    sandbox.write(".env", "A=a").write("libs/docs/readme", "");
+    sandbox.write("libs/core/invowkfile.cue", core.to_string());
+    sandbox.write("libs/app/invowkfile.cue", app.to_string());
+    sandbox
+}
+
+fn run_in(sandbox: &Sandbox, directory: &str, words: &str) -> Outcome {
+    sandbox
+        .write("log", "")
+        .run(["--ivk-dir", directory].into_iter().chain(words.split_whitespace()))
+}
+
+fn log_of(sandbox: &Sandbox, directory: &str, words: &str) -> String {
+    run_in(sandbox, directory, words).shows(&[]);
+    sandbox.read("log").lines().map(str::trim).collect::<Vec<_>>().join(", ")
+}
+
+#[test]
+fn each_project_is_a_source() {
+    let sandbox = monorepo(json!(["libs/*"]));
+    let both = "core test core a, app test app";
+    assert_eq!(log_of(&sandbox, ".", "@core test pack"), "core test core a, core pack core a");
+    assert_eq!(log_of(&sandbox, ".", "@* test"), both);
+    assert_eq!(log_of(&sandbox, ".", "test"), format!("{both}, invowkfile test work"));
+    run_in(&sandbox, ".", "@* tset").fails(1, &["any sub-project", "`test`"]);
+    run_in(&sandbox, ".", "validate").shows(&["3 source(s)"]);
+    run_in(&sandbox, ".", "validate libs/core").shows(&["valid (2 command(s))"]);
+}
+
+#[test]
+fn inside_one_its_own_commands_need_no_prefix() {
+    let sandbox = monorepo(json!(["libs/*"]));
+    assert_eq!(log_of(&sandbox, "libs/app", ""), "core test core a, app test app");
+    assert_eq!(log_of(&sandbox, "libs/core", "test"), "core test core a");
+    assert_eq!(
+        log_of(&sandbox, "libs/app", "setup @core pack"),
+        "invowkfile setup work, core pack core a"
+    );
+    run_in(&sandbox, "libs/app", "pack").fails(1, &["did you mean `@core pack`"]);
+}
+
+#[test]
+fn paths_climb_to_the_root_and_no_further() {
+    let sandbox = monorepo(json!(["libs/*"]));
+    let confined = json!({"runtimes": [{"name": "virtual-sh"}], "cmds": [{"name": "read", "script": "cat ../../.env"}]});
+    sandbox.write("libs/safe/invowkfile.cue", confined.to_string()).cmd("@safe read").prints("A=a");
+    let above = json!({"env": {"files": ["../../../x"]}, "cmds": [{"name": "x", "script": ":"}]});
+    sandbox.write("libs/bad/invowkfile.cue", above.to_string());
+    sandbox.cmd("setup").fails(1, &["libs/bad/invowkfile.cue:1:", "above the root"]);
+}
+
+#[test]
+fn two_projects_cannot_have_one_name() {
+    let twin = r#"cmds: [{name: "test", script: "echo $IVK_PROJECT_DIR"}]"#;
+    let sandbox = monorepo(json!(["**"]));
+    sandbox.write("node_modules/core/invowkfile.cue", twin).cmd("setup").prints("");
+    sandbox
+        .write("old/core/invowkfile.cue", twin)
+        .cmd("setup")
+        .fails(1, &["collision", "old/core"]);
+    let sandbox = monorepo(json!(["**", "!old/*"]));
+    sandbox.write("old/core/invowkfile.cue", twin).cmd("setup").prints("");
+    run_in(&sandbox, "old/core", "test").shows(&["old/core"]);
+    monorepo(json!(["libs/*", "lbis/*"])).run(["validate"]).fails(1, &["`lbis/*` matches no"]);
+}

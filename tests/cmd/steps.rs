@@ -1,0 +1,135 @@
+//! `steps`, needs with inputs, `skip_if`, and several commands on one line.
+
+use crate::support::{Sandbox, in_each_runtime};
+use serde_json::{Value, json};
+
+/// Each command that has no script and no steps logs its name and inputs.
+fn project(commands: Value) -> Sandbox {
+    let mut commands = commands;
+    for command in commands.as_array_mut().unwrap() {
+        if command["script"].is_null() && command["steps"].is_null() {
+            command["script"] =
+                "echo $INVOWK_CMD_NAME $INVOWK_ARG_TO $INVOWK_FLAG_MODE >>log".into();
+        }
+    }
+    Sandbox::with_commands(commands)
+}
+
+fn log_of(sandbox: &Sandbox, words: &str) -> String {
+    sandbox.write("log", "").run(words.split(' ')).shows(&[]);
+    sandbox.read("log").trim().replace('\n', ", ")
+}
+
+#[test]
+fn steps_run_in_order_and_their_needs_wait_too() {
+    let sandbox = project(json!([
+        {"name": "check", "script": "sleep 0.1; echo check >>log"},
+        {"name": "clean", "script": "sleep 0.1; echo clean >>log"},
+        {"name": "build"},
+        {"name": "test", "needs": ["build"]},
+        {"name": "release", "needs": ["check"], "steps": ["clean", "test"], "script": "echo end >>log"},
+        {"name": "both", "needs": ["test", "release"]},
+    ]));
+    assert_eq!(log_of(&sandbox, "release --jobs 4"), "check, clean, build, test, end");
+    assert_eq!(log_of(&sandbox, "both --jobs 4"), "check, clean, build, test, end, both");
+    assert_eq!(log_of(&sandbox, "release --ivk-no-needs"), "clean, test, end");
+}
+
+#[test]
+fn a_failed_step_ends_the_sequence() {
+    let sandbox = project(json!([
+        {"name": "test", "script": "exit 3"},
+        {"name": "upload"},
+        {"name": "release", "steps": ["test", "upload"]},
+    ]));
+    sandbox.cmd("release").fails(3, &["`test`"]);
+    assert!(!sandbox.path("log").exists());
+}
+
+#[test]
+fn a_cycle_or_a_contradiction_runs_nothing() {
+    let sandbox = project(json!([
+        {"name": "a"}, {"name": "b"},
+        {"name": "ab", "steps": ["a", "b"]},
+        {"name": "ba", "steps": ["b", "a"]},
+        {"name": "both", "needs": ["ab", "ba"]},
+        {"name": "ring", "aliases": ["r"], "steps": ["a", "r"]},
+    ]));
+    sandbox.cmd("both").fails(1, &["cycle", "`ba`"]);
+    sandbox.cmd("ring").fails(1, &["invowkfile.cue:1:", "cycle: ring -> ring"]);
+    assert!(!sandbox.path("log").exists());
+}
+
+fn with_build(more: Value) -> Sandbox {
+    let mode = json!({"name": "mode", "short": "f", "choices": ["debug", "fast"], "default_value": "debug"});
+    let build = json!({"name": "build", "flags": [mode], "args": [{"name": "to"}]});
+    project(json!([build, {"name": "lint"}, {"name": "test", "needs": ["lint"]}, more]))
+}
+
+#[test]
+fn a_command_runs_once_for_each_set_of_inputs() {
+    let sandbox = with_build(json!({"name": "all", "args": [{"name": "to"}], "steps": [
+        "build",
+        {"cmd": "build", "flags": {"mode": "debug"}},
+        {"cmd": "build", "flags": {"mode": "${MODE}"}, "args": ["${INVOWK_ARG_TO}"]},
+        {"cmd": "build", "flags": {"mode": "fast"}, "args": [64]},
+    ]}));
+    assert_eq!(log_of(&sandbox, "all 64 -E MODE=fast"), "build debug, build 64 fast");
+    sandbox.cmd("all 64 -E MODE=slow").fails(1, &["invowkfile.cue:1:", "not one of debug, fast"]);
+    sandbox.cmd("all 64").fails(1, &["`MODE` is not set"]);
+    sandbox.run(["validate"]).shows(&["valid"]);
+}
+
+#[test]
+fn inputs_that_a_need_would_not_take_are_refused() {
+    for (need, why) in [
+        (json!({"cmd": "build", "flags": {"mdoe": "fast"}}), "did you mean `mode`"),
+        (json!({"cmd": "build", "args": ["a", "b"]}), "too many arguments"),
+        (json!({"cmd": "lint", "args": ["a"]}), "takes no arguments"),
+    ] {
+        let sandbox = with_build(json!({"name": "x", "needs": [need]}));
+        sandbox.cmd("x").fails(1, &[why]);
+        sandbox.run(["validate"]).fails(1, &[why]);
+    }
+}
+
+#[test]
+fn several_commands_run_in_order_and_share_their_needs() {
+    let sandbox = with_build(json!({"name": "sum", "script": "echo \"$@\" >>log"}));
+    assert_eq!(log_of(&sandbox, "lint test"), "lint, test");
+    assert_eq!(log_of(&sandbox, "build x86 -f fast test"), "build x86 fast, lint, test");
+    assert_eq!(
+        log_of(&sandbox, "cmd test + build + build arm"),
+        "lint, test, build debug, build arm debug"
+    );
+    assert_eq!(log_of(&sandbox, "sum 1 + 2 + lint"), "1 + 2, lint");
+    assert_eq!(log_of(&sandbox, "sum -- + lint"), "+ lint");
+    sandbox.write("log", "").run(["lint", "tset"]).fails(1, &["did you mean `test`"]);
+    sandbox.run(["build", "+", "tset"]).fails(1, &["`tset` not found"]);
+    sandbox.run(["lint", "test", "--dry-run"]).shows(&["1. lint", "2. test"]);
+    assert_eq!(sandbox.read("log"), "");
+}
+
+#[test]
+fn skip_if_runs_after_the_needs_with_the_commands_variables() {
+    in_each_runtime(|runtime| {
+        let sandbox = project(json!([
+            {"name": "mark", "script": "touch $MARK"},
+            {"name": "x", "needs": ["mark"], "skip_if": "test -e $DONE", "finally": "echo tidy >>log",
+                "env": {"vars": {"DONE": "done"}}, "runtimes": [{"name": runtime}]},
+        ]));
+        assert_eq!(log_of(&sandbox, "x -E MARK=other"), "x, tidy");
+        assert_eq!(log_of(&sandbox, "x -E MARK=done"), "");
+        sandbox.cmd("x -E MARK=done --ivk-json").shows(&["\"skipped\""]);
+    });
+}
+
+#[test]
+fn skip_if_leaves_out_a_commands_steps() {
+    let sandbox =
+        project(json!([{"name": "a"}, {"name": "x", "steps": ["a"], "skip_if": "test -e done"}]));
+    assert_eq!(log_of(&sandbox, "x"), "a");
+    sandbox.write("done", "");
+    assert_eq!(log_of(&sandbox, "x"), "");
+    sandbox.cmd("x --dry-run").shows(&["skip_if test -e done"]);
+}

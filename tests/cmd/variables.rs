@@ -1,0 +1,71 @@
+//! Variables whose value a script prints, and `${NAME}` in other fields.
+
+use crate::support::{Sandbox, in_each_runtime};
+use serde_json::{Value, json};
+
+fn project(vars: Value, commands: Value) -> Sandbox {
+    Sandbox::with_invowkfile(json!({"env": {"vars": vars}, "cmds": commands}).to_string())
+}
+
+#[test]
+fn a_variables_script_runs_once_and_only_for_a_run() {
+    in_each_runtime(|runtime| {
+        let vars =
+            json!({"TAG": "v${V}", "FILE": "version", "V": {"script": "echo >>asked; cat $FILE"}});
+        let sandbox = project(
+            vars,
+            json!([
+                {"name": "a", "script": "echo $V >a", "workdir": "sub", "sources": ["f"]},
+                {"name": "x", "needs": ["a"], "script": "echo $TAG", "finally": ":", "runtimes": [{"name": runtime}]},
+                {"name": "other", "script": ":", "env": {"vars": {"W": {"script": "exit 1"}}}},
+            ]),
+        );
+        sandbox.write("version", " 1\n\n").write("sub/f", "");
+        for words in ["cmd", "validate", "x --dry-run", "__complete x -", "x -E V=0"] {
+            sandbox.run(words.split(' ')).shows(&[]);
+        }
+        assert!(!sandbox.path("asked").exists());
+        assert_eq!(sandbox.cmd("x").out(), "v1\n");
+        assert_eq!(sandbox.read("asked"), "\n");
+        sandbox.write("version", "2").cmd("x").shows(&["v2"]);
+        assert_eq!(sandbox.read("sub/a"), "2\n");
+    });
+}
+
+#[test]
+fn a_failed_script_stops_the_run_before_it_starts() {
+    for (script, why) in [
+        ("echo no tags >&2; false; echo 1", "exit code 1: no tags"),
+        ("ivk cmd x", "has this same variable"),
+        ("echo $W", "form a cycle"),
+    ] {
+        let env = json!({"vars": {"V": {"script": script}, "W": "${V}"}});
+        let sandbox = project(
+            json!({}),
+            json!([
+                {"name": "a", "script": "touch ran"},
+                {"name": "x", "needs": ["a"], "script": ":", "env": env},
+            ]),
+        );
+        sandbox.cmd("x").fails(1, &["invowkfile.cue:1:", why]);
+        assert!(!sandbox.path("ran").exists());
+    }
+}
+
+#[test]
+fn a_workdir_an_image_and_volumes_are_expanded() {
+    let container =
+        json!({"name": "container", "image": "app:${TAG}", "volumes": ["${FROM}:/data"]});
+    let sandbox = project(
+        json!({"SUB": {"script": "echo sub"}}),
+        json!([
+            {"name": "x", "workdir": "${IVK_PROJECT_DIR}/${SUB}", "script": "echo ${PWD##*/}"},
+            {"name": "boxed", "script": ":", "runtimes": [container]},
+        ]),
+    );
+    sandbox.write("sub/f", "").cmd("x").prints("sub\n");
+    sandbox.cmd("boxed --dry-run -E TAG=7 -E FROM=./sub").shows(&["app:7"]);
+    sandbox.cmd("boxed --dry-run -E TAG=7 -E FROM=/proc").fails(1, &["sensitive"]);
+    sandbox.cmd("boxed --dry-run -E TAG=* -E FROM=./sub").fails(1, &["no image's name"]);
+    sandbox.cmd("boxed --dry-run").fails(1, &["invowkfile.cue:1:", "`TAG` is not set"]);
+}
