@@ -112,7 +112,11 @@ fn print_option(
 }
 
 pub fn shift(shell: &mut Shell, words: Words<'_>) -> Outcome {
-    let count = words.first().map_or(Ok(1), |word| number(word))?;
+    let count = match words {
+        [] | [b"--"] => 1,
+        [word] | [b"--", word] => number(word)?,
+        _ => return misused("too many arguments"),
+    };
     match usize::try_from(count) {
         Ok(count) if count <= shell.arguments.len() => shell.arguments.first += count,
         _ if shell.state.options.has(Options::SHIFT_VERBOSE) => {

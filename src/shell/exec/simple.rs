@@ -175,7 +175,7 @@ impl Shell {
         match simple.assignments.len() {
             0 => {}
             _ if special && keeps_bindings => self.keep_bindings(scope),
-            _ => self.variables.end_scope(scope),
+            count => self.variables.end_bindings(scope, count),
         }
         if let Some(last) = last {
             self.set_last_argument(&last);

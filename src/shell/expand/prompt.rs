@@ -63,7 +63,7 @@ impl Shell {
             b'H' => resources::host_name(),
             b'h' => resources::host_name().into_iter().take_while(|&byte| byte != b'.').collect(),
             b'u' => Accounts::users().name_of(resources::user()).unwrap_or_default().to_vec(),
-            b's' => base_name(&self.run.name).to_vec(),
+            b's' => b"bash".to_vec(),
             b'v' | b'V' => {
                 let version = bash_version();
                 let parts = version.split(['.', '(']).take(if *letter == b'v' { 2 } else { 3 });

@@ -238,6 +238,19 @@ impl Variables {
         }
     }
 
+    /// Ends the assignments before a built-in, but not the local variables that it has declared.
+    pub fn end_bindings(&mut self, scope: usize, count: usize) {
+        if self.hidden.len() <= scope + count {
+            return self.end_scope(scope);
+        }
+        let nothing = self.slot(b"");
+        for index in (scope..scope + count).rev() {
+            let slot = replace(&mut self.hidden[index].0, nothing);
+            let outer = std::mem::take(&mut self.hidden[index].1);
+*self.get_mut(slot) = outer;
+        }
+    }
+
     /// Exchanges the global variable with any that hides it, and says whether that was possible.
     pub fn swap_global(&mut self, slot: Slot, subshell: Option<Mark>) -> bool {
         let Some(index) = self.hidden.iter().position(|(hidden, _)| *hidden == slot) else {
