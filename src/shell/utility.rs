@@ -4,9 +4,9 @@
 //! its streams, directory, umask and environment all come from its [`Call`].
 
 use super::files::Files;
+use crate::sys::handle::{Handle, HandleRef};
 use std::io::{self, BufRead, Write};
 use std::ops::Range;
-use crate::sys::handle::{Handle, HandleRef};
 use std::time::Duration;
 
 /// The utilities and the regular expressions of one shell.
@@ -116,4 +116,6 @@ pub struct Program<'a> {
     pub environment: Option<&'a [(Vec<u8>, Vec<u8>)]>,
     pub directory: Option<&'a [u8]>,
     pub empty_stdin: bool,
+    /// The utility ends with it, so that under `exec` it can take over the process.
+    pub is_last: bool,
 }

@@ -47,10 +47,7 @@ pub fn leave_function(shell: &mut Shell, words: Words<'_>) -> Outcome {
 
 pub fn exit(shell: &mut Shell, words: Words<'_>) -> Outcome {
     set_status(shell, words)?;
-    if shell.state.options.has(Options::BASH) {
-        shell.run_exit_trap(Ok(()))?;
-    }
-    Err(Unwind::Exit.into())
+    Ok(shell.exit_here()?)
 }
 
 fn set_status(shell: &mut Shell, words: Words<'_>) -> Outcome<()> {

@@ -66,7 +66,7 @@ impl Shell {
 
     #[cold]
     fn exit_from_function(&mut self, flow: Flow) -> Flow {
-        // bash first leaves the function and its redirections, unless it is `exit` that ends it.
+        // Under `set -e`, bash first leaves the function and its redirections.
         let runs_here = flow == Err(Unwind::Exit) && !self.state.options.has(Options::BASH);
         if runs_here { self.run_exit_trap(flow) } else { flow }
     }

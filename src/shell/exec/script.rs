@@ -178,7 +178,7 @@ impl Shell {
 
     /// Gives how the shell or subshell ends after all.
     #[inline]
-    pub fn run_exit_trap(&mut self, flow: Flow) -> Flow {
+    pub(super) fn run_exit_trap(&mut self, flow: Flow) -> Flow {
         let Some(trap) = self.state.own_trap(Event::Exit) else { return flow };
         if self.state.running_traps & trap_bit(Event::Exit) != 0 {
             return flow;
@@ -192,6 +192,15 @@ impl Shell {
         // One that the action has set does not run.
         self.state.set_trap(Event::Exit, None);
         ended
+    }
+
+    /// Ends the shell or subshell. bash runs the `EXIT` trap at once, within the current redirections.
+    #[cold]
+    pub fn exit_here<T>(&mut self) -> Flow<T> {
+        if self.state.options.has(Options::BASH) {
+            self.run_exit_trap(Ok(()))?;
+        }
+        Err(Unwind::Exit)
     }
 
     /// Ends the outermost shell.

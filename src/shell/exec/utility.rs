@@ -22,24 +22,27 @@ impl Shell {
         words: &[&[u8]],
         launch: &mut Launch,
     ) -> Flow {
-        let (status, message) = match self.call_utility(utility, words) {
-            Ok(status) => (status, None),
-            Err(Stop::Failed(status, message)) => (status, Some(message)),
-            Err(Stop::Unsupported(what)) => match self.search(words[0], None, None) {
-                program @ External::Program(_) => return self.run_found(program, words, launch),
-                _ => (2, Some(format!("unsupported {what}"))),
-            },
-            Err(Stop::Io(_)) if self.check_interruption(Patience::Utility).is_err() => {
-                (self.interrupted_status(), None)
-            }
-            Err(Stop::Io(error))
-                if error.kind() == io::ErrorKind::BrokenPipe
-                    && !self.state.ignored_signals().contains(Signal::PIPE) =>
-            {
-                (Signal::PIPE.status(), None)
-            }
-            Err(Stop::Io(error)) => (1, Some(describe(&error))),
-        };
+        let (status, message) =
+            match self.call_utility(utility, words, matches!(launch, Launch::Replace)) {
+                Ok(status) => (status, None),
+                Err(Stop::Failed(status, message)) => (status, Some(message)),
+                Err(Stop::Unsupported(what)) => match self.search(words[0], None, None) {
+                    program @ External::Program(_) => {
+                        return self.run_found(program, words, launch);
+                    }
+                    _ => (2, Some(format!("unsupported {what}"))),
+                },
+                Err(Stop::Io(_)) if self.check_interruption(Patience::Utility).is_err() => {
+                    (self.interrupted_status(), None)
+                }
+                Err(Stop::Io(error))
+                    if error.kind() == io::ErrorKind::BrokenPipe
+                        && !self.state.ignored_signals().contains(Signal::PIPE) =>
+                {
+                    (Signal::PIPE.status(), None)
+                }
+                Err(Stop::Io(error)) => (1, Some(describe(&error))),
+            };
         if let Some(message) = message {
             let _ = self.write(2, format!("{}: {message}\n", show(words[0])).as_bytes());
         }
@@ -47,12 +50,17 @@ impl Shell {
         Ok(())
     }
 
-    fn call_utility(&mut self, utility: Utility, words: &[&[u8]]) -> Result<u8, Stop> {
+    fn call_utility(
+        &mut self,
+        utility: Utility,
+        words: &[&[u8]],
+        is_last: bool,
+    ) -> Result<u8, Stop> {
         self.linger();
         let files = self.files().clone();
         let [input, output, error] =
             [0, 1, 2].map(|number| self.state.descriptors.get(number).ok().cloned());
-        let lender = Lender { shell: RefCell::new(self), variables: OnceCell::new() };
+        let lender = Lender { shell: RefCell::new(self), variables: OnceCell::new(), is_last };
         (utility.run)(&mut Call {
             name: words[0],
             args: &words[1..],
@@ -70,8 +78,8 @@ impl Shell {
         })
     }
 
-    /// Runs what `env`, `xargs` or `find` has asked for. The caller has entered a subshell.
-    fn run_for_utility(&mut self, program: &Program<'_>) -> io::Result<Flow> {
+    /// Runs what `env`, `xargs` or `find` has asked for. The caller undoes its changes.
+    fn run_for_utility(&mut self, program: &Program<'_>, launch: &mut Launch) -> io::Result<Flow> {
         if let Some(directory) = program.directory {
             self.state.files.change_directory_physically(directory)?;
         }
@@ -100,7 +108,7 @@ impl Shell {
         let builtin = provided.builtin.filter(|builtin| builtin.is_program && !is_overridden());
         let flow = self.deeper(|shell| match builtin {
             Some(builtin) => shell.run_builtin(builtin, program.words, false),
-            None => shell.run_external(program.words, provided.utility, None, &mut Launch::Wait),
+            None => shell.run_external(program.words, provided.utility, None, launch),
         });
         Ok(flow.and_then(|()| self.handle_signals()))
     }
@@ -109,6 +117,8 @@ impl Shell {
 struct Lender<'a> {
     shell: RefCell<&'a mut Shell>,
     variables: OnceCell<Box<Lent>>,
+    /// The shell ends with this utility.
+    is_last: bool,
 }
 
 /// A copy of each variable that has been asked for, since the shell itself is busy meanwhile.
@@ -182,8 +192,11 @@ impl Caller for Lender<'_> {
 
     fn run(&self, program: &Program<'_>) -> io::Result<u8> {
         let mut shell = self.shell.borrow_mut();
+        if self.is_last && program.is_last && shell.is_the_process() {
+            return shell.run_for_utility(program, &mut Launch::Replace).map(|_| shell.status);
+        }
         shell.enter_subshell();
-        let ran = shell.run_for_utility(program);
+        let ran = shell.run_for_utility(program, &mut Launch::Wait);
         let status = shell.leave_subshell(*ran.as_ref().unwrap_or(&Err(Unwind::Error)));
         shell.flush();
         shell.check_interruption(Patience::Utility)?;

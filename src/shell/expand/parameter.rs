@@ -6,7 +6,7 @@ use crate::shell::state::array::Key;
 use crate::shell::state::options::Options;
 use crate::shell::state::value::{Value, digits};
 use crate::shell::state::variables::IFS;
-use crate::shell::state::{Flow, Shell, Target, Unwind, show};
+use crate::shell::state::{Flow, Shell, Target, show};
 use crate::shell::syntax::words::{Arithmetic, List, Name, Operation, Parameter, Word};
 use crate::shell::syntax::{Parser, Slot};
 use std::borrow::Cow;
@@ -203,7 +203,7 @@ impl Shell {
     fn missing(&mut self, name: &str, message: &str) -> Flow {
         let interactive = self.state.options.has(Options::INTERACTIVE);
         self.error(format!("{name}: {message}"))
-            .map_err(|error| if interactive { error } else { Unwind::Exit })
+            .or_else(|error| if interactive { Err(error) } else { self.exit_here() })
     }
 
     fn expand_fallback(&mut self, word: &Word, quoted: bool, out: &mut Fields) -> Flow {

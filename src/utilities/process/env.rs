@@ -46,6 +46,7 @@ pub fn env(job: &mut Job<'_>) -> Result {
                 environment: Some(&environment),
                 directory,
                 empty_stdin: false,
+                is_last: true,
             })?;
             Ok(())
         }
