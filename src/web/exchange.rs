@@ -134,7 +134,7 @@ impl Exchange<'_> {
             true => answer.body(connection).map_err(failed)?,
             false => http::Body::empty(connection),
         };
-        observe(Event::Received(&text));
+        observe(Event::Received(answer.status, &text));
         if let Some(cookies) = &self.client.cookies {
             lock(cookies).take_from(self.url, &answer.headers);
         }

@@ -59,8 +59,8 @@ pub enum Event<'e> {
     Reused(&'e Parts<'e>),
     /// The head of a request.
     Sent(&'e [u8]),
-    /// The head of a response, as the server wrote it.
-    Received(&'e [u8]),
+    /// The status of a response, and its head as the server wrote it.
+    Received(u16, &'e [u8]),
 }
 
 impl Client {

@@ -31,6 +31,9 @@ fn tar_writes_the_bytes_that_gnu_does() {
         tar -cf /dev/null --transform=s/a/b/q a
         tar -cf /dev/null -C '' a
         { /bin/tar c a; /bin/tar c b; } | tar -ti
+        tar -czjf /dev/null a
+        tar -cf /dev/null --owner=me:you a
+        /bin/tar c . | tar -t './c\040d'
         tar tf d/x.tar
         tar tf zero
         head -c 10240 /dev/zero | tar t

@@ -164,3 +164,13 @@ with z.ZipFile('p.zip', 'w') as a:
         .prints("lzma lzma odd");
     sandbox.sh("unzip -q e -d out").fails(5, &["encrypted"]);
 }
+
+#[test]
+fn a_list_of_exclusions_counts_however_it_was_saved() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("d/secret", "")
+        .write("d/key", "")
+        .write("list", "\u{feff}secret\r\n\r\nkey \r\n");
+    bare(&sandbox, "tar c -X list d | tar t").prints("d/\n");
+}

@@ -48,7 +48,7 @@ fn curl_downloads_as_the_host_does() {
         echo 'c=3' >f; curl -s -d a=1 -d @f $U/echo; curl -s --data-binary @- $U/echo <f; curl -s --json '{}' $U/echo
         curl -sL -d a=1 "$U/301?/echo" "$U/307?/echo"; curl -s -X POST $U/echo
         curl -sL -H 'Authorization: token' -H 'X-Test: kept' "$U/301?/echo" "$U/301?$V/echo"
-        curl -sL --max-redirs 3 $U/loop
+        curl -sL --max-redirs 3 -w '%{http_code}' $U/loop
         curl -fs --retry 2 --retry-delay 1 $U/flaky
         printf 0123 >f; curl -s -C - -o f $U/file; curl -s -r 7- $U/file
         curl -s $U/short
@@ -103,7 +103,7 @@ fn wget_downloads_as_the_host_does() {
         wget -qO- $CLOSED
         http_proxy=$V wget -qO- $U/file; http_proxy=${V#http://}/ wget -qO- $U/file
         echo old >f; wget -q -O f $U/missing $U/file
-        wget -qO- $U/enter
+        wget -qO- -T 1m $U/enter; wget -q --content-disposition "$U/301?/file"; wget -q --post-file none $U/echo 2>/dev/null
         wget -qO- --user me --password x $U/echo $U/Digest; wget -qO- --user me --password x $U/Basic
         echo 'machine 127.0.0.1 login me password x' >.netrc; HOME=$PWD wget -qO- $U/Basic
         wget -qO- $U/Basic

@@ -55,6 +55,9 @@ TREES = {
     "unzip": ("@unzip -q source.zip -d copy", FRESH),
 }
 
+# Each is held against its namesake alone.
+PACKED = {"xz": "xz -3", "zstd": "zstd -q", "bzip2": "bzip2"}
+
 
 def write_texts(bench: Bench) -> None:
     rng = random.Random(1)
@@ -118,3 +121,9 @@ def run(bench: Bench) -> None:
     write_trees(bench)
     rows = [row for name, workload in TREES.items() for row in compare(bench, name, *workload)]
     bench.goal("File utilities on thousands of files", 2, rows)
+    rows = []
+    for name, compressor in PACKED.items():
+        bench.run(["sh", "-c", f"{compressor} <log >log.{name}"])
+        script = f"{name} -d <log.{name} >plain"
+        rows += bench.compare(f"{name} -d", [bench.ivk, "sh", "-c", script], {name: ["dash", "-c", script]})
+    bench.goal("Decompression", 1, rows)

@@ -114,7 +114,10 @@ pub fn run(job: &mut Job<'_>) -> Result {
             Err(Stop::Failed(status, message)) => {
                 let is_lesser = status != program.damaged && earlier == program.damaged;
                 job.status = if is_lesser { earlier } else { status };
-                job.note(message)
+                // One -q hides xz's warnings, and a second one errors too, but for bzip2's.
+                let hidden_at = if status == program.damaged { 2 } else { 1 };
+                let is_hidden = program.name != "bzip2" && args.values("q").count() >= hidden_at;
+                if is_hidden { Ok(()) } else { job.note(message) }
             }
             done => done,
         }

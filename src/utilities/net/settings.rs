@@ -153,3 +153,13 @@ pub fn seconds(word: Option<&[u8]>) -> Result<Option<Duration>> {
         Some(seconds) => Err(usage(format!("invalid time '{seconds}'"))),
     }
 }
+
+/// Gives our namesake's status to a file that cannot be read.
+pub fn with_status<T>(status: u8, read: Result<T>) -> Result<T> {
+    read.map_err(|stop| match stop {
+        Stop::Io(error) if error.kind() == std::io::ErrorKind::Other => {
+            Stop::Failed(status, error.to_string())
+        }
+        stop => stop,
+    })
+}

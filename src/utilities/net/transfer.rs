@@ -43,7 +43,8 @@ enum Message {
     /// Lines for `curl -v`.
     Trace(Vec<u8>),
     Sent,
-    HeadText(Vec<u8>),
+    /// With its status.
+    HeadText(u16, Vec<u8>),
     Head(Head),
     Data(Vec<u8>),
     /// With the length of the body as it was sent.
@@ -69,6 +70,7 @@ pub struct Transfer<'a> {
     has_sent: bool,
     /// The head of each response on the way, as the server wrote it.
     pub heads: Vec<u8>,
+    pub last_status: u16,
     pub received: u64,
 }
 
@@ -116,6 +118,7 @@ impl<'a> Transfer<'a> {
             has_ended: false,
             has_sent: false,
             heads: Vec::new(),
+            last_status: 0,
             received: 0,
         })
     }
@@ -126,7 +129,10 @@ impl<'a> Transfer<'a> {
             match self.next()? {
                 Message::Trace(lines) => job.stderr.write_all(&lines)?,
                 Message::Sent => self.has_sent = true,
-                Message::HeadText(text) => self.heads.extend(text),
+                Message::HeadText(status, text) => {
+                    self.last_status = status;
+                    self.heads.extend(text);
+                }
                 Message::Head(head) => return Ok(Ok(head)),
                 Message::Failed(failure) => return Ok(Err(failure)),
                 Message::Data(_) | Message::End(_) => unreachable!("the head comes first"),
@@ -226,7 +232,7 @@ impl Sender {
             }
             match event {
                 Event::Sent(_) => self.post(Message::Sent),
-                Event::Received(text) => self.post(Message::HeadText(text.into())),
+                Event::Received(status, text) => self.post(Message::HeadText(status, text.into())),
                 Event::Connected(_) | Event::Reused(_) => {}
             }
         });
@@ -347,7 +353,7 @@ fn trace(event: &Event<'_>) -> Vec<u8> {
             format!("* Re-using existing connection with host {}\n", url.host).into()
         }
         Event::Sent(text) => marked(b"> ", text),
-        Event::Received(text) => marked(b"< ", text),
+        Event::Received(_, text) => marked(b"< ", text),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::destination::{self, Destination};
 use super::progress::Progress;
-use super::settings::{self, Inputs, header_text, numeric, seconds};
+use super::settings::{self, Inputs, header_text, numeric, with_status};
 use super::transfer::{Cause, Failure, Outcome, Transfer, Wishes};
 use super::wgetrc::Commands;
 use crate::sys::fs::{self, Follow};
@@ -71,7 +71,7 @@ pub fn run(job: &mut Job<'_>) -> Result {
         client: client(&inputs, &args)?,
         request: request(&inputs, &args)?,
         tries: numeric(tries)?.unwrap_or(20),
-        longest_wait: seconds(args.value("waitretry").or(Some(b"10")))?.unwrap_or_default(),
+        longest_wait: period(args.value("waitretry").or(Some(b"10")))?.unwrap_or_default(),
         can_defer: inputs.can_reread.get(),
     };
     wget.download_all(job, &urls)
@@ -89,8 +89,8 @@ fn client(inputs: &Inputs<'_, '_>, args: &Arguments<'_>) -> Result<Client> {
     client.redirects = numeric(args.value("max-redirect"))?.or(client.redirects);
     client.https_only = args.has("https-only");
     let timeout = |name| args.last_of(&[name, "T"]).and_then(|last| args.value(last));
-    client.connect_timeout = seconds(timeout("connect-timeout"))?;
-    client.idle_timeout = seconds(timeout("read-timeout").or(Some(b"900")))?;
+    client.connect_timeout = period(timeout("connect-timeout"))?;
+    client.idle_timeout = period(timeout("read-timeout").or(Some(b"900")))?;
     for &(name, value) in &args.options {
         match name {
             "http_proxy" => client.proxies.http = Some(show(value).into()),
@@ -145,7 +145,7 @@ fn request(inputs: &Inputs<'_, '_>, args: &Arguments<'_>) -> Result<Request> {
     });
     let body = match (args.value("post-data"), args.value("post-file")) {
         (Some(_), Some(_)) => return Err(usage("cannot combine --post-data and --post-file")),
-        (None, Some(path)) => Some(inputs.piece(path)?),
+        (None, Some(path)) => Some(with_status(3, inputs.piece(path))?),
         (data, None) => data.map(Into::into),
     };
     if let Some(body) = body {
@@ -278,6 +278,7 @@ impl Wget<'_> {
                 format!("ERROR {}: {}", head.status, head.reason),
             ))),
             Ok(_) if self.args.has("spider") => Ok(Ok(())),
+            Ok(head) if head.status == 204 && !self.args.has("O") => Ok(Ok(())),
             Ok(head) => self.save(job, transfer, &head, document),
             Err(failure) => Ok(Err(failure)),
         }
@@ -306,11 +307,9 @@ impl Wget<'_> {
                 skip = document.length;
             }
         }
-        if args.has("content-disposition")
-            && !args.has("O")
-            && to.written == 0
-            && let Some(name) = destination::suggested_name(head, true)
-        {
+        if args.has("content-disposition") && !args.has("O") && to.written == 0 {
+            let name =
+                destination::suggested_name(head, true).unwrap_or_else(|| local_name(&head.url));
             to.path = self.local_path(job, &name);
         }
         let is_shown = args.has("show-progress") || !(args.has("q") || args.has("no-verbose"));
@@ -341,6 +340,16 @@ fn local_name(address: &str) -> Vec<u8> {
     match url::decode(&format!("{name}{query}"), |byte| byte != b'/' && !byte.is_ascii_control()) {
         dots if dots == b"." || dots == b".." => name.into(),
         name => name,
+    }
+}
+
+/// Seconds, or a number with one of the units `s m h d w`.
+fn period(word: Option<&[u8]>) -> Result<Option<Duration>> {
+    let units = [(b's', 1), (b'm', 60), (b'h', 3600), (b'd', 86_400), (b'w', 604_800)];
+    let in_unit = |&(letter, size): &(u8, u32)| Some((word?.strip_suffix(&[letter])?, size));
+    match units.iter().find_map(in_unit) {
+        Some((count, size)) => Ok(settings::seconds(Some(count))?.map(|one| one * size)),
+        None => settings::seconds(word),
     }
 }
 

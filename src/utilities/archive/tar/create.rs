@@ -1,40 +1,26 @@
 //! `tar -c`, in GNU's format.
 
+use super::members::BLOCK;
+use super::stream::Stream;
 use super::transform::Role;
 use super::{Command, Name};
 use crate::shell::utility::Stop;
-use crate::sys::describe;
 use crate::sys::fs::{self, Flags, Follow, Kind, Status, Time, split_device};
 use crate::sys::handle::AsHandle;
 use crate::sys::terminal::is_terminal;
 use crate::sys::users::Accounts;
+use crate::utilities::accounts::needs_name_service;
 use crate::utilities::archive::compression::Format;
-use crate::utilities::archive::deflate::{BLOCK, DEFAULT_LEVEL, Deflater};
 use crate::utilities::fs::describe::{escaped, is_device};
 use crate::utilities::fs::report::{Explain, Report, failure};
 use crate::utilities::fs::walk::{Links, Node, Order, Visitor, Walk};
-use crate::utilities::options::{number, show, usage};
-use crate::utilities::output::Sink;
+use crate::utilities::options::{invalid, number, show, usage};
 use crate::utilities::time::Clock;
 use crate::utilities::{Job, Result};
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use tar::{EntryType, Header};
-
-const RECORD: u64 = 512;
-/// An archive is padded to a multiple of this.
-const TAPE_BLOCK: u64 = 20 * RECORD;
-
-/// The bytes of the archive on their way out.
-struct Stream<'a> {
-    block: Vec<u8>,
-    written: u64,
-    deflater: Option<Deflater>,
-    /// Standard output if absent.
-    file: Option<Sink<'a>>,
-}
 
 /// What headers say of a user or a group.
 struct Owners {
@@ -67,6 +53,8 @@ pub fn run(job: &mut Job<'_>, command: &mut Command<'_>) -> Result {
     if !command.args.has("numeric-owner") {
         job.defer_to_name_service()?;
     }
+    let users = Owners::new(job, command, "owner", Accounts::users())?;
+    let groups = Owners::new(job, command, "group", Accounts::groups())?;
     command.gather(job)?;
     if command.names.is_empty() && !command.args.has("T") {
         return Err(usage("refusing to create an empty archive"));
@@ -84,15 +72,9 @@ pub fn run(job: &mut Job<'_>, command: &mut Command<'_>) -> Result {
             .and_then(|open| Status::of(open).ok())
             .filter(Status::is_file)
             .map(|status| status.identity()),
-        stream: Stream {
-            block: Vec::new(),
-            written: 0,
-            deflater: compresses.then(|| Deflater::new(DEFAULT_LEVEL, None)),
-            file,
-        }
-        .into(),
-        users: Owners::new(command, "owner", Accounts::users()),
-        groups: Owners::new(command, "group", Accounts::groups()),
+        stream: Stream::new(file, compresses).into(),
+        users,
+        groups,
         time,
         stored: RefCell::default(),
     };
@@ -139,15 +121,20 @@ fn compresses(command: &Command<'_>) -> Result<bool> {
 
 impl Owners {
     /// The option gives a name, a number, or `NAME:NUMBER`.
-    fn new(command: &Command<'_>, option: &str, accounts: Accounts) -> Self {
-        let forced = command.args.value(option).map(|word| {
-            match (memchr::memchr(b':', word), number(word)) {
-                (Some(colon), _) => (word[..colon].to_vec(), number(&word[colon + 1..])),
-                (None, Some(id)) => (accounts.name_of(id).unwrap_or_default().to_vec(), Some(id)),
-                (None, None) => (word.to_vec(), accounts.id_of(word)),
+    fn new(job: &Job<'_>, command: &Command<'_>, option: &str, accounts: Accounts) -> Result<Self> {
+        let read = |word: &[u8]| match (memchr::memchr(b':', word), number(word)) {
+            (Some(colon), _) => {
+                let id = number(&word[colon + 1..]).ok_or_else(|| invalid(option, word))?;
+                Ok((word[..colon].to_vec(), Some(id)))
             }
-        });
-        Self { accounts, forced, is_numeric: command.args.has("numeric-owner") }
+            (None, Some(id)) => Ok((accounts.name_of(id).unwrap_or_default().to_vec(), Some(id))),
+            (None, None) if accounts.named(word).is_none() && job.can_hand_over() => {
+                Err(needs_name_service())
+            }
+            (None, None) => Ok((word.to_vec(), accounts.id_of(word))),
+        };
+        let forced = command.args.value(option).map(read).transpose()?;
+        Ok(Self { accounts, forced, is_numeric: command.args.has("numeric-owner") })
     }
 
     /// Puts the name in a header's field, and gives the number.
@@ -254,7 +241,7 @@ impl<'p> Packer<'p, '_> {
                     .block
                     .extend(self.header(kind, &about, 0, (b"././@LongLink", b"")).as_bytes());
                 stream.block.extend(long.iter().chain(&[0]));
-                stream.pad(RECORD);
+                stream.pad(BLOCK);
             }
         }
         let time = self.time.unwrap_or(status.modified).seconds;
@@ -352,69 +339,4 @@ impl<'p> Visitor for Packer<'p, '_> {
         self.store(report.job(), node, &name)?;
         Ok((node.is_directory() && operand.recurses).then_some((operand, length)))
     }
-}
-
-impl Stream<'_> {
-    fn pad(&mut self, unit: u64) {
-        let length = (self.written + self.block.len() as u64).next_multiple_of(unit) - self.written;
-        self.block.resize(length as usize, 0);
-    }
-
-    /// Adds just `size` bytes, as the header has promised. The inner error is the file's.
-    fn append(&mut self, job: &mut Job<'_>, file: &File, size: u64) -> Result<io::Result<()>> {
-        let (mut left, mut outcome) = (size, Ok(()));
-        while left > 0 {
-            self.drain(job)?;
-            let (start, wanted) = (self.block.len(), left.min(BLOCK as u64) as usize);
-            self.block.reserve_exact(wanted);
-            if outcome.is_ok() {
-                outcome = match crate::sys::stream::read_more(file.as_handle(), &mut self.block) {
-                    Ok(0) => Err(io::ErrorKind::UnexpectedEof.into()),
-                    read => read.map(drop),
-                };
-            }
-            let count = if outcome.is_ok() {
-                left.min((self.block.len() - start) as u64) as usize
-            } else {
-                wanted
-            };
-            self.block.resize(start + count, 0);
-            left -= count as u64;
-        }
-        self.pad(RECORD);
-        self.drain(job).map(|()| outcome)
-    }
-
-    fn drain(&mut self, job: &mut Job<'_>) -> Result {
-        if self.block.len() < BLOCK {
-            return Ok(());
-        }
-        job.shell.check_signals()?;
-        self.written += self.block.len() as u64;
-        let out: &mut dyn Write = self.file.as_mut().map_or(&mut job.out, |file| file);
-        let written = match &mut self.deflater {
-            Some(deflater) => deflater.push(std::mem::take(&mut self.block), out),
-            None => out.write_all(&self.block),
-        };
-        self.block.clear();
-        self.block.reserve_exact(2 * BLOCK);
-        written.map_err(write_failure)
-    }
-
-    fn finish(mut self, job: &mut Job<'_>) -> Result {
-        self.block.extend([0; 2 * RECORD as usize]);
-        self.pad(TAPE_BLOCK);
-        let out: &mut dyn Write = self.file.as_mut().map_or(&mut job.out, |file| file);
-        let written = match self.deflater {
-            Some(deflater) => deflater.finish(self.block, out),
-            None => out.write_all(&self.block),
-        };
-        written
-            .and_then(|()| self.file.map_or(Ok(()), |sink| fs::close(sink.file)))
-            .map_err(write_failure)
-    }
-}
-
-fn write_failure(error: io::Error) -> Stop {
-    io::Error::new(error.kind(), format!("cannot write the archive: {}", describe(&error))).into()
 }

@@ -5,6 +5,7 @@ mod members;
 mod pax;
 mod read;
 mod sparse;
+mod stream;
 mod transform;
 
 #[cfg(fuzzing)]
@@ -14,6 +15,7 @@ use super::compression::Format;
 use crate::shell::pattern::{self, Pattern};
 use crate::shell::utility::Stop;
 use crate::sys::fs;
+use crate::utilities::fs::describe::take_escape;
 use crate::utilities::fs::report::Explain;
 use crate::utilities::options::{Arguments, show, usage};
 use crate::utilities::{Job, Result};
@@ -32,6 +34,14 @@ const SYNTAX: &str = "+ c|create x|extract|get t|list f|file= C|directory= v|ver
 const VERSION_CONTROL: &str = "CVS .cvsignore RCS SCCS .svn .git .gitignore .gitattributes \
     .gitmodules .arch-ids {arch} =RELEASE-ID =meta-update =update .bzr .bzrignore .bzrtags .hg \
     .hgignore .hgtags _darcs";
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+const COMPRESSIONS: [&str; 6] = ["z", "j", "J", "zstd", "lzma", "lzip"];
+
+/// The keywords of `--warning`. Of most, we never give the warning.
+const WARNINGS: &str = "all none alone-zero-block file-changed file-ignored file-removed file-shrank \
+    ignore-archive timestamp unknown-keyword";
 
 /// The letters that take a value in the old style, with those that we lack.
 const VALUED: &[u8] = b"bCfFgHIKLNTVX";
@@ -69,6 +79,7 @@ pub fn run(job: &mut Job<'_>) -> Result {
     if args.has("x") && args.has("h") {
         return Err(Stop::Unsupported("option -h with -x".into()));
     }
+    check_options(&args)?;
     let utf8 = job.is_utf8()?;
     let mut command = Command {
         transforms: Transforms::parse(args.values("transform"), utf8)?,
@@ -85,6 +96,22 @@ pub fn run(job: &mut Job<'_>) -> Result {
         _ => return Err(usage("choose one of -c, -x and -t")),
     };
     job.recover(done).map(drop)
+}
+
+fn check_options(args: &Arguments<'_>) -> Result {
+    for rivals in [&COMPRESSIONS[..], &["k", "skip-old-files", "overwrite"]] {
+        if rivals.iter().filter(|name| args.has(name)).count() > 1 {
+            return Err(usage(format!("the options {} exclude each other", rivals.join(", "))));
+        }
+    }
+    let is_known = |word: &[u8]| {
+        let keyword = word.strip_prefix(b"no-").unwrap_or(word);
+        WARNINGS.split(' ').any(|known| known.as_bytes() == keyword)
+    };
+    match args.values("warning").find(|word| !is_known(word)) {
+        Some(word) => Err(Stop::Unsupported(format!("warning '{}'", show(word)))),
+        None => Ok(()),
+    }
 }
 
 /// Turns `tar czf a` into `tar -c -z -f a`.
@@ -127,7 +154,7 @@ impl Command<'_> {
                 }
                 "recursion" | "no-recursion" => next.recurses = option == "recursion",
                 "wildcards" | "no-wildcards" => next.is_pattern = option == "wildcards",
-                "" => names.push(Name { text: value.into(), ..next.clone() }),
+                "" => names.push(Name { text: unquoted(value), ..next.clone() }),
                 "T" => {
                     let listed = read_names(job, value, args.has("null"))?;
                     names.extend(listed.into_iter().map(|text| Name { text, ..next.clone() }));
@@ -157,7 +184,7 @@ impl Command<'_> {
 
     /// The compression that an option names.
     fn compression(&self) -> Option<Format> {
-        Some(match self.args.last_of(&["z", "j", "J", "zstd", "lzma", "lzip"])? {
+        Some(match self.args.last_of(&COMPRESSIONS)? {
             "z" => Format::Gzip,
             "j" => Format::Bzip2,
             "J" => Format::Xz,
@@ -186,7 +213,12 @@ impl Command<'_> {
 fn read_list(job: &Job<'_>, path: &[u8], end: u8) -> Result<Vec<Vec<u8>>> {
     let lines =
         job.open(path).and_then(|list| list.split(end).collect::<std::io::Result<Vec<_>>>());
-    Ok(lines.cannot("read", path)?.into_iter().filter(|line| !line.is_empty()).collect())
+    let mut lines = lines.cannot("read", path)?;
+    if let Some(first) = lines.first_mut().filter(|first| first.starts_with(BYTE_ORDER_MARK)) {
+        first.drain(..BYTE_ORDER_MARK.len());
+    }
+    lines.retain(|line| !line.is_empty());
+    Ok(lines)
 }
 
 fn read_names(job: &Job<'_>, path: &[u8], is_verbatim: bool) -> Result<Vec<Vec<u8>>> {
@@ -195,8 +227,18 @@ fn read_names(job: &Job<'_>, path: &[u8], is_verbatim: bool) -> Result<Vec<Vec<u
         Some(option) => {
             Err(usage(format!("the option '{}' in a list is not supported", show(option))))
         }
-        None => Ok(names),
+        None if is_verbatim => Ok(names),
+        None => Ok(names.iter().map(|name| unquoted(name)).collect()),
     }
+}
+
+/// A name may have C's escapes, with which a listing prints it.
+fn unquoted(mut rest: &[u8]) -> Vec<u8> {
+    let mut name = Vec::with_capacity(rest.len());
+    while let Some(&byte) = rest.split_off_first() {
+        name.push(if byte == b'\\' { take_escape(&mut rest).unwrap_or(byte) } else { byte });
+    }
+    name
 }
 
 /// An exclusion matches any run of whole segments.

@@ -21,6 +21,7 @@ pub struct Directory {
     pub entries: Vec<Entry>,
     /// How many bytes stand before the archive, of which its offsets know nothing.
     pub prefix: u64,
+    pub comment: Vec<u8>,
 }
 
 pub struct Entry {
@@ -80,7 +81,7 @@ pub fn read(file: &mut (impl Read + Seek)) -> io::Result<Directory> {
         }
         limit = entry.start;
     }
-    Ok(Directory { entries, prefix })
+    Ok(Directory { entries, prefix, comment: end.comment })
 }
 
 fn read_at(file: &mut (impl Read + Seek), offset: u64, length: usize) -> io::Result<Vec<u8>> {
@@ -95,6 +96,7 @@ struct End {
     count: u64,
     directory_size: u64,
     directory_offset: u64,
+    comment: Vec<u8>,
 }
 
 impl End {
@@ -117,18 +119,22 @@ impl End {
         let large = at.checked_sub(LOCATOR_LENGTH + END_64_LENGTH).filter(|&start| {
             tail[start..].starts_with(END_64) && tail[at - LOCATOR_LENGTH..].starts_with(LOCATOR)
         });
+        let comment =
+            record[END_LENGTH..].iter().take(little(&record[20..22]) as usize).copied().collect();
         Ok(match large {
             Some(at) => Self {
                 position: base + at as u64,
                 count: little(&tail[at + 32..at + 40]),
                 directory_size: little(&tail[at + 40..at + 48]),
                 directory_offset: little(&tail[at + 48..at + 56]),
+                comment,
             },
             None => Self {
                 position: base + at as u64,
                 count: little(&record[10..12]),
                 directory_size: little(&record[12..16]),
                 directory_offset: little(&record[16..20]),
+                comment,
             },
         })
     }

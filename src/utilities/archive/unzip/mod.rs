@@ -14,7 +14,7 @@ use crate::shell::utility::Stop;
 use crate::sys::describe;
 use crate::sys::fs::{self, Follow, Time};
 use crate::utilities::fs::report::{Explain, failure, is};
-use crate::utilities::options::{Arguments, show};
+use crate::utilities::options::{Arguments, show, usage};
 use crate::utilities::time::Clock;
 use crate::utilities::{Job, Result};
 use directory::{Directory, Entry};
@@ -40,11 +40,17 @@ pub fn run(job: &mut Job<'_>) -> Result {
     let excluded = Arguments::parse(&words[split..], "x d=")?;
     args.options.extend(&excluded.options);
     args.expect_operands(1, usize::MAX)?;
-    let (path, mut zip, Directory { entries, prefix }) = open(job, args.operands[0])?;
+    if args.has("p") && args.has("t") {
+        return Err(usage("-p and -t exclude each other"));
+    }
+    let (path, mut zip, Directory { entries, prefix, comment }) = open(job, args.operands[0])?;
     let is_empty = entries.is_empty();
     let quietness = args.values("q").count() + 2 * usize::from(args.has("p"));
     if quietness == 0 {
         job.out.line(&[b"Archive:  ", &path[..]].concat(), b'\n')?;
+        for line in show(&comment).lines() {
+            job.out.line(&visible(line.as_bytes(), 0), b'\n')?;
+        }
     }
     if prefix > 0 {
         job.status = 1;

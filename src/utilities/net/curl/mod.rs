@@ -134,7 +134,7 @@ impl<'a> Curl<'_, 'a> {
             let is_stdin = matches!(path, b"-" | b".");
             let inputs = Inputs::new(job);
             let piece = inputs.piece(if is_stdin { b"-" } else { path });
-            let pieces = vec![options::with_status(request::UNREADABLE, piece)?];
+            let pieces = vec![settings::with_status(request::UNREADABLE, piece)?];
             self.can_defer &= inputs.can_reread.get();
             request.method = "PUT";
             request.body = Some(Payload { content_type: None, pieces });
@@ -248,6 +248,7 @@ impl<'a> Curl<'_, 'a> {
         if let (Err(failure), true) = (&head, self.can_defer) {
             transfer.defer_on(job, failure, request)?;
         }
+        summary.head.status = transfer.last_status;
         let dumped = self.dump_heads(job, &transfer.heads)?;
         let outcome = match head.map(|head| summary.head = head).and(dumped) {
             Ok(()) => match self.judge(&summary.head, offset, tries).and_then(|is_wanted| {

@@ -2,7 +2,7 @@
 
 use crate::shell::utility::Stop;
 use crate::utilities::Result;
-use crate::utilities::net::settings::{self, Inputs, numeric, seconds};
+use crate::utilities::net::settings::{self, Inputs, numeric, seconds, with_status};
 use crate::utilities::options::{Arguments, show};
 use crate::web::{Authentication, Client, Netrc, Roots};
 
@@ -173,14 +173,4 @@ pub fn client(inputs: &Inputs<'_, '_>, args: &Arguments<'_>) -> Result<Client> {
     };
     client.netrc = Netrc::parse(&netrc.unwrap_or_default());
     Ok(client)
-}
-
-/// Gives curl's own status to a file that cannot be read.
-pub fn with_status<T>(status: u8, read: Result<T>) -> Result<T> {
-    read.map_err(|stop| match stop {
-        Stop::Io(error) if error.kind() == std::io::ErrorKind::Other => {
-            Stop::Failed(status, format!("({status}) {error}"))
-        }
-        stop => stop,
-    })
 }

@@ -1,10 +1,9 @@
 //! The method, headers and body that curl's options ask for.
 
 use super::form;
-use super::options::with_status;
 use crate::http::percent_encode;
 use crate::utilities::Result;
-use crate::utilities::net::settings::{Inputs, header_text};
+use crate::utilities::net::settings::{Inputs, header_text, with_status};
 use crate::utilities::options::{Arguments, usage};
 use crate::web::{Login, Payload, Piece, Request, url};
 
@@ -48,8 +47,9 @@ fn headers(inputs: &Inputs<'_, '_>, args: &Arguments<'_>) -> Result<Vec<(String,
     for value in args.values("H") {
         match value {
             [b'@', path @ ..] => {
-                for line in with_status(UNREADABLE, inputs.read(path))?.split(|&byte| byte == b'\n')
-                {
+                let text = with_status(UNREADABLE, inputs.read(path))?;
+                let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
+                for line in text.split(|&byte| byte == b'\n') {
                     given.extend(header(line)?);
                 }
             }
