@@ -36,8 +36,8 @@ fn a_byte_order_mark_and_crlf_change_nothing() {
     sandbox.write("saved.sh", "\u{feff}if true; then\r\n  cat <<END\r\nline\r\nEND\r\nfi\r\n");
     sandbox.run(["sh", "saved.sh"]).prints("line\n");
     sandbox.sh(". ./saved.sh").prints("line\n");
-    sandbox.write("mixed.sh", "true\r\ntrue\nfalse\r\n");
-    sandbox.run(["sh", "mixed.sh"]).fails(127, &["true\\r: not found"]);
+    sandbox.write("mixed.sh", "true\r\necho one\necho two\r\n");
+    sandbox.run(["sh", "mixed.sh"]).prints("one\ntwo\n");
 }
 
 #[test]

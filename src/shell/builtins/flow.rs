@@ -143,7 +143,10 @@ pub fn exec(shell: &mut Shell, words: Words<'_>) -> Outcome {
             shell.run_found(found, &words, &mut Launch::Replace)?;
         }
     }
-    shell.handle_signals()?;
+    // A program that has outlived a signal has the last word, as if it had taken the shell's place.
+    if shell.status > 128 {
+        shell.handle_signals()?;
+    }
     Err(Unwind::Exit.into())
 }
 

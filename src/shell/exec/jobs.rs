@@ -65,7 +65,7 @@ impl Shell {
             Command::Simple(simple) if group == Group::Ours && self.starts_at_once(simple) => {
                 self.start_program_as_job(simple)
             }
-            command if fork::is_available() => self.fork_job(group, |job| job.run_as_last(command)),
+            command if fork::is_available() => self.fork_job(group, |job| job.run_as_job(command)),
             _ => self.start_subshell(&stage.source.script(), stage.source.line, group),
         };
         self.leave_subshell(Ok(())).map(|_| child)

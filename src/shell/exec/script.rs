@@ -124,6 +124,15 @@ impl Shell {
         self.run_line(command, Self::run_last)
     }
 
+    /// The same for a job. Its parent has announced a simple command, whose failure sets off no
+    /// trap, so nothing needs to stay behind when that is a program.
+    pub(super) fn run_as_job(&mut self, command: &Command) -> Flow {
+        match command {
+            Command::Simple(simple) => self.launch_simple(simple, &mut Launch::Replace),
+            _ => self.run_as_last(command),
+        }
+    }
+
     fn run_last(&mut self, command: &Command) -> Flow {
         match command {
             Command::Sequence(commands) if let Some((last, before)) = commands.split_last() => {
