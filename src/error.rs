@@ -139,6 +139,11 @@ impl Error {
         self
     }
 
+    /// Ends the last message with this text.
+    pub(crate) fn suffixed(self, suffix: &str) -> Self {
+        self.with_last(|problem| problem.message += suffix)
+    }
+
     /// Fails with all of these errors together, if there are any.
     pub(crate) fn all(errors: impl IntoIterator<Item = Self>) -> Result<()> {
         let joined = errors.into_iter().reduce(|mut all, next| {

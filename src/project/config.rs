@@ -11,6 +11,7 @@ use crate::tui::ColorScheme;
 
 /// The user's settings. The default is what applies without a file.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct Config {
     /// The file that was read, if any.
     pub path: Option<PathBuf>,
@@ -77,6 +78,7 @@ impl Config {
 
 /// A module outside the project.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Include {
     /// The absolute path of a `*.invowkmod` directory.
     pub path: PathBuf,
@@ -86,6 +88,7 @@ pub struct Include {
 
 /// How ivk and its modules get into containers.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct AutoProvision {
     /// Whether they do.
     pub enabled: bool,

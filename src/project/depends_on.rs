@@ -5,6 +5,7 @@ use super::Script;
 
 /// One `depends_on` block. Each inner list holds the alternatives of one entry.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub struct DependsOn {
     /// Variables of the caller's environment.
     pub env_vars: Vec<Vec<EnvVarCheck>>,
@@ -29,6 +30,7 @@ impl DependsOn {
 
 /// A variable that must be set, if only to the empty string.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub struct EnvVarCheck {
     /// The variable.
     pub name: String,
@@ -38,6 +40,7 @@ pub struct EnvVarCheck {
 
 /// Paths of which one must exist, with these permissions.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub struct FileCheck {
     /// Absolute, or relative to the invowkfile's directory.
     pub alternatives: Vec<String>,
@@ -51,6 +54,7 @@ pub struct FileCheck {
 
 /// Something that the machine can do.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Capability {
     /// It has an address on a network.
     LocalAreaNetwork,
@@ -78,6 +82,7 @@ impl Capability {
 
 /// A script that must end with a given status and, perhaps, print something.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub struct CustomCheck {
     /// What reports call it.
     pub name: String,

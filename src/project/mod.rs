@@ -15,6 +15,7 @@ mod parameter;
 pub(crate) mod paths;
 mod runtime_config;
 mod script;
+mod service;
 pub(crate) mod settings;
 
 pub use crate::engine::EngineKind;
@@ -33,3 +34,4 @@ pub use runtime_config::{
     ContainerConfig, InheritMode, Persistent, RuntimeConfig, RuntimeType, Setting,
 };
 pub use script::{Script, ScriptBody, ScriptText};
+pub use service::{ReadyCheck, Service};

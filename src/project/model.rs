@@ -3,10 +3,11 @@
 use std::fmt::{self, Display};
 use std::time::Duration;
 
-use super::{Arg, Call, DependsOn, Flag, RuntimeConfig, RuntimeType, Script};
+use super::{Arg, Call, DependsOn, Flag, RuntimeConfig, RuntimeType, Script, Service};
 
 /// One entry of `cmds`. The `script` shorthand is already expanded into an implementation.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Command {
     /// Words separated by spaces, which make a hierarchy.
     pub name: String,
@@ -48,6 +49,8 @@ pub struct Command {
     pub outputs: Vec<String>,
     /// Runs afterwards in the same runtime, however the command ended.
     pub finally: Option<Script>,
+    /// Set for a command that does not end.
+    pub service: Option<Service>,
     /// Whether a shell script stops at its first failure; if unset, as the root says.
     pub strict: Option<bool>,
 }
@@ -79,6 +82,7 @@ impl Command {
 
 /// A script, and where it can run.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Implementation {
     /// What to run.
     pub script: Script,
@@ -94,6 +98,8 @@ pub struct Implementation {
     pub depends_on: DependsOn,
     /// How long the dependency checks and the script may take together.
     pub timeout: Option<TimeSpan>,
+    /// It is a service's and has no script: its image's entrypoint runs.
+    pub runs_entrypoint: bool,
     /// Whether a shell script stops at its first failure; if unset, as the command says.
     pub strict: Option<bool>,
     /// It was written as a command's `script`: strict by default, and never run by `$SHELL`.
@@ -154,6 +160,7 @@ impl Os {
 
 /// One entry of `platforms`.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Platform {
     /// The entry's `name`.
     pub os: Os,
@@ -163,6 +170,7 @@ pub struct Platform {
 
 /// The files that a `virtual-sh` script may use.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Filesystem {
     /// `access: "full"`; otherwise it is restricted.
     pub full_access: bool,
@@ -172,6 +180,7 @@ pub struct Filesystem {
 
 /// Variables that one level of the file adds.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Env {
     /// Dotenv files as written: a final `?` marks one as optional.
     pub files: Vec<String>,
@@ -191,6 +200,7 @@ impl Env {
 
 /// What makes `--ivk-watch` run a command again.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct Watch {
     /// Globs from the workdir. Empty if the file leaves them to `sources` or the default.
     pub patterns: Vec<String>,

@@ -29,6 +29,7 @@ const SENSITIVE: [&str; 11] = [
 
 /// `source:/target[:options]`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Volume {
     /// A host path, absolute or relative to the invowkfile's directory, or a volume's name.
     pub source: String,
@@ -89,6 +90,7 @@ impl FromStr for Volume {
 
 /// `[[address:]host:]container[/protocol]`, where a port may be a range `a-b`.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct Port {
     /// The host address to listen on; if unset, loopback.
     pub address: Option<Ipv4Addr>,

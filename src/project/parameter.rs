@@ -4,6 +4,7 @@ use crate::cue::re2;
 
 /// One entry of `flags`.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Flag {
     /// The long name, without dashes.
     pub name: String,
@@ -25,6 +26,7 @@ pub struct Flag {
 
 /// One entry of `args`.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Arg {
     /// What help and the environment call it.
     pub name: String,
@@ -46,6 +48,7 @@ pub struct Arg {
 
 /// The type of a flag or an argument.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum ValueType {
     /// Anything.
     #[default]

@@ -9,6 +9,7 @@ use crate::error::Error;
 
 /// The key under which a runtime is registered.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum RuntimeType {
     /// The host's shell.
     #[default]
@@ -62,6 +63,7 @@ pub type Setting = serde_json::Value;
 
 /// One entry of `runtimes`.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub struct RuntimeConfig {
     /// Which runtime this is for.
     pub kind: RuntimeType,
@@ -111,6 +113,11 @@ impl RuntimeConfig {
         &self.container.depends_on
     }
 
+    /// The project's files that the entry names, relative to the invowkfile's directory.
+    pub(crate) fn files(&self) -> impl Iterator<Item = &str> {
+        self.container.containerfile.as_deref().into_iter()
+    }
+
     /// Whether `allowed_binaries` and the platform's `filesystem` confine the script.
     pub fn has_policy(&self) -> bool {
         self.name == "virtual-sh"
@@ -152,6 +159,7 @@ impl FromStr for InheritMode {
 
 /// The settings of a `container` runtime. A file gives exactly one of the first two.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub struct ContainerConfig {
     /// The image to run.
     pub image: Option<String>,
@@ -173,6 +181,7 @@ pub struct ContainerConfig {
 
 /// A container that is kept between runs.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Persistent {
     /// If unset, derived from the command.
     pub name: Option<String>,

@@ -17,6 +17,7 @@ const EXTENSIONS: [&str; 10] = ["sh", "bash", "ps1", "bat", "cmd", "py", "rb", "
 
 /// A `script`, a `finally` or the body of a custom check.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Script {
     /// The text, or where it is.
     pub body: ScriptBody,
@@ -26,6 +27,7 @@ pub struct Script {
 
 /// Where a script's text is.
 #[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
 pub enum ScriptBody {
     /// Here.
     Inline(String),
@@ -43,6 +45,7 @@ impl Default for ScriptBody {
 
 /// A script that is ready to run.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub struct ScriptText {
     /// Without a byte order mark, and with LF line ends.
     pub text: Vec<u8>,

@@ -6,19 +6,22 @@ pub(crate) mod depends;
 mod fresh;
 mod graph;
 mod inputs;
+mod lifetimes;
 mod order;
 mod output;
 mod plan;
 mod preflight;
 mod queue;
 mod schedule;
+mod service;
 mod slots;
 mod step;
 mod summary;
 mod validate;
 mod watch;
 
-pub(crate) use fresh::{Forecast, forecast};
+pub use fresh::{Action, Forecast};
+pub use output::OutputStyle;
 pub(crate) use output::{STALL_TIMEOUT, discard_stdin};
 pub(crate) use plan::Root;
 pub use plan::{Plan, Request, Step};
@@ -45,12 +48,18 @@ pub struct Runner<'a> {
     pub jobs: Option<usize>,
     /// Ignore freshness.
     pub force: bool,
+    /// After a failure, run all that does not depend on it.
+    pub keep_going: bool,
     /// The run's streams. Commands that run together get no stdin, and their lines are labelled.
     /// What is captured goes unlabelled into each command's own result.
     pub io: IoContext,
+    /// How the commands' lines are told apart.
+    pub output_style: OutputStyle,
+    /// On a terminal, keep a line that says what is running.
+    pub live_line: bool,
     /// Give a command that runs alone a terminal of its own, as `-i` does.
     pub interactive: bool,
-    /// For the prompts of such a command.
+    /// For prompts and the live line.
     pub color_scheme: ColorScheme,
     /// Answers a command's `confirm`, before anything runs. The default fails.
     pub confirm: &'a (dyn Fn(&str) -> Result<bool> + Sync),
@@ -64,6 +73,8 @@ pub struct Runner<'a> {
 pub enum Event<'a> {
     /// Its checks have passed, and its script is about to start.
     Started(&'a Step),
+    /// A service takes requests, and its dependants are about to start.
+    Ready(&'a Step),
     /// It has ended, its `finally` too, or there was no need to run it.
     Ended(&'a Step, &'a Report),
 }
@@ -76,12 +87,20 @@ impl<'a> Runner<'a> {
             registry,
             jobs: None,
             force: false,
+            keep_going: false,
             io: IoContext::inherit(),
+            output_style: OutputStyle::default(),
+            live_line: false,
             interactive: false,
             color_scheme: ColorScheme::default(),
             confirm: &preflight::refuse_to_confirm,
             on_event: &|_| {},
         }
+    }
+
+    /// For each step, whether it would run and why. It changes nothing.
+    pub fn forecast(&self, plan: &Plan) -> Vec<Forecast> {
+        fresh::forecast(plan, self.registry, self.force)
     }
 
     fn is_capturing(&self) -> bool {

@@ -130,6 +130,10 @@ impl Step {
         format!("{}{}", self.invowkfile.qualified(&self.command.name), self.inputs)
     }
 
+    pub(super) fn is_service(&self) -> bool {
+        self.command.service.is_some() && self.context.is_some()
+    }
+
     /// What its own `needs` and `steps` name.
     pub(crate) fn own_needs(&self) -> impl Iterator<Item = usize> {
         self.needs.iter().copied().filter(|need| !self.only_after.contains(need))

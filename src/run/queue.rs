@@ -1,9 +1,11 @@
-//! Decides which step a worker takes next. It does no I/O.
+//! Decides which step a worker takes next, and when a service starts and stops. It does no I/O.
 //!
 //! A step is judged as soon as its needs have succeeded, and started only when it is known
-//! whether anything will run beside it: a command that runs alone keeps the terminal.
+//! whether anything will run beside it: a command that runs alone keeps the terminal. A service
+//! has a thread of its own, and succeeds for its dependants by getting ready.
 
 use super::fresh::Stale;
+use super::lifetimes::{Lifetimes, dependants};
 use super::plan::Step;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,29 +16,53 @@ pub enum Task {
     Finish,
 }
 
-#[derive(Default)]
-pub struct Queue {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    Waiting,
+    Running,
+    /// A service whose needs have succeeded, and that is not ready yet.
+    Starting,
+    Ready,
+    /// It has ended, or will never start.
+    Over,
+}
+
+pub struct Queue<'a> {
+    steps: &'a [Step],
     dependants: Vec<Vec<usize>>,
     unmet: Vec<usize>,
+    phases: Vec<Phase>,
     /// Both give the lowest index first, which is the order of a dry run.
     to_judge: BTreeSet<usize>,
     to_run: BTreeMap<usize, Stale>,
     judging: usize,
     running: usize,
+    starting: usize,
     /// Whether another step was ready to run when the last one started.
     left_waiting: bool,
     is_serial: bool,
+    lifetimes: Lifetimes,
 }
 
-impl Queue {
-    pub fn new(steps: &[Step], is_serial: bool) -> Self {
-        let mut dependants = vec![Vec::new(); steps.len()];
-        for (index, step) in steps.iter().enumerate() {
-            step.needs.iter().for_each(|&need| dependants[need].push(index));
-        }
-        let unmet: Vec<_> = steps.iter().map(|step| step.needs.len()).collect();
-        let to_judge = (0..steps.len()).filter(|&index| unmet[index] == 0).collect();
-        Self { dependants, unmet, to_judge, is_serial, ..Self::default() }
+impl<'a> Queue<'a> {
+    pub fn new(steps: &'a [Step], is_serial: bool) -> Self {
+        let dependants = dependants(steps);
+        let mut queue = Self {
+            steps,
+            lifetimes: Lifetimes::new(steps, &dependants),
+            dependants,
+            unmet: steps.iter().map(|step| step.needs.len()).collect(),
+            phases: vec![Phase::Waiting; steps.len()],
+            to_judge: BTreeSet::new(),
+            to_run: BTreeMap::new(),
+            judging: 0,
+            running: 0,
+            starting: 0,
+            left_waiting: false,
+            is_serial,
+        };
+        (0..steps.len()).filter(|&at| steps[at].needs.is_empty()).for_each(|at| queue.admit(at));
+        queue
     }
 
     pub fn next(&mut self) -> Task {
@@ -45,23 +71,25 @@ impl Queue {
         {
             // A quick sibling may have ended already, and the output should not hang on that.
             let had_company = std::mem::replace(&mut self.left_waiting, !self.to_run.is_empty());
-            let is_alone =
-                self.is_serial || self.running == 0 && !had_company && !self.left_waiting;
+            let has_company = self.running + self.starting > 0 || had_company || self.left_waiting;
             self.running += 1;
-            return Task::Run { index, stale, is_alone };
+            self.phases[index] = Phase::Running;
+            return Task::Run { index, stale, is_alone: self.is_serial || !has_company };
         }
         if let Some(index) = self.to_judge.pop_first() {
             self.judging += 1;
             return Task::Judge(index);
         }
-        if self.judging + self.running == 0 { Task::Finish } else { Task::Wait }
+        if self.is_idle() { Task::Finish } else { Task::Wait }
     }
 
     /// Whether another worker would get anything but `Wait`.
     pub fn has_task(&self) -> bool {
-        !self.to_judge.is_empty()
-            || (!self.to_run.is_empty() && self.can_start())
-            || self.judging + self.running == 0
+        !self.to_judge.is_empty() || (!self.to_run.is_empty() && self.can_start()) || self.is_idle()
+    }
+
+    pub fn phase(&self, index: usize) -> Phase {
+        self.phases[index]
     }
 
     /// The steps whose needs have succeeded, if all of `workers` are too busy to take them.
@@ -70,33 +98,124 @@ impl Queue {
         self.to_run.keys().chain(&self.to_judge).copied().filter(move |_| is_full)
     }
 
-    fn can_start(&self) -> bool {
-        let has_company = self.running > 0 || self.to_run.len() > 1;
-        self.is_serial || has_company || (self.judging == 0 && self.to_judge.is_empty())
+    /// The services that are ready, and stay until the run is stopped.
+    pub fn lasting_services(&self) -> impl Iterator<Item = usize> {
+        self.lifetimes.lasting().iter().copied().filter(|&index| self.phases[index] == Phase::Ready)
     }
 
     /// With `None` there is nothing to run, and the step has succeeded.
     pub fn judged(&mut self, index: usize, stale: Option<Stale>) {
         self.judging -= 1;
         match stale {
+            _ if self.phases[index] == Phase::Over => {}
             Some(stale) => drop(self.to_run.insert(index, stale)),
-            None => self.release(index),
+            None => self.ended(index, true),
         }
     }
 
-    pub fn ran(&mut self, index: usize, succeeded: bool) {
-        self.running -= 1;
-        if succeeded {
-            self.release(index);
+    pub fn service_is_ready(&mut self, index: usize) {
+        self.starting -= 1;
+        self.phases[index] = Phase::Ready;
+        self.admit_dependants(index);
+    }
+
+    pub fn ended(&mut self, index: usize, succeeded: bool) {
+        let was_ready = self.phases[index] == Phase::Ready;
+        self.set_over(index);
+        if !succeeded {
+            self.drop_dependants(index, was_ready);
+        } else if !was_ready {
+            self.admit_dependants(index);
         }
     }
 
-    fn release(&mut self, index: usize) {
-        for &dependant in &self.dependants[index] {
-            self.unmet[dependant] -= 1;
-            if self.unmet[dependant] == 0 {
-                self.to_judge.insert(dependant);
+    /// Nothing more starts.
+    pub fn stop(&mut self) {
+        for index in 0..self.steps.len() {
+            if self.phases[index] == Phase::Waiting {
+                self.set_over(index);
             }
         }
+        self.lifetimes.release_lasting();
+    }
+
+    /// The services to stop, each once. One that has not started never will.
+    pub fn take_unwanted_services(&mut self) -> Vec<usize> {
+        let mut all = Vec::new();
+        while let unwanted @ [_, ..] = &self.lifetimes.take_unwanted()[..] {
+            for &service in unwanted {
+                match self.phases[service] {
+                    Phase::Waiting => self.set_over(service),
+                    _ => all.push(service),
+                }
+            }
+        }
+        all
+    }
+
+    fn is_idle(&self) -> bool {
+        self.judging + self.running + self.starting == 0
+    }
+
+    fn can_start(&self) -> bool {
+        let has_company = self.running + self.starting > 0 || self.to_run.len() > 1;
+        self.is_serial || has_company || (self.judging == 0 && self.to_judge.is_empty())
+    }
+
+    fn admit(&mut self, index: usize) {
+        if self.steps[index].is_service() {
+            self.starting += 1;
+            self.phases[index] = Phase::Starting;
+        } else {
+            self.to_judge.insert(index);
+        }
+    }
+
+    fn admit_dependants(&mut self, index: usize) {
+        for position in 0..self.dependants[index].len() {
+            self.meet_need_of(self.dependants[index][position]);
+        }
+    }
+
+    fn meet_need_of(&mut self, index: usize) {
+        self.unmet[index] -= 1;
+        if self.unmet[index] == 0 && self.phases[index] == Phase::Waiting {
+            self.admit(index);
+        }
+    }
+
+    /// A service can fail after some of what depends on it has run, so this looks past those.
+    fn drop_dependants(&mut self, failed: usize, was_ready: bool) {
+        // Each with whether its dependants still wait for it.
+        let mut pending = vec![(failed, !was_ready)];
+        let mut seen = BTreeSet::new();
+        let mut released = Vec::new();
+        while let Some((step, is_awaited)) = pending.pop() {
+            for next in self.dependants[step].clone() {
+                if self.steps[next].despite_failure.contains(&step) {
+                    released.extend(is_awaited.then_some(next));
+                } else if seen.insert(next) {
+                    let is_waiting = self.phases[next] == Phase::Waiting;
+                    if is_waiting {
+                        self.set_over(next);
+                    }
+                    pending.push((next, is_waiting));
+                }
+            }
+        }
+        released.into_iter().for_each(|step| self.meet_need_of(step));
+    }
+
+    fn set_over(&mut self, index: usize) {
+        match std::mem::replace(&mut self.phases[index], Phase::Over) {
+            Phase::Waiting => {
+                self.to_judge.remove(&index);
+                self.to_run.remove(&index);
+            }
+            Phase::Running => self.running -= 1,
+            Phase::Starting => self.starting -= 1,
+            Phase::Ready | Phase::Over => {}
+        }
+        self.lifetimes.release(index);
     }
 }

@@ -1,41 +1,53 @@
-//! Runs a plan on worker threads, while the calling thread passes signals on to them.
+//! Runs a plan on worker threads, and each service on one of its own, while the calling thread
+//! passes signals on to them.
 
-use super::Runner;
 use super::fresh::{Freshness, Observer, Stale, Verdict};
 use super::output::Multiplexer;
 use super::plan::Plan;
-use super::queue::{Queue, Task};
+use super::queue::{Phase, Queue, Task};
 use super::slots::{self, WaitingNotice};
-use super::summary::{Outcome, Summary};
+use super::step::Execution;
+use super::summary::{Outcome, Report, Summary};
+use super::{Event, OutputStyle, Runner};
 use crate::error::{Context, Result};
-use crate::runtime::{Cancel, Channel, ExecutionContext, IoContext};
+use crate::runtime::{Cancel, Channel, ServiceGroup};
 use crate::sys::handle::AsHandle;
 use crate::sys::signal::Signal;
-use crate::sys::supervise::STOPPING;
+use crate::sys::supervise::{GRACE, STOPPING};
 use crate::sys::{Flag, lock, wait};
+use std::collections::BTreeMap;
 use std::io;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{Builder, scope};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-struct Schedule<'a> {
-    runner: &'a Runner<'a>,
-    plan: &'a Plan,
-    freshness: Freshness<'a>,
-    output: Multiplexer,
-    state: Mutex<State>,
-    changed: Condvar,
+pub(super) struct Schedule<'a> {
+    pub runner: &'a Runner<'a>,
+    pub plan: &'a Plan,
+    pub freshness: Freshness<'a>,
+    pub output: Multiplexer,
+    pub group: Option<ServiceGroup>,
+    /// The caller's, which signals arrive through.
+    pub cancel: &'a Cancel,
     /// Stops the scripts, after a signal or the first failure.
     scripts: Cancel,
+    /// Each stops one service, which outlasts the scripts that need it.
+    services: BTreeMap<usize, Cancel>,
     /// Stops the `finally` scripts that are running now.
-    cleanups: Mutex<Cancel>,
+    pub cleanups: Mutex<Cancel>,
+    state: Mutex<State<'a>>,
+    has_task: Condvar,
+    phase_changed: Condvar,
 }
 
-struct State {
-    queue: Queue,
+struct State<'a> {
+    queue: Queue<'a>,
     summary: Summary,
-    waiting: usize,
+    idle_workers: usize,
     notice: WaitingNotice,
+    is_stopped: bool,
+    /// After INT the services have until then to answer it, before they get TERM.
+    interrupt_grace: Option<Instant>,
 }
 
 impl Runner<'_> {
@@ -52,31 +64,21 @@ impl Runner<'_> {
         observer: Option<Observer<'_>>,
     ) -> Result<Summary> {
         let started = Instant::now();
+        let mut summary = Summary::new(plan);
         if let Err((index, error)) = self.preflight(plan, cancel) {
-            let mut summary = Summary::new(plan);
             if !cancel.is_cancelled() {
-                summary.record(index, Outcome::Error(error), Duration::ZERO, false);
+                summary.record(index, Report::of(Outcome::Error(error)));
             }
             return Ok(summary.finished(started.elapsed(), cancel.stopped_by()));
         }
-        let jobs = || {
-            self.jobs
-                .or((self.interactive && self.io.is_terminal(Channel::Stdout)).then_some(1))
-                .unwrap_or_else(crate::sys::machine::cores)
-        };
-        let workers = if plan.steps.len() == 1 {
-            1
-        } else {
-            slots::affordable(jobs().clamp(1, plan.steps.len()))
-        };
-        let is_lone = plan.steps.len() == 1 && plan.root().command.finally.is_none();
-        let state = State {
-            queue: Queue::new(&plan.steps, workers == 1),
-            summary: Summary::new(plan),
-            waiting: 0,
-            notice: WaitingNotice::new(started),
-        };
+        let services = (0..plan.steps.len()).filter(|&index| plan.steps[index].is_service());
+        let services: BTreeMap<_, _> = services.map(|index| (index, Cancel::new())).collect();
+        let workers = self.workers(plan, services.len());
         // A lone command reads the signals itself, and so needs no thread.
+        let is_lone = plan.steps.len() == 1
+            && plan.root().command.finally.is_none()
+            && services.is_empty()
+            && self.output_style == OutputStyle::Auto;
         let scripts = if is_lone { cancel.clone() } else { Cancel::new() };
         let schedule = Schedule {
             runner: self,
@@ -84,182 +86,270 @@ impl Runner<'_> {
             freshness: Freshness::new(plan, self.registry, self.force, scripts.clone())
                 .observed_by(observer),
             output: Multiplexer::new(self.io.clone()),
-            state: Mutex::new(state),
-            changed: Condvar::new(),
+            group: (!services.is_empty()).then(|| service_group(plan)),
+            cancel,
             scripts,
+            services,
             cleanups: Mutex::default(),
+            state: Mutex::new(State {
+                queue: Queue::new(&plan.steps, workers == 1),
+                summary,
+                idle_workers: 0,
+                notice: WaitingNotice::new(started),
+                is_stopped: false,
+                interrupt_grace: None,
+            }),
+            has_task: Condvar::new(),
+            phase_changed: Condvar::new(),
         };
         if is_lone {
             schedule.work();
         } else {
-            schedule.work_on_threads(workers, cancel).context(|| "cannot run the commands")?;
+            schedule.supervise(workers).context(|| "cannot run the commands")?;
         }
         let state = schedule.state.into_inner().unwrap_or_else(PoisonError::into_inner);
         let mut summary = state.summary;
         summary.lost_output = schedule.output.check().err();
         Ok(summary.finished(started.elapsed(), cancel.stopped_by()))
     }
+
+    fn workers(&self, plan: &Plan, services: usize) -> usize {
+        if plan.steps.len() == 1 {
+            return 1;
+        }
+        let wants_terminal = || self.interactive && self.io.is_terminal(Channel::Stdout);
+        let usual = || if wants_terminal() { 1 } else { crate::sys::machine::cores() };
+        let jobs = self.jobs.unwrap_or_else(usual).clamp(1, plan.steps.len());
+        slots::affordable(jobs + services).saturating_sub(services).max(1)
+    }
 }
 
-impl Schedule<'_> {
-    fn work_on_threads(&self, workers: usize, cancel: &Cancel) -> io::Result<()> {
-        let mailbox = cancel.listen();
+fn service_group(plan: &Plan) -> ServiceGroup {
+    let services = plan.contexts().filter(|context| context.command.service.is_some());
+    ServiceGroup::new(
+        services.map(|it| (it.command.name.clone(), it.runtime.kind.clone())).collect(),
+    )
+}
+
+impl<'a> Schedule<'a> {
+    fn supervise(&self, workers: usize) -> io::Result<()> {
+        let mailbox = self.cancel.listen();
         let (finished, working) = Flag::guarded()?;
         let watched = [mailbox.descriptor()?, finished.as_handle()];
         let pass_on =
             || std::iter::from_fn(|| mailbox.take()).for_each(|signal| self.pass_on(signal));
         pass_on();
+        if self.runner.live_line {
+            self.output.show_live_line(self.plan.contexts().count(), self.runner.color_scheme);
+        }
         scope(|scope| {
-            Builder::new().stack_size(super::STACK_SIZE).spawn_scoped(scope, move || {
+            let lead = thread().spawn_scoped(scope, move || {
                 let _working = working;
-                self.work_with_helpers(workers - 1);
+                let started = self.work_with_helpers(workers - 1);
                 self.output.finish();
+                started
             })?;
             loop {
-                let due = lock(&self.state).notice.due();
-                match wait::readable(&watched, Some(due))? {
+                match wait::readable(&watched, Some(self.next_alarm()))? {
                     Some(0) => pass_on(),
-                    Some(_) => return Ok(()),
-                    None => self.name_waiting_steps(workers),
+                    Some(_) => break,
+                    None => self.on_alarm(workers),
                 }
             }
+            lead.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })
     }
 
-    fn work_with_helpers(&self, helpers: usize) {
+    fn work_with_helpers(&self, helpers: usize) -> io::Result<()> {
         scope(|scope| {
-            let start = |_| {
-                let builder = Builder::new().stack_size(super::STACK_SIZE);
-                builder.spawn_scoped(scope, || self.work()).map(drop)
-            };
+            for &index in self.services.keys() {
+                let started = thread().spawn_scoped(scope, move || self.serve(index));
+                started.inspect_err(|_| self.stop(&mut lock(&self.state)))?;
+            }
             // Fewer workers than were asked for only take longer.
+            let start = |_| thread().spawn_scoped(scope, || self.work()).map(drop);
             let _ = (0..helpers).try_for_each(start);
             self.work();
-        });
+            self.name_lasting_services();
+            Ok(())
+        })
     }
 
-    fn name_waiting_steps(&self, workers: usize) {
-        let State { queue, notice, .. } = &mut *lock(&self.state);
-        let text = notice.check(self.plan, queue.waiting_for_a_slot(workers), workers);
+    fn next_alarm(&self) -> Instant {
+        let state = lock(&self.state);
+        state.interrupt_grace.map_or(state.notice.due(), |end| end.min(state.notice.due()))
+    }
+
+    fn on_alarm(&self, workers: usize) {
+        let state = &mut *lock(&self.state);
+        state.interrupt_grace.take_if(|end| *end <= Instant::now());
+        self.settle(state);
+        let text = state.notice.check(self.plan, state.queue.waiting_for_a_slot(workers), workers);
         // An interactive command has the screen to itself.
-        if !self.scripts.is_cancelled() && !self.runner.interactive {
-            text.map(|text| self.output.note(text));
+        if let Some(text) = text.filter(|_| !self.runner.interactive) {
+            self.output.note(text);
+        }
+    }
+
+    fn name_lasting_services(&self) {
+        if self.services.is_empty() || self.plan.steps.len() == 1 {
+            return;
+        }
+        let name = |index: usize| format!("`{}`", self.plan.steps[index].label());
+        let names: Vec<_> = lock(&self.state).queue.lasting_services().map(name).collect();
+        if !names.is_empty() {
+            self.output.note(format!("note: running until Ctrl-C: {}\n", names.join(", ")));
         }
     }
 
     fn pass_on(&self, signal: Signal) {
-        if STOPPING.contains(&signal) {
+        let state = &mut *lock(&self.state);
+        let is_stopping = STOPPING.contains(&signal);
+        if is_stopping {
             self.output.stop_waiting_for_stalled_reader();
         }
-        if self.scripts.is_cancelled() && STOPPING.contains(&signal) {
+        if is_stopping && self.scripts.is_cancelled() {
             std::mem::take(&mut *lock(&self.cleanups)).cancel();
+            self.services.values().for_each(Cancel::cancel);
         }
         self.scripts.send(signal);
+        // TERM and HUP reach a service in its turn. A terminal gives the others to all at once.
+        if !matches!(signal, Signal::TERM | Signal::HUP) {
+            self.services.values().for_each(|service| service.send(signal));
+            state.interrupt_grace =
+                state.interrupt_grace.or(is_stopping.then(|| Instant::now() + GRACE));
+        }
+        self.settle(state);
+    }
+
+    fn stop(&self, state: &mut State<'_>) {
+        if !self.scripts.is_cancelled() {
+            self.scripts.cancel();
+        }
+        self.settle(state);
+    }
+
+    /// Call after each change of the queue. It starts and stops the services.
+    fn settle(&self, state: &mut State<'_>) {
+        if self.scripts.is_cancelled() && !std::mem::replace(&mut state.is_stopped, true) {
+            state.queue.stop();
+        }
+        if self.services.is_empty() {
+            return;
+        }
+        if state.interrupt_grace.is_none() {
+            for service in state.queue.take_unwanted_services() {
+                self.services[&service].cancel();
+            }
+        }
+        self.phase_changed.notify_all();
+        self.has_task.notify_all();
     }
 
     fn work(&self) {
         let mut state = lock(&self.state);
         loop {
             let task = if self.scripts.is_cancelled() { Task::Finish } else { state.queue.next() };
-            match task {
-                Task::Finish if state.waiting == 0 => return,
-                Task::Finish => return self.changed.notify_all(),
-                Task::Wait => {
-                    state.waiting += 1;
-                    state = self.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
-                    state.waiting -= 1;
-                    continue;
+            if state.idle_workers > 0 {
+                match task {
+                    Task::Finish => self.has_task.notify_all(),
+                    Task::Wait => {}
+                    _ if state.queue.has_task() => self.has_task.notify_one(),
+                    _ => {}
                 }
-                _ if state.waiting > 0 && state.queue.has_task() => self.changed.notify_one(),
-                _ => {}
             }
-            if matches!(task, Task::Run { .. }) {
-                state.notice.restart();
-            }
-            drop(state);
             state = match task {
-                Task::Judge(index) => self.judge(index),
-                Task::Run { index, stale, is_alone } => self.run(index, stale, is_alone),
-                Task::Wait | Task::Finish => lock(&self.state),
+                Task::Finish => return,
+                Task::Wait => {
+                    state.idle_workers += 1;
+                    state = self.has_task.wait(state).unwrap_or_else(PoisonError::into_inner);
+                    state.idle_workers -= 1;
+                    state
+                }
+                Task::Judge(index) => {
+                    drop(state);
+                    self.judge(index)
+                }
+                Task::Run { index, stale, is_alone } => {
+                    state.notice.restart();
+                    drop(state);
+                    self.run(index, stale, is_alone)
+                }
             };
         }
     }
 
-    fn context(&self, index: usize) -> Option<ExecutionContext> {
-        let mut context = self.plan.steps[index].context.as_deref()?.clone();
-        context.cancel = self.scripts.clone();
-        Some(context)
-    }
-
-    fn judge(&self, index: usize) -> MutexGuard<'_, State> {
-        let verdict = self.freshness.judge(index);
-        let mut state = lock(&self.state);
-        let (outcome, stale) = match verdict {
-            _ if self.plan.steps[index].is_skipped => (Outcome::Skipped, None),
-            Verdict::NothingToRun => (Outcome::NothingToRun, None),
-            Verdict::Fresh => (Outcome::Skipped, None),
-            Verdict::Stale(stale) => (Outcome::NotStarted, Some(stale)),
+    fn judge(&self, index: usize) -> MutexGuard<'_, State<'a>> {
+        let (report, stale) = match self.freshness.judge(index) {
+            _ if self.plan.steps[index].is_skipped => (Report::of(Outcome::Skipped), None),
+            Verdict::NothingToRun => (Report::of(Outcome::NothingToRun), None),
+            Verdict::Fresh => (Report::of(Outcome::Skipped), None),
+            Verdict::Stale(stale) => (Report::default(), Some(stale)),
         };
-        state.summary.record(index, outcome, Duration::ZERO, false);
+        if stale.is_none() {
+            self.announce_end(index, &report);
+        }
+        let mut state = lock(&self.state);
+        state.summary.record(index, report);
         state.queue.judged(index, stale);
+        self.settle(&mut state);
         state
     }
 
-    fn run(&self, index: usize, stale: Stale, is_alone: bool) -> MutexGuard<'_, State> {
-        if is_alone {
-            // It writes directly, so it must not overtake what came before.
-            self.output.flush();
+    fn serve(&self, index: usize) {
+        let is_waiting = |state: &mut State<'_>| state.queue.phase(index) == Phase::Waiting;
+        let woken = self.phase_changed.wait_while(lock(&self.state), is_waiting);
+        if woken.unwrap_or_else(PoisonError::into_inner).queue.phase(index) == Phase::Over {
+            return;
         }
-        if self.output.check().is_err() {
-            self.scripts.cancel();
-            let mut state = lock(&self.state);
-            state.queue.ran(index, false);
-            return state;
+        // Everything else has run before the one named command starts.
+        let roots = (0..self.plan.steps.len()).filter(|&at| self.plan.steps[at].is_root);
+        let is_alone = self.services.len() == 1 && roots.eq([index]);
+        if let Verdict::Stale(stale) = self.freshness.judge(index) {
+            drop(self.run(index, stale, is_alone));
         }
-        let started = Instant::now();
-        let outcome = self.carry_out(index, stale, is_alone).unwrap_or_else(Outcome::Error);
-        let succeeded = match &outcome {
-            Outcome::Ran(result) if result.timed_out => {
-                self.output.stop_waiting_for_stalled_reader();
-                false
-            }
-            Outcome::Ran(result) => result.success(),
-            outcome => !matches!(outcome, Outcome::Error(_)),
-        };
+    }
+
+    pub(super) fn service_is_ready(&self, index: usize) {
+        (self.runner.on_event)(Event::Ready(&self.plan.steps[index]));
+        let state = &mut *lock(&self.state);
+        state.queue.service_is_ready(index);
+        self.settle(state);
+    }
+
+    fn run(&self, index: usize, stale: Stale, is_alone: bool) -> MutexGuard<'_, State<'a>> {
+        let cancel = self.services.get(&index).unwrap_or(&self.scripts);
+        let mut report = Execution { schedule: self, index, is_alone, cancel }.run(stale);
+        report.was_stopped = self.scripts.is_cancelled() && report.fault.is_none();
+        if report.timed_out() {
+            self.output.stop_waiting_for_stalled_reader();
+        }
+        let has_started = !matches!(report.outcome, Outcome::NotStarted);
+        let succeeded = has_started && report.exit_code().is_none_or(|code| code == 0);
+        if has_started {
+            self.announce_end(index, &report);
+        }
         let mut state = lock(&self.state);
-        let was_stopping = self.scripts.is_cancelled();
-        state.summary.record(index, outcome, started.elapsed(), was_stopping);
-        state.queue.ran(index, succeeded);
-        if !succeeded && !was_stopping && self.plan.steps.len() > 1 {
-            self.scripts.cancel();
+        state.summary.record(index, report);
+        state.queue.ended(index, succeeded);
+        let goes_on = self.plan.steps.len() == 1 || (self.runner.keep_going && has_started);
+        if succeeded || goes_on {
+            self.settle(&mut state);
+        } else {
+            self.stop(&mut state);
         }
         state
     }
 
-    fn carry_out(&self, index: usize, stale: Stale, is_alone: bool) -> Result<Outcome> {
+    fn announce_end(&self, index: usize, report: &Report) {
         let step = &self.plan.steps[index];
-        let Some(mut context) = self.context(index) else { return Ok(Outcome::NothingToRun) };
-        let labelled = (!is_alone && !self.runner.is_capturing())
-            .then(|| self.output.open(&step.label(), context.effective_deadline()))
-            .transpose()?;
-        context.io = match &labelled {
-            Some(labelled) => labelled.io(),
-            None if !is_alone => IoContext::capture(),
-            // What the runtime itself says is no part of what is captured.
-            None if self.runner.is_capturing() => {
-                IoContext { stdin: self.runner.io.stdin.clone(), ..IoContext::inherit() }
-            }
-            None => self.runner.io.clone(),
-        };
-        if !step.command.skips_others()
-            && super::preflight::is_skipped(self.runner.registry, &context)?
-        {
-            return Ok(Outcome::Skipped);
+        if step.context.is_some() {
+            self.output.count_ended();
         }
-        let Some(claim) = self.freshness.claim(index, stale, &mut context) else {
-            return Ok(Outcome::Skipped);
-        };
-        let for_finally = || lock(&self.cleanups).clone();
-        self.runner.run_step(step, context, claim, is_alone, for_finally).map(Outcome::Ran)
+        (self.runner.on_event)(Event::Ended(step, report));
     }
+}
+
+fn thread() -> Builder {
+    Builder::new().stack_size(super::STACK_SIZE)
 }

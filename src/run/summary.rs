@@ -33,9 +33,15 @@ pub struct Report {
     pub duration: Duration,
     /// It ended after a signal, or after another command had failed.
     pub was_stopped: bool,
+    /// Why a service failed: it ended early, or never got ready.
+    pub fault: Option<Error>,
 }
 
 impl Report {
+    pub(super) fn of(outcome: Outcome) -> Self {
+        Self { outcome, ..Self::default() }
+    }
+
     /// The script's, or 1 if ivk could not run it.
     pub fn exit_code(&self) -> Option<u8> {
         match &self.outcome {
@@ -123,14 +129,8 @@ impl Summary {
         }
     }
 
-    pub(super) fn record(
-        &mut self,
-        index: usize,
-        outcome: Outcome,
-        duration: Duration,
-        was_stopped: bool,
-    ) {
-        self.reports[index] = Report { outcome, duration, was_stopped };
+    pub(super) fn record(&mut self, index: usize, report: Report) {
+        self.reports[index] = report;
         if let (0, Some(code @ 1..)) = (self.status, self.reports[index].exit_code()) {
             self.status = code;
             self.first_failure = Some(index);

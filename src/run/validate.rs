@@ -5,7 +5,9 @@
 
 use super::{Runner, graph, inputs};
 use crate::error::Error;
-use crate::project::{Command, Env, Implementation, Invowkfile, Os, RuntimeConfig, Script, Step};
+use crate::project::{
+    Command, Env, Implementation, Invowkfile, Os, ReadyCheck, RuntimeConfig, Script, Service, Step,
+};
 use crate::runtime::environment::{EnvCache, FORMS_HINT, expand};
 use crate::runtime::script::LoadedScript;
 use crate::runtime::{DeclaredScript, Registry, RuntimeChoice};
@@ -98,6 +100,10 @@ impl Inspection<'_> {
         }
         for check in blocks.iter().flat_map(|block| block.custom_checks.iter().flatten()) {
             self.script(&[Step::Field("depends_on")], &check.script, []);
+        }
+        if let Some(Service { ready: ReadyCheck::Script(script), .. }) = &command.service {
+            let entries = command.implementations.iter().flat_map(|each| &each.runtimes);
+            self.script(&[Step::Field("service"), Step::Field("ready")], script, entries);
         }
         if let Some(script) = &command.finally {
             self.script(

@@ -4,7 +4,7 @@ use super::environment::{self, EnvCache};
 use super::script::{self, Interpreter, LoadedScript, Strictness};
 use super::{
     Cancel, EnvContext, ExecutionResult, IoContext, Isolation, Layout, Output, RuntimeChoice,
-    inputs,
+    ServiceGroup, inputs,
 };
 use crate::error::{Error, ErrorKind, Result};
 use crate::project::{
@@ -51,6 +51,10 @@ pub struct ExecutionContext {
     pub force_rebuild: bool,
     /// The persistent container to run in.
     pub container_name: Option<String>,
+    /// Set on every command of a run that has a service.
+    pub services: Option<ServiceGroup>,
+    /// The script is a service's, so none of its processes outlives it.
+    pub(crate) is_service: bool,
     /// The script only looks at the place where the command will run.
     pub(crate) probe: bool,
     /// What the runtime says of itself; until the Registry has asked it, what the format does.
@@ -135,6 +139,8 @@ impl ExecutionContext {
             deadline: None,
             force_rebuild: false,
             container_name: None,
+            services: None,
+            is_service: false,
             probe: false,
             env_cache: EnvCache::default(),
             is_forced: false,
@@ -208,6 +214,11 @@ impl ExecutionContext {
         self.at_command(&[&lead, steps].concat(), error)
     }
 
+    /// False for a service that leaves its work to its image's entrypoint.
+    pub fn has_script(&self) -> bool {
+        !self.implementation.runs_entrypoint
+    }
+
     /// The script, read from its file if it has one.
     pub fn script_text(&self) -> Result<Vec<u8>> {
         self.script().map(|script| script.text)
@@ -263,7 +274,9 @@ impl ExecutionContext {
         let mut other = self.clone();
         other.implementation.script = script;
         other.implementation.strict = Some(false);
+        other.implementation.runs_entrypoint = false;
         other.runtime.interpreter = None;
+        other.is_service = false;
         other
     }
 
@@ -292,7 +305,7 @@ impl ExecutionContext {
     }
 
     pub(crate) fn supervisor(&self) -> Supervisor {
-        Supervisor::new(&self.cancel, self.effective_deadline())
+        Supervisor::new(&self.cancel, self.effective_deadline()).leaving_nothing(self.is_service)
     }
 
     /// Says something beside the script's own stderr.
@@ -301,7 +314,7 @@ impl ExecutionContext {
     }
 }
 
-fn next_execution_id() -> String {
+pub(super) fn next_execution_id() -> String {
     static MADE: AtomicU64 = AtomicU64::new(0);
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
     format!("{now:x}-{:x}-{}", std::process::id(), MADE.fetch_add(1, Ordering::Relaxed))

@@ -1,6 +1,6 @@
 //! A command's flags and arguments: checking them, and the variables that carry them.
 
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::project::{Arg, Command, Flag, ValueType};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -29,6 +29,7 @@ pub(crate) fn check(
         .filter(|flag| !given(flags, flag).is_some_and(is_unknown))
         .filter_map(|flag| check_flag(command, flag, given(flags, flag)).err());
     Error::all(unknown.chain(invalid).chain(check_args(command, args, is_unknown).err()))
+        .map_err(|error| error.with_kind(ErrorKind::InvalidRequest))
 }
 
 fn given<'a>(flags: &'a Flags, flag: &Flag) -> Option<&'a OsStr> {

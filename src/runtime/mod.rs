@@ -20,6 +20,7 @@ mod result;
 pub(crate) mod script;
 mod seam;
 mod selection;
+mod service;
 mod side_run;
 mod virtual_shell;
 
@@ -39,11 +40,13 @@ pub use registry::Registry;
 pub use result::ExecutionResult;
 pub use seam::{DeclaredScript, Description, Fact, Isolation, Layout};
 pub use selection::RuntimeChoice;
+pub use service::ServiceGroup;
+pub(crate) use service::is_listening;
 pub(crate) use side_run::HostShell;
 pub use virtual_shell::VirtualRuntime;
 
 use crate::error::{Error, Result};
-use crate::project::RuntimeConfig;
+use crate::project::{ReadyCheck, RuntimeConfig};
 
 /// Somewhere that a command's script can run.
 pub trait Runtime: Send + Sync {
@@ -105,6 +108,14 @@ pub trait Runtime: Send + Sync {
     /// in a dry run, so it changes nothing.
     fn fingerprint(&self, _context: &ExecutionContext) -> Result<Vec<u8>> {
         Ok(Vec::new())
+    }
+
+    /// Tries once whether a service is ready, which is a result of 0. An error fails the run.
+    ///
+    /// It is called again and again while [`Self::execute`] runs the service, with a context that
+    /// has the same `execution_id` and captures. An isolated runtime must provide it.
+    fn is_ready(&self, context: &ExecutionContext, check: &ReadyCheck) -> Result<ExecutionResult> {
+        service::is_ready_on_host(self, context, check)
     }
 
     /// `Some(self)` in a runtime that has its own way to capture. Any other is given streams

@@ -10,7 +10,6 @@ use super::{
 };
 use crate::error::{Context, Error, Result};
 use crate::sys::process::{find_host_program, find_program};
-use crate::sys::supervise::Tree;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
@@ -199,21 +198,7 @@ impl Runtime for NativeRuntime {
 
     fn execute(&self, context: &ExecutionContext) -> Result<ExecutionResult> {
         let supervisor = context.supervisor();
-        let command = self.prepare(context)?;
-        if let Some(signal) = supervisor.early_stop() {
-            return Ok(ExecutionResult::exited(signal.status()));
-        }
-        context.io.with_captures(|streams, captures| {
-            let mut supervisor = supervisor.reading(captures);
-            let (tree, program) = (Tree::default(), command.program.display());
-            let mut child = tree
-                .start(&command.spawn().streams(streams).tied_to_us())
-                .context(|| format!("cannot start {program}"))?;
-            let exit = supervisor
-                .wait_for(&tree, &mut child)
-                .context(|| format!("cannot wait for {program}"))?;
-            Ok(ExecutionResult::of(exit, supervisor.ended()))
-        })
+        self.prepare(context)?.run_under(supervisor, context)
     }
 
     fn as_capturing(&self) -> Option<&dyn CapturingRuntime> {

@@ -1,7 +1,9 @@
 //! A process that is ready to start, and what to tidy afterwards.
 
-use super::Environment;
+use super::{Environment, ExecutionContext, ExecutionResult};
+use crate::error::{Context, Result};
 use crate::sys::process::Spawn;
+use crate::sys::supervise::{Supervisor, Tree};
 use std::ffi::OsString;
 use std::os::fd::{AsFd, OwnedFd, RawFd};
 use std::os::unix::net::{UnixListener, UnixStream};
@@ -48,6 +50,34 @@ impl PreparedCommand {
     /// Keeps a value alive for as long as this is.
     pub fn hold(&mut self, guard: impl Send + 'static) {
         self.on_drop(move || drop(guard));
+    }
+
+    /// Runs it on the context's streams. Cancellation and the timeout end all of its processes,
+    /// as in the built-in runtimes.
+    pub fn run(self, context: &ExecutionContext) -> Result<ExecutionResult> {
+        self.run_under(context.supervisor(), context)
+    }
+
+    pub(super) fn run_under(
+        self,
+        supervisor: Supervisor,
+        context: &ExecutionContext,
+    ) -> Result<ExecutionResult> {
+        if let Some(signal) = supervisor.early_stop() {
+            return Ok(ExecutionResult::exited(signal.status()));
+        }
+        context.io.with_captures(|streams, captures| {
+            let mut supervisor = supervisor.reading(captures);
+            let tree = Tree::default();
+            let program = self.program.display();
+            let mut child = tree
+                .start(&self.spawn().streams(streams).tied_to_us())
+                .context(|| format!("cannot start {program}"))?;
+            let exit = supervisor
+                .wait_for(&tree, &mut child)
+                .context(|| format!("cannot wait for {program}"))?;
+            Ok(ExecutionResult::of(exit, supervisor.ended()))
+        })
     }
 
     pub(crate) fn spawn(&self) -> Spawn<'_> {

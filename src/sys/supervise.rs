@@ -44,6 +44,18 @@ impl Cancel {
         self.stopped_by().is_some()
     }
 
+    /// Blocks until it is cancelled or the deadline has come, and says whether it is cancelled.
+    pub fn wait(&self, deadline: Option<Instant>) -> io::Result<bool> {
+        let mailbox = self.listen();
+        while !self.is_cancelled() {
+            if super::wait::readable(&[mailbox.descriptor()?], deadline)?.is_none() {
+                return Ok(false);
+            }
+            mailbox.take();
+        }
+        Ok(true)
+    }
+
     /// Catches the process's signals, which then reach one run at a time.
     pub(crate) fn by_process_signals() -> Self {
         for signal in STOPPING.into_iter().chain([Signal::USR1, Signal::USR2]) {
@@ -83,6 +95,12 @@ impl Cancel {
     }
 }
 
+/// Ends what a script has left running.
+pub fn end_leftovers(tree: &Tree) {
+    tree.signal(Signal::TERM);
+    tree.end_by(Instant::now() + GRACE);
+}
+
 /// Why we ended a run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ended {
@@ -98,11 +116,27 @@ pub struct Supervisor {
     deadline: Option<Instant>,
     ended: Option<Ended>,
     captures: Captures,
+    /// Whether what the script leaves running is ended too.
+    leaves_nothing: bool,
 }
 
 impl Supervisor {
     pub fn new(cancel: &Cancel, deadline: Option<Instant>) -> Self {
-        Self { mailbox: cancel.listen(), deadline, ended: None, captures: Captures::default() }
+        Self {
+            mailbox: cancel.listen(),
+            deadline,
+            ended: None,
+            captures: Captures::default(),
+            leaves_nothing: false,
+        }
+    }
+
+    pub fn leaves_nothing(&self) -> bool {
+        self.leaves_nothing
+    }
+
+    pub fn leaving_nothing(self, leaves_nothing: bool) -> Self {
+        Self { leaves_nothing, ..self }
     }
 
     /// Empties these whenever it waits.
@@ -155,6 +189,8 @@ impl Supervisor {
     pub fn finish(&mut self, tree: &Tree) {
         if self.ended.is_some() {
             tree.end_by(self.deadline.unwrap_or_else(Instant::now));
+        } else if self.leaves_nothing {
+            end_leftovers(tree);
         }
     }
 

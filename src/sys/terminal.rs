@@ -7,7 +7,9 @@
 use super::handle::{AsHandle, Handle, HandleRef};
 use super::lock;
 use super::os::modes::{self, Modes};
-pub use super::os::modes::{Foreground, is_background, is_terminal, open, wait_for_foreground};
+pub use super::os::modes::{
+    Foreground, echoes, is_background, is_terminal, open, wait_for_foreground,
+};
 use super::relay::Sink;
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicU64, Ordering};

@@ -15,6 +15,8 @@ mod needs;
 mod output;
 mod property;
 mod random;
+mod services;
+mod styles;
 mod watch;
 
 use serde_json::{Value, json};

@@ -5,7 +5,7 @@ use crate::support::{Outcome, Running, Sandbox, Terminal, binary, in_each_runtim
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-fn together(one: &str, other: &str, top: &str) -> Sandbox {
+pub fn together(one: &str, other: &str, top: &str) -> Sandbox {
     Sandbox::with_commands(json!([
         logging("top", &["a", "bb"], top),
         logging("a", &[], one),
@@ -66,8 +66,8 @@ fn a_terminal_gets_a_summary() {
     let (status, screen) = Terminal::start(sandbox.ivk(["cmd", "top"])).finish();
     assert!(
         status == 3
-            && screen.contains("failed top (exit 3")
-            && screen.contains("2 ran, 0 skipped, 1 failed in "),
+            && screen.lines().any(|row| row.starts_with("failed top") && row.ends_with("exit 3"))
+            && screen.contains("2 ran, 1 failed in "),
         "{screen}"
     );
 }

@@ -3,6 +3,9 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod pipeline;
+mod seam;
+
 use ivk::project::{Config, Invowkfile};
 use ivk::runtime::{
     DefaultEnvBuilder, EnvBuilder, ExecutionContext, ExecutionResult, Input, IoContext,
@@ -155,7 +158,7 @@ fn a_script_leaves_its_caller_as_it_was() {
         let status = std::fs::read_to_string("/proc/self/status").unwrap();
         let kept = status
             .lines()
-            .filter(|line| ["Umask", "SigIgn"].iter().any(|name| line.starts_with(name)));
+            .filter(|line| ["Umask", "SigIgn", "SigCgt"].iter().any(|name| line.starts_with(name)));
         let files = rustix::process::getrlimit(rustix::process::Resource::Nofile);
         (
             kept.collect::<String>(),
@@ -168,17 +171,14 @@ fn a_script_leaves_its_caller_as_it_was() {
         for (ending, status) in [
             ("kill $$; sleep 9", 143),
             ("exec /bin/sh -c 'exit 6'", 6),
-            ("/bin/sh -c 'kill $PPID'; exit 1", 1),
+            // A native script's child has the script for its parent.
+            ("/bin/sh -c 'kill $PPID'; exit 1", if runtime == "native" { 143 } else { 1 }),
         ] {
             let script =
                 format!("cd /; umask 077; export LEAK=1; trap '' USR2; ulimit -n 99; {ending}");
             let (sandbox, before) = (Sandbox::with_script(runtime, &script, json!({})), state());
             let exit_code = standard().execute(&context(&sandbox)).unwrap().exit_code;
-            // A native script's child has the script for its parent.
-            assert!(
-                exit_code == status || (runtime, exit_code) == ("native", 143),
-                "{ending}: {exit_code}"
-            );
+            assert_eq!(exit_code, status, "{ending}");
             assert_eq!(state(), before);
         }
     });

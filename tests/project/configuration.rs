@@ -83,8 +83,9 @@ fn a_dump_loads_as_the_same_configuration() {
         .shows(&["container_engine: docker", "virtual.utilities.enabled: false"]);
     sandbox.write("dump.cue", sandbox.run(["config", "dump"]).stdout);
     let load = |name| {
-        let config = ivk::project::Config::load(Some(&sandbox.path(name))).unwrap();
-        ivk::project::Config { path: None, ..config }
+        let mut config = ivk::project::Config::load(Some(&sandbox.path(name))).unwrap();
+        config.path = None;
+        config
     };
     assert_eq!(load("dump.cue"), load(USER_CONFIG));
 }

@@ -4,8 +4,8 @@
 
 use crate::cli::output::{print, stdout_palette};
 use crate::error::Result;
-use crate::project::Os;
-use crate::run::{Forecast, Plan, Step, forecast};
+use crate::project::{Os, ReadyCheck, Service};
+use crate::run::{Forecast, Plan, Runner, Step};
 use crate::runtime::script::Strictness;
 use crate::runtime::{ExecutionContext, Fact, Registry, environment};
 use crate::tui::Role;
@@ -29,10 +29,14 @@ struct Details {
     computed: BTreeMap<String, String>,
 }
 
-pub fn show(registry: &Registry, plan: &Plan, force: bool, is_json: bool) -> Result<u8> {
-    let order: Vec<_> = plan.steps.iter().zip(forecast(plan, registry, force)).collect();
-    let details =
-        plan.root().context.as_deref().map(|context| Details::of(registry, context)).transpose()?;
+pub fn show(runner: &Runner<'_>, plan: &Plan, is_json: bool) -> Result<u8> {
+    let order: Vec<_> = plan.steps.iter().zip(runner.forecast(plan)).collect();
+    let details = plan
+        .root()
+        .context
+        .as_deref()
+        .map(|context| Details::of(runner.registry, context))
+        .transpose()?;
     let mut text = String::new();
     let _ = if is_json {
         writeln!(text, "{:#}", to_json(plan.root(), &order, details))
@@ -117,6 +121,16 @@ fn settings(context: &ExecutionContext) -> Vec<Fact> {
     let timeout = context.implementation.timeout.as_ref();
     rows.extend(timeout.map(|timeout| Fact::new("timeout", "Timeout", timeout)));
     rows.push(Fact::new("strict", "Strict", context.strictness() != Strictness::Off));
+    if let Some(Service { ready, timeout }) = &context.command.service {
+        let ready = match ready {
+            ReadyCheck::Port(port) => format!("port {port}"),
+            ReadyCheck::Script(script) => {
+                let text = script.load(&context.invowkfile).unwrap_or_default().text;
+                format!("`{}`", String::from_utf8_lossy(text.trim_ascii()))
+            }
+        };
+        rows.push(Fact::new("service", "Service", format!("ready by {ready} within {timeout}")));
+    }
     rows
 }
 

@@ -1,37 +1,74 @@
 //! A run's summary as JSON. Captured output is encoded as it is written, never held twice.
 
 use super::report::error_of;
-use crate::run::{Outcome, Plan, Report, Step, Summary};
+use crate::error::{Context, Error};
+use crate::run::{Outcome, Plan, Report, State, Step, Summary};
 use crate::runtime::ExecutionResult;
 use base64::display::Base64Display;
 use base64::prelude::BASE64_STANDARD;
 use serde::ser::{Serialize, SerializeMap, Serializer};
+use serde_json::json;
 use std::fmt::{self, Display};
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
+use std::path::Path;
 
-pub fn write(out: impl Write, plan: &Plan, summary: &Summary) -> io::Result<()> {
+/// Without `has_output` the streams went elsewhere, and their keys are left out.
+pub fn write(out: impl Write, plan: &Plan, summary: &Summary, has_output: bool) -> io::Result<()> {
     let mut out = BufWriter::with_capacity(64 << 10, out);
-    serde_json::to_writer_pretty(&mut out, &Run { plan, summary })?;
+    serde_json::to_writer_pretty(&mut out, &Run { plan, summary, has_output })?;
     out.write_all(b"\n")?;
     out.flush()
+}
+
+/// The file of `--ivk-report`. It is emptied at once, so that no earlier run's report stands.
+pub struct ReportFile<'a> {
+    path: &'a Path,
+    file: File,
+}
+
+impl<'a> ReportFile<'a> {
+    pub fn create(path: &'a Path) -> crate::Result<Self> {
+        let file = File::create(path).context(|| Self::cannot_write(path))?;
+        Ok(Self { path, file })
+    }
+
+    pub fn write(&self, plan: &Plan, summary: &Summary) -> crate::Result<()> {
+        write(&self.file, plan, summary, false).context(|| Self::cannot_write(self.path))
+    }
+
+    /// For a run that could not begin.
+    pub fn write_refusal(&self, error: &Error) {
+        let status = State::Failed.name();
+        let report =
+            json!({"status": status, "exit_code": 1, "error": error.to_string(), "commands": []});
+        let _ = writeln!(&self.file, "{report:#}");
+    }
+
+    fn cannot_write(path: &Path) -> String {
+        format!("cannot write the report {}", path.display())
+    }
 }
 
 struct Run<'a> {
     plan: &'a Plan,
     summary: &'a Summary,
+    has_output: bool,
 }
 
 #[derive(Clone, Copy)]
 struct Command<'a> {
     step: &'a Step,
     report: &'a Report,
+    has_output: bool,
 }
 
 impl Serialize for Run<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self { plan, summary } = self;
+        let Self { plan, summary, has_output } = *self;
         let steps = plan.steps.iter().zip(&summary.reports);
-        let commands: Vec<_> = steps.map(|(step, report)| Command { step, report }).collect();
+        let commands: Vec<_> =
+            steps.map(|(step, report)| Command { step, report, has_output }).collect();
         let root = commands[commands.len() - 1];
         let decisive = summary.first_failure.map_or(root, |index| commands[index]);
         let error = decisive.error().or(summary.lost_output.as_ref().map(ToString::to_string));
@@ -83,6 +120,9 @@ impl Command<'_> {
     }
 
     fn add_output<M: SerializeMap>(&self, object: &mut M) -> Result<(), M::Error> {
+        if !self.has_output {
+            return Ok(());
+        }
         let stdout = self.result().map_or(&[][..], |result| &result.stdout);
         let stderr = self.result().map_or(&[][..], |result| &result.stderr);
         for (key, exact_key, bytes) in

@@ -8,6 +8,7 @@ mod listing;
 pub mod naming;
 mod report;
 mod sequence;
+mod summary;
 mod surplus;
 
 use super::arguments::Arguments;
@@ -15,16 +16,17 @@ use super::output;
 use super::table::{Action, Flag, Subcommand, Takes};
 use crate::error::{Error, Result};
 use crate::project::{Command, RuntimeType, names};
-use crate::run::{Event, Plan, Request, Root, Runner, WatchEvent, Watcher};
+use crate::run::{Event, OutputStyle, Plan, Request, Root, Runner, WatchEvent, Watcher};
 use crate::runtime::{Cancel, EnvContext, Output, Registry, RuntimeChoice};
 use crate::sys::signal;
 use crate::sys::supervise::STOPPING;
+use json::ReportFile;
 use naming::{Invocation, Target};
 use std::ffi::{OsStr, OsString};
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub const SUBCOMMAND: Subcommand =
     Subcommand::new("cmd", "List the project's commands, or run one", Action::Raw(run))
@@ -43,6 +45,13 @@ pub const FLAGS: &[Flag<'static>] = &[
         Takes::Text("N"),
         "Run this many commands at a time (default: the cores)",
     ),
+    Flag::switch("ivk-keep-going", "After a failure, run all that does not depend on it"),
+    Flag::new(
+        "ivk-output",
+        Takes::Usually("STYLE", &["prefixed", "grouped"]),
+        "Print each line behind its command's name (prefixed), or each command whole (grouped)",
+    ),
+    Flag::new("ivk-report", Takes::File("FILE"), "Write the run's summary there, as JSON"),
     Flag::switch("ivk-force", "Run commands even if their sources have not changed"),
     Flag::switch("ivk-yes", "Answer yes to every `confirm`"),
     Flag::switch("ivk-no-needs", "Run the command without its needs"),
@@ -129,7 +138,11 @@ fn load_and_run(
     let shown = |status: Result<u8>| status.map(ControlFlow::Break);
     let next = match target {
         Target::Commands(named) if !wants_help => {
-            execute(&invocation, named.into_iter().map(|named| named.root).collect(), watcher)
+            refuse_conflicts(&invocation.arguments)?;
+            let path = invocation.arguments.value("ivk-report").map(Path::new);
+            let file = path.map(ReportFile::create).transpose()?;
+            let roots = named.into_iter().map(|named| named.root).collect();
+            execute(&invocation, roots, watcher, file.as_ref())
         }
         _ if watcher.is_some() => Err(Error::new("the watched command is gone")),
         Target::Commands(named) => {
@@ -162,16 +175,11 @@ fn execute(
     invocation: &Invocation,
     mut roots: Vec<Root>,
     watcher: &mut Option<Watcher>,
+    report_file: Option<&ReportFile<'_>>,
 ) -> Result<ControlFlow<u8>> {
     let Invocation { arguments, config, project, .. } = invocation;
     let [is_dry, is_json, is_watching] =
         ["ivk-dry-run", "ivk-json", "ivk-watch"].map(|flag| arguments.is_on(flag));
-    if let Some(other) = [("ivk-dry-run", is_dry), ("ivk-json", is_json)]
-        .iter()
-        .find(|(_, is_on)| *is_on && is_watching)
-    {
-        return Err(Error::new(format!("--ivk-watch and --{} cannot be used together", other.0)));
-    }
     let forced_runtime = arguments.text("ivk-runtime");
     let cancel = if is_dry { Cancel::new() } else { Cancel::by_process_signals() };
     let request = Request {
@@ -194,25 +202,31 @@ fn execute(
     let ask = |root: &mut Root| ask::for_missing_values(root, config.color_scheme, &cancel);
     let planned =
         roots.iter_mut().try_for_each(ask).and_then(|()| Plan::new(&runner, &roots, &request));
+    if let (Err(error), Some(file)) = (&planned, report_file) {
+        file.write_refusal(error);
+    }
     let plan = match (planned, cancel.stopped_by()) {
         (Err(_), Some(signal)) => return Ok(ControlFlow::Break(signal.status())),
         (planned, _) => planned?,
     };
+    runner.output_style = output_style(arguments)?;
+    runner.force = arguments.is_on("ivk-force");
     if is_dry {
-        return dry_run::show(&registry, &plan, arguments.is_on("ivk-force"), is_json)
-            .map(ControlFlow::Break);
+        return dry_run::show(&runner, &plan, is_json).map(ControlFlow::Break);
     }
     let is_verbose = invocation.is_verbose();
     if is_verbose {
         listing::report_diagnostics(invocation);
     }
     runner.jobs = jobs.map(NonZeroUsize::get);
-    runner.force = arguments.is_on("ivk-force");
     if is_json {
         runner.io.stdout = Output::Capture;
         runner.io.stderr = Output::Capture;
     }
     runner.interactive = arguments.switch("ivk-interactive").unwrap_or(config.interactive);
+    runner.keep_going = arguments.is_on("ivk-keep-going");
+    // Verbose lines are written past it.
+    runner.live_line = !is_verbose;
     runner.color_scheme = config.color_scheme;
     let on_event = |event: Event<'_>| report::progress(event, is_verbose && !is_json);
     runner.on_event = &on_event;
@@ -232,7 +246,41 @@ fn execute(
         // Nothing is left to clean up, and a reader of the report may stall.
         signal::stop_catching(STOPPING);
     }
-    report::ended(&plan, &summary, is_json).map(|()| ControlFlow::Break(summary.status))
+    let written = report_file.map_or(Ok(()), |file| file.write(&plan, &summary));
+    report::ended(&plan, &summary, is_json)?;
+    written.map(|()| ControlFlow::Break(summary.status))
+}
+
+fn refuse_conflicts(arguments: &Arguments) -> Result<()> {
+    const CONFLICTS: [[&str; 2]; 6] = [
+        ["ivk-watch", "ivk-dry-run"],
+        ["ivk-watch", "ivk-json"],
+        ["ivk-watch", "ivk-report"],
+        ["ivk-dry-run", "ivk-report"],
+        ["ivk-json", "ivk-output"],
+        ["ivk-interactive", "ivk-output"],
+    ];
+    let is_given = |flag: &&str| match *flag {
+        "ivk-report" | "ivk-output" => arguments.value(flag).is_some(),
+        _ => arguments.is_on(flag),
+    };
+    match CONFLICTS.iter().find(|pair| pair.iter().all(is_given)) {
+        Some([one, other]) => {
+            Err(Error::new(format!("--{one} and --{other} cannot be used together")))
+        }
+        None => Ok(()),
+    }
+}
+
+fn output_style(arguments: &Arguments) -> Result<OutputStyle> {
+    match arguments.text("ivk-output").as_deref() {
+        None => Ok(OutputStyle::Auto),
+        Some("prefixed") => Ok(OutputStyle::Prefixed),
+        Some("grouped") => Ok(OutputStyle::Grouped),
+        Some(other) => Err(Error::new(format!(
+            "invalid value `{other}` for flag `--ivk-output`: expected prefixed or grouped"
+        ))),
+    }
 }
 
 fn env_context(arguments: &Arguments, directory: PathBuf) -> Result<EnvContext> {

@@ -6,12 +6,11 @@ use crate::run::{
     Event, FIRST_WORDS, IDLE_WORDS, Outcome, Plan, Report, STALL_TIMEOUT, State, Step, Summary,
     WatchEvent,
 };
+use crate::sys::terminal;
 use crate::tui::Role;
-use std::fmt::Write;
 use std::io::{self, IsTerminal};
 
-/// A larger graph lists only what went wrong.
-const MOST_ROWS: usize = 20;
+const MOST_GLOBS: usize = 20;
 
 pub fn progress(event: Event<'_>, is_verbose: bool) {
     let Event::Started(Step { context: Some(context), .. }) = event else { return };
@@ -33,14 +32,17 @@ pub fn ended(plan: &Plan, summary: &Summary, is_json: bool) -> Result<()> {
     let steps = plan.steps.iter().zip(&summary.reports);
     let errors = steps.flat_map(|(step, report)| {
         let failure = failure_of(step, report).filter(|_| is_graph && !has_table);
-        error_of(step, report).into_iter().chain(failure.filter(|_| !report.timed_out()))
+        error_of(step, report)
+            .into_iter()
+            .chain(failure.filter(|_| !report.timed_out() && report.fault.is_none()))
     });
     let mut text = String::new();
     for error in errors.chain(summary.lost_output.clone()) {
         text += &output::render(&error, Role::Error, output::stderr_palette());
     }
     if has_table {
-        text += &table(plan, summary);
+        let columns = terminal::Size::of(io::stderr()).columns.into();
+        text += &super::summary::table(plan, summary, output::stderr_palette(), columns);
     }
     if summary.was_cut_short() {
         output::eprint_within(text, STALL_TIMEOUT);
@@ -48,7 +50,7 @@ pub fn ended(plan: &Plan, summary: &Summary, is_json: bool) -> Result<()> {
         eprint(text);
     }
     if is_json {
-        output::print_with(|out| super::json::write(out, plan, summary))?;
+        output::print_with(|out| super::json::write(out, plan, summary, true))?;
     }
     Ok(())
 }
@@ -66,44 +68,8 @@ pub fn error_of(step: &Step, report: &Report) -> Option<Error> {
             let timeout = step.context.as_ref()?.implementation.timeout.as_ref()?;
             Some(Error::new(format!("command `{}` timed out after {timeout}", step.label())))
         }
-        _ => None,
+        _ => report.fault.clone(),
     }
-}
-
-fn table(plan: &Plan, summary: &Summary) -> String {
-    let (palette, mut text) = (output::stderr_palette(), String::new());
-    for (step, report) in plan.steps.iter().zip(&summary.reports) {
-        let (role, detail) = match (report.state(), report.exit_code()) {
-            (State::Failed, Some(code)) => {
-                (Role::Error, format!("exit {code} after {:.2?}", report.duration))
-            }
-            _ if plan.steps.len() > MOST_ROWS => continue,
-            (State::Ran, _) => (Role::Success, format!("{:.2?}", report.duration)),
-            (State::Stopped, _) => (Role::Warning, format!("{:.2?}", report.duration)),
-            (State::Skipped, _) => (Role::Muted, "up to date".into()),
-            _ => continue,
-        };
-        let state = palette.paint(role, format!("{:>7}", report.state().name()));
-        let _ = writeln!(
-            text,
-            "{state} {} {}",
-            step.label(),
-            palette.paint(Role::Muted, format!("({detail})"))
-        );
-    }
-    if plan.steps.len() > 1 {
-        let count =
-            |state: State| summary.reports.iter().filter(|report| report.state() == state).count();
-        let counts = [State::Ran, State::Skipped, State::Failed, State::Stopped, State::NotStarted]
-            .into_iter()
-            .enumerate();
-        let counts: Vec<_> = counts
-            .filter(|&(index, state)| index < 3 || count(state) > 0)
-            .map(|(_, state)| format!("{} {}", count(state), state.name()))
-            .collect();
-        let _ = writeln!(text, "{} in {:.2?}", counts.join(", "), summary.duration);
-    }
-    text
 }
 
 pub fn watching(plan: &Plan, event: WatchEvent<'_>) {
@@ -135,7 +101,7 @@ pub fn watching(plan: &Plan, event: WatchEvent<'_>) {
 }
 
 fn watched(globs: &[String]) -> String {
-    match globs.split_at_checked(MOST_ROWS) {
+    match globs.split_at_checked(MOST_GLOBS) {
         Some((shown, rest @ [_, ..])) => format!("{} and {} more", shown.join(", "), rest.len()),
         _ if globs.is_empty() => "only the invowkfile".into(),
         _ => globs.join(", "),

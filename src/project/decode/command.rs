@@ -35,6 +35,7 @@ const COMMAND_FIELDS: &[&str] = &[
     "flags",
     "args",
     "watch",
+    "service",
     "strict",
 ];
 
@@ -99,6 +100,7 @@ impl<'a> Reader<'a> {
                 "depends_on" => command.depends_on = self.depends_on(field),
                 "flags" => command.flags = self.flags(field),
                 "args" => command.args = self.args(field),
+                "service" => command.service = self.service(of, field),
                 "watch" => command.watch = Some(self.watch(field)),
                 "strict" => command.strict = Some(self.bool(field)),
                 _ => self.unknown(field, COMMAND_FIELDS),
@@ -121,11 +123,14 @@ impl<'a> Reader<'a> {
             return self
                 .filled_list(list, |reader, item| reader.implementation(item, &mut coverage));
         }
-        if let Some(script) = body.script {
-            let implementation = self.shorthand(script, body);
+        if body.script.is_some() || self.may_run_entrypoint(command.value) {
+            let implementation = self.shorthand(body);
             return self.alone(implementation);
         }
-        if body.has_needs {
+        if let Some(service) = command.value.get("service") {
+            let error = Error::new("a service needs a `script`, unless it runs in a container");
+            self.report(service.offset(), error);
+        } else if body.has_needs {
             self.refuse_script_settings(command);
         } else if !command.value.fields().any(|field| !COMMAND_FIELDS.contains(&field.name)) {
             self.refuse(
@@ -167,9 +172,13 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn shorthand(&mut self, script: Field<'a>, body: &Body<'a>) -> Implementation {
+    fn shorthand(&mut self, body: &Body<'a>) -> Implementation {
         let mut implementation = Implementation {
-            script: self.script(script, ScriptBody::Inline),
+            script: body
+                .script
+                .map(|field| self.script(field, ScriptBody::Inline))
+                .unwrap_or_default(),
+            runs_entrypoint: body.script.is_none(),
             timeout: body.timeout.map(|field| self.duration(field)),
             is_shorthand: true,
             ..Implementation::default()
@@ -223,7 +232,10 @@ impl<'a> Reader<'a> {
                 _ => self.unknown(field, &IMPLEMENTATION_FIELDS),
             }
         }
-        implementation.script = self.required(of, "script", script);
+        implementation.runs_entrypoint = script.is_none() && self.may_run_entrypoint(of.value);
+        if !implementation.runs_entrypoint {
+            implementation.script = self.required(of, "script", script);
+        }
         implementation.platforms = self.required(of, "platforms", platforms);
         let has_interpreter = implementation.script.interpreter.is_some();
         let runtimes = runtimes.map(|field| self.runtimes(field, has_interpreter, coverage));

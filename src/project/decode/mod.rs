@@ -12,6 +12,7 @@ mod parameter;
 mod reader;
 mod runtime;
 mod script;
+mod service;
 mod values;
 
 pub(super) use config::{COLOR_SCHEMES, ENGINES};

@@ -13,6 +13,7 @@ impl Project {
         if name.starts_with('@') {
             return self.resolve_all(&Invowkfile::default(), name);
         }
+        self.check_name(name)?;
         match self.find(name).collect::<Vec<_>>()[..] {
             [only] => Ok(vec![only]),
             [] => Err(Error::new(format!("command `{name}` not found"))

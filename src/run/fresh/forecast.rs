@@ -4,15 +4,20 @@ use super::{Freshness, Verdict};
 use crate::run::{Plan, inputs};
 use crate::runtime::{Cancel, Registry};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// What a run would do with a command.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Action {
+    /// Its script would run.
     Run,
+    /// It is up to date.
     Skip,
     /// It has only needs, and some of them run.
     Done,
 }
 
 impl Action {
+    /// The word in the dry run.
     pub fn name(self) -> &'static str {
         match self {
             Self::Run => "run",
@@ -22,8 +27,13 @@ impl Action {
     }
 }
 
+/// One row of the dry run's order.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct Forecast {
+    /// What would happen.
     pub action: Action,
+    /// Why.
     pub reason: String,
     /// On globs that have no effect.
     pub remarks: Vec<String>,

@@ -9,8 +9,8 @@ mod record;
 mod stat_cache;
 mod store;
 
-pub use claim::{Claim, Observer, Progress};
-pub use forecast::{Forecast, forecast};
+pub use claim::{Observer, Progress};
+pub use forecast::{Action, Forecast, forecast};
 
 use super::Plan;
 use super::inputs::{self, Digest, FileState, Files, Look, Scan, Scanner, Sha256, Stop};
@@ -92,6 +92,9 @@ impl<'a> Freshness<'a> {
         let stale = |reason, missed_deadline| {
             Verdict::Stale(Stale { reason, start: None, missed_deadline })
         };
+        if context.command.service.is_some() {
+            return stale("it is a service".into(), None);
+        }
         if context.command.sources.is_empty() {
             return stale("it has no sources".into(), None);
         }

@@ -39,8 +39,7 @@ pub fn definition(context: &ExecutionContext) -> Result<Digest> {
     let filesystem = context.implementation.platform(Os::HOST).map(|it| &it.filesystem);
     (&runtime.name, settings(runtime, &RuntimeConfig::named(&runtime.name))).hash(&mut all);
     filesystem.map(|filesystem| settings(filesystem, &Default::default())).hash(&mut all);
-    let containerfile = runtime.container.containerfile.as_ref();
-    containerfile.map(|name| std::fs::read(file.directory.join(name)).ok()).hash(&mut all);
+    runtime.files().for_each(|name| std::fs::read(file.directory.join(name)).ok().hash(&mut all));
     let caller = &context.env;
     (caller.inherit_mode, &caller.inherit_allow, &caller.inherit_deny).hash(&mut all);
     (&file.default_shell, &context.container_name, &context.args).hash(&mut all);
@@ -95,7 +94,7 @@ pub fn definition_files(context: &ExecutionContext) -> Vec<PathBuf> {
     let mut files = vec![context.invowkfile.path.clone()];
     let scripts = context.command.finally.iter().chain([&context.implementation.script]);
     files.extend(scripts.filter_map(|script| script.file(&context.invowkfile)));
-    files.extend(context.runtime.container.containerfile.iter().map(|name| directory.join(name)));
+    files.extend(context.runtime.files().map(|name| directory.join(name)));
     for written in context.env_levels().iter().flat_map(|level| &level.files) {
         let name = environment::expand_field(context, written.trim_end_matches('?'));
         files.extend(name.map(|name| directory.join(name)));

@@ -3,27 +3,47 @@
 //! One thread reads every pipe, and another writes. A pipe stays open after its command, so that
 //! a daemon which the command left behind is not killed by its next write.
 
+mod group;
+mod live;
 mod printer;
 mod stream;
 
 pub(crate) use printer::STALL_TIMEOUT;
 
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, ErrorKind, Result};
 use crate::runtime::{Channel, Input, IoContext, Output};
 use crate::sys::handle::{AsHandle, Handle};
 use crate::sys::{lock, relay, wait};
+use crate::tui::{ColorScheme, Palette};
+use group::{Folding, Group};
+use live::LiveLine;
 use printer::Printer;
+use std::collections::BTreeMap;
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex};
 use std::thread::{Builder, JoinHandle};
 use std::time::Instant;
-use stream::Stream;
+use stream::Streams;
+
+/// How the output of a graph's commands is told apart.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OutputStyle {
+    /// Prefixed where commands run together. One that runs alone writes directly.
+    #[default]
+    Auto,
+    /// Each line as it comes, behind its command's name.
+    Prefixed,
+    /// Each command's output whole, once it has ended. A service's is prefixed.
+    Grouped,
+}
 
 /// Merges the output of many commands. It starts its threads only when they are needed.
 pub struct Multiplexer {
     target: IoContext,
     printer: Arc<Printer>,
-    streams: Arc<Mutex<Vec<Stream>>>,
+    /// By the index of their step.
+    streams: Arc<Mutex<BTreeMap<usize, Streams>>>,
     reader: Mutex<Option<Reader>>,
 }
 
@@ -34,30 +54,64 @@ struct Reader {
 }
 
 /// One command's stdout and stderr. Dropping it passes on all that the command wrote.
-pub struct Labelled<'a> {
+pub struct Collected<'a> {
     owner: &'a Multiplexer,
-    pipes: [Weak<Handle>; 2],
+    index: usize,
     writers: Vec<Arc<Handle>>,
     deadline: Option<Instant>,
 }
+
+/// While this lives a command writes to the run's streams itself.
+pub struct Direct<'a>(&'a Multiplexer);
 
 impl Multiplexer {
     pub fn new(target: IoContext) -> Self {
         Self { target, printer: Arc::default(), streams: Arc::default(), reader: Mutex::default() }
     }
 
+    /// Only where both streams are the terminal, as another program's output would tear the line.
+    pub fn show_live_line(&self, commands: usize, scheme: ColorScheme) {
+        if Channel::BOTH.into_iter().all(|channel| self.target.is_terminal(channel))
+            && std::env::var_os("TERM").is_some_and(|kind| kind != "dumb")
+        {
+            self.printer.set_live_line(LiveLine::new(Palette::of(io::stderr(), scheme), commands));
+        }
+    }
+
+    pub fn count_ended(&self) {
+        self.printer.change_live_line(|line| line.ended += 1);
+    }
+
     /// `deadline` is when the command times out.
-    pub fn open(&self, name: &str, deadline: Option<Instant>) -> Result<Labelled<'_>> {
+    pub fn collect(
+        &self,
+        index: usize,
+        name: &str,
+        is_grouped: bool,
+        deadline: Option<Instant>,
+    ) -> Result<Collected<'_>> {
         let cannot = || format!("cannot collect the output of `{name}`");
         self.printer.wait_for_room();
-        let (stdout, stdout_writer) = Stream::open(name, Channel::Stdout).context(cannot)?;
-        let (stderr, stderr_writer) = Stream::open(name, Channel::Stderr).context(cannot)?;
-        let pipes = [Arc::downgrade(&stdout.pipe), Arc::downgrade(&stderr.pipe)];
-        lock(&self.streams).extend([stdout, stderr]);
+        let folding = is_grouped.then(Folding::of_environment);
+        let mut streams = Streams::new(name, folding.map(|folding| Group::new(name, folding)));
+        let stdout = streams.add_pipe(Channel::Stdout).context(cannot)?;
+        // CI reads our two streams apart, so what went to stderr could land outside its fold.
+        let stderr = match folding {
+            None | Some(Folding::None) => streams.add_pipe(Channel::Stderr).context(cannot)?,
+            Some(_) => Arc::clone(&stdout),
+        };
+        lock(&self.streams).insert(index, streams);
         self.wake_reader().context(cannot)?;
         deadline.inspect(|&deadline| self.printer.add_deadline(deadline));
-        let writers = vec![stdout_writer.into(), stderr_writer.into()];
-        Ok(Labelled { owner: self, pipes, writers, deadline })
+        self.printer.change_live_line(|line| line.add(index, name));
+        Ok(Collected { owner: self, index, writers: vec![stdout, stderr], deadline })
+    }
+
+    /// Waits until earlier output is written, which the command would otherwise overtake.
+    pub fn make_way(&self) -> Direct<'_> {
+        self.printer.change_live_line(|line| line.direct_writers += 1);
+        self.printer.flush();
+        Direct(self)
     }
 
     /// Says something of ours on stderr, between two lines. It never blocks.
@@ -72,15 +126,11 @@ impl Multiplexer {
         self.printer.add_deadline(Instant::now());
     }
 
-    /// Waits until all that has been passed on is written.
-    pub fn flush(&self) {
-        self.printer.flush();
-    }
-
     /// Fails if any output has been lost.
     pub fn check(&self) -> Result<()> {
         match self.printer.failure() {
-            Some(cause) => Err(Error::new(format!("cannot write the commands' output: {cause}"))),
+            Some(cause) => Err(Error::new(format!("cannot write the commands' output: {cause}"))
+                .with_kind(ErrorKind::Io)),
             None => Ok(()),
         }
     }
@@ -90,11 +140,9 @@ impl Multiplexer {
         let Some(Reader { wake, thread }) = lock(&self.reader).take() else { return };
         drop(wake);
         let _ = thread.join();
-        for mut stream in std::mem::take(&mut *lock(&self.streams)) {
-            stream.drain(&self.printer);
-            if stream.is_open {
-                let _ = stream.leave_a_reader();
-            }
+        for mut streams in std::mem::take(&mut *lock(&self.streams)).into_values() {
+            streams.drain(&self.printer);
+            let _ = streams.leave_readers();
         }
         self.printer.flush();
     }
@@ -121,22 +169,19 @@ impl Drop for Multiplexer {
 }
 
 fn read_streams(
-    streams: &Mutex<Vec<Stream>>,
+    streams: &Mutex<BTreeMap<usize, Streams>>,
     printer: &Printer,
     mut woken: PipeReader,
 ) -> io::Result<()> {
     loop {
         printer.wait_for_room();
-        let pipes: Vec<_> = lock(streams).iter().map(|stream| Arc::clone(&stream.pipe)).collect();
+        let pipes: Vec<_> = lock(streams).values().flat_map(Streams::readers).cloned().collect();
         let mut watched = vec![woken.as_handle()];
         watched.extend(pipes.iter().map(|pipe| pipe.as_handle()));
         if wait::readable(&watched, None)? == Some(0) && woken.read(&mut [0; 256])? == 0 {
             return Ok(());
         }
-        lock(streams).retain_mut(|stream| {
-            stream.forward(printer);
-            stream.is_open
-        });
+        lock(streams).values_mut().for_each(|streams| streams.forward(printer));
     }
 }
 
@@ -146,28 +191,50 @@ pub fn discard_stdin() -> Result<u8> {
     discarded.map(|_| 0).context(|| "cannot read a daemon's output")
 }
 
-impl Labelled<'_> {
-    /// Nothing to read, since commands that run together cannot share stdin.
-    pub fn io(&self) -> IoContext {
+impl Collected<'_> {
+    pub fn io(&self, stdin: Input) -> IoContext {
         let output = |channel: Channel| match self.owner.target.output(channel) {
             Output::Capture => Output::Capture,
             _ => Output::Descriptor(Arc::clone(&self.writers[channel as usize])),
         };
         let [stdout, stderr] = Channel::BOTH.map(output);
-        IoContext { stdin: Input::Empty, stdout, stderr }
+        IoContext { stdin, stdout, stderr }
+    }
+
+    /// Gives the end of what the command printed.
+    pub fn close(mut self, has_failed: bool) -> Vec<u8> {
+        self.drain(has_failed)
+    }
+
+    fn drain(&mut self, has_failed: bool) -> Vec<u8> {
+        if std::mem::take(&mut self.writers).is_empty() {
+            return Vec::new();
+        }
+        let printer = &self.owner.printer;
+        printer.change_live_line(|line| line.remove(self.index));
+        self.deadline.inspect(|&deadline| printer.remove_deadline(deadline));
+        let mut all = lock(&self.owner.streams);
+        let Some(mut streams) = all.remove(&self.index) else { return Vec::new() };
+        if let Some(group) = &mut streams.lines.group {
+            group.has_failed = has_failed;
+        }
+        streams.drain(printer);
+        let tail = std::mem::take(&mut streams.lines.tail);
+        if streams.is_open() {
+            all.insert(self.index, streams);
+        }
+        tail
     }
 }
 
-impl Drop for Labelled<'_> {
+impl Drop for Collected<'_> {
     fn drop(&mut self) {
-        let printer = &self.owner.printer;
-        self.writers.clear();
-        lock(&self.owner.streams).retain_mut(|stream| {
-            if self.pipes.iter().any(|pipe| pipe.ptr_eq(&Arc::downgrade(&stream.pipe))) {
-                stream.drain(printer);
-            }
-            stream.is_open
-        });
-        self.deadline.inspect(|&deadline| printer.remove_deadline(deadline));
+        self.drain(true);
+    }
+}
+
+impl Drop for Direct<'_> {
+    fn drop(&mut self) {
+        self.0.printer.change_live_line(|line| line.direct_writers -= 1);
     }
 }

@@ -3,9 +3,10 @@
 //! A slow reader, such as a pager, is waited for. Only after a signal or a timeout is one that
 //! takes nothing given up on.
 
+use super::live::{self, LiveLine};
 use crate::runtime::{Channel, IoContext};
 use crate::sys::terminal_lock::TerminalLock;
-use crate::sys::{describe, lock};
+use crate::sys::{describe, lock, terminal};
 use std::collections::VecDeque;
 use std::io;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
@@ -37,12 +38,19 @@ struct State {
     failures: [Option<String>; 2],
     /// From the earliest of these on, the run is ending and a stalled reader is given up on.
     deadlines: Vec<Instant>,
+    live: Option<LiveLine>,
+    /// Whether the live line is on the screen, or about to be.
+    is_drawn: bool,
     is_closed: bool,
 }
 
 impl State {
     fn is_ending(&self) -> bool {
         self.deadlines.iter().any(|&deadline| deadline <= Instant::now())
+    }
+
+    fn line(&self, columns: usize) -> Option<String> {
+        self.live.as_ref()?.text(columns)
     }
 
     fn give_up_if_stalled(&mut self) {
@@ -52,6 +60,8 @@ impl State {
             self.failures.fill(Some("its reader has stalled".into()));
             self.queue.clear();
             self.unwritten = 0;
+            self.live = None;
+            self.is_drawn = false;
         }
     }
 }
@@ -79,11 +89,23 @@ impl Printer {
     }
 
     pub fn wait_for_room(&self) {
-        self.wait_until_at_most(QUEUE_LIMIT);
+        self.wait_while(|state| state.unwritten > QUEUE_LIMIT);
     }
 
+    /// Waits until all is written, and the live line is gone if it has nothing to show.
     pub fn flush(&self) {
-        self.wait_until_at_most(0);
+        if lock(&self.state).is_drawn {
+            self.has_work.notify_one();
+        }
+        self.wait_while(|state| state.unwritten > 0 || (state.is_drawn && state.line(1).is_none()));
+    }
+
+    pub fn set_live_line(&self, line: LiveLine) {
+        lock(&self.state).live = Some(line);
+    }
+
+    pub fn change_live_line(&self, change: impl FnOnce(&mut LiveLine)) {
+        lock(&self.state).live.as_mut().map(change);
     }
 
     /// Why output was lost, if any was.
@@ -108,9 +130,9 @@ impl Printer {
         self.has_work.notify_one();
     }
 
-    fn wait_until_at_most(&self, bytes: usize) {
+    fn wait_while(&self, is_busy: impl Fn(&State) -> bool) {
         let mut state = lock(&self.state);
-        while state.unwritten > bytes {
+        while is_busy(&state) {
             let woken = self.has_room.wait_timeout(state, STALL_CHECK_INTERVAL);
             state = woken.unwrap_or_else(PoisonError::into_inner).0;
             state.give_up_if_stalled();
@@ -120,29 +142,71 @@ impl Printer {
     fn write_queue(&self, target: &IoContext) {
         let is_terminal = Channel::BOTH.map(|channel| target.is_terminal(channel));
         let terminal = is_terminal.contains(&true).then(TerminalLock::open);
-        while let Some((channel, bytes)) = self.next_chunk() {
+        let mut shown = None;
+        while let Some(chunk) = self.next_chunk() {
             // A prompt holds this for as long as it is open.
-            let turn = terminal.as_ref().filter(|_| is_terminal[channel as usize]);
-            let turn = turn.map(TerminalLock::acquire);
-            let written = bytes.chunks(WRITE_SIZE).try_for_each(|piece| {
-                lock(&self.state).writing_since = Some(Instant::now());
-                target.write_all(channel, piece)
-            });
-            drop(turn);
-            let mut state = lock(&self.state);
-            state.writing_since = None;
-            state.unwritten = state.unwritten.saturating_sub(bytes.len());
-            if let Err(error) = written {
-                state.failures[channel as usize].get_or_insert(describe(&error));
+            let needs_turn =
+                chunk.as_ref().is_none_or(|(channel, _)| is_terminal[*channel as usize]);
+            let _turn = terminal.as_ref().filter(|_| needs_turn).map(TerminalLock::acquire);
+            if let Some((channel, bytes)) = chunk {
+                if shown.take().is_some() {
+                    let _ = self.write(target, Channel::Stderr, live::ERASE);
+                }
+                let written = self.write(target, channel, &bytes);
+                let mut state = lock(&self.state);
+                state.unwritten = state.unwritten.saturating_sub(bytes.len());
+                if let Err(error) = written {
+                    state.failures[channel as usize].get_or_insert(describe(&error));
+                }
             }
+            self.redraw(target, &mut shown);
             self.has_room.notify_all();
         }
     }
 
-    fn next_chunk(&self) -> Option<(Channel, Vec<u8>)> {
-        let is_idle = |state: &mut State| state.queue.is_empty() && !state.is_closed;
-        let woken = self.has_work.wait_while(lock(&self.state), is_idle);
-        let mut state = woken.unwrap_or_else(PoisonError::into_inner);
-        state.queue.pop_front()
+    fn write(&self, target: &IoContext, channel: Channel, bytes: &[u8]) -> io::Result<()> {
+        let written = bytes.chunks(WRITE_SIZE).try_for_each(|piece| {
+            lock(&self.state).writing_since = Some(Instant::now());
+            target.write_all(channel, piece)
+        });
+        lock(&self.state).writing_since = None;
+        written
+    }
+
+    /// The cursor stays at the line's start, so that a prompt draws over it.
+    fn redraw(&self, target: &IoContext, shown: &mut Option<String>) {
+        let mut state = lock(&self.state);
+        if state.live.is_none() {
+            return;
+        }
+        // With echo off, a program is asking for a password where the line would be.
+        let screen = io::stderr();
+        let is_free = !terminal::is_background(&screen) && terminal::echoes(&screen);
+        let line = state.line(terminal::Size::of(&screen).columns.into());
+        let line = line.filter(|_| is_free && state.queue.is_empty());
+        state.is_drawn |= line.is_some();
+        drop(state);
+        if is_free && line != *shown {
+            let text = format!("\r{}\x1b[K\r", line.as_deref().unwrap_or_default());
+            let _ = self.write(target, Channel::Stderr, text.as_bytes());
+        }
+        lock(&self.state).is_drawn = line.is_some();
+        *shown = line;
+    }
+
+    /// `Some(None)` when only the live line may have changed, and `None` at the end.
+    fn next_chunk(&self) -> Option<Option<(Channel, Vec<u8>)>> {
+        let mut state = lock(&self.state);
+        let must_erase = state.is_drawn && state.line(1).is_none();
+        if state.queue.is_empty() && !state.is_closed && !must_erase {
+            state = if state.live.is_some() {
+                let woken = self.has_work.wait_timeout(state, live::REDRAW_INTERVAL);
+                woken.unwrap_or_else(PoisonError::into_inner).0
+            } else {
+                self.has_work.wait(state).unwrap_or_else(PoisonError::into_inner)
+            };
+        }
+        let chunk = state.queue.pop_front();
+        (chunk.is_some() || !state.is_closed).then_some(chunk)
     }
 }

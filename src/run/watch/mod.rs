@@ -169,7 +169,9 @@ impl Watcher {
             let run = Builder::new().stack_size(super::STACK_SIZE).spawn_scoped(threads, run);
             let run = run.context(cannot)?;
             loop {
-                let may_restart = self.settings.restart && !cancel.is_cancelled();
+                let may_restart = (self.settings.restart
+                    || super::lifetimes::is_endless(&plan.steps))
+                    && !cancel.is_cancelled();
                 match self
                     .next(Some(ended.as_handle()), may_restart)
                     .inspect_err(|_| cancel.cancel())?

@@ -29,6 +29,7 @@ pub type Environment = BTreeMap<OsString, OsString>;
 
 /// What a caller adds to, or keeps from, a script's environment.
 #[derive(Debug, Clone, Default)]
+#[non_exhaustive]
 pub struct EnvContext {
     /// Level 8: the variables of arguments and flags, and any of the caller's own.
     pub injected: Vec<(OsString, OsString)>,

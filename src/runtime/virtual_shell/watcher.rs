@@ -7,7 +7,7 @@ use crate::shell::OnLingering;
 use crate::sys::handle::{AsHandle, Handle};
 use crate::sys::process::Exit;
 use crate::sys::signal::{Mailbox, Signal, SignalSet};
-use crate::sys::supervise::{Ended, STOPPING, Supervisor, Tree};
+use crate::sys::supervise::{Ended, STOPPING, Supervisor, Tree, end_leftovers};
 use crate::sys::{lock, stream};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
@@ -35,6 +35,7 @@ pub fn supervise(
     run: impl FnOnce(&Script, OnLingering) -> io::Result<Exit>,
 ) -> io::Result<ExecutionResult> {
     let script = Script::default();
+    let leaves_nothing = supervisor.leaves_nothing();
     let watcher = Arc::new(Mutex::new(None));
     let start_watcher = {
         let script = script.clone();
@@ -49,6 +50,9 @@ pub fn supervise(
     };
     let exit = run(&script, Box::new(start_watcher))?;
     let watcher = lock(&watcher).take().transpose()?;
+    if watcher.is_none() && leaves_nothing {
+        end_leftovers(&script.tree);
+    }
     Ok(ExecutionResult::of(exit, watcher.map(Watcher::finish).transpose()?.flatten()))
 }
 

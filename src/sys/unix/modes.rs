@@ -58,6 +58,12 @@ pub fn is_background(terminal: impl AsHandle) -> bool {
     front.is_ok_and(|front| Some(front.as_raw_nonzero().get()) != group_of(0))
 }
 
+/// Whether what is typed shows.
+pub fn echoes(terminal: impl AsHandle) -> bool {
+    let modes = termios::tcgetattr(terminal.as_handle());
+    modes.is_ok_and(|modes| modes.local_modes.contains(termios::LocalModes::ECHO))
+}
+
 /// Returns once we may use the terminal. In the background this stops the process until then.
 pub fn wait_for_foreground(terminal: HandleRef<'_>) {
     let _ = termios::tcdrain(terminal);
