@@ -77,10 +77,13 @@ pub trait Output: Write {
     /// The kernel's descriptor, where there is one.
     fn descriptor(&self) -> Option<HandleRef<'_>>;
 
-    /// A descriptor to watch or to size, even where writes must go through the shell.
+    /// A descriptor to watch, even where writes must go through the shell.
     fn far_side(&self) -> Option<HandleRef<'_>> {
         self.descriptor()
     }
+
+    /// Call before writing a lot, so that a pipe may be made larger.
+    fn expect_much(&self) {}
 
     /// Whether the shell drops what is written, as it does for `>/dev/null`.
     fn is_dropped(&self) -> bool {

@@ -4,7 +4,7 @@ use super::Result;
 use super::input::Source;
 use super::options::{Arguments, show, usage};
 use super::output::{Printer, Sink};
-use crate::shell::files::{Files, Open, Opened, descriptor_named};
+use crate::shell::files::{Files, Open, Opened, Reached, descriptor_named};
 use crate::shell::utility::{Call, Caller, Input, Output, Stop};
 use crate::sys::fs::{Kind, Status};
 use crate::sys::handle::AsHandle;
@@ -85,7 +85,7 @@ impl<'a> Job<'a> {
     /// Opens a file for writing, and empties it unless it is to be appended to.
     pub fn create(&self, path: &[u8], append: bool) -> io::Result<Sink<'a>> {
         let opened = self.open_file(path, if append { Open::Append } else { Open::Write })?;
-        if opened.kind == Kind::Fifo && descriptor_named(path).is_none() {
+        if opened.kind == Kind::Fifo && self.files.descriptor_behind(path).is_none() {
             // Nobody shares these flags, and a blocked write would hear no signal.
             stream::never_block(opened.file.as_handle())?;
         }
@@ -98,10 +98,12 @@ impl<'a> Job<'a> {
         Ok(self.out.redirect(sink).map(drop)?)
     }
 
-    fn open_file(&self, path: &[u8], mode: Open) -> io::Result<Opened> {
-        let Some(number) = descriptor_named(path) else {
-            return self.files.open(path, mode, &|opener| self.shell.wait_readable(opener));
-        };
+    pub fn open_file(&self, path: &[u8], mode: Open) -> io::Result<Opened> {
+        let number =
+            match self.files.open(path, mode, &|opener| self.shell.wait_readable(opener))? {
+                Reached::File(opened) => return Ok(opened),
+                Reached::Descriptor(number) => number,
+            };
         let file = File::from(self.shell.descriptor(number)?);
         let Status { kind, size, .. } = Status::of(&file)?;
         Ok(Opened { file, kind, size })

@@ -4,8 +4,8 @@ use super::job::reason;
 use crate::shell::utility::{Caller, Output};
 use crate::sys::fs::Errno;
 use crate::sys::handle::{AsHandle, HandleRef};
+use crate::sys::wait;
 use crate::sys::wait::Source;
-use crate::sys::{stream, wait};
 use std::fs::File;
 use std::io::{self, Write};
 use std::time::{Duration, Instant};
@@ -73,12 +73,8 @@ impl<'a> Printer<'a> {
 
     fn send(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.shell.check_signals()?;
-        if bytes.len() >= CHUNK / 2
-            && !self.has_widened
-            && let Some(pipe) = self.target.far_side()
-        {
-            // In a larger pipe, writer and reader wait less for each other. Other files refuse.
-            stream::grow_pipe(pipe, 1 << 20);
+        if bytes.len() >= CHUNK / 2 && !self.has_widened {
+            self.target.expect_much();
             self.has_widened = true;
         }
         let target =

@@ -80,6 +80,17 @@ fn a_runtime_of_the_callers_own_goes_through_the_same_steps() {
 }
 
 #[test]
+fn a_job_gets_the_whole_state_without_a_copy_of_the_caller() {
+    let script = r#"set -E; trap 'echo failed' ERR; readonly text="it's"; list=(a 'b c')
+        inner() { { echo "$text ${list[1]} ${FUNCNAME[*]} $1"; false; } & wait; }
+        outer() { inner word; }; outer
+        (kill $BASHPID; echo no) || echo $?"#;
+    let sandbox = Sandbox::with_script("virtual", script, json!({"strict": false}));
+    let result = standard().execute(&context(&sandbox)).unwrap();
+    assert_eq!(String::from_utf8_lossy(&result.stdout), "it's b c inner outer word\nfailed\n143\n");
+}
+
+#[test]
 fn the_standard_runtimes_capture_and_are_interactive() {
     ivk::use_binary(support::binary());
     for kind in [RuntimeType::Native, RuntimeType::Virtual, RuntimeType::Container] {

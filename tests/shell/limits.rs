@@ -91,3 +91,31 @@ fn patterns_never_take_exponential_time() {
     sh(&format!("case {text} in {}b) echo no; esac", "*a".repeat(30))).prints("");
     sh(&format!("[[ {text} == +(+(+(a|aa)))b ]]")).exits(1, "");
 }
+
+#[test]
+fn all_memory_together_is_limited() {
+    let grow = "ulimit -v 300000; s=$(printf %999999d 1)";
+    sh(&format!("{grow}; (while :; do a+=(\"$s\"); done); echo no"))
+        .fails(2, &["memory exceeds the limit of 219 MiB"]);
+    sh(&format!("{grow}; {}echo no", "a+=(\"$s\")\n".repeat(400))).fails(2, &["out of memory"]);
+}
+
+#[test]
+fn a_loop_of_utilities_stays_flat() {
+    let script = "seq 99999 >f; held() { grep VmData /proc/$$/status | tr -dc 0-9; }
+        for n in {1..60}; do sort f | cat >/dev/null; [ $n = 10 ] && early=$(held); done
+        echo $(($(held) - early < 15000))";
+    sh(script).prints("1\n");
+}
+
+#[test]
+fn an_endless_line_is_refused() {
+    for reader in ["read x </dev/zero", "/bin/cat /dev/zero | read x"] {
+        sh(reader).fails(1, &["a line exceeds the limit"]);
+    }
+}
+
+#[test]
+fn a_very_long_endless_pipeline_ends_with_its_reader() {
+    sh(&format!("yes {}| head -1", "| cat ".repeat(200))).prints("y\n");
+}

@@ -8,12 +8,15 @@ mod bash;
 mod cases;
 mod generated;
 mod invocation;
+mod jobs;
 mod limits;
 mod old_kernels;
+mod own_paths;
 mod processes;
 mod real_scripts;
 mod signals;
 mod system_scripts;
+mod writes;
 
 use std::path::{Path, PathBuf};
 use support::{Outcome, Running, Sandbox};

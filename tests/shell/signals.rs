@@ -86,3 +86,48 @@ fn read_s_hides_what_is_typed_and_restores_the_terminal() {
     terminal.type_keys("secret\n");
     assert_eq!(terminal.finish(), (0, "Key: 6\r\n".into()));
 }
+
+#[test]
+fn a_trapped_signal_to_the_shell_alone_lets_the_command_finish() {
+    for command in [
+        "(echo ready; read x; echo $x)",
+        "{ echo ready; head -1; } | cat",
+        "echo $(echo ready >&3; /bin/cat)",
+    ] {
+        let script = format!("trap 'echo trap' TERM; exec 3>&1; {command}; echo after");
+        let running = Sandbox::new().start(["sh", "-c", &script]);
+        running.wait_for_stdout("ready\n");
+        running.signal(Signal::TERM);
+        running.feed("line\n").close_stdin().finish().prints("ready\nline\ntrap\nafter\n");
+    }
+}
+
+#[test]
+fn a_trapped_signal_to_the_group_ends_the_command() {
+    for command in [
+        "(echo ready; sleep 60)",
+        "{ echo ready; cat; } | cat",
+        "x=$(echo ready >&3; while :; do :; done)",
+    ] {
+        let script = format!("trap 'echo trap' TERM; exec 3>&1; {command}; echo $?");
+        let running = Sandbox::new().start(["sh", "-c", &script]);
+        running.wait_for_stdout("ready\n");
+        // As `timeout` does it.
+        running.signal(Signal::TERM);
+        running.signal_group(Signal::TERM);
+        running.wait_for_stdout("143\n");
+        assert!(running.finish().out().starts_with("ready\ntrap\n"));
+    }
+}
+
+#[test]
+fn an_interrupted_utility_leaves_no_temporary_file() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("mkdir d; truncate -s 20G d/big").prints("");
+    let running = sandbox.start(["sh", "-c", "gzip d/big; echo no"]);
+    let count = || std::fs::read_dir(sandbox.path("d")).unwrap().count();
+    crate::support::wait_until("the temporary file", || count() == 2);
+    running.signal(Signal::TERM);
+    running.finish().exits(-Signal::TERM.as_raw(), "");
+    assert_eq!(count(), 1);
+}

@@ -2,7 +2,7 @@
 
 use super::{Outcome, Words, misused, number};
 use crate::shell::characters::same;
-use crate::shell::files::descriptor_named;
+use crate::shell::files::{Reached, descriptor_named};
 use crate::shell::policy::is_refusal;
 use crate::shell::state::options::Options;
 use crate::shell::state::value::integer;
@@ -195,11 +195,11 @@ impl Shell {
     }
 
     fn status_of(&self, path: &[u8]) -> Option<Status> {
-        match descriptor_named(path) {
-            Some(number) => {
+        match self.files().status_or_descriptor(path).ok()? {
+            Reached::Descriptor(number) => {
                 Status::of(self.share(self.state.descriptors.get(number).ok()?).ok()?).ok()
             }
-            None => self.files().status(path, Follow::Yes).ok(),
+            Reached::File(status) => Some(status),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Hands a subshell, or a script file, to a new process of our own binary.
 //!
 //! This is how a job starts where the process cannot be copied. The state goes down a pipe
-//! instead: a few numbers, and shell text that declares the variables, aliases and functions.
+//! instead: plain values, and shell text that declares the arrays, aliases and functions.
 
 use super::program::Launch;
 use crate::shell::expand::quote;
@@ -9,18 +9,21 @@ use crate::shell::files::Files;
 use crate::shell::invocation::process_shell;
 use crate::shell::policy::Policy;
 use crate::shell::state::options::Options;
-use crate::shell::state::signals::Event;
-use crate::shell::state::value::integer;
+use crate::shell::state::signals::{Event, Trap};
+use crate::shell::state::value::{Value, integer};
+use crate::shell::state::variables::Attributes;
 use crate::shell::state::{Frame, Shell, State};
 use crate::shell::syntax::tree::Mode;
-use crate::shell::syntax::{Context, Input};
+use crate::shell::syntax::{CommandId, Context, Input};
 use crate::shell::utility::Userland;
 use crate::sys::fs::{Errno, base_name};
+use crate::sys::handle::AsHandle;
 use crate::sys::process::{Child, Exit, Group, Spawn};
 use crate::sys::record::{Reader, Writer};
 use crate::sys::signal::{SignalSet, reclaim};
 use std::io;
-use crate::sys::handle::AsHandle;
+
+const INHERITABLE: [Event; 3] = [Event::Debug, Event::Error, Event::Return];
 
 /// A script, the file that it is from, and its first line.
 fn write_script(record: &mut Writer, text: &[u8], file: &[u8], line: u32) {
@@ -47,7 +50,7 @@ fn write_new_shell(
     script: &[u8],
     file: &[u8],
 ) {
-    record.number(1);
+    record.number(0).number(1);
     write_script(record, &set_arguments(arguments.iter().copied()), b"", 1);
     record.number(options.0 as i64).number(false);
     write_script(record, Input::script(script).text(), file, 1);
@@ -116,9 +119,20 @@ impl Shell {
     ) -> io::Result<Child> {
         let mut record = self.header(self.run.pid, &self.run.name);
         let mut declarations = set_arguments(self.arguments.iter());
-        for slot in self.sorted_variables() {
+        let text_of = |slot| match &self.variables.get(slot).value {
+            Value::Text(text) => {
+                Some((self.variables.name(slot), self.variables.get(slot).attributes, text))
+            }
+            _ => None,
+        };
+        for slot in self.sorted_variables().into_iter().filter(|&slot| text_of(slot).is_none()) {
             declarations.extend([&self.declaration(slot)[..], b"\n"].concat());
         }
+        let texts: Vec<_> = self.variables.iter().filter_map(|(slot, _)| text_of(slot)).collect();
+        // These need no quoting or parsing, and their names need not be the language's.
+        record.each(&texts, |record, (name, attributes, text)| {
+            record.text(name).number(attributes.0).text(text)
+        });
         for (name, value) in &self.state.definitions.aliases {
             declarations.extend(
                 [b"\\alias -- ", &quote::single(name)[..], b"=", &quote::single(value), b"\n"]
@@ -143,10 +157,10 @@ impl Shell {
                 defined.function.source.line,
             );
         }
-        let function = self.frames.iter().rev().find_map(|frame| frame.function);
         record.number(self.state.options.0 as i64).number(true);
         write_state(&mut record, &self.state);
-        record.number(self.status).text(function.map_or(b"", |id| self.commands.name(id.0)));
+        record.number(self.status).number(self.run.started.elapsed().as_secs() as i64);
+        self.write_frames(&mut record);
         write_script(&mut record, script, self.commands.name(self.current_file().0), line);
         self.hand_over(&record, false, group)
     }
@@ -230,6 +244,12 @@ impl Shell {
             }
             self.state.set_trap(Event::Signal(signal), Some(b""));
         }
+        for _ in 0..fields.number()? {
+            let slot = self.variable(fields.text()?);
+            let variable = self.variables.get_mut(slot);
+            variable.attributes = Attributes(fields.number()? as _);
+            variable.value = fields.text()?.into();
+        }
         self.state.options.set(Options::EXPAND_ALIASES, false);
         for _ in 0..fields.number()? {
             let input = self.next_script(fields)?;
@@ -237,19 +257,54 @@ impl Shell {
         }
         self.state.options = Options(fields.number()? as u64);
         self.state.options.set(Options(Options::INTERACTIVE.0 | Options::VERBOSE.0), false);
-        let mut function = &b""[..];
         let is_subshell = fields.number()? != 0;
         if is_subshell {
             read_state(fields, &mut self.state)?;
             self.status = fields.number()? as u8;
-            function = fields.text()?;
+            self.state.seconds = self.state.seconds.wrapping_add(fields.number()?);
+            let outermost_file = self.read_frames(fields)?;
+            let input = self.next_script(fields);
+            self.file = outermost_file;
+            return input;
         }
-        let input = self.next_script(fields)?;
-        if !function.is_empty() {
-            let function = Some(self.command(function));
-            self.frames.push(Frame::new(self, function, self.file));
+        self.next_script(fields)
+    }
+
+    /// The running functions and files, and the traps that a subshell can inherit from them.
+    fn write_frames(&self, record: &mut Writer) {
+        let name = |id: CommandId| self.commands.name(id.0);
+        record.text(name(self.file)).each(&self.frames, |record, frame| {
+            record
+                .text(frame.function.map_or(b"", name))
+                .text(name(frame.file))
+                .number(frame.called_from_line)
+        });
+        for event in INHERITABLE {
+            let trap = self.state.trap(event);
+            record
+                .text(trap.map_or(b"", |trap| &trap.action))
+                .number(trap.map_or(0, |trap| trap.level));
         }
-        Some(input)
+    }
+
+    /// Gives the outermost script's file.
+    fn read_frames(&mut self, fields: &mut Reader<'_>) -> Option<CommandId> {
+        let outermost_file = self.command(fields.text()?);
+        for _ in 0..fields.number()? {
+            let function =
+                Some(fields.text()?).filter(|name| !name.is_empty()).map(|name| self.command(name));
+            let file = self.command(fields.text()?);
+            let called_from_line = fields.number()? as u32;
+            self.frames.push(Frame { called_from_line, ..Frame::new(self, function, file) });
+        }
+        for event in INHERITABLE {
+            let action = fields.text()?;
+            let level = fields.number()? as u32;
+            if !action.is_empty() {
+                self.state.insert_trap(Trap { event, action: action.into(), level });
+            }
+        }
+        Some(outermost_file)
     }
 
     fn next_script(&mut self, fields: &mut Reader<'_>) -> Option<Input> {

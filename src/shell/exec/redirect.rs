@@ -1,7 +1,7 @@
 //! Redirections. They change the shell's own table, and never a descriptor of the process.
 
 use super::network::Endpoint;
-use crate::shell::files::{Open, descriptor_named};
+use crate::shell::files::{Open, Reached};
 use crate::shell::io::{Displaced, Stream};
 use crate::shell::state::options::Options;
 use crate::shell::state::signals::{Patience, is_interruption};
@@ -126,8 +126,6 @@ impl Shell {
     pub fn open(&self, path: &[u8], mode: Mode) -> io::Result<Arc<Stream>> {
         if path == b"/dev/null" {
             return Ok(Stream::null());
-        } else if let Some(number) = descriptor_named(path) {
-            return self.state.descriptors.get(number).cloned();
         }
         let mode = match mode {
             Mode::Read => Open::Read,
@@ -136,9 +134,13 @@ impl Shell {
             Mode::Append => Open::Append,
             Mode::ReadWrite => Open::ReadWrite,
         };
-        let opened =
-            self.files().open(path, mode, &|ready| self.wait_readable(ready, Patience::Utility))?;
-        Ok(Stream::opened(opened.file.into(), opened.kind))
+        match self
+            .files()
+            .open(path, mode, &|ready| self.wait_readable(ready, Patience::Utility))?
+        {
+            Reached::File(opened) => Ok(Stream::opened(opened.file.into(), opened.kind)),
+            Reached::Descriptor(number) => self.state.descriptors.get(number).cloned(),
+        }
     }
 
     fn attach(

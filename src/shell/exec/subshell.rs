@@ -8,10 +8,10 @@ use crate::shell::state::value::MAX_LENGTH;
 use crate::shell::state::variables::Mark;
 use crate::shell::state::{Flow, Shell, State, Unwind};
 use crate::shell::syntax::tree::{Action, Command, Descriptor, Mode, Redirect};
+use crate::sys::handle::AsHandle;
 use crate::sys::signal::{Mailbox, Signal, SignalSet};
 use std::cell::Cell;
 use std::io;
-use crate::sys::handle::AsHandle;
 use std::sync::Arc;
 
 /// What a subshell's parent was like: its state, and how high each of the shell's stacks stood.
@@ -159,7 +159,10 @@ impl Shell {
         }
         self.captures.pop();
         let status = status?;
-        self.handle_signals()?;
+        // Any other trap waits for the command that this is part of.
+        if self.check_interruption(Patience::Utility).is_err() {
+            self.handle_signals()?;
+        }
         self.state.substitution_status = status;
         if self.state.options.follow_bash() {
             self.status = status;

@@ -1,18 +1,20 @@
 //! Runs a utility on this thread, and lends it the shell's streams and powers.
 
 use super::program::{External, Launch};
-use crate::shell::io::{Nature, Stream};
+use crate::shell::files::OpenFiles;
+use crate::shell::io::{Descriptors, Nature, Stream};
 use crate::shell::state::signals::Patience;
 use crate::shell::state::variables::Attributes;
 use crate::shell::state::{Flow, Shell, Unwind, show};
 use crate::shell::utility::{Call, Caller, Input, Output, Program, Stop, Utility};
 use crate::sys::fs::Errno;
+use crate::sys::handle::{AsHandle, Handle, HandleRef};
 use crate::sys::signal::Signal;
 use crate::sys::{describe, lock, wait};
 use std::cell::{OnceCell, RefCell};
 use std::io::{self, BufRead, Read, Write};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 impl Shell {
@@ -57,7 +59,11 @@ impl Shell {
         is_last: bool,
     ) -> Result<u8, Stop> {
         self.linger();
-        let files = self.files().clone();
+        let open_files: Arc<dyn OpenFiles> = Arc::new(LentDescriptors {
+            all: self.state.descriptors.clone(),
+            some_pipe: OnceLock::new(),
+        });
+        let files = self.files().clone().with_open_files(Arc::downgrade(&open_files));
         let [input, output, error] =
             [0, 1, 2].map(|number| self.state.descriptors.get(number).ok().cloned());
         let lender = Lender { shell: RefCell::new(self), variables: OnceCell::new(), is_last };
@@ -114,6 +120,25 @@ impl Shell {
     }
 }
 
+struct LentDescriptors {
+    all: Descriptors,
+    some_pipe: OnceLock<Handle>,
+}
+
+impl OpenFiles for LentDescriptors {
+    /// Only the shell can make a pipe of what it gathers in memory, so any pipe stands for that.
+    /// A utility that wants to write opens the path, and gets the real one.
+    fn handle(&self, number: u32) -> io::Result<HandleRef<'_>> {
+        let stream = self.all.get(number)?;
+        if stream.collector().is_some() {
+            let (_, writer) = crate::sys::stream::pipe()?;
+            return Ok(self.some_pipe.get_or_init(|| writer).as_handle());
+        }
+        stream.materialize()?;
+        Ok(stream.kernel().ok_or(Errno::BADF)?.0)
+    }
+}
+
 struct Lender<'a> {
     shell: RefCell<&'a mut Shell>,
     variables: OnceCell<Box<Lent>>,
@@ -165,11 +190,11 @@ impl Caller for Lender<'_> {
         self.shell.borrow().sleep(duration, Patience::Utility)
     }
 
-    fn wait_readable(&self, descriptor: BorrowedFd<'_>) -> io::Result<()> {
+    fn wait_readable(&self, descriptor: HandleRef<'_>) -> io::Result<()> {
         self.shell.borrow().wait_readable(descriptor, Patience::Utility)
     }
 
-    fn descriptor(&self, number: u32) -> io::Result<OwnedFd> {
+    fn descriptor(&self, number: u32) -> io::Result<Handle> {
         let shell = self.shell.borrow();
         let stream = shell.state.descriptors.get(number)?;
         let descriptor = shell.share(stream)?.try_clone_to_owned()?;
@@ -181,7 +206,7 @@ impl Caller for Lender<'_> {
             std::thread::Builder::new().spawn(move || {
                 while capture
                     .reader()
-                    .is_some_and(|reader| wait::readable(&[reader.as_fd()], None).is_ok())
+                    .is_some_and(|reader| wait::readable(&[reader.as_handle()], None).is_ok())
                 {
                     capture.drain();
                 }
@@ -276,7 +301,7 @@ impl BufRead for Reader<'_, '_> {
 }
 
 impl Input for Reader<'_, '_> {
-    fn descriptor(&self) -> Option<BorrowedFd<'_>> {
+    fn descriptor(&self) -> Option<HandleRef<'_>> {
         let stream = self.stream.as_ref().filter(|_| self.unread.is_empty())?;
         stream.settle(&mut lock(&stream.buffer));
         Some(stream.kernel()?.0)
@@ -302,8 +327,18 @@ impl Write for Writer<'_, '_> {
 }
 
 impl Output for Writer<'_, '_> {
-    fn far_side(&self) -> Option<BorrowedFd<'_>> {
+    fn far_side(&self) -> Option<HandleRef<'_>> {
         Some(self.stream.as_ref()?.kernel()?.0)
+    }
+
+    /// In a larger pipe, writer and reader wait less for each other. But a long pipeline would
+    /// copy enough to fill every one of them, before it learnt that its reader has gone.
+    fn expect_much(&self) {
+        const FEW_STAGES: usize = 8;
+        let threads = self.lender.shell.borrow().run.threads.load(Ordering::Relaxed);
+        if let Some(pipe) = self.far_side().filter(|_| threads < FEW_STAGES) {
+            crate::sys::stream::grow_pipe(pipe, 1 << 20);
+        }
     }
 
     fn is_dropped(&self) -> bool {
@@ -311,7 +346,7 @@ impl Output for Writer<'_, '_> {
     }
 
     /// A write to a collector's pipe must go through the shell, which may have to start its reader.
-    fn descriptor(&self) -> Option<BorrowedFd<'_>> {
+    fn descriptor(&self) -> Option<HandleRef<'_>> {
         Some(self.stream.as_ref().filter(|stream| stream.collector().is_none())?.kernel()?.0)
     }
 }

@@ -6,12 +6,12 @@ use crate::shell::state::signals::{Patience, is_interruption};
 use crate::shell::state::{Flow, Shell, Unwind};
 use crate::shell::syntax::tree::Detached;
 use crate::sys::fs::Errno;
+use crate::sys::handle::{AsHandle, Handle};
 use crate::sys::process::Group;
 use crate::sys::signal::{Mailbox, Signal};
 use crate::sys::{describe, stream};
 use std::fmt::Display;
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::thread::JoinHandle;
@@ -28,7 +28,7 @@ pub struct Worker {
     pub id: i32,
     mailbox: Mailbox,
     /// Readable once the thread has ended.
-    ended: OwnedFd,
+    ended: Handle,
     thread: JoinHandle<Flow<Vec<u8>>>,
 }
 
@@ -81,7 +81,7 @@ impl Shell {
 
     /// No signal ends this wait: one that should has been passed to the worker.
     pub(super) fn join(&mut self, worker: Worker) -> Flow<Vec<u8>> {
-        let waited = self.wait_readable(worker.ended.as_fd(), Patience::Never);
+        let waited = self.wait_readable(worker.ended.as_handle(), Patience::Never);
         if waited.is_err() {
             worker.mailbox.post(Signal::KILL);
         }

@@ -2,8 +2,8 @@
 
 use super::{Files, has_dot_dot};
 use crate::sys::fs::{self, Access, Errno, Flags, Follow, Place};
-use std::io;
 use crate::sys::handle::{AsHandle, Handle, HandleRef};
+use std::io;
 use std::sync::OnceLock;
 
 pub(super) struct Directory {
@@ -114,8 +114,10 @@ impl Files {
     }
 
     fn enter(&mut self, path: &[u8], logical: &[u8]) -> io::Result<()> {
-        let directory = Directory::open(&self.locate(path, Follow::Yes)?, logical)?;
-        if !Place::new(directory.descriptor.as_ref().map(AsHandle::as_handle), b".").allows(Access::EXEC_OK)
+        let directory =
+            Directory::open(&self.locate_quickly(path, super::Exception::None)?, logical)?;
+        if !Place::new(directory.descriptor.as_ref().map(AsHandle::as_handle), b".")
+            .allows(Access::EXEC_OK)
         {
             return Err(Errno::ACCESS.into());
         }

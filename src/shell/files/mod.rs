@@ -8,18 +8,21 @@ mod directory;
 mod handover;
 mod mode;
 mod open;
+mod own_paths;
 mod programs;
 
 pub use mode::ModeChange;
-pub use open::{Open, Opened, descriptor_named};
+pub use open::{Open, Opened};
+pub use own_paths::{OpenFiles, Reached, descriptor_named};
 pub use programs::{DEFAULT_PATH, Lookup};
 
 use super::policy::{self, Policy, Roots};
 use crate::sys::fs::{self, Access, Entry, Errno, Follow, Kind, Place, Refuse, Status, Umask};
-use directory::Directory;
-use std::io;
 use crate::sys::handle::AsHandle;
-use std::sync::Arc;
+use directory::Directory;
+use std::borrow::Cow;
+use std::io;
+use std::sync::{Arc, Weak};
 
 const NULL_DEVICE: &[u8] = b"/dev/null";
 
@@ -28,6 +31,8 @@ pub struct Files {
     directory: Arc<Directory>,
     pub umask: Umask,
     policy: Option<Arc<Policy>>,
+    /// Weak, so that a thread which outlives its utility keeps no pipe open.
+    open_files: Option<Weak<dyn OpenFiles>>,
 }
 
 /// What may be reached outside the roots.
@@ -52,7 +57,12 @@ impl Files {
     }
 
     fn starting_in(directory: Directory, policy: Option<Policy>) -> Self {
-        Self { directory: directory.into(), umask: Umask::default(), policy: policy.map(Arc::new) }
+        Self {
+            directory: directory.into(),
+            umask: Umask::default(),
+            open_files: None,
+            policy: policy.map(Arc::new),
+        }
     }
 
     pub fn policy(&self) -> Option<&Policy> {
@@ -81,7 +91,20 @@ impl Files {
         follow: Follow,
         exception: Exception,
     ) -> io::Result<Place<'a>> {
-        let path = self.expand(path)?;
+        self.place_of(self.translate(self.expand(path)?, follow)?, follow, exception)
+    }
+
+    /// Spares a system call where a link to one of the shell's descriptors would make no sense.
+    fn locate_quickly<'a>(&'a self, path: &'a [u8], exception: Exception) -> io::Result<Place<'a>> {
+        self.place_of(self.translate(self.expand(path)?, Follow::No)?, Follow::Yes, exception)
+    }
+
+    fn place_of<'a>(
+        &'a self,
+        path: Cow<'a, [u8]>,
+        follow: Follow,
+        exception: Exception,
+    ) -> io::Result<Place<'a>> {
         match self.roots() {
             Some(roots) if !path.is_empty() => self.confine(roots, &path, follow, exception),
             _ => Ok(Place::new(self.directory_descriptor(), path)),
@@ -152,7 +175,7 @@ impl Files {
 
     /// The absolute path without links, as far as it exists.
     pub fn resolve(&self, path: &[u8], follow: Follow) -> io::Result<fs::Resolved> {
-        let resolved = self.resolve_unchecked(&self.expand(path)?, follow);
+        let resolved = self.resolve_unchecked(&self.translate(self.expand(path)?, follow)?, follow);
         match self.roots() {
             Some(roots) if !roots.contain(&resolved.path) && resolved.path != NULL_DEVICE => {
                 Err(policy::path_denied(&resolved.path))
@@ -162,18 +185,22 @@ impl Files {
     }
 
     pub fn status(&self, path: &[u8], follow: Follow) -> io::Result<Status> {
-        self.locate_with(path, follow, Exception::NullDevice)?.status(follow)
+        match (follow == Follow::Yes).then(|| self.locate_ordinary(path)).flatten() {
+            Some((_, status)) => status,
+            None => self.locate_with(path, follow, Exception::NullDevice)?.status(follow),
+        }
     }
 
     /// Whether the file is there and the effective user may use it so.
     pub fn allows(&self, path: &[u8], access: Access) -> bool {
-        self.locate_with(path, Follow::Yes, Exception::NullDevice)
-            .is_ok_and(|place| place.allows(access))
+        self.locate_quickly(path, Exception::NullDevice).is_ok_and(|place| place.allows(access))
     }
 
     /// All but `.` and `..`, unsorted.
     pub fn read_directory(&self, path: &[u8]) -> io::Result<Vec<Entry>> {
-        fs::entries(self.locate(path, Follow::Yes)?.open_directory(Follow::Yes)?.as_handle())
+        fs::entries(
+            self.locate_quickly(path, Exception::None)?.open_directory(Follow::Yes)?.as_handle(),
+        )
     }
 
     pub fn make_directory(&self, path: &[u8], mode: u32) -> io::Result<()> {

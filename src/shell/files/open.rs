@@ -1,6 +1,6 @@
 //! Opens files for redirections and for the operands of utilities.
 
-use super::{Exception, Files, NULL_DEVICE};
+use super::{Exception, Files, NULL_DEVICE, Reached};
 use crate::sys::fs::{self, Errno, Flags, Follow, Kind, Wait};
 use std::fs::File;
 use std::io;
@@ -28,8 +28,7 @@ pub struct Opened {
 
 impl Files {
     /// `wait` is used only for a FIFO, until its other end is opened.
-    /// Ask [`descriptor_named`] first: the process's descriptors are not the shell's.
-    pub fn open(&self, path: &[u8], mode: Open, wait: Wait<'_>) -> io::Result<Opened> {
+    pub fn open(&self, path: &[u8], mode: Open, wait: Wait<'_>) -> io::Result<Reached<Opened>> {
         let mut flags = match mode {
             Open::Read => Flags::RDONLY,
             Open::Write => Flags::WRONLY | Flags::TRUNC,
@@ -38,14 +37,21 @@ impl Files {
             Open::ReadWrite => Flags::RDWR,
         };
         if path == NULL_DEVICE {
-            return Ok(Opened {
-                file: fs::null_device(flags)?,
-                kind: Kind::CharacterDevice,
-                size: 0,
-            });
+            let file = fs::null_device(flags)?;
+            return Ok(Reached::File(Opened { file, kind: Kind::CharacterDevice, size: 0 }));
         }
-        let place = self.locate_with(path, Follow::Yes, Exception::NullDevice)?;
-        let (kind, size) = match place.status(Follow::Yes) {
+        let (place, status) = match self.locate_ordinary(path) {
+            Some(ordinary) => ordinary,
+            None if let Some(number) = self.descriptor_behind(path) => {
+                return Ok(Reached::Descriptor(number));
+            }
+            None => {
+                let place = self.locate_quickly(path, Exception::NullDevice)?;
+                let status = place.status(Follow::Yes);
+                (place, status)
+            }
+        };
+        let (kind, size) = match status {
             Ok(status) => (status.kind, status.size),
             Err(error) if mode == Open::Read => return Err(error),
             Err(_) => (Kind::RegularFile, 0),
@@ -59,20 +65,6 @@ impl Files {
             Kind::RegularFile if mode != Open::Read => place.create(flags, 0o666, &self.umask)?,
             _ => place.open(flags, Follow::Yes)?,
         };
-        Ok(Opened { file, kind, size: if mode == Open::Write { 0 } else { size } })
-    }
-}
-
-/// The shell's descriptor that `/dev/stdin`, `/dev/fd/3` and the like stand for.
-/// These are always allowed, and need no `/dev`.
-pub fn descriptor_named(path: &[u8]) -> Option<u32> {
-    match path {
-        b"/dev/stdin" => Some(0),
-        b"/dev/stdout" => Some(1),
-        b"/dev/stderr" => Some(2),
-        _ => {
-            let number = path.strip_prefix(b"/dev/fd/").or(path.strip_prefix(b"/proc/self/fd/"))?;
-            str::from_utf8(number).ok()?.parse().ok()
-        }
+        Ok(Reached::File(Opened { file, kind, size: if mode == Open::Write { 0 } else { size } }))
     }
 }

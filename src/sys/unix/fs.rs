@@ -277,3 +277,9 @@ pub fn close(file: File) -> io::Result<()> {
         Err(io::Error::last_os_error())
     }
 }
+
+/// The system's own path to one of this process's handles.
+pub fn link_to(handle: HandleRef<'_>) -> Vec<u8> {
+    let directory = if cfg!(target_os = "linux") { "/proc/self/fd" } else { "/dev/fd" };
+    format!("{directory}/{}", std::os::fd::AsRawFd::as_raw_fd(&handle)).into()
+}

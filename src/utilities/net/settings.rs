@@ -41,7 +41,7 @@ impl<'i, 'a> Inputs<'i, 'a> {
         if self.length_if_regular(path).is_none_or(|length| length < 1 << 20) {
             return self.read(path).map(Piece::from);
         }
-        let opened = job.files.open(path, Open::Read, &|opener| job.shell.wait_readable(opener));
+        let opened = job.open_file(path, Open::Read);
         job.require(path, opened).map(|opened| Piece::File(opened.file.into(), opened.size))
     }
 

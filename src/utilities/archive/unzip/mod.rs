@@ -85,7 +85,7 @@ fn open(job: &Job<'_>, typed: &[u8]) -> Result<(Vec<u8>, Zip, Directory)> {
         return Err(Stop::Unsupported("pattern for the archive's name".into()));
     }
     let path = path.unwrap_or(typed.to_vec());
-    let opened = job.files.open(&path, Open::Read, &|opener| job.shell.wait_readable(opener));
+    let opened = job.open_file(&path, Open::Read);
     let read = opened.and_then(|opened| {
         let mut zip = BufReader::with_capacity(32 << 10, opened.file);
         let directory = directory::read(&mut zip)?;

@@ -143,7 +143,7 @@ impl Copier {
         let files = job.files;
         if !self.recursive
             && self.make == Make::Copy
-            && (is_stream(source) || is_stream(destination))
+            && (is_stream(job, source) || is_stream(job, destination))
         {
             return copy_stream(job, source, destination);
         }
@@ -159,8 +159,8 @@ impl Copier {
     }
 }
 
-fn is_stream(path: &[u8]) -> bool {
-    path == b"/dev/null" || crate::shell::files::descriptor_named(path).is_some()
+fn is_stream(job: &Job<'_>, path: &[u8]) -> bool {
+    path == b"/dev/null" || job.files.descriptor_behind(path).is_some()
 }
 
 /// Copies from or to what may block: a pipe, a device or one of the shell's descriptors.
