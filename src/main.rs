@@ -1,7 +1,8 @@
 //! The `ivk` binary: the library's command line, with the parts of `sys` that a library must not
 //! choose for its caller.
-#![no_main]
+#![cfg_attr(unix, no_main)]
 
+#[cfg(unix)]
 #[allow(unsafe_code)]
 #[path = "sys/entry.rs"]
 mod entry;
@@ -13,3 +14,8 @@ mod memory;
 
 #[global_allocator]
 static ALLOCATOR: ivk::Allocator = ivk::Allocator;
+
+#[cfg(windows)]
+fn main() -> std::process::ExitCode {
+    ivk::main(std::env::args_os().collect()).into()
+}

@@ -89,7 +89,7 @@ impl Logins {
         let mut files = [
             named.map(PathBuf::from),
             Some(of_session).filter(|file| file.exists()),
-            dirs::config().map(|directory| directory.join("containers/auth.json")),
+            dirs::xdg_config().map(|directory| directory.join("containers/auth.json")),
             docker_directory().map(|directory| directory.join("config.json")),
         ];
         if kind == EngineKind::Docker {

@@ -78,7 +78,7 @@ fn text(path: &Path) -> String {
 fn user_excludes(own_config: &str) -> Option<PathBuf> {
     let users = [
         dirs::home().map(|home| home.join(".gitconfig")),
-        dirs::config().map(|config| config.join("git/config")),
+        dirs::xdg_config().map(|config| config.join("git/config")),
     ];
     let mut configs =
         [own_config.into()].into_iter().chain(users.iter().flatten().map(|path| text(path)));
@@ -87,7 +87,7 @@ fn user_excludes(own_config: &str) -> Option<PathBuf> {
             Some(in_home) => Some(dirs::home()?.join(in_home)),
             None => Some(path.into()),
         },
-        None => Some(dirs::config()?.join("git/ignore")),
+        None => Some(dirs::xdg_config()?.join("git/ignore")),
     }
 }
 

@@ -1,5 +1,9 @@
 //! Paths as text: what a file may name, on any operating system.
 
+use crate::sys::fs;
+use crate::sys::os_str::{OsStrExt, OsStringExt};
+use std::borrow::Cow;
+use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 
 /// Resolves `.` and `..` without asking the file system.
@@ -12,7 +16,10 @@ pub(crate) fn clean(path: &Path) -> PathBuf {
             _ => cleaned.push(component),
         }
     }
-    cleaned
+    match fs::normal(cleaned.as_os_str().as_bytes()) {
+        Cow::Borrowed(_) => cleaned,
+        Cow::Owned(respelled) => OsString::from_vec(respelled).into(),
+    }
 }
 
 /// Requires a path that stays beneath the directory that it starts from.

@@ -145,7 +145,7 @@ pub(super) fn process_shell(
 }
 
 pub(super) fn process_environment() -> impl Iterator<Item = (Vec<u8>, Vec<u8>)> {
-    std::env::vars_os().map(|(name, value)| (name.into_vec(), value.into_vec()))
+    sys::process::own_variables().map(|(name, value)| (name.into_vec(), value.into_vec()))
 }
 
 /// Acts as `sh` with these words after its name. It takes over the process's descriptors.

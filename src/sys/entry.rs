@@ -26,7 +26,7 @@ unsafe fn fill_standard_streams() {
         libc::poll(streams.as_mut_ptr(), 3, 0);
         for _ in streams.iter().filter(|stream| stream.revents & libc::POLLNVAL != 0) {
             if libc::open(c"/dev/null".as_ptr(), libc::O_RDWR) < 0 {
-                libc::open(c"/".as_ptr(), libc::O_PATH);
+                libc::open(c"/".as_ptr(), libc::O_RDONLY);
             }
         }
     }

@@ -17,6 +17,8 @@ static BINARY: Mutex<Binary> = Mutex::new(Binary::Unknown);
 
 /// Declares that this process is ivk's command line, and not a library's caller.
 pub fn claim_process() {
+    #[cfg(windows)]
+    super::os::prepare_process();
     OWNS_PROCESS.store(true, Ordering::Relaxed);
     use_running_binary();
 }
@@ -25,6 +27,7 @@ pub fn owns_process() -> bool {
     OWNS_PROCESS.load(Ordering::Relaxed)
 }
 
+#[cfg(unix)]
 pub(super) fn hold_lock() -> impl Sized {
     super::lock(&BINARY)
 }

@@ -1,11 +1,13 @@
 //! The system, in portable terms: handles, one wait, signals, processes, files and terminals.
 //!
-//! The modules here are the same everywhere, and stand on `os`. That is `unix`, which takes the
+//! The modules here are the same everywhere, and stand on `os`. That is `windows`, or `unix`, which takes the
 //! calls that differ among Unix systems from a back end: `linux`, or `unix::plain`. All of the
 //! `unsafe` is below this module.
 #![allow(unsafe_code, dead_code, unused_imports)]
 
+#[cfg_attr(not(target_os = "linux"), path = "counting_allocator.rs")]
 pub mod allocator;
+pub mod birth;
 pub mod bits;
 pub mod capture;
 pub mod dirs;
@@ -14,7 +16,11 @@ pub mod fs;
 mod identity;
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg_attr(not(target_os = "linux"), path = "no_pages.rs")]
 pub mod pages;
+#[cfg(any(not(target_os = "linux"), feature = "plain-unix"))]
+#[path = "polling.rs"]
+pub mod notify;
 pub mod process;
 pub mod record;
 pub mod relay;
@@ -26,14 +32,25 @@ pub mod terminal;
 #[cfg(unix)]
 mod unix;
 pub mod users;
+#[cfg(windows)]
+mod windows;
 
 #[cfg(unix)]
 use unix as os;
+#[cfg(windows)]
+use windows as os;
 
 pub use flag::{Flag, SetOnDrop};
 pub use identity::{claim_process, own_binary, owns_process, use_binary, use_running_binary};
 #[cfg(target_os = "linux")]
-pub use linux::{birth, init, notify};
+pub use linux::init;
+/// Only Linux starts ivk as its first process.
+#[cfg(not(target_os = "linux"))]
+pub mod init {
+    pub fn leave_init_behind() {}
+}
+#[cfg(all(target_os = "linux", not(feature = "plain-unix")))]
+pub use linux::notify;
 pub use os::errno::describe;
 pub use os::{
     fork, handle, machine, network, os_str, peer, pty, resources, socket, stream, suspend, terminal_lock, wait, witness,

@@ -2,9 +2,8 @@
 //!
 //! These are hints: a kernel that is too old or is set otherwise declines them, at no loss.
 
-use std::mem::MaybeUninit;
-
 use rustix::mm::{Advice, madvise};
+use std::mem::MaybeUninit;
 
 /// Below this, the call costs as much as it saves.
 const WORTHWHILE: usize = 32 << 10;

@@ -212,14 +212,30 @@ impl Exit {
     }
 }
 
+/// The process's own variables.
+///
+/// Windows ignores the case of their names, so there each is also given in upper case, as scripts
+/// write it, and `HOME` is always among them.
+pub fn own_variables() -> impl Iterator<Item = (std::ffi::OsString, std::ffi::OsString)> {
+    #[cfg(windows)]
+    return os::variables().into_iter();
+    #[cfg(not(windows))]
+    std::env::vars_os()
+}
+
 /// The first executable file of this name in a `PATH`. A name with a slash is not searched for.
 pub fn find_program(name: impl AsRef<Path>, path: &OsStr) -> Option<PathBuf> {
     let name = name.as_ref();
-    let runs = |file: &Path| fs::check_access(file, Access::EXEC_OK).is_ok() && file.is_file();
-    if name.as_os_str().as_bytes().contains(&b'/') {
-        return runs(name).then(|| name.into());
+    let program = |file: PathBuf| {
+        let extended = fs::Place::of(&file).program_name();
+        let file = extended.map_or(file, |name| OsStr::from_bytes(&name).into());
+        (fs::check_access(&file, Access::EXEC_OK).is_ok() && file.is_file()).then_some(file)
+    };
+    if fs::has_separator(name.as_os_str().as_bytes()) {
+        return program(name.into());
     }
-    std::env::split_paths(path).map(|directory| directory.join(name)).find(|file| runs(file))
+    let mut directories = fs::split_search_path(path.as_bytes());
+    directories.find_map(|directory| program(Path::new(OsStr::from_bytes(directory)).join(name)))
 }
 
 /// As [`find_program`], in our own `PATH` or with none in the system's directories.

@@ -237,6 +237,7 @@ pub fn catch_unless_routed(signals: impl IntoIterator<Item = Signal>) {
 }
 
 /// For a copy of the process: nothing has come, and its parent's handlers are gone.
+#[cfg(unix)]
 pub(super) fn start_afresh(ignored: SignalSet, caught: SignalSet) {
     PROCESS_MAILBOX.store(null_mut(), Ordering::SeqCst);
     RECEIVED.store(0, Ordering::SeqCst);

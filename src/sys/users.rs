@@ -42,7 +42,7 @@ impl Accounts {
 
     pub fn all(&self) -> &[Account] {
         self.read.get_or_init(|| {
-            let text = std::fs::read(self.path).unwrap_or_default();
+            let text = super::resources::accounts(self.path);
             text.split(|&byte| byte == b'\n').filter_map(parse).collect()
         })
     }

@@ -1,8 +1,9 @@
 //! The few colours that ivk uses, by meaning, and whether a stream gets any.
 
+use crate::sys::handle::AsHandle;
+use crate::sys::terminal::is_terminal;
 use std::env;
 use std::fmt::Display;
-use std::io::IsTerminal;
 
 use super::style::{Attribute, Color, Painted, Style};
 
@@ -61,9 +62,9 @@ impl Palette {
     pub const PLAIN: Self = Self { colored: false, light: false };
 
     /// Colours for a terminal, unless the user has switched them off; else plain text.
-    pub fn of(stream: impl IsTerminal, scheme: ColorScheme) -> Self {
+    pub fn of(stream: impl AsHandle, scheme: ColorScheme) -> Self {
         let forced = env::var_os("CLICOLOR_FORCE").is_some_and(|v| !v.is_empty() && v != "0");
-        let capable = || stream.is_terminal() && env::var_os("TERM").is_none_or(|t| t != "dumb");
+        let capable = || is_terminal(stream.as_handle()) && env::var_os("TERM").is_none_or(|t| t != "dumb");
         if forced || capable() { Self::unless_declined(scheme) } else { Self::PLAIN }
     }
 

@@ -5,7 +5,7 @@
 //! the server needs no signal handler and no lock on the screen.
 
 use crate::sys::socket;
-use crate::sys::handle::{AsHandle, Handle, HandleRef};
+use crate::sys::handle::{AsHandle, HandleRef};
 use crate::sys::stream;
 use std::collections::VecDeque;
 use std::io::{self, BufWriter, PipeReader, PipeWriter, Read, Write};
@@ -93,14 +93,14 @@ impl PromptServer {
             let url = format!("http://{}", listener.local_addr()?);
             let mut server =
                 Self { url, palette, shared, running: Some(running), acceptors: Vec::new() };
-            server.accept_on(listener.into(), Origin::Host).map(|()| server)
+            server.accept_on(listener, Origin::Host).map(|()| server)
         };
         start().context(|| "cannot start the prompt server")
     }
 
     /// Serves this socket too, for a script in a container.
     pub fn also_listen(&mut self, listener: LocalListener) -> Result<()> {
-        self.accept_on(listener.into(), Origin::Container)
+        self.accept_on(listener, Origin::Container)
             .context(|| "cannot serve prompts to the container")
     }
 
@@ -135,7 +135,7 @@ impl PromptServer {
         None
     }
 
-    fn accept_on(&mut self, listener: Handle, origin: Origin) -> io::Result<()> {
+    fn accept_on(&mut self, listener: impl socket::Listener + Send + 'static, origin: Origin) -> io::Result<()> {
         stream::never_block(listener.as_handle())?;
         let shared = Arc::clone(&self.shared);
         self.acceptors
@@ -175,9 +175,9 @@ fn close(socket: &Weak<TcpStream>) {
 }
 
 impl Shared {
-    fn accept(self: Arc<Self>, listener: &Handle, origin: Origin) {
+    fn accept(self: Arc<Self>, listener: &impl socket::Listener, origin: Origin) {
         while let Ok(Some(1)) = wait::readable(&[self.stopped.as_handle(), listener.as_handle()], None) {
-            let Ok(socket) = socket::accept(listener.as_handle()) else {
+            let Ok(socket) = listener.next_connection() else {
                 // Perhaps out of descriptors, which the oldest stranger can give back.
                 lock(&self.strangers).pop_front().inspect(close);
                 let _ = wait::readable(

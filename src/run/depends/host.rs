@@ -1,5 +1,7 @@
 //! Answers for the host. They see the caller's own environment, not the script's.
 
+use crate::sys::handle::AsHandle;
+use crate::sys::terminal::is_terminal;
 use crate::sys::fs::{Access, Follow, check_access, status};
 use crate::sys::os_str::OsStrExt;
 use std::env;
@@ -82,13 +84,13 @@ impl Host<'_> {
     pub fn has_terminal(&self) -> bool {
         let reads = match &self.context.io.stdin {
             Input::Inherit => io::stdin().is_terminal(),
-            Input::Descriptor(descriptor) => descriptor.is_terminal(),
+            Input::Descriptor(descriptor) => is_terminal(descriptor.as_handle()),
             _ => false,
         };
         reads
             && match &self.context.io.stdout {
                 Output::Inherit => io::stdout().is_terminal(),
-                Output::Descriptor(descriptor) => descriptor.is_terminal(),
+                Output::Descriptor(descriptor) => is_terminal(descriptor.as_handle()),
                 _ => false,
             }
     }

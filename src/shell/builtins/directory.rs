@@ -36,7 +36,7 @@ pub fn cd(shell: &mut Shell, words: Words<'_>) -> Outcome {
 fn search_cdpath(shell: &Shell, name: &[u8]) -> Option<(Vec<u8>, bool)> {
     let first = name.split(|&byte| byte == b'/').next();
     let path = shell.named_text("CDPATH").filter(|_| !matches!(first, Some(b"" | b"." | b"..")))?;
-    let candidates = path.split(|&byte| byte == b':').map(|within| match within {
+    let candidates = crate::sys::fs::split_search_path(&path).map(|within| match within {
         [] => (name.to_vec(), false),
         _ => (join(within, name), true),
     });
@@ -70,7 +70,7 @@ fn enter(shell: &mut Shell, path: &[u8], physically: bool) -> Outcome<()> {
     }
     // A relative directory in `PATH` is another one now. Touching it has it searched again.
     let path = shell.text(PATH).unwrap_or_default();
-    if path.split(|&byte| byte == b':').any(|directory| !directory.starts_with(b"/")) {
+    if crate::sys::fs::split_search_path(&path).any(|directory| !crate::sys::fs::is_absolute(directory)) {
         shell.variables.get_mut(PATH);
     }
     Ok(())

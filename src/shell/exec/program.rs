@@ -64,7 +64,7 @@ impl Shell {
                 Err(_) => {}
             }
         }
-        let found = if path.is_some() || name.contains(&b'/') {
+        let found = if path.is_some() || sys::fs::has_separator(name) {
             self.search(name, utility, path)
         } else {
             self.search_once(name, utility)
@@ -172,7 +172,7 @@ impl Shell {
             },
             External::Missing if self.state.options.has(Options::BASH) => (
                 127,
-                if words[0].contains(&b'/') {
+                if sys::fs::has_separator(words[0]) {
                     "No such file or directory"
                 } else {
                     "command not found"

@@ -46,7 +46,8 @@ impl Files {
             let directory = fs::trim_slashes(fs::parent(program));
             !DEFAULT_PATH.split(|&byte| byte == b':').any(|system| system == directory)
         };
-        if self.policy().is_some_and(|policy| policy.programs.is_empty()) {
+        // Windows has a `find` and a `sort` of another kind, and no system's directory for ours.
+        if cfg!(windows) || self.policy().is_some_and(|policy| policy.programs.is_empty()) {
             return None;
         }
         let mut own = self.candidates(name, path).into_iter().filter(is_own);
@@ -63,19 +64,20 @@ impl Files {
         if word.is_empty() {
             return Vec::new();
         }
-        if word.contains(&b'/') {
+        if fs::has_separator(word) {
             return self.expand(word).into_iter().map(Vec::from).collect();
         }
         match self.policy() {
             Some(policy) => policy.search.iter().map(|within| fs::join(within, word)).collect(),
-            None => (path.unwrap_or(DEFAULT_PATH).split(|&byte| byte == b':'))
+            None => fs::split_search_path(path.unwrap_or(DEFAULT_PATH))
                 .map(|within| fs::join(if within.is_empty() { b"." } else { within }, word))
                 .collect(),
         }
     }
 
     fn examine(&self, word: &[u8], program: Vec<u8>) -> Lookup {
-        let searched = !word.contains(&b'/');
+        let searched = !fs::has_separator(word);
+        let program = Place::new(self.directory_descriptor(), &program).program_name().unwrap_or(program);
         let place = Place::new(self.directory_descriptor(), &program);
         let refusal = match place.status(Follow::Yes) {
             Ok(status) if status.is_file() && place.allows(Access::EXEC_OK) => None,

@@ -113,8 +113,10 @@ impl Resolver {
     }
 
     fn resolve(&mut self, path: &[u8]) -> Vec<u8> {
-        let mut reached = b"/".to_vec();
-        for segment in path.split(|&byte| byte == b'/').filter(|segment| !segment.is_empty()) {
+        let path = fs::normal(path);
+        let (root, rest) = path.split_at(fs::root_length(&path));
+        let mut reached = fs::clean(root);
+        for segment in rest.split(|&byte| byte == b'/').filter(|segment| !segment.is_empty()) {
             let name = fs::clean(&fs::join(&reached, segment));
             let follow = || fs::resolve(&reached, segment, Follow::Yes).path;
             reached = self.known.entry(name).or_insert_with(follow).clone();

@@ -1,14 +1,26 @@
 //! Paths as bytes: joining, splitting and following their links.
+//!
+//! On Windows a root is also `C:/` or `//server/share/`, and `\` is read as `/`.
 
 use super::{Errno, Follow, Place};
-use crate::sys::os::fs::root_length;
+use crate::sys::os;
+pub use crate::sys::os::fs::root_length;
+pub use crate::sys::os::names::{is_separator, normal, split_search_path, SEARCH_PATH_SEPARATOR};
 use std::io;
 
 /// The kernel's own limit on links in one lookup.
 const MAX_LINKS: usize = 40;
 
+/// Whether names in another letter case usually lead to the same file. Only [`resolve`] tells.
+pub const IGNORES_CASE: bool = cfg!(any(windows, target_os = "macos"));
+
 pub fn is_absolute(path: &[u8]) -> bool {
     root_length(path) > 0
+}
+
+/// Whether a word names a file by its path, and so is not to be searched for.
+pub fn has_separator(word: &[u8]) -> bool {
+    word.iter().copied().any(is_separator)
 }
 
 /// `path` as seen from `directory`.
@@ -22,13 +34,13 @@ pub fn join(directory: &[u8], path: &[u8]) -> Vec<u8> {
 
 /// Drops the slashes at the end, except from the root.
 pub fn trim_slashes(path: &[u8]) -> &[u8] {
-    let end = path.iter().rposition(|&byte| byte != b'/').map_or(1, |last| last + 1);
-    &path[..end.min(path.len())]
+    let end = path.iter().rposition(|&byte| !is_separator(byte)).map_or(0, |last| last + 1);
+    &path[..end.max(root_length(path))]
 }
 
 /// The last segment, which is empty for the root.
 pub fn base_name(path: &[u8]) -> &[u8] {
-    trim_slashes(path).rsplit(|&byte| byte == b'/').next().unwrap_or_default()
+    trim_slashes(path)[root_length(path)..].rsplit(|&byte| is_separator(byte)).next().unwrap_or_default()
 }
 
 /// All that comes before the last segment, with its slash. It is empty for a bare name.
@@ -39,13 +51,15 @@ pub fn parent(path: &[u8]) -> &[u8] {
 /// Whether a clean path is `directory` or lies beneath it, by whole segments.
 pub fn is_within(path: &[u8], directory: &[u8]) -> bool {
     path.strip_prefix(directory)
-        .is_some_and(|rest| directory == b"/" || rest.is_empty() || rest[0] == b'/')
+        .is_some_and(|rest| directory.ends_with(b"/") || rest.is_empty() || is_separator(rest[0]))
 }
 
 /// Removes `.`, `..` and repeated slashes from an absolute path, without looking at any file.
 pub fn clean(path: &[u8]) -> Vec<u8> {
-    let mut cleaned = b"/".to_vec();
-    for segment in path.split(|&byte| byte == b'/') {
+    let path = normal(path);
+    let (root, rest) = path.split_at(root_length(&path));
+    let mut cleaned = if root.is_empty() { b"/".to_vec() } else { root.to_vec() };
+    for segment in rest.split(|&byte| byte == b'/') {
         step(&mut cleaned, segment);
     }
     cleaned
@@ -57,7 +71,7 @@ fn step(path: &mut Vec<u8>, segment: &[u8]) -> bool {
         b"" | b"." => {}
         b".." => path.truncate(trim_slashes(parent(path)).len()),
         name => {
-            if path.len() > 1 {
+            if !path.ends_with(b"/") {
                 path.push(b'/');
             }
             path.extend_from_slice(name);
@@ -86,9 +100,8 @@ pub fn resolve_telling(
     follow: Follow,
     mut tell: impl FnMut(&[u8]),
 ) -> Resolved {
-    let start: &[u8] = if path.starts_with(b"/") { b"/" } else { start };
-    let mut found = Resolved { path: start.to_vec(), obstacle: None };
-    let mut ahead = reversed_segments(path);
+    let mut found = Resolved { path: normal(start).into(), obstacle: None };
+    let mut ahead = enter(&mut found.path, path);
     let mut links = 0;
     while let Some(segment) = ahead.pop() {
         if segment.starts_with(b".") && segment.len() <= 2 && found.obstacle.is_none() {
@@ -96,7 +109,11 @@ pub fn resolve_telling(
                 Place::absolute(&join(&found.path, b".")).status(Follow::Yes).map_err(reason).err();
         }
         let last = ahead.is_empty();
-        if !step(&mut found.path, &segment) || (last && follow == Follow::No) {
+        if !step(&mut found.path, &segment) {
+            continue;
+        }
+        os::names::correct_name(&mut found.path);
+        if last && follow == Follow::No {
             continue;
         }
         tell(&found.path);
@@ -105,10 +122,7 @@ pub fn resolve_telling(
             Ok(target) => {
                 links += 1;
                 step(&mut found.path, b"..");
-                if target.starts_with(b"/") {
-                    found.path.truncate(1);
-                }
-                ahead.extend(reversed_segments(&target));
+                ahead.extend(enter(&mut found.path, &target));
             }
             Err(Errno::INVAL) => {}
             Err(Errno::NOENT) if last => {}
@@ -122,6 +136,15 @@ fn reason(error: io::Error) -> Errno {
     Errno::from_io_error(&error).unwrap_or(Errno::INVAL)
 }
 
-fn reversed_segments(path: &[u8]) -> Vec<Vec<u8>> {
-    path.rsplit(|&byte| byte == b'/').filter(|segment| !segment.is_empty()).map(Vec::from).collect()
+/// Moves `at` to the root of an absolute path, and gives the segments still to go, last first.
+fn enter(at: &mut Vec<u8>, path: &[u8]) -> Vec<Vec<u8>> {
+    let path = normal(path);
+    let (root, rest) = path.split_at(root_length(&path));
+    match root {
+        b"" => {}
+        // On Windows that is the root of the same drive.
+        b"/" if is_absolute(at) => at.truncate(root_length(at)),
+        _ => *at = root.into(),
+    }
+    rest.rsplit(|&byte| byte == b'/').filter(|segment| !segment.is_empty()).map(Vec::from).collect()
 }

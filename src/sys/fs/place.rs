@@ -153,6 +153,11 @@ impl<'a> Place<'a> {
         fs::check_access(self.name(), access).is_ok()
     }
 
+    /// The path with the extension that running it would add, as on Windows.
+    pub fn program_name(&self) -> Option<Vec<u8>> {
+        crate::sys::os::names::program_named(self.name())
+    }
+
     pub fn read_link(&self) -> io::Result<Vec<u8>> {
         fs::read_link(self.target())
     }

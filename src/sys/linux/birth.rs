@@ -1,5 +1,6 @@
 //! When files came to be, and on which mount.
 
+use crate::sys::birth::Facts;
 use crate::sys::fs::{Flags, Follow, Kind, Place, Status, Time};
 use rustix::fs::{AtFlags, Gid, MemfdFlags, Mode, StatxFlags, StatxTimestamp, Uid};
 use rustix::time::{ClockId, clock_gettime};
@@ -25,20 +26,6 @@ pub fn now() -> Time {
         let now = clock_gettime(ClockId::RealtimeCoarse);
         Time { seconds: now.tv_sec, nanoseconds: now.tv_nsec }
     })
-}
-
-pub struct Facts {
-    pub is_directory: bool,
-    /// A directory is linked from each directory in it, on file systems that count links.
-    pub is_leaf: bool,
-    pub inode: u64,
-    pub owner: u32,
-    pub mode: u32,
-    /// The mount's id, which is zero before Linux 5.8, and the device.
-    pub mount: (u64, u64),
-    pub changed: Time,
-    /// Unknown before Linux 4.11, and on some file systems.
-    pub born: Option<Time>,
 }
 
 impl Facts {
@@ -69,28 +56,6 @@ impl Facts {
         })
     }
 
-    fn from_status(status: &Status) -> Self {
-        Self {
-            is_directory: status.is_directory(),
-            is_leaf: status.links == 2,
-            inode: status.inode,
-            owner: status.owner,
-            mode: status.mode,
-            mount: (0, status.device),
-            changed: status.changed,
-            born: None,
-        }
-    }
-
-    /// If not, a directory that is bound from the same device looks like any other.
-    pub fn knows_mount(&self) -> bool {
-        self.mount.0 != 0
-    }
-
-    /// Whether it is a directory that gives its own group to new files.
-    pub fn sets_group(&self) -> bool {
-        Mode::from_raw_mode(self.mode).contains(Mode::SGID)
-    }
 }
 
 /// One file, link or directory, whatever becomes of its name.

@@ -14,14 +14,15 @@ pub(in crate::sys) fn owns_namespace() -> bool {
     OWNS_NAMESPACE.load(Ordering::Relaxed)
 }
 
-/// As PID 1, returns only in a child. Call it before any thread is started.
+/// As PID 1, returns only in a child. A copy would lose other threads, so with any it does nothing.
 pub fn leave_init_behind() {
-    if std::process::id() != 1 {
+    let has_threads = || std::fs::read_dir("/proc/self/task").is_ok_and(|tasks| tasks.count() > 1);
+    if std::process::id() != 1 || has_threads() {
         return;
     }
     OWNS_NAMESPACE.store(true, Ordering::Relaxed);
     let mask = set_blocked(SignalSet(!0));
-    // SAFETY: there is one thread.
+    // SAFETY: the parent makes only system calls from here on, and the child has our one thread.
     match unsafe { libc::fork() } {
         child @ 1.. => serve(child),
         _ => set_blocked(mask),

@@ -4,6 +4,7 @@
 pub mod backend;
 pub mod birth;
 pub mod init;
+#[cfg(not(feature = "plain-unix"))]
 pub mod notify;
 
 use std::ffi::{CStr, OsStr};

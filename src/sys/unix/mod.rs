@@ -9,6 +9,7 @@ pub mod fs;
 pub mod handle;
 pub mod machine;
 pub mod modes;
+pub mod names;
 pub mod network;
 pub mod os_str;
 pub mod peer;

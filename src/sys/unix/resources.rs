@@ -118,3 +118,8 @@ pub fn supplementary_groups() -> io::Result<Vec<u32>> {
 pub fn is_root() -> bool {
     effective_user() == 0
 }
+
+/// The text of `/etc/passwd` or `/etc/group`.
+pub(in crate::sys) fn accounts(file: &str) -> Vec<u8> {
+    std::fs::read(file).unwrap_or_default()
+}

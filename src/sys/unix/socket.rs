@@ -2,8 +2,8 @@
 
 use crate::sys::fs::{Flags, Follow, Place};
 use super::backend::{SEND_QUIETLY, open_socket};
-pub use super::backend::{accept, acknowledge_at_once, is_bound};
-use crate::sys::handle::{Handle, HandleRef};
+pub use super::backend::{acknowledge_at_once, is_bound};
+use crate::sys::handle::{AsHandle, Handle, HandleRef};
 use rustix::io::{Errno, retry_on_intr};
 use rustix::net::{self, AddressFamily, RecvFlags, SendFlags};
 use std::io;
@@ -76,4 +76,22 @@ pub fn short_path(directory: &Path, name: &str) -> io::Result<(std::path::PathBu
     let open = Place::of(directory).open(Flags::PATH, Follow::Yes)?;
     let path = format!("/proc/self/fd/{}/{name}", std::os::fd::AsRawFd::as_raw_fd(&open));
     Ok((path.into(), Some(open.into())))
+}
+
+/// Takes connections of either kind.
+pub trait Listener: AsHandle {
+    /// The connection blocks, whether or not the listener does.
+    fn next_connection(&self) -> io::Result<Handle>;
+}
+
+impl Listener for std::net::TcpListener {
+    fn next_connection(&self) -> io::Result<Handle> {
+        super::backend::accept(self.as_handle())
+    }
+}
+
+impl Listener for LocalListener {
+    fn next_connection(&self) -> io::Result<Handle> {
+        super::backend::accept(self.as_handle())
+    }
 }

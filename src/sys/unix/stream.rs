@@ -1,5 +1,6 @@
 //! Reads and writes that never block, on descriptors whose flags are shared and so cannot change.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use super::backend;
 pub use super::backend::{Peeker, grow_pipe};
 use crate::sys::wait::{self, Source};
@@ -76,8 +77,12 @@ pub fn holding(data: &[u8]) -> io::Result<OwnedFd> {
 }
 
 /// Takes over the descriptors that the process was started with, up to `highest`.
-/// Only for code that owns the process, once, before it has opened anything.
+/// A second call gets none, and neither does a library's caller.
 pub fn adopt_inherited(highest: u32) -> Vec<(u32, OwnedFd)> {
+    static ADOPTED: AtomicBool = AtomicBool::new(false);
+    if !crate::sys::owns_process() || ADOPTED.swap(true, Ordering::Relaxed) {
+        return Vec::new();
+    }
     let entry = |number| libc::pollfd { fd: number as i32, events: 0, revents: 0 };
     let mut entries: Vec<_> = (0..=highest).map(entry).collect();
     // SAFETY: the kernel writes within the entries that it is given. It refuses more of them than
@@ -88,6 +93,10 @@ pub fn adopt_inherited(highest: u32) -> Vec<(u32, OwnedFd)> {
         entries.pop();
     }
     let open = entries.into_iter().filter(|entry| entry.revents & libc::POLLNVAL == 0);
+    // All that this process has opened itself is close-on-exec.
+    // SAFETY: takes no pointer.
+    let is_inherited = |fd| fd <= 2 || unsafe { libc::fcntl(fd, libc::F_GETFD) } == 0;
+    let open = open.filter(|entry| is_inherited(entry.fd));
     // SAFETY: the descriptor is open, and nothing else in the process owns it.
     let owned = open.map(|entry| (entry.fd as u32, unsafe { OwnedFd::from_raw_fd(entry.fd) }));
     // A child gets a descriptor only by asking, and it always asks about the first three.

@@ -317,8 +317,8 @@ fn write_batch((maker, files): (Maker, Vec<SmallFile>)) -> Vec<Result> {
 
 /// A member's name as a plain relative path. It is empty for the target itself.
 fn confined(name: &[u8]) -> Result<Vec<u8>> {
-    let segments: Vec<_> = name
-        .split(|&byte| byte == b'/')
+    let segments: Vec<_> = name[fs::root_length(name)..]
+        .split(|&byte| fs::is_separator(byte))
         .filter(|segment| !matches!(*segment, b"" | b"."))
         .collect();
     if segments.contains(&&b".."[..]) {

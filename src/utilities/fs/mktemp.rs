@@ -43,7 +43,7 @@ fn template(job: &Job<'_>, args: &Arguments<'_>) -> Result<(Vec<u8>, Range<usize
     let directory = match (args.has("t"), option.is_some() || args.operands.is_empty()) {
         (true, _) if name.contains(&b'/') => return Err(invalid("with -t it can have no slash")),
         (true, _) => variable.or(given).unwrap_or(b"/tmp"),
-        (false, true) if name.starts_with(b"/") => {
+        (false, true) if crate::sys::fs::is_absolute(name) => {
             return Err(invalid("it cannot be absolute here"));
         }
         (false, true) => given.or(variable).unwrap_or(b"/tmp"),

@@ -40,7 +40,7 @@ fn canonical(files: &Files, path: &[u8], exists: Exists) -> io::Result<Vec<u8>> 
     exists.check(files, path)?;
     let resolved = files.resolve(path, Follow::Yes)?;
     match resolved.obstacle {
-        Some(obstacle) if exists != Exists::Nothing || !resolved.path.starts_with(b"/") => {
+        Some(obstacle) if exists != Exists::Nothing || !fs::is_absolute(&resolved.path) => {
             Err(obstacle.into())
         }
         _ => Ok(resolved.path),

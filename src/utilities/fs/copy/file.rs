@@ -135,7 +135,7 @@ impl Copy<'_> {
         let made = match (self.how.make, node.kind) {
             (Make::HardLink, _) => place.make_hard_link(&node.place, node.follow),
             (Make::Symlink, _)
-                if !node.path.starts_with(b"/")
+                if !fs::is_absolute(node.path)
                     && !matches!(fs::parent(target.path), b"" | b"./") =>
             {
                 Err(io::Error::other("a relative link can be made only in the current directory"))

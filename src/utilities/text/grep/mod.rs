@@ -13,7 +13,6 @@ use crate::utilities::input::lines;
 use crate::utilities::options::{Arguments, invalid, number, usage};
 use crate::utilities::regex::{Flags, Regex};
 use crate::utilities::{Job, Result};
-use std::io::IsTerminal;
 
 const SYNTAX: &str = "q|quiet|silent v|invert-match E|extended-regexp F|fixed-strings \
     i|y|ignore-case c|count o|only-matching n|line-number e|regexp= w|word-regexp x|line-regexp \
@@ -199,7 +198,7 @@ fn has_color(job: &Job<'_>, when: Option<&[u8]>) -> Result<bool> {
         Some(b"always" | b"yes" | b"force") => true,
         Some(b"" | b"auto" | b"tty" | b"if-tty") => {
             job.shell.variable("TERM").is_some_and(|name| name != b"dumb")
-                && job.out.descriptor().is_some_and(|descriptor| descriptor.is_terminal())
+                && job.out.descriptor().is_some_and(crate::sys::terminal::is_terminal)
         }
         Some(other) => return Err(invalid("argument for --color", other)),
     };

@@ -1,0 +1,41 @@
+//! The size and the names of the machine.
+
+use windows_sys::Wdk::System::SystemServices::RtlGetVersion;
+use windows_sys::Win32::System::SystemInformation::{GlobalMemoryStatusEx, MEMORYSTATUSEX, OSVERSIONINFOW};
+
+/// The processors that we may run on.
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+pub use cores as installed_cores;
+
+/// The physical memory, in bytes.
+pub fn memory() -> u64 {
+    let mut status = MEMORYSTATUSEX { dwLength: size_of::<MEMORYSTATUSEX>() as u32, ..Default::default() };
+    // SAFETY: the call writes one record.
+    unsafe { GlobalMemoryStatusEx(&mut status) };
+    status.ullTotalPhys
+}
+
+/// What `uname` tells.
+pub struct Names {
+    pub system: Vec<u8>,
+    pub host: Vec<u8>,
+    pub release: Vec<u8>,
+    pub version: Vec<u8>,
+    pub machine: Vec<u8>,
+}
+
+pub fn names() -> Names {
+    let mut version = OSVERSIONINFOW { dwOSVersionInfoSize: size_of::<OSVERSIONINFOW>() as u32, ..Default::default() };
+    // SAFETY: the call writes one record.
+    unsafe { RtlGetVersion(&mut version) };
+    Names {
+        system: "Windows_NT".into(),
+        host: super::resources::host_name(),
+        release: format!("{}.{}", version.dwMajorVersion, version.dwMinorVersion).into(),
+        version: version.dwBuildNumber.to_string().into(),
+        machine: std::env::consts::ARCH.into(),
+    }
+}
