@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::project::{self, Call, Command, CommandId, Project};
 use crate::runtime::environment::{self, expand};
 use crate::runtime::{check_inputs, input_variables};
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::sync::Arc;
 
@@ -96,10 +96,10 @@ struct Walk<'a> {
     steps: Vec<Step>,
     sequences: Vec<order::Sequence>,
     /// Indices into `steps`.
-    done: HashMap<Key, usize>,
+    done: BTreeMap<Key, usize>,
     variants: usize,
     path: Vec<Frame>,
-    on_path: HashSet<CommandId>,
+    on_path: BTreeSet<CommandId>,
     errors: Vec<Error>,
 }
 
@@ -112,10 +112,10 @@ impl<'a> Walk<'a> {
             roots: Vec::new(),
             steps: Vec::new(),
             sequences: Vec::new(),
-            done: HashMap::new(),
+            done: BTreeMap::new(),
             variants: 0,
             path: Vec::new(),
-            on_path: HashSet::new(),
+            on_path: BTreeSet::new(),
             errors: Vec::new(),
         }
     }

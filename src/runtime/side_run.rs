@@ -49,6 +49,7 @@ impl ExecutionContext {
         let mut run = self.with_script(script);
         run.implementation.strict = None;
         run.implementation.is_shorthand = true;
+        run.probe = true;
         run.io = IoContext::capture();
         if !self.command.has_script() && run.is_shell_script()? {
             run.runtime = RuntimeConfig::named("virtual");

@@ -18,6 +18,7 @@ fn words_are_refused_unless_something_reads_them() {
     let run = |script: &str, fields| Sandbox::with_script("native", script, fields).cmd("x a");
     run("echo ran", json!({})).fails(1, &["takes no arguments", "`x -- a`"]);
     run("echo ran | awk '{print $1}'", json!({})).fails(1, &["takes no arguments"]);
+    Sandbox::with_script("native", ":", json!({})).cmd("x A=1").fails(1, &["`-E A=1`"]);
     run("echo $1", json!({})).prints("a\n");
     run("printenv ARG1", json!({})).prints("a\n");
     run("echo $A", json!({"env": {"vars": {"A": "${ARG1}"}}})).prints("a\n");

@@ -42,4 +42,5 @@ mod pulling;
 mod registry;
 mod remote;
 mod soak;
+mod tasks;
 mod upgrade;

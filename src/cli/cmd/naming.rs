@@ -369,10 +369,12 @@ fn find_source(project: &Project, name: &str) -> Result<usize> {
 }
 
 fn ambiguous(project: &Project, name: &str, found: &[CommandId]) -> Error {
-    let choices: Vec<_> = found
-        .iter()
-        .map(|id| format!("`ivk cmd @{} {name}`", project.sources()[id.source].source))
-        .collect();
+    const MOST_SHOWN: usize = 4;
+    let sources = found.iter().take(MOST_SHOWN).map(|id| &project.sources()[id.source].source);
+    let mut choices: Vec<_> = sources.map(|source| format!("`ivk cmd @{source} {name}`")).collect();
+    if found.iter().all(|id| project.is_subproject(id.source)) {
+        choices.push(format!("`ivk cmd '@*' {name}` for all"));
+    }
     Error::new(format!("ambiguous command `{name}`: {} sources define it", found.len()))
         .hint(format!("run {}", choices.join(" or ")))
 }

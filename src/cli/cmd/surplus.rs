@@ -4,6 +4,7 @@ use super::naming::{all_names, inside_group, names};
 use super::sequence::Named;
 use crate::error::{Error, Result, nearest};
 use crate::project::Project;
+use crate::project::names::VARIABLE;
 use crate::run::Root;
 use crate::runtime::{ExecutionContext, RuntimeChoice};
 use std::sync::Arc;
@@ -42,6 +43,9 @@ pub fn check(project: &Project, named: &Named, runtime: RuntimeChoice<'_>) -> Re
     let word = word.to_string_lossy();
     let with_way_out = |error: Error| match command.has_script() {
         true if command.passthrough => error.hint("its script never reads \"$@\""),
+        _ if word.split_once('=').is_some_and(|(name, _)| VARIABLE.fits(name)) => {
+            error.hint(format!("to set a variable, write `-E {word}`"))
+        }
         true => error.hint(format!("to pass it to the script, write `{name} -- {word}`")),
         false => error,
     };
