@@ -27,7 +27,7 @@ fn run(arguments: &Arguments) -> Result<u8> {
     match arguments.operands.first().and_then(|word| word.to_str()) {
         Some("--help") => return super::output::print(USAGE).map(|()| 0),
         Some("--version") if super::role_of(name) == "bash" => {
-            return super::output::print(&shell::bash_banner()).map(|()| 0);
+            return super::output::print(shell::bash_banner()).map(|()| 0);
         }
         Some("--version") => return super::output::print(VERSION).map(|()| 0),
         _ => {}

@@ -18,16 +18,14 @@ impl Shell {
         text: &[u8],
     ) -> Flow {
         self.line = line;
-        let is_observed = self.state.options.has(Options::OBSERVED | Options::LAST_ARGUMENT);
-        if is_observed {
-            self.announce(text)?;
-        }
+        self.announce(text)?;
+        let is_traced = self.state.options.has(Options::XTRACE);
         self.state.substitution_status = 0;
         for assignment in assignments {
             match assignment {
                 Assignment {
                     subscript: None, value: Assigned::Scalar(word), slot, append, ..
-                } if !is_observed => {
+                } if !is_traced => {
                     if *append {
                         self.append_parts(*slot, &word.parts)?
                     } else {
@@ -36,9 +34,6 @@ impl Shell {
                 }
                 _ => self.perform(assignment)?,
             }
-        }
-        if is_observed {
-            self.set_last_argument(b"");
         }
         self.conclude(self.state.substitution_status)
     }

@@ -21,9 +21,9 @@ impl Shell {
     #[inline(never)]
     pub(super) fn run_simple(&mut self, simple: &Simple) -> Flow {
         self.line = simple.line;
-        if self.state.options.has(Options::OBSERVED | Options::LAST_ARGUMENT) {
-            self.announce(&simple.text)?;
-        } else if !matches!(simple.shortcut, Shortcut::None)
+        self.announce(&simple.text)?;
+        if !matches!(simple.shortcut, Shortcut::None)
+            && !self.state.options.has(Options::XTRACE)
             && simple.name.is_some_and(|name| self.function(name).is_none())
             && let Some(status) = self.try_shortcut(simple)?
         {

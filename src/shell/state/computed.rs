@@ -24,6 +24,7 @@ pub enum Computed {
     Pid,
     User,
     EffectiveUser,
+    Groups,
     Hostname,
     System,
     Processor,
@@ -81,6 +82,7 @@ impl Computed {
             b"BASHPID" => Self::Pid,
             b"UID" => Self::User,
             b"EUID" => Self::EffectiveUser,
+            b"GROUPS" => Self::Groups,
             b"HOSTNAME" => Self::Hostname,
             b"OSTYPE" => Self::System,
             b"HOSTTYPE" => Self::Processor,
@@ -136,6 +138,12 @@ impl Shell {
             Computed::Pid => Value::Number(self.subshell_pid().into()),
             Computed::User => number(resources::user()),
             Computed::EffectiveUser => number(resources::effective_user()),
+            Computed::Groups => {
+                let primary = resources::group();
+                let others = resources::supplementary_groups().unwrap_or_default();
+                let others = others.into_iter().filter(|&group| group != primary);
+                array([primary].into_iter().chain(others).map(number))
+            }
             Computed::Hostname => Value::Text(resources::host_name()),
             Computed::Processor => std::env::consts::ARCH.as_bytes().into(),
             Computed::System => system().as_bytes().into(),
@@ -146,7 +154,10 @@ impl Shell {
             Computed::StrongRandom => number(entropy()),
             Computed::SetOptions => self.state.options.names(&Options::SET).as_bytes().into(),
             Computed::ShoptOptions => self.state.options.names(&Options::SHOPT).as_bytes().into(),
-            Computed::Bash | Computed::BashVersion | Computed::BashVersionParts | Computed::Posix
+            Computed::Bash
+            | Computed::BashVersion
+            | Computed::BashVersionParts
+            | Computed::Posix
                 if !self.state.options.has(Options::BASH) =>
             {
                 Value::Unset

@@ -72,7 +72,7 @@ impl Options {
     const COMMENTS: Self = Self(1 << 45);
     pub const LOGIN: Self = Self(1 << 60);
     pub const PRIVILEGED: Self = Self(1 << 63);
-    /// Either keeps commands from their shortcuts.
+    /// Either needs something done before each command.
     pub const OBSERVED: Self = Self(Self::XTRACE.0 | Self::ANNOUNCES.0);
 
     /// Those with no constant concern line editing, or ask for what this shell always does.
