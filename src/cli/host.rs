@@ -3,6 +3,7 @@
 use super::arguments::Arguments;
 use super::table::{Action, Subcommand, Takes};
 use crate::error::{Error, Result};
+use crate::runtime::environment::for_nested_call;
 use crate::runtime::script::shell_quote;
 use crate::sys::os_str::OsStrExt;
 
@@ -24,5 +25,5 @@ fn run(arguments: &Arguments) -> Result<u8> {
     })?;
     let quoted = rest.iter().map(|word| shell_quote(word.as_bytes()));
     let line: Vec<_> = [command.as_bytes().to_vec()].into_iter().chain(quoted).collect();
-    crate::ssh::run_on_host(&line.join(&b' '))
+    crate::ssh::run_on_host(&line.join(&b' '), &for_nested_call())
 }

@@ -4,6 +4,7 @@ mod arguments;
 mod cmd;
 mod completion;
 mod config;
+mod container;
 mod export;
 mod help;
 mod host;
@@ -33,6 +34,7 @@ const SUBCOMMANDS: &[Subcommand] = &[
     validate::SUBCOMMAND,
     config::SUBCOMMAND,
     module::SUBCOMMAND,
+    container::SUBCOMMAND,
     sh::SUBCOMMAND,
     export::SUBCOMMAND,
     tui::SUBCOMMAND,

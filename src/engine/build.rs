@@ -10,12 +10,12 @@ use super::credentials::{self, Logins};
 use super::{EngineKind, program, pull, sha256_hex};
 use crate::error::{Context, Error, Result};
 use crate::http::percent_encode;
+use crate::sys::os_str::OsStrExt;
 use crate::sys::process::{Exit, find_host_program};
 use serde_json::{Map, json};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::{self, Write};
-use crate::sys::os_str::OsStrExt;
 use std::path::PathBuf;
 
 #[derive(Default)]
@@ -89,11 +89,14 @@ impl Client<'_> {
         }
         let mut arguments = self.proxy_variables();
         arguments.extend(recipe.build_args.clone());
+        // Podman 4.3 keys its cache by such an instruction's text, and so would keep an old value.
+        let keeps_layers = !(self.kind() == EngineKind::Podman && file.expands_build_args);
         let mut query = format!(
-            "dockerfile={}&nocache={}&buildargs={}&rm=1&forcerm=1&layers=1",
+            "dockerfile={}&nocache={}&buildargs={}&rm=1&forcerm=1&layers={}",
             percent_encode(recipe.file.as_os_str().as_bytes()),
-            u8::from(!use_cache),
+            u8::from(!use_cache || !keeps_layers),
             percent_encode(json!(arguments).to_string()),
+            u8::from(keeps_layers),
         );
         for (name, value) in options(recipe, tags, "t") {
             query += &format!("&{name}={}", percent_encode(value));

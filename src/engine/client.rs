@@ -5,9 +5,9 @@ use super::{Address, EngineKind};
 use crate::error::Error;
 use crate::http::{Body, Request, Response};
 use crate::sys;
+use crate::sys::handle::HandleRef;
 use serde_json::Value;
 use std::io::{self, BufReader, BufWriter, Write};
-use crate::sys::handle::HandleRef;
 use std::time::{Duration, Instant};
 
 /// The newest API that our requests were checked against.
@@ -28,11 +28,7 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    pub fn ping(
-        address: &Address,
-        stop: Option<HandleRef>,
-        timeout: Duration,
-    ) -> io::Result<Self> {
+    pub fn ping(address: &Address, stop: Option<HandleRef>, timeout: Duration) -> io::Result<Self> {
         let mut socket = Socket::connect(address, stop)?;
         socket.timeout = Some(timeout);
         address.request("GET", "/_ping".into()).send(&mut socket, b"")?;

@@ -16,6 +16,8 @@ pub struct Containerfile {
     pub buildkit_feature: Option<String>,
     /// It has a `syntax` directive, which the classic builder passes over.
     pub names_syntax: bool,
+    /// An instruction of a stage, other than `RUN`, names one of the given arguments.
+    pub expands_build_args: bool,
 }
 
 impl Containerfile {
@@ -62,6 +64,11 @@ impl Reader<'_> {
         let words = words(rest);
         if keyword != "RUN" && has_pattern_expansion(rest) {
             self.needs_buildkit(format!("{keyword} {rest}"));
+        }
+        if !["RUN", "FROM"].contains(&keyword) && !self.scope.stages.is_empty() {
+            let forms = text.split('$').skip(1).map(|form| form.trim_start_matches('{'));
+            let mut names = forms.filter_map(|form| form.split(|c| !is_name_character(c)).next());
+            self.file.expands_build_args |= names.any(|name| self.build_args.contains_key(name));
         }
         match keyword {
             "ARG" => words.iter().for_each(|word| self.argument(word)),

@@ -3,6 +3,7 @@
 use super::client::{Client, Failure, optional};
 use super::images::bare_id;
 use super::stream::Attached;
+use super::{Attachment, EngineKind};
 use crate::http::percent_encode;
 use crate::sys::terminal::Size;
 use base64::Engine as _;
@@ -42,6 +43,12 @@ pub struct PortBinding {
 pub struct ContainerSpec {
     pub image: String,
     pub platform: Option<String>,
+    /// In place of the image's.
+    pub user: Option<String>,
+    /// Rootless Podman is to show the caller's files under the caller's own ids.
+    pub keeps_ids: bool,
+    /// In place of the engine's default one.
+    pub network: Option<Attachment>,
     /// Takes the place of the image's ENTRYPOINT and CMD.
     pub command: Vec<String>,
     pub labels: Vec<(&'static str, String)>,
@@ -71,30 +78,38 @@ impl ContainerSpec {
         let labels = self.labels.iter().map(|(name, value)| (name.to_string(), json!(value)));
         // The alternative, `:z`, would relabel the user's files.
         let selinux = Path::new("/sys/fs/selinux/enforce").exists().then_some("label=disable");
+        let network = self.network.as_ref();
+        let named = network.filter(|it| it.alias.is_some());
+        let endpoints: Map<_, _> =
+            named.iter().map(|it| (it.network.clone(), it.endpoint())).collect();
         json!({
-                    "Image": self.image,
-                    // An entrypoint of our own also drops the image's CMD.
-                    "Entrypoint": self.command,
-                    // The image's is for its own command.
-                    "StopSignal": "SIGTERM",
-                    "Labels": labels.collect::<Map<_, _>>(),
-                    "ExposedPorts": exposed,
-                    "OpenStdin": self.transient,
-                    "StdinOnce": self.transient,
-                    "AttachStdin": self.transient,
-                    "AttachStdout": self.transient,
-                    "AttachStderr": self.transient,
-                    "HostConfig": {
-                        "Mounts": mounts.collect::<Vec<_>>(),
-                        "Binds": binds.chain(self.volumes.clone()).collect::<Vec<_>>(),
-        // Ours is the init, also where the engine is set to add one.
-        "Init": false,
-                        "PortBindings": bindings,
-                        "AutoRemove": self.transient,
-                        "LogConfig": {"Type": "none"},
-                        "SecurityOpt": selinux.as_slice(),
-                    },
-                })
+            "Image": self.image,
+            // An entrypoint of our own also drops the image's CMD.
+            "Entrypoint": self.command,
+            // The image's is for its own command.
+            "StopSignal": "SIGTERM",
+            "User": self.user.as_deref().unwrap_or_default(),
+            "NetworkingConfig": {"EndpointsConfig": endpoints},
+            "Labels": labels.collect::<Map<_, _>>(),
+            "ExposedPorts": exposed,
+            "OpenStdin": self.transient,
+            "StdinOnce": self.transient,
+            "AttachStdin": self.transient,
+            "AttachStdout": self.transient,
+            "AttachStderr": self.transient,
+            "HostConfig": {
+                "Mounts": mounts.collect::<Vec<_>>(),
+                "Binds": binds.chain(self.volumes.clone()).collect::<Vec<_>>(),
+                // Ours is the init, also where the engine is set to add one.
+                "Init": false,
+                "PortBindings": bindings,
+                "NetworkMode": network.map_or("", |it| &it.network),
+                "UsernsMode": if self.keeps_ids { "keep-id" } else { "" },
+                "AutoRemove": self.transient,
+                "LogConfig": {"Type": "none"},
+                "SecurityOpt": selinux.as_slice(),
+            },
+        })
     }
 }
 
@@ -112,6 +127,21 @@ impl Container {
 
     pub fn image_id(&self) -> &str {
         bare_id(&self.0["Image"])
+    }
+
+    /// The file in which the engine keeps the names of its images, and which it replaces to change
+    /// one. `None` unless we can read it and find this container's image there.
+    pub fn image_index(&self, kind: EngineKind) -> Option<String> {
+        let storage = &self.0["GraphDriver"];
+        let driver = storage["Name"].as_str()?;
+        // It is ROOT/DRIVER/LAYER/diff.
+        let root = Path::new(storage["Data"]["UpperDir"].as_str()?).ancestors().nth(3)?;
+        let index = root.join(match kind {
+            EngineKind::Docker => format!("image/{driver}/repositories.json"),
+            EngineKind::Podman => format!("{driver}-images/images.json"),
+        });
+        memchr::memmem::find(&std::fs::read(&index).ok()?, self.image_id().as_bytes())?;
+        index.into_os_string().into_string().ok()
     }
 
     /// The pid of its first process, as the engine's machine knows it.

@@ -4,11 +4,11 @@ use super::ignore::Ignore;
 use super::{EngineKind, Recipe};
 use crate::shell::pattern::PathGlob;
 use crate::sys::fs::{Follow, Status};
+use crate::sys::os_str::OsStrExt;
 use crate::sys::{self, temp::hex};
 use ring::digest::{self, SHA256};
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use crate::sys::os_str::OsStrExt;
 use std::path::{Path, PathBuf};
 use tar::{Builder, EntryType, Header};
 

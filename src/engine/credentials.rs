@@ -5,12 +5,12 @@
 use super::{EngineKind, program, pull};
 use crate::error::{Context, Error, Result};
 use crate::sys::dirs;
+use crate::sys::handle::HandleRef;
 use crate::sys::process::{Exit, find_host_program};
 use base64::Engine as _;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE};
 use serde_json::{Value, json};
 use std::io::{self, Write};
-use crate::sys::handle::HandleRef;
 use std::path::{Path, PathBuf};
 
 const DOCKER_HUB: &str = "docker.io";

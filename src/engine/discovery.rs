@@ -1,13 +1,13 @@
 //! Finds the engine that the user has named, or else a live one in the usual places.
 
-use crate::sys::resources;
 use super::client::Endpoint;
 use super::credentials::{docker_config, docker_directory, read_json};
 use super::{Address, EngineKind};
 use crate::error::{Error, Result};
 use crate::sys;
-use std::env;
 use crate::sys::handle::HandleRef;
+use crate::sys::resources;
+use std::env;
 use std::path::PathBuf;
 use std::time::Duration;
 

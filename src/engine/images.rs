@@ -15,7 +15,15 @@ impl Image {
 
     /// The `ONBUILD` instructions, which run in a build that starts from it.
     pub fn triggers(&self) -> impl Iterator<Item = &str> {
-        self.0["Config"]["OnBuild"].as_array().into_iter().flatten().filter_map(Value::as_str)
+        self.config_list("OnBuild")
+    }
+
+    pub fn config_list(&self, name: &str) -> impl Iterator<Item = &str> + use<'_> {
+        self.0["Config"][name].as_array().into_iter().flatten().filter_map(Value::as_str)
+    }
+
+    pub fn config_text(&self, name: &str) -> Option<&str> {
+        self.0["Config"][name].as_str().filter(|text| !text.is_empty())
     }
 
     pub fn architecture(&self) -> &str {

@@ -12,6 +12,8 @@ mod credentials;
 mod discovery;
 mod ignore;
 mod images;
+mod listings;
+mod networks;
 mod program;
 mod proxies;
 mod pull;
@@ -24,14 +26,16 @@ pub(crate) use {
     containers::{Container, ContainerSpec, Exec, Mount, PortBinding},
     context::tar_header,
     images::{Image, ImageQuery},
+    listings::Listed,
+    networks::Attachment,
     stream::{Attached, Stream},
 };
 
 use crate::error::Result;
+use crate::sys::handle::HandleRef;
 use client::Endpoint;
 use socket::Address;
 use std::fmt;
-use crate::sys::handle::HandleRef;
 use std::sync::OnceLock;
 
 /// The make of a container engine.

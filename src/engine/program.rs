@@ -1,12 +1,12 @@
 //! Runs a host program on the engine's behalf: a credential helper, or a BuildKit build.
 
+use crate::sys::handle::{AsHandle, HandleRef};
 use crate::sys::process::{Exit, Spawn};
 use crate::sys::relay::drain;
 use crate::sys::supervise::Tree;
 use crate::sys::wait;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
-use crate::sys::handle::{AsHandle, HandleRef};
 use std::path::PathBuf;
 use std::time::Instant;
 

@@ -5,8 +5,8 @@
 
 use super::client::Reply;
 use super::socket::Socket;
-use std::io::{self, BufRead, BufReader, Read};
 use crate::sys::handle::{AsHandle, HandleRef};
+use std::io::{self, BufRead, BufReader, Read};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Stream {

@@ -171,12 +171,33 @@ pub struct ContainerConfig {
     pub unexpanded_volumes: Vec<String>,
     /// Ports to publish.
     pub ports: Vec<Port>,
+    /// `USER[:GROUP]` or `caller`, in place of the image's.
+    pub user: Option<String>,
+    /// As for `docker run --network`.
+    pub network: Option<String>,
+    /// Such as `linux/arm64`.
+    pub platform: Option<String>,
+    /// Values for the containerfile's `ARG`s.
+    pub build_args: BTreeMap<String, String>,
+    /// The containerfile's stage to stop at.
+    pub target: Option<String>,
     /// Whether the script may call back to the host.
     pub enable_host_ssh: bool,
     /// Set to run in a container that outlives the command.
     pub persistent: Option<Persistent>,
     /// What must be present inside the container.
     pub depends_on: DependsOn,
+}
+
+impl ContainerConfig {
+    /// Whether the container has interfaces of its own, and so can publish ports and join others.
+    pub(crate) fn has_own_network(&self) -> bool {
+        self.network.as_deref().is_none_or(Self::is_own_network)
+    }
+
+    pub(super) fn is_own_network(network: &str) -> bool {
+        !["host", "none"].contains(&network) && !network.starts_with("container:")
+    }
 }
 
 /// A container that is kept between runs.

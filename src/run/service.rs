@@ -101,6 +101,9 @@ impl<'a> Monitor<'a> {
 
     fn wait_until_ready(&self, registry: &Registry, mut context: ExecutionContext) -> Result<()> {
         let runtime = registry.get_for_context(&context)?;
+        while !runtime.has_started(&context) && !context.cancel.is_cancelled() {
+            context.cancel.wait(Some(Instant::now() + SHORTEST_PAUSE)).context(|| "cannot wait")?;
+        }
         let started = Instant::now();
         context.deadline = started.checked_add(self.service.timeout.length);
         let mut last_failure = ExecutionResult::default();

@@ -27,8 +27,8 @@ mod virtual_shell;
 pub use crate::engine::{Engine, EngineKind};
 pub use crate::project::{RuntimeType, Setting};
 pub use crate::sys::supervise::Cancel;
-pub(crate) use container::role as helper_role;
 pub use container::{ContainerRuntime, LayerProvisioner};
+pub(crate) use container::{Inventory, role as helper_role};
 pub use context::{ExecutionContext, TuiContext};
 pub use environment::{DefaultEnvBuilder, EnvBuilder, EnvContext, Environment, MockEnvBuilder};
 pub(crate) use inputs::{check as check_inputs, parse_bool, variables as input_variables};
@@ -116,6 +116,12 @@ pub trait Runtime: Send + Sync {
     /// has the same `execution_id` and captures. An isolated runtime must provide it.
     fn is_ready(&self, context: &ExecutionContext, check: &ReadyCheck) -> Result<ExecutionResult> {
         service::is_ready_on_host(self, context, check)
+    }
+
+    /// Whether [`Self::execute`] has got as far as starting this service. The time that it may take
+    /// to get ready counts from then, and so leaves out a pull or a build.
+    fn has_started(&self, _context: &ExecutionContext) -> bool {
+        true
     }
 
     /// `Some(self)` in a runtime that has its own way to capture. Any other is given streams

@@ -3,16 +3,17 @@
 //! The server's key is new for each run, so there is nothing to check it against. What we trust
 //! is the way there: the container's own loopback, and a socket that only this run was given.
 
-use crate::sys::stream;
-use crate::sys::fs::Errno;
-use crate::sys::handle::{AsHandle, HandleRef};
 use super::{HOST_VARIABLE, PORT_VARIABLE, TOKEN_VARIABLE, USER, USER_VARIABLE};
 use crate::error::{Context, Error, Result};
+use crate::sys::fs::Errno;
 use crate::sys::fs::{Kind, Status};
+use crate::sys::handle::{AsHandle, HandleRef};
 use crate::sys::relay::{Sink, without_delay};
 use crate::sys::signal::Signal;
+use crate::sys::stream;
 use crate::sys::wait::{self, Source};
 use ssh2::{BlockDirections, Channel, Session};
+use std::ffi::OsString;
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::TcpStream;
 use std::ops::Range;
@@ -25,7 +26,7 @@ const LOGIN_TIME_MS: u32 = 30_000;
 const BUFFER_SIZE: usize = 128 << 10;
 
 /// Runs a line of shell on the host with our standard streams, and gives its status.
-pub fn run_on_host(line: &[u8]) -> Result<u8> {
+pub fn run_on_host(line: &[u8], variables: &[(String, OsString)]) -> Result<u8> {
     let line = as_text(line);
     if line.len() > MAX_COMMAND {
         let message = format!("the command is over the limit of {MAX_COMMAND} bytes");
@@ -35,6 +36,11 @@ pub fn run_on_host(line: &[u8]) -> Result<u8> {
     let socket = connect()?;
     let session = log_in(&socket, &token)?;
     let mut channel = session.channel_session().context(|| "the host refused a session")?;
+    for (name, value) in variables {
+        let refused = |why: &str| Error::new(format!("cannot pass {name} to the host: {why}"));
+        let value = value.to_str().ok_or_else(|| refused("it is not UTF-8"))?;
+        channel.setenv(name, value).map_err(|error| refused(error.message()))?;
+    }
     channel.exec(&line).map_err(|_| Error::new("the host could not start the command"))?;
     session.set_blocking(false);
     let call = Call { socket, session, channel, input: vec![0; BUFFER_SIZE], stdin: Stdin::Empty };
@@ -109,7 +115,8 @@ impl Call {
         // Reading comes before the first wait: the reply to `exec` may have brought more with it.
         loop {
             self.send().context(lost)?;
-            for (id, out) in [(0, stream::stdout()), (ssh2::EXTENDED_DATA_STDERR, stream::stderr())] {
+            for (id, out) in [(0, stream::stdout()), (ssh2::EXTENDED_DATA_STDERR, stream::stderr())]
+            {
                 let count = unless_blocked(self.channel.stream(id).read(&mut buffer));
                 match Sink::new(&out).write_all(&buffer[..count.context(lost)?.unwrap_or(0)]) {
                     Err(error) if error.kind() == ErrorKind::BrokenPipe => {
@@ -141,7 +148,11 @@ impl Call {
         if watched.get(1).is_some_and(|entry| entry.is_ready()) {
             self.stdin = match stream::read(stdin, &mut self.input) {
                 Ok(0) => Stdin::EndUnsent,
-                Err(error) if Errno::from_io_error(&error) == Some(Errno::BADF) && is_withheld(stdin) => Stdin::EndUnsent,
+                Err(error)
+                    if Errno::from_io_error(&error) == Some(Errno::BADF) && is_withheld(stdin) =>
+                {
+                    Stdin::EndUnsent
+                }
                 Err(error) if error.kind() == ErrorKind::WouldBlock => Stdin::Empty,
                 count => Stdin::Unsent(0..count?),
             };

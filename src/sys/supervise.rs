@@ -101,6 +101,14 @@ pub fn end_leftovers(tree: &Tree) {
     tree.end_by(Instant::now() + GRACE);
 }
 
+/// USR1 and USR2 are for the script's own process, and any other signal for all that it started.
+pub fn deliver(signal: Signal, tree: &Tree, script: &Child) {
+    match signal {
+        Signal::USR1 | Signal::USR2 => script.signal(signal),
+        _ => tree.signal(signal),
+    }
+}
+
 /// Why we ended a run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ended {
@@ -170,12 +178,9 @@ impl Supervisor {
 
     /// Waits for a script's process, and if the run is being ended, for the rest of its tree.
     pub fn wait_for(&mut self, tree: &Tree, child: &mut Child) -> io::Result<Exit> {
-        let waited = child.descriptor().and_then(|ended| {
-            self.wait(&[ended], |signal| match signal {
-                Signal::USR1 | Signal::USR2 => child.signal(signal),
-                _ => tree.signal(signal),
-            })
-        });
+        let waited = child
+            .descriptor()
+            .and_then(|ended| self.wait(&[ended], |signal| deliver(signal, tree, child)));
         if waited.is_err() {
             tree.end_by(Instant::now());
         }

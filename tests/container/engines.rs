@@ -87,7 +87,8 @@ impl Engine {
         Running::start(command).close_stdin().finish()
     }
 
-    /// `busybox`; `user`, the same with USER, ENTRYPOINT, CMD and ENV; or `empty`, with no file.
+    /// `busybox`; `user`, the same with USER, ENTRYPOINT, CMD and ENV; `empty`, with no file; or
+    /// `redis`, which runs that.
     pub fn image(&self, kind: &'static str) -> String {
         let mut images = self.images.lock().unwrap();
         images.entry(kind).or_insert_with(|| self.import(kind)).clone()
@@ -112,19 +113,35 @@ impl Engine {
     fn import(&self, kind: &str) -> String {
         let name = format!("ivk-test-{}:{kind}", std::process::id());
         let files = if kind == "empty" { "tar -c -T /dev/null" } else { "\"$0\"" };
-        let user =
-            ["USER 4321:4321", "ENTRYPOINT [\"false\"]", "CMD [\"no\"]", "ENV PATH=/opt/x:/bin"];
+        let changes: &[&str] = match kind {
+            "user" => &[
+                "USER 4321:4321",
+                "ENTRYPOINT [\"false\"]",
+                "CMD [\"no\"]",
+                "ENV PATH=/opt/x:/bin",
+            ],
+            "redis" => &[
+                "ENTRYPOINT [\"redis-server\"]",
+                "CMD [\"--protected-mode\", \"no\"]",
+                "WORKDIR /tmp",
+            ],
+            _ => &[],
+        };
         let mut command = Command::new("sh");
         command
             .args(["-c", &format!("{files} | docker import \"$@\"")])
-            .arg(script("busybox-image"));
-        for change in
-            [&*format!("LABEL {}", label())].iter().chain(user.iter().filter(|_| kind == "user"))
-        {
+            .arg(script(if kind == "redis" { "redis-image" } else { "busybox-image" }));
+        for change in [&*format!("LABEL {}", label())].iter().chain(changes) {
             command.args(["-c", change]);
         }
         let outcome = self.run(command.args(["-", &name]));
         assert_eq!(outcome.status, 0, "{outcome:?}");
+        if kind == "redis" {
+            // Docker's import has no word for this.
+            let build = r#"printf 'FROM %s\nSTOPSIGNAL SIGINT' "$0" | DOCKER_BUILDKIT=0 docker build -t "$0" -"#;
+            let outcome = self.run(Command::new("sh").args(["-c", build, &name]));
+            assert_eq!(outcome.status, 0, "{outcome:?}");
+        }
         name
     }
 }

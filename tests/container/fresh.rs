@@ -125,6 +125,14 @@ on_both_engines! {
         assert!(case.sandbox.path("new/made").exists());
     }
 
+    fn a_missing_source_is_refused_or_named_where_a_directory_cannot_be_meant(engine) {
+        let case = Case::new(engine, r#"volumes: ["./app.json:/app.json:ro"]"#);
+        case.run("echo ran").fails(1, &["app.json does not exist"]);
+        assert!(!case.sandbox.path("app.json").exists());
+        case.declare("", &format!(r#"{}, volumes: ["./app.json:/app.json"]"#, case.busybox()));
+        case.run("exit 3").fails(3, &["`./app.json` is missing, and is made as a directory"]);
+    }
+
     fn a_volume_that_links_to_a_sensitive_path_is_refused(engine) {
         let case = Case::new(engine, r#"volumes: ["./keys:/keys"]"#);
         let keys = case.sandbox.home().join(".ssh");

@@ -27,6 +27,14 @@ on_both_engines! {
         wait_until("the call to end", || !pids.iter().any(|pid| crate::support::is_alive(pid)));
     }
 
+    fn overrides_hold_in_an_ivk_that_is_called_on_the_host(engine) {
+        let case = Case::new(engine, "enable_host_ssh: true");
+        let inner = r#"cmds: [{name: "inner", env: vars: STAGE: "prod", script: "echo $STAGE $IVK_FORCE"}]"#;
+        case.sandbox.write("inner/invowkfile.cue", inner);
+        let script = format!("ivk host 'cd inner; {} cmd inner'", case.binary.display());
+        case.run_with(&["-E", "STAGE=test", "--ivk-force", "--", &script]).prints("test 1\n");
+    }
+
     fn a_script_gets_a_terminal_that_follows_the_users(engine) {
         for settings in ["", PERSISTENT] {
             let case = Case::new(engine, settings);

@@ -7,6 +7,7 @@
 mod call;
 mod command;
 mod config;
+mod container;
 mod depends_on;
 mod parameter;
 mod reader;

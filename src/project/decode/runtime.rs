@@ -15,7 +15,7 @@ use crate::project::{
 const COMMON: [&str; 4] = ["name", "env_inherit_mode", "env_inherit_allow", "env_inherit_deny"];
 
 /// Each other field, and the runtimes that take it.
-const PARTICULAR: [(&str, &[&str]); 12] = [
+const PARTICULAR: [(&str, &[&str]); 17] = [
     ("interpreter", &["native", "container"]),
     ("allowed_binaries", &["virtual-sh", "virtual-lua"]),
     ("binary_lookup_mode", &["virtual-sh", "virtual-lua"]),
@@ -27,6 +27,11 @@ const PARTICULAR: [(&str, &[&str]); 12] = [
     ("ports", &["container"]),
     ("enable_host_ssh", &["container"]),
     ("persistent", &["container"]),
+    ("user", &["container"]),
+    ("network", &["container"]),
+    ("platform", &["container"]),
+    ("build_args", &["container"]),
+    ("target", &["container"]),
     ("depends_on", &["container"]),
 ];
 
@@ -125,6 +130,9 @@ impl<'a> Reader<'a> {
                 format_args!("entry `container` needs exactly one of `image` and `containerfile`"),
             );
         }
+        if runtime.kind == RuntimeType::Container {
+            self.check_docker_options(of);
+        }
         if let Some(os) = coverage.add_runtime(&runtime.kind, spelled).filter(|_| name.is_some()) {
             let message =
                 format!("duplicate platform+runtime combination: {} with {spelled}", os.name());
@@ -196,6 +204,9 @@ impl<'a> Reader<'a> {
             "ports" => container.ports = self.parsed_list(field, 256, |_| true),
             "enable_host_ssh" => container.enable_host_ssh = self.bool(field),
             "persistent" => container.persistent = Some(self.persistent(field)),
+            "user" | "network" | "platform" | "build_args" | "target" => {
+                self.docker_option(field, container)
+            }
             _ => container.depends_on = self.depends_on(field),
         }
     }

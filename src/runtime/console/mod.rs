@@ -137,8 +137,7 @@ fn run(spawn: &Spawn, supervisor: &mut Supervisor, console: &Console) -> io::Res
     let _ = child.descriptor().and_then(|ended| {
         supervisor.wait(&[ended], |signal| match signal {
             Signal::WINCH => console.follow_size(),
-            Signal::USR1 | Signal::USR2 => child.signal(signal),
-            _ => tree.signal(signal),
+            _ => crate::sys::supervise::deliver(signal, tree, &child),
         })
     });
     supervisor.wait_for(tree, &mut child)

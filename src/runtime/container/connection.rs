@@ -3,9 +3,10 @@
 use super::exchange::ready;
 use super::frames::{Inbox, Kind, Link, malformed};
 use super::message::{self, Found, Hello, PROTOCOL};
-use super::plain;
 use super::setup::{Setup, StartError};
 use super::tunnel::Tunnel;
+use super::{places, plain};
+use crate::engine::Exec;
 use crate::error::{Context, Error, Result};
 use crate::sys;
 use crate::sys::handle::{AsHandle, HandleRef};
@@ -52,6 +53,15 @@ impl Connection {
             let message = format!("ivk's binary does not run in the container: {why}");
             StartError::Layer(Error::new(message))
         })
+    }
+
+    /// Has the engine start a helper in a running container.
+    pub fn by_exec(setup: &Setup, container: &str) -> Result<Self> {
+        let exec = Exec { command: places::role("container-job", &["exec"]), ..Exec::default() };
+        let started = setup.client.exec(container, &exec);
+        let (_, streams) = started.map_err(|failure| failure.while_trying("start ivk inside"))?;
+        let tunnel = Tunnel::open(streams).context(|| "cannot start a thread")?;
+        Ok(Self::tunnelled(setup, container, &tunnel)?)
     }
 
     /// A container without our helper.

@@ -10,6 +10,19 @@ pub fn describe(context: &ExecutionContext) -> Result<Description> {
     rows.extend(container.image.iter().map(|image| Fact::new("image", "Image", image)));
     let file = |file| Fact::new("containerfile", "Containerfile", file);
     rows.extend(container.containerfile.iter().map(file));
+    let options = [
+        ("target", "Target", container.target.clone()),
+        ("imageplatform", "ImagePlatform", super::image::platform(context)),
+        ("user", "User", container.user.clone()),
+        ("network", "Network", container.network.clone()),
+    ];
+    for (key, heading, value) in options {
+        rows.extend(value.map(|value| Fact::new(key, heading, value)));
+    }
+    if !container.build_args.is_empty() {
+        let pairs = container.build_args.iter().map(|(name, value)| format!("{name}={value}"));
+        rows.push(Fact::new("buildargs", "BuildArgs", pairs.collect::<Vec<_>>().join(" ")));
+    }
     let name = Name::of(context)?;
     let lifetime = if name.is_some() { "persistent" } else { "ephemeral" };
     rows.push(Fact::new("container", "Container", lifetime));

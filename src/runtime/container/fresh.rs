@@ -7,13 +7,14 @@ use super::connection::{ANSWER_TIMEOUT, Connection};
 use super::exchange::ready;
 use super::layer::Layer;
 use super::mounts::View;
+use super::network::RunNetwork;
 use super::session::Session;
 use super::setup::{Delivery, Setup, StartError};
 use super::sockets::{SocketPath, make_directory};
-use super::sweeper::Sweeper;
+use super::sweeper::{Leftover, Sweeper};
 use super::tunnel::Tunnel;
 use super::workspace::Workspace;
-use super::{places, plain};
+use super::{labels, places, plain};
 use crate::engine::{ContainerSpec, Mount};
 use crate::error::{Context, Error, Result};
 use crate::sys::handle::{AsHandle, HandleRef};
@@ -45,9 +46,12 @@ pub fn start(setup: &Setup) -> Result<Session> {
     let view = View::new(&setup.client, directory);
     let mut declared = setup.spec(&view)?;
     declared.transient = true;
-    declared.labels.push(("dev.ivk.fresh", "true".into()));
+    declared.labels.push((labels::FRESH, "true".into()));
     if setup.context.probe {
         declared.ports.clear();
+    }
+    if let Some(network) = RunNetwork::of(setup)? {
+        declared.network.get_or_insert_with(|| network.attachment(setup.context));
     }
     sweeper.waits = !declared.ports.is_empty();
     let (connection, attachment) = setup.deliver(|delivery| {
@@ -81,9 +85,19 @@ fn attempt(
         Delivery::Absent => spec.command = plain::shell("read line"),
     }
     let name = format!("ivk-{}", random_hex::<6>().context(|| "cannot name the container")?);
-    let created = setup.pulling(|| sweeper.create(&setup.client, &name, &spec))?;
+    let create = || setup.client.create(&name, &spec);
+    let created = setup.pulling(|| sweeper.create(Leftover::Container, &name, create))?;
     let refusal = |failure| setup.refusal(failure, &spec);
     created.map_err(refusal)?;
+    if let Some(network) = RunNetwork::of(setup)? {
+        network.outlast(&name);
+        if setup.context.runtime.container.network.is_some() {
+            setup
+                .client
+                .join_network(&name, &network.attachment(setup.context))
+                .map_err(refusal)?;
+        }
+    }
     if let Delivery::Uploaded(layer) = delivery {
         setup.upload(&name, layer, "")?;
     }

@@ -1,11 +1,15 @@
 //! The image that a command runs in: one that is named, or one built from a containerfile.
 
+use super::ContainerRuntime;
+use super::setup::Setup;
 use crate::engine::{BuildInputs, Client, Image, Recipe, sha256_hex};
 use crate::error::{Context, Error, Result};
 use crate::project::paths;
 use crate::runtime::ExecutionContext;
 use crate::sys::lock;
 use crate::sys::os_str::OsStrExt;
+use crate::sys::temp::{Durability, replace_file};
+use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -13,6 +17,8 @@ use std::sync::{Arc, Mutex};
 
 const WINDOWS_IMAGES: [&str; 3] =
     ["mcr.microsoft.com/windows/", "microsoft/windowsservercore", "microsoft/nanoserver"];
+
+const REPOSITORY_PREFIX: &str = "invowk-";
 
 pub enum Source {
     Named(String),
@@ -51,10 +57,23 @@ impl Source {
             }
             text => text.context(|| format!("cannot read {}", path.display()))?,
         };
-        let names = [&context.invowkfile.path, &file].map(|path| path.as_os_str().as_bytes());
-        let repository = format!("invowk-{}", &sha256_hex(&[names[0], names[1], &text])[..12]);
-        let recipe =
-            Recipe { directory, file, text, platform: platform(context), ..Recipe::default() };
+        let config = &context.runtime.container;
+        let mut parts =
+            [&context.invowkfile.path, &file].map(|it| it.as_os_str().as_bytes()).to_vec();
+        parts.push(&text);
+        let options = json!([config.platform, config.build_args, config.target]).to_string();
+        if config.platform.is_some() || !config.build_args.is_empty() || config.target.is_some() {
+            parts.push(options.as_bytes());
+        }
+        let repository = format!("{REPOSITORY_PREFIX}{}", &sha256_hex(&parts)[..12]);
+        let recipe = Recipe {
+            directory,
+            file,
+            text,
+            platform: platform(context),
+            build_args: config.build_args.clone(),
+            target: config.target.clone(),
+        };
         Ok(Self::Built { repository, recipe })
     }
 
@@ -78,8 +97,59 @@ impl Source {
 }
 
 /// Such as `linux/arm64`, if one is asked for.
-pub fn platform(_context: &ExecutionContext) -> Option<String> {
-    std::env::var("DOCKER_DEFAULT_PLATFORM").ok().filter(|platform| !platform.is_empty())
+pub fn platform(context: &ExecutionContext) -> Option<String> {
+    let default = || std::env::var("DOCKER_DEFAULT_PLATFORM").ok().filter(|it| !it.is_empty());
+    context.runtime.container.platform.clone().or_else(default)
+}
+
+/// The name as we gave it, if it is that of one of our builds. Podman puts a registry before it.
+pub fn built_name(name: &str) -> Option<&str> {
+    let name = ["docker.io/library/", "localhost/"]
+        .iter()
+        .find_map(|it| name.strip_prefix(it))
+        .unwrap_or(name);
+    let (hash, _) = name.strip_prefix(REPOSITORY_PREFIX)?.split_once(':')?;
+    (hash.len() == 12 && hash.bytes().all(|it| it.is_ascii_hexdigit())).then_some(name)
+}
+
+/// What a repository was built from. It is kept on the host, since a label would change the id of
+/// an image that is otherwise the same.
+pub struct Origin {
+    pub containerfile: String,
+    digest: String,
+}
+
+impl Origin {
+    pub fn read(runtime: &ContainerRuntime, repository: &str) -> Option<Self> {
+        let text = std::fs::read(Self::path(runtime, repository)?).ok()?;
+        let fields: Value = serde_json::from_slice(&text).ok()?;
+        Some(Self { containerfile: fields[0].as_str()?.into(), digest: fields[1].as_str()?.into() })
+    }
+
+    /// Whether the containerfile has been edited or removed since.
+    pub fn has_changed(&self) -> bool {
+        match std::fs::read(&self.containerfile) {
+            Ok(text) => sha256_hex(&[&text]) != self.digest,
+            Err(error) => error.kind() == io::ErrorKind::NotFound,
+        }
+    }
+
+    pub fn forget(runtime: &ContainerRuntime, repository: &str) {
+        Self::path(runtime, repository).map(std::fs::remove_file);
+    }
+
+    /// Without it, `prune` only leaves the image alone.
+    fn write(runtime: &ContainerRuntime, repository: &str, recipe: &Recipe) -> Option<()> {
+        let path = Self::path(runtime, repository)?;
+        let containerfile = recipe.directory.join(&recipe.file);
+        let text = json!([containerfile.to_str()?, sha256_hex(&[&recipe.text])]).to_string();
+        std::fs::create_dir_all(path.parent()?).ok()?;
+        replace_file(&path, text.as_bytes(), Durability::Cache).ok()
+    }
+
+    fn path(runtime: &ContainerRuntime, repository: &str) -> Option<PathBuf> {
+        Some(runtime.state_directory()?.join("images").join(repository))
+    }
 }
 
 pub fn inspect(client: &Client, image: &str) -> Result<Option<Image>> {
@@ -112,10 +182,11 @@ impl Builds {
         &self,
         source: &Source,
         force: bool,
-        client: &Client,
+        setup: &Setup,
         log: &mut dyn Write,
     ) -> Result<(String, Option<String>)> {
         let Source::Built { repository, recipe } = source else { return Ok((source.name(), None)) };
+        let client = &setup.client;
         let turn = self.turn(repository);
         let mut was_rebuilt = lock(&turn);
         let use_cache = !force || *was_rebuilt;
@@ -125,6 +196,7 @@ impl Builds {
             return Ok((name, Some(image.id().into())));
         }
         client.build(recipe, &[&source.name(), &name], use_cache, log)?;
+        Origin::write(setup.runtime, repository, recipe);
         *was_rebuilt |= !use_cache;
         let Some(built) = inspect(client, &name)? else { return Ok((name, None)) };
         let id = built.id().to_owned();

@@ -13,7 +13,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 /// Both ends must agree on it. Change it with any change to the frames or to this file.
-pub const PROTOCOL: i64 = 2;
+pub const PROTOCOL: i64 = 3;
 
 /// What the helper says of its surroundings before it is asked for anything.
 pub struct Hello {
@@ -97,6 +97,12 @@ impl Hello {
 /// One script to run. Every path is the container's.
 #[derive(Default)]
 pub struct Request {
+    /// A program and all of its arguments, to run in place of a script.
+    pub program: Vec<Vec<u8>>,
+    /// The name of the signal that asks that program alone to stop, as `docker stop` would.
+    pub stop_signal: Vec<u8>,
+    /// Whether a failure may be put down to a user who cannot write the workspace.
+    pub explains_access: bool,
     /// A program and its own arguments; if empty, the shell.
     pub interpreter: Vec<Vec<u8>>,
     pub text: Vec<u8>,
@@ -150,8 +156,17 @@ pub struct Forward {
 }
 
 impl Request {
+    /// An image names it with or without `SIG`, or by its number.
+    pub fn stop_signal(&self) -> Option<Signal> {
+        let name = &self.stop_signal;
+        let numbered = || Signal::from_number(str::from_utf8(name).ok()?.parse().ok()?);
+        let named = Signal::from_name(name.strip_prefix(b"SIG").unwrap_or(name));
+        (!name.is_empty()).then(|| named.or_else(numbered).unwrap_or(Signal::TERM))
+    }
+
     pub fn encode(&self) -> Vec<u8> {
         let mut out = Writer::default();
+        out.list(&self.program).text(&self.stop_signal).number(self.explains_access);
         out.list(&self.interpreter).text(&self.text).text(&self.file).text(&self.suffix);
         out.list(&self.arguments).list(&self.variables).text(&self.directory);
         out.each(&self.forwards, |out, forward| out.text(&forward.socket).text(&forward.variable));
@@ -162,6 +177,9 @@ impl Request {
     pub fn decode(bytes: &[u8]) -> io::Result<Self> {
         decode(bytes, |fields| {
             Some(Self {
+                program: fields.list()?,
+                stop_signal: fields.text()?.into(),
+                explains_access: fields.number()? != 0,
                 interpreter: fields.list()?,
                 text: fields.text()?.into(),
                 file: fields.text()?.into(),

@@ -16,15 +16,19 @@ pub(crate) mod fuzzing;
 mod git;
 mod image;
 mod inside;
+mod inventory;
+mod labels;
 mod layer;
 mod message;
 mod mounts;
+mod network;
 mod ownership;
 mod persistent;
 pub(crate) mod places;
 mod plain;
 mod reclaim;
 mod request;
+mod service;
 mod session;
 mod setup;
 mod sockets;
@@ -33,6 +37,7 @@ mod sweeper;
 mod tunnel;
 mod workspace;
 
+pub use inventory::Inventory;
 pub use layer::LayerProvisioner;
 
 use super::{
@@ -41,18 +46,19 @@ use super::{
 };
 use crate::engine::Engine;
 use crate::error::{Context, Error, Result};
-use crate::project::Config;
+use crate::project::{Config, ReadyCheck};
 use crate::sys::handle::{AsHandle, HandleRef};
 use crate::sys::process::Exit;
 use crate::sys::signal::Signal;
 use crate::sys::supervise::Supervisor;
 use crate::sys::{self, supervise::Ended};
-use exchange::Exchange;
 use message::Request;
+use network::RunNetwork;
 use persistent::{Name, Persistent};
 use session::Session;
 use setup::Setup;
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread;
 
@@ -63,6 +69,7 @@ pub(crate) fn role(name: &str) -> Option<Role> {
     Some(match name.strip_prefix("container-")? {
         "agent" => inside::agent,
         "job" => inside::job,
+        "await-port" => inside::await_port,
         "reclaim" => inside::reclaim,
         "bridge" => bridge::bridge,
         "sweep" => sweeper::sweep,
@@ -92,6 +99,7 @@ pub struct ContainerRuntime {
     provisioner: LayerProvisioner,
     env_builder: Box<dyn EnvBuilder>,
     builds: image::Builds,
+    services: service::Services,
 }
 
 /// A container that is ready for the script, or the signal that ended the wait for one.
@@ -105,14 +113,26 @@ impl ContainerRuntime {
 
     /// A runtime on this engine.
     pub fn from_parts(engine: Engine, provisioner: LayerProvisioner) -> Self {
-        let env_builder = Box::new(DefaultEnvBuilder::new());
-        Self { engine: Arc::new(engine), provisioner, env_builder, builds: Default::default() }
+        Self {
+            engine: Arc::new(engine),
+            provisioner,
+            env_builder: Box::new(DefaultEnvBuilder::new()),
+            builds: Default::default(),
+            services: Default::default(),
+        }
     }
 
     /// Builds scripts' environments with this instead of [`DefaultEnvBuilder`].
     #[must_use]
     pub fn with_env_builder(self, builder: impl EnvBuilder + 'static) -> Self {
         Self { env_builder: Box::new(builder), ..self }
+    }
+
+    /// Not a cache: a running container needs what is here.
+    fn state_directory(&self) -> Option<PathBuf> {
+        let usual = || sys::dirs::state().map(|state| state.join("invowk"));
+        let configured = self.provisioner.directory().map(PathBuf::from);
+        configured.or_else(usual).or_else(|| sys::temp::private_directory().ok())
     }
 
     /// Our own remarks go to the context's stderr, and the script's streams are `io`.
@@ -126,17 +146,9 @@ impl ContainerRuntime {
             }
         };
         self.submit(context, &mut session, request)?;
-        io.with_descriptors(|[stdin, stdout, stderr]| {
-            let stdin = (!context.probe).then_some(stdin);
-            let exchange = Exchange::new(
-                session.connection.link.clone(),
-                session.lifeline(),
-                stdin,
-                [stdout, stderr],
-            )?;
-            let exit = exchange.supervise(&mut supervisor, None)?;
-            Ok(ExecutionResult::of(exit, supervisor.ended()))
-        })
+        let is_service = network::is_service(context);
+        let _listed = is_service.then(|| self.services.enter(context, &session.connection));
+        session.exchange(io, !context.probe, &mut supervisor)
     }
 
     fn reach(&self, context: &ExecutionContext, supervisor: &mut Supervisor) -> Result<Reached> {
@@ -144,15 +156,19 @@ impl ContainerRuntime {
             return Ok(Err(signal));
         }
         let persistent = Persistent::wanted_by(self, context)?;
-        if let Some(session) = persistent.as_ref().and_then(|it| it.reach_warm(self, context)) {
-            return Ok(Ok(session));
-        }
+        let warm = persistent.as_ref().and_then(|it| it.reach_warm(self, context));
+        let warm = match warm {
+            Some(session) if !RunNetwork::is_wanted_by(context) => return Ok(Ok(session)),
+            warm => warm,
+        };
         stoppable(supervisor, |stop| {
             let setup = Setup::new(self, context, stop)?;
-            match &persistent {
-                Some(persistent) => persistent.reach(&setup),
-                None => fresh::start(&setup),
+            let Some(persistent) = &persistent else { return fresh::start(&setup) };
+            let session = warm.map_or_else(|| persistent.reach(&setup), Ok)?;
+            if let Some(network) = RunNetwork::of(&setup)? {
+                network.admit(&setup, persistent.name())?;
             }
+            Ok(session)
         })
     }
 
@@ -167,6 +183,12 @@ impl ContainerRuntime {
         if let Some(layer) = self.provisioner.layer().ok().flatten().filter(|_| has_helper) {
             request.variables.extend(layer.variables().into_iter().map(String::into_bytes));
         }
+        if !context.has_script() {
+            let container = &session.connection.container;
+            service::use_images_command(&mut request, context, container, &self.engine)?;
+        }
+        let is_caller = context.runtime.container.user.as_deref() == Some(setup::CALLER);
+        request.explains_access = !context.probe && !is_caller && context.has_script();
         if context.runtime.container.enable_host_ssh {
             session.offer_host_ssh(&mut request)?;
         }
@@ -240,6 +262,14 @@ impl Runtime for ContainerRuntime {
         self.run(context, &context.io)
     }
 
+    fn has_started(&self, context: &ExecutionContext) -> bool {
+        self.services.has(context)
+    }
+
+    fn is_ready(&self, context: &ExecutionContext, check: &ReadyCheck) -> Result<ExecutionResult> {
+        service::is_ready(self, context, check)
+    }
+
     fn describe(&self, context: &ExecutionContext) -> Result<Description> {
         describe::describe(context)
     }
@@ -280,6 +310,9 @@ impl InteractiveRuntime for ContainerRuntime {
         request::add_terminal_type(&mut request);
         command.prompt_listener = session.offer_prompts(&mut request, &context.tui)?;
         self.submit(context, &mut session, request)?;
+        if network::is_service(context) {
+            command.hold(self.services.enter(context, &session.connection));
+        }
         command.hold(session);
         Ok(command)
     }

@@ -3,7 +3,7 @@
 use super::{git, places};
 use crate::engine::{Client, EngineKind, Mount, PortBinding, sha256_hex};
 use crate::error::{Context, Error, Result};
-use crate::project::{Port, Volume, paths};
+use crate::project::{Invowkfile, Port, Volume, paths};
 use crate::runtime::ExecutionContext;
 use crate::sys::os_str::OsStrExt;
 use std::fs;
@@ -40,9 +40,9 @@ impl<'a> View<'a> {
     }
 
     /// As `source:target:options`.
-    pub fn volume(&self, volume: &Volume, workspace: &Path) -> Result<String> {
-        let path = is_path(volume).then(|| host_path(volume, workspace)).transpose()?;
-        make_mount_point(&volume.target, path.as_deref(), workspace);
+    pub fn volume(&self, volume: &Volume, invowkfile: &Invowkfile) -> Result<String> {
+        let path = is_path(volume).then(|| host_path(volume, invowkfile)).transpose()?;
+        make_mount_point(&volume.target, path.as_deref(), invowkfile.workspace());
         let source = match path {
             Some(path) => self.for_engine(&path)?.display().to_string(),
             None => volume.source.clone(),
@@ -103,8 +103,8 @@ pub fn is_path(volume: &Volume) -> bool {
     volume.source.starts_with(['.', '~']) || volume.source.contains('/')
 }
 
-pub fn source_path(volume: &Volume, workspace: &Path) -> PathBuf {
-    paths::clean(&workspace.join(&volume.source))
+pub fn source_path(volume: &Volume, invowkfile: &Invowkfile) -> PathBuf {
+    paths::clean(&invowkfile.directory.join(&volume.source))
 }
 
 /// The sources and the mount points that lie in the workspace, relative to it.
@@ -116,18 +116,23 @@ pub fn volumes_in_workspace(context: &ExecutionContext) -> Vec<PathBuf> {
     };
     let mut found = Vec::new();
     for volume in &context.runtime.container.volumes {
-        found.extend(is_path(volume).then(|| source_path(volume, &context.invowkfile.directory)));
+        found.extend(is_path(volume).then(|| source_path(volume, &context.invowkfile)));
         found.extend(mount_point(&volume.target, workspace));
     }
     found.into_iter().filter_map(real_and_relative).collect()
 }
 
-pub fn host_path(volume: &Volume, workspace: &Path) -> Result<PathBuf> {
+pub fn host_path(volume: &Volume, invowkfile: &Invowkfile) -> Result<PathBuf> {
+    let workspace = invowkfile.workspace();
     let refuse = |why: &str| Error::new(format!("invalid volume `{}`: {why}", volume.source));
     if volume.source.starts_with('~') {
         return Err(refuse("`~` is not expanded").hint("write the absolute path"));
     }
-    let path = source_path(volume, workspace);
+    let path = source_path(volume, invowkfile);
+    let is_read_only = volume.options.iter().any(|option| option == "ro");
+    if is_read_only && matches!(path.try_exists(), Ok(false)) {
+        return Err(refuse(&format!("{} does not exist", path.display())));
+    }
     // Left to the engine, a missing directory would belong to root.
     if path.starts_with(workspace) && !path.exists() {
         fs::create_dir_all(&path).context(|| format!("cannot make {}", path.display()))?;

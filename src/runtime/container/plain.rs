@@ -71,8 +71,16 @@ fn start(client: Client<'static>, container: String, link: Link) -> Result<()> {
         let _ = client.resize(&exec, size);
     }
     let (pid, early) = await_pid(&mut output).context(action)?;
-    let (is_stopped, has_ended) = Default::default();
-    let script = Script { client, container, exec, pid, link, is_stopped, has_ended };
+    let script = Script {
+        client,
+        container,
+        exec,
+        pid,
+        link,
+        stop_signal: request.stop_signal(),
+        is_stopped: false.into(),
+        has_ended: false.into(),
+    };
     Arc::new(script).serve(inbox, output, &early).context(action)
 }
 
@@ -123,7 +131,9 @@ fn command(request: &Request, streams: Streams) -> Result<Exec> {
     let script = text(&request.text)?;
     let mut environment = all(&request.variables)?;
     let mut written = String::new();
-    let program = if request.interpreter.is_empty() {
+    let program = if !request.program.is_empty() {
+        all(&request.program)?
+    } else if request.interpreter.is_empty() {
         // The blank keeps a leading dash from being an option.
         [shell(&format!(" {script}")), vec![SCRIPT_NAME.into()]].concat()
     } else if request.file.is_empty() {
@@ -168,6 +178,8 @@ struct Script {
     /// Also that of its process group.
     pid: u32,
     link: Link,
+    /// Set for an image's own command.
+    stop_signal: Option<Signal>,
     is_stopped: AtomicBool,
     has_ended: AtomicBool,
 }
@@ -245,7 +257,9 @@ impl Script {
         if !self.has_ended.load(Ordering::SeqCst) {
             self.is_stopped
                 .fetch_or([Signal::TERM, Signal::HUP].contains(&signal), Ordering::Relaxed);
-            let (number, pid) = (signal.number(), self.pid);
+            let number =
+                self.stop_signal.filter(|_| signal == Signal::TERM).unwrap_or(signal).number();
+            let pid = self.pid;
             let command = shell(&format!("kill -{number} -{pid} || kill -{number} {pid}"));
             let _ = run(&self.client, &self.container, &Exec { command, ..Exec::default() }, b"");
         }

@@ -1,6 +1,7 @@
 //! One script's stay in a container, and all that must end with it.
 
 use super::connection::Connection;
+use super::exchange::Exchange;
 use super::frames::{Kind, MAX_PAYLOAD};
 use super::fresh::FreshContainer;
 use super::message::{Forward, Request};
@@ -8,9 +9,9 @@ use super::reclaim::{self, Reclaim};
 use super::sockets::RunSocket;
 use crate::engine::Engine;
 use crate::error::{Context, Error, Result};
-use crate::runtime::{ExecutionContext, TuiContext};
-use crate::sys::handle::HandleRef;
+use crate::runtime::{ExecutionContext, ExecutionResult, IoContext, TuiContext};
 use crate::sys::socket::LocalListener;
+use crate::sys::supervise::Supervisor;
 use crate::{ssh, tui};
 use std::sync::Arc;
 
@@ -28,11 +29,6 @@ pub struct Session {
 impl Session {
     pub fn new(connection: Connection, fresh: Option<FreshContainer>, has_workspace: bool) -> Self {
         Self { connection, fresh, has_workspace, reclaim: None, ssh: None, prompts: None }
-    }
-
-    /// Readable if the engine goes, where the connection does not pass through it.
-    pub fn lifeline(&self) -> Option<HandleRef<'_>> {
-        self.fresh.as_ref()?.lifeline()
     }
 
     pub fn offer_host_ssh(&mut self, request: &mut Request) -> Result<()> {
@@ -86,6 +82,23 @@ impl Session {
         }
         self.connection.link.send(Kind::Request, &request);
         Ok(())
+    }
+
+    /// Starts the script that was submitted, and serves its streams until it ends.
+    pub fn exchange(
+        &self,
+        io: &IoContext,
+        gets_input: bool,
+        supervisor: &mut Supervisor,
+    ) -> Result<ExecutionResult> {
+        io.with_descriptors(|[stdin, stdout, stderr]| {
+            let link = self.connection.link.clone();
+            let lifeline = self.fresh.as_ref().and_then(FreshContainer::lifeline);
+            let exchange =
+                Exchange::new(link, lifeline, gets_input.then_some(stdin), [stdout, stderr])?;
+            let exit = exchange.supervise(supervisor, None)?;
+            Ok(ExecutionResult::of(exit, supervisor.ended()))
+        })
     }
 
     fn run_socket(&self) -> Result<Option<RunSocket>> {

@@ -2,12 +2,16 @@
 
 use super::layer::Layer;
 use super::mounts::{self, View};
-use super::{ContainerRuntime, image};
-use crate::engine::{Client, ContainerSpec, Failure};
+use super::ownership::Owner;
+use super::{ContainerRuntime, image, labels};
+use crate::engine::{Attachment, Client, ContainerSpec, EngineKind, Failure};
 use crate::error::{Error, Result};
 use crate::runtime::{ExecutionContext, IoContext};
 use crate::sys::handle::HandleRef;
 use std::io::{self, Write};
+
+/// The `user` that stands for whoever runs ivk.
+pub const CALLER: &str = "caller";
 
 /// How the layer gets into a container.
 #[derive(Clone, Copy)]
@@ -102,19 +106,49 @@ impl<'a> Setup<'a> {
 
     /// What the command declares, with its image built if it has to be.
     pub fn spec(&self, view: &View) -> Result<ContainerSpec> {
-        let (config, workspace) =
-            (&self.context.runtime.container, &self.context.invowkfile.directory);
+        let config = &self.context.runtime.container;
         let mounts = vec![view.workspace(self.context.invowkfile.workspace())?];
-        let volumes = config.volumes.iter().map(|volume| view.volume(volume, workspace));
+        for volume in config.volumes.iter().filter(|it| mounts::is_path(it)) {
+            let path = mounts::source_path(volume, &self.context.invowkfile);
+            if path.extension().is_some() && !path.exists() {
+                mounts::host_path(volume, &self.context.invowkfile)?;
+                let source = &volume.source;
+                self.context.warn(format_args!(
+                    "the volume `{source}` is missing, and is made as a directory"
+                ));
+            }
+        }
+        let volumes =
+            config.volumes.iter().map(|volume| view.volume(volume, &self.context.invowkfile));
         let ports = config.ports.iter().map(mounts::bindings).collect::<Result<Vec<_>>>()?;
+        let (user, keeps_ids) = self.user()?;
         Ok(ContainerSpec {
+            user,
+            keeps_ids,
+            network: config.network.clone().map(|network| Attachment { network, alias: None }),
             image: self.ensure_image()?.0,
             platform: image::platform(self.context),
             mounts,
             volumes: volumes.collect::<Result<_>>()?,
             ports: ports.concat(),
-            labels: vec![("dev.invowk.command.namespace", full_name(self.context))],
+            labels: vec![(labels::COMMAND, full_name(self.context))],
             ..ContainerSpec::default()
+        })
+    }
+
+    /// Under a rootless engine the caller is root inside, unless Podman is told to keep the ids.
+    fn user(&self) -> Result<(Option<String>, bool)> {
+        let declared = &self.context.runtime.container.user;
+        if declared.as_deref() != Some(CALLER) {
+            return Ok((declared.clone(), false));
+        }
+        let Owner { user, group } = Owner::caller();
+        let ask =
+            || self.client.is_rootless().map_err(|it| it.while_trying("ask about the engine"));
+        let is_rootless = user != 0 && ask()?;
+        Ok(match self.client.kind() {
+            EngineKind::Docker if is_rootless => (Some("0:0".into()), false),
+            _ => (Some(format!("{user}:{group}")), is_rootless),
         })
     }
 
@@ -122,7 +156,7 @@ impl<'a> Setup<'a> {
     pub fn ensure_image(&self) -> Result<(String, Option<String>)> {
         let source = image::Source::of(self.context)?;
         let force = self.context.force_rebuild;
-        self.runtime.builds.ensure(&source, force, &self.client, &mut self.log())
+        self.runtime.builds.ensure(&source, force, self, &mut self.log())
     }
 
     /// Calls `create`, and again after a pull if the engine lacks the image. The tag of a build is
@@ -142,7 +176,11 @@ impl<'a> Setup<'a> {
         };
         if misfit()?.is_none() {
             match create() {
-                Err(failure) if failure.is_not_found() => {}
+                // A network can be missing too.
+                Err(failure)
+                    if failure.is_not_found()
+                        && (platform.is_some()
+                            || image::inspect(&self.client, name)?.is_none()) => {}
                 outcome => return Ok(outcome),
             }
         }

@@ -1,10 +1,10 @@
-//! Removes a fresh container, however ivk ends.
+//! Removes a fresh container or a run's network, however ivk ends.
 //!
-//! A process of ours, in a session of its own, is started before the container is created and
-//! reads a pipe from ivk. The pipe ends when the run is over or ivk is killed. ivk therefore never
-//! waits for the engine to take a container down, which is a third of a short run's time.
+//! A process of ours, in a session of its own, is started before the thing is created and reads a
+//! pipe from ivk. The pipe ends when the run is over or ivk is killed. ivk therefore never has to
+//! wait for the engine to take a container down, which is a third of a short run's time.
 
-use crate::engine::{Client, ContainerSpec, Engine, Failure};
+use crate::engine::{Client, Engine, Failure};
 use crate::error::Result;
 use crate::sys::fs::{Flags, null_device};
 use crate::sys::handle::AsHandle;
@@ -16,7 +16,7 @@ use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
-/// A line that follows a container's name once the engine has answered the request to create it.
+/// The line that follows a name once the engine has answered the request to create it.
 const SETTLED: &str = "+";
 
 /// How long the helper inside gets to end its script and hand over its files.
@@ -28,14 +28,23 @@ const REMOVAL_TIMEOUT: Duration = Duration::from_secs(30);
 const ABSENCE_TIMEOUT: Duration = Duration::from_secs(120);
 const PAUSE: Duration = Duration::from_millis(50);
 
-/// Dropping it has the containers removed.
+/// In the order in which they are dealt with.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Leftover {
+    Container,
+    /// A container that stays, and only leaves the network.
+    Guest,
+    Network,
+}
+
+/// Dropping it has the leftovers removed.
 pub struct Sweeper {
     client: Client<'static>,
     /// All that the process has been told.
     news: String,
     /// A library's caller may have no binary of ours to start.
     process: Option<(Child, PipeWriter)>,
-    /// Whether the drop lasts until the container is gone, and its ports are free again.
+    /// Whether the drop lasts until all is gone, and so until a container's ports are free again.
     pub waits: bool,
 }
 
@@ -47,25 +56,29 @@ impl Sweeper {
         Self { client, news: String::new(), process, waits: false }
     }
 
-    /// Creates a container that is to be removed, even if ivk does not live to hear the answer.
+    /// Creates something that is to be removed, even if ivk does not live to hear the answer.
     pub fn create(
         &mut self,
-        client: &Client,
+        kind: Leftover,
         name: &str,
-        spec: &ContainerSpec,
+        create: impl FnOnce() -> Result<(), Failure>,
     ) -> Result<(), Failure> {
-        self.tell(name);
-        let created = client.create(name, spec);
+        self.tell(&format!("{kind:?} {name}\n"));
+        let created = create();
         if !created.as_ref().is_err_and(|failure| failure.status.is_none()) {
-            self.tell(SETTLED);
+            self.tell(&format!("{SETTLED}\n"));
         }
         created
     }
 
-    fn tell(&mut self, line: &str) {
-        let line = format!("{line}\n");
-        self.process.as_mut().map(|(_, pipe)| pipe.write_all(line.as_bytes()));
-        self.news += &line;
+    /// For what exists already.
+    pub fn adopt(&mut self, kind: Leftover, name: &str) {
+        self.tell(&format!("{kind:?} {name}\n{SETTLED}\n"));
+    }
+
+    fn tell(&mut self, lines: &str) {
+        self.process.as_mut().map(|(_, pipe)| pipe.write_all(lines.as_bytes()));
+        self.news += lines;
     }
 }
 
@@ -76,11 +89,12 @@ impl Drop for Sweeper {
             return;
         };
         drop(pipe);
-        let mut lines = self.news.lines();
-        if self.waits
-            && lines.next_back() == Some(SETTLED)
-            && lines.next_back().is_some_and(|name| self.client.inspect(name).is_ok())
-        {
+        // Neither a request that went unanswered nor an engine that is away is waited for.
+        let is_prompt = |last: &Item| {
+            last.is_settled
+                && !last.exists(&self.client).is_err_and(|failure| failure.status.is_none())
+        };
+        if self.waits && items(&self.news).last().is_some_and(is_prompt) {
             let _ = child.wait();
         } else {
             // A caller that lives on must not collect zombies.
@@ -123,35 +137,67 @@ pub fn sweep(arguments: &[OsString]) -> Result<u8> {
     Ok(0)
 }
 
-/// False if the engine could not be reached.
-fn remove_all(client: &Client, news: &str) -> bool {
-    let mut lines = news.lines().peekable();
-    while let Some(container) = lines.next() {
-        let found = || client.inspect(container);
-        match lines.next_if_eq(&SETTLED) {
-            Some(_) => {
-                wait_until(HELPER_TIMEOUT, || !matches!(found(), Ok(Some(it)) if it.is_running()))
-            }
-            None => wait_until(CREATION_TIMEOUT, || !matches!(found(), Ok(None))),
-        }
-        if !remove(client, container) {
-            return false;
-        }
-    }
-    true
+struct Item<'a> {
+    kind: Leftover,
+    name: &'a str,
+    is_settled: bool,
 }
 
-/// The engine refuses while it is starting the container, or removing it by itself.
-fn remove(client: &Client, container: &str) -> bool {
-    let mut is_reachable = true;
-    wait_until(REMOVAL_TIMEOUT, || match client.remove(container) {
-        Err(failure) => {
-            is_reachable = failure.status.is_some();
-            failure.is_not_found() || !is_reachable
+impl Item<'_> {
+    fn exists(&self, client: &Client) -> Result<bool, Failure> {
+        match self.kind {
+            Leftover::Network => client.has_network(self.name),
+            _ => client.inspect(self.name).map(|found| found.is_some()),
         }
-        Ok(()) => true,
-    });
-    is_reachable
+    }
+
+    /// False if the engine could not be reached.
+    fn remove(&self, client: &Client, network: &str) -> bool {
+        if !self.is_settled {
+            wait_until(CREATION_TIMEOUT, || !matches!(self.exists(client), Ok(false)));
+        } else if self.kind == Leftover::Container {
+            let is_running =
+                || matches!(client.inspect(self.name), Ok(Some(it)) if it.is_running());
+            wait_until(HELPER_TIMEOUT, || !is_running());
+        }
+        let mut is_reachable = true;
+        // The engine refuses while it is starting a container, or removing it by itself.
+        wait_until(REMOVAL_TIMEOUT, || {
+            let removed = match self.kind {
+                Leftover::Container => client.remove(self.name),
+                Leftover::Guest => client.leave_network(self.name, network),
+                Leftover::Network => client.remove_network(self.name),
+            };
+            is_reachable = !removed.is_err_and(|failure| failure.status.is_none());
+            // Podman also answers 404 for a network whose container is just going.
+            !is_reachable
+                || self.kind == Leftover::Guest
+                || matches!(self.exists(client), Ok(false))
+        });
+        is_reachable
+    }
+}
+
+fn items(news: &str) -> Vec<Item<'_>> {
+    let mut items = Vec::new();
+    let mut lines = news.lines().peekable();
+    while let Some((kind, name)) = lines.next().and_then(|line| line.split_once(' ')) {
+        let kind = match kind {
+            "Network" => Leftover::Network,
+            "Guest" => Leftover::Guest,
+            _ => Leftover::Container,
+        };
+        items.push(Item { kind, name, is_settled: lines.next_if_eq(&SETTLED).is_some() });
+    }
+    items
+}
+
+/// False if the engine could not be reached.
+fn remove_all(client: &Client, news: &str) -> bool {
+    let mut items = items(news);
+    items.sort_by_key(|item| item.kind as u8);
+    let network = items.iter().find(|item| item.kind == Leftover::Network);
+    items.iter().all(|item| item.remove(client, network.map_or("", |it| it.name)))
 }
 
 fn wait_until(timeout: Duration, mut holds: impl FnMut() -> bool) {

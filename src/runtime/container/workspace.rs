@@ -89,7 +89,6 @@ impl Workspace {
         context: &'a ExecutionContext,
         stop: Option<HandleRef>,
     ) -> Result<Option<&'a Volume>> {
-        let directory = &context.invowkfile.directory;
         let volumes = context.runtime.container.volumes.iter();
         let volumes: Vec<_> = volumes.filter(|volume| mounts::is_path(volume)).collect();
         if self != Self::Bound || volumes.is_empty() {
@@ -99,11 +98,11 @@ impl Workspace {
         let paths: Vec<_> = [places::WORKSPACE].into_iter().chain(targets).collect();
         let found = connection.look_up(&paths, stop)?;
         // Without a helper, it is only now that the two kinds can be told apart.
-        if found.first() != Some(&Found::at(directory)) {
+        if found.first() != Some(&Found::at(context.invowkfile.workspace())) {
             return Ok(None);
         }
         let is_replaced = |volume: &Volume, inside: Found| {
-            let outside = Found::at(&mounts::source_path(volume, directory));
+            let outside = Found::at(&mounts::source_path(volume, &context.invowkfile));
             inside != outside && ![inside, outside].contains(&Found::Unknown)
         };
         let mut pairs = volumes.into_iter().zip(found.into_iter().skip(1));

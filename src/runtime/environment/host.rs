@@ -114,6 +114,13 @@ pub fn is_callers_input(name: &OsStr) -> bool {
     is_positional(name) || ["IVK_EXIT_CODE", OVERRIDES, FORCE, PROJECT_DIRECTORY].contains(&name)
 }
 
+/// Those of our own variables that carry `-e`, `-E` and `--ivk-force` to an ivk elsewhere.
+pub fn for_nested_call() -> Vec<(String, std::ffi::OsString)> {
+    let overridden = std::env::var(OVERRIDES).unwrap_or_default();
+    let names = overridden.split_whitespace().chain([OVERRIDES, FORCE]);
+    names.filter_map(|name| Some((name.into(), std::env::var_os(name)?))).collect()
+}
+
 /// `ARGC`, `ARG1` and onwards.
 pub fn is_positional(name: &str) -> bool {
     let is_position =

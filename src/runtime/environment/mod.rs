@@ -10,7 +10,7 @@ mod long_lists;
 mod resolve;
 
 pub(crate) use cache::EnvCache;
-pub(crate) use host::{FORCE, is_positional};
+pub(crate) use host::{FORCE, for_nested_call, is_positional};
 pub(crate) use resolve::FORMS_HINT;
 
 use super::ExecutionContext;

@@ -5,19 +5,19 @@
 
 use super::launch::Script;
 use super::{Channel, Life};
-use crate::runtime::container::frames::{CHUNK, Kind, Outbox, malformed};
+use crate::runtime::container::frames::{CHUNK, Kind, malformed};
 use crate::runtime::container::message::{decode_size, encode_count};
 use crate::sys::handle::{AsHandle, Handle};
 use crate::sys::process::Exit;
 use crate::sys::relay::drain;
 use crate::sys::signal::{Signal, process_mailbox};
 use crate::sys::stream;
-use crate::sys::supervise::GRACE;
+use crate::sys::supervise::{GRACE, STOPPING, deliver};
 use crate::sys::wait::Source;
 use crate::sys::{pty, wait};
 use rustix::io::Errno;
 use std::collections::VecDeque;
-use std::io::{self, Write};
+use std::io;
 use std::time::{Duration, Instant};
 
 /// The time between TERM and KILL when ivk has gone. Its container must soon be gone as well.
@@ -33,6 +33,8 @@ pub struct Job<'a, 'b> {
     input_has_ended: bool,
     /// Once the script is being ended, the time at which all that it started is killed.
     kill_at: Option<Instant>,
+    /// Whether it has written to stderr, or to a stream that stands for both.
+    pub has_complained: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -47,7 +49,14 @@ enum Event {
 
 impl<'a, 'b> Job<'a, 'b> {
     pub fn new(script: Script, channel: &'a mut Channel<'b>) -> Self {
-        Self { script, channel, backlog: VecDeque::new(), input_has_ended: false, kill_at: None }
+        Self {
+            script,
+            channel,
+            backlog: VecDeque::new(),
+            input_has_ended: false,
+            kill_at: None,
+            has_complained: false,
+        }
     }
 
     /// Tells how the script ended, with the last of its output queued. An error means that ivk is
@@ -55,8 +64,11 @@ impl<'a, 'b> Job<'a, 'b> {
     pub fn run(&mut self, life: Life) -> io::Result<Exit> {
         let served = self.serve();
         if served.is_err() {
-            self.script.tree.signal(Signal::TERM);
+            self.signal(Signal::TERM);
             self.kill_at = Some(Instant::now() + ORPHAN_GRACE);
+        } else if self.script.stop_signal.is_some() {
+            // What an image's command started ends with it.
+            self.kill_at = Some(Instant::now());
         }
         if let Some(deadline) = self.kill_at.or((life == Life::Fresh).then(Instant::now)) {
             self.script.tree.end_by(deadline);
@@ -153,19 +165,25 @@ impl<'a, 'b> Job<'a, 'b> {
 
     fn signal(&mut self, signal: Signal) {
         match signal {
-            Signal::USR1 | Signal::USR2 => return self.script.child.signal(signal),
             Signal::TERM | Signal::HUP => _ = self.kill_at.get_or_insert(Instant::now() + GRACE),
             Signal::KILL => self.kill_at = Some(Instant::now()),
             _ => {}
         }
-        self.script.tree.signal(signal);
+        let Script { tree, child, stop_signal, .. } = &self.script;
+        match stop_signal.filter(|_| STOPPING.contains(&signal)) {
+            Some(stop_signal) => child.signal(stop_signal),
+            None => deliver(signal, tree, child),
+        }
     }
 
     fn queue_all_output(&mut self) -> io::Result<()> {
-        for (output, kind) in self.script.ends.outputs.iter().zip(OUTPUTS) {
-            if let Some(output) = output {
-                drain(output, &mut Framer(&mut self.channel.outbox, kind))?;
+        for (index, kind) in OUTPUTS.into_iter().enumerate() {
+            let mut bytes = Vec::new();
+            if let Some(output) = &self.script.ends.outputs[index] {
+                drain(output, &mut bytes)?;
             }
+            self.has_complained |= !bytes.is_empty() && index == self.script.ends.errors;
+            bytes.chunks(CHUNK).for_each(|chunk| self.channel.outbox.push(kind, chunk));
         }
         Ok(())
     }
@@ -173,7 +191,9 @@ impl<'a, 'b> Job<'a, 'b> {
     fn read_output(&mut self, index: usize) -> io::Result<()> {
         let output = &mut self.script.ends.outputs[index];
         let Some(from) = output else { return Ok(()) };
-        match self.channel.outbox.push_from(OUTPUTS[index], &*from)? {
+        let count = self.channel.outbox.push_from(OUTPUTS[index], &*from)?;
+        self.has_complained |= count.is_some() && index == self.script.ends.errors;
+        match count {
             None => *output = None,
             // A script that fills its pipe should not stop each time we are busy sending.
             Some(count) if count == CHUNK / 2 => {
@@ -200,19 +220,6 @@ impl<'a, 'b> Job<'a, 'b> {
         if self.input_has_ended && self.backlog.is_empty() {
             *input = None;
         }
-    }
-}
-
-struct Framer<'a>(&'a mut Outbox, Kind);
-
-impl Write for Framer<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.push(self.1, bytes);
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }
 

@@ -11,6 +11,7 @@ use crate::sys::handle::{AsHandle, Handle};
 use crate::sys::os_str::OsStrExt;
 use crate::sys::process::{Child, Group, Spawn, find_program};
 use crate::sys::pty::Pty;
+use crate::sys::signal::Signal;
 use crate::sys::supervise::Tree;
 use crate::sys::temp::Temporary;
 use std::collections::BTreeMap;
@@ -25,6 +26,8 @@ pub struct Script {
     pub tree: Tree,
     pub child: Child,
     pub ends: Ends,
+    /// Set for an image's own command.
+    pub stop_signal: Option<Signal>,
     pub _file: Option<Temporary>,
 }
 
@@ -33,6 +36,8 @@ pub struct Ends {
     pub input: Option<Handle>,
     /// The script's own end of that pipe, which shows what it has not read.
     pub unread: Option<Handle>,
+    /// Which of the outputs carries stderr.
+    pub errors: usize,
     /// stdout and stderr.
     pub outputs: [Option<Handle>; 2],
 }
@@ -54,7 +59,7 @@ pub fn start(request: &Request, streams: Streams) -> Result<Script> {
         });
     let tree = Tree::default();
     let child = tree.start(&spawn).context(|| format!("cannot start {}", program.display()))?;
-    Ok(Script { tree, child, ends, _file: file })
+    Ok(Script { tree, child, ends, stop_signal: request.stop_signal(), _file: file })
 }
 
 fn os(bytes: &[u8]) -> &OsStr {
@@ -92,6 +97,12 @@ fn environment(request: &Request) -> Result<BTreeMap<OsString, OsString>> {
 
 /// The program, its words, and the file that had to be written for it.
 fn command(request: &Request, path: &OsStr) -> Result<(PathBuf, Vec<Vec<u8>>, Option<Temporary>)> {
+    if let Some(name) = request.program.first().map(|word| Path::new(os(word))) {
+        let is_relative = name.components().count() > 1 && name.is_relative();
+        let name = if is_relative { &Path::new(os(&request.directory)).join(name) } else { name };
+        let missing = || Error::new(format!("'{}' not found in the container", name.display()));
+        return Ok((find_program(name, path).ok_or_else(missing)?, request.program.clone(), None));
+    }
     let Request { interpreter, text, file, .. } = request;
     let (mut words, made) = if interpreter.is_empty() {
         let (line, made) = shell_line(text)?;
@@ -114,8 +125,12 @@ fn command(request: &Request, path: &OsStr) -> Result<(PathBuf, Vec<Vec<u8>>, Op
 fn open(streams: Streams) -> io::Result<(Ends, [Handle; 3])> {
     if let Streams::Terminal(size) = streams {
         let Pty { master, slave } = Pty::open(size)?;
-        let ends =
-            Ends { input: Some(master.try_clone()?), unread: None, outputs: [Some(master), None] };
+        let ends = Ends {
+            input: Some(master.try_clone()?),
+            unread: None,
+            errors: 0,
+            outputs: [Some(master), None],
+        };
         return Ok((ends, [slave.try_clone()?, slave.try_clone()?, slave]));
     }
     let ((stdin, input), (output, stdout)) = (io::pipe()?, io::pipe()?);
@@ -124,7 +139,12 @@ fn open(streams: Streams) -> io::Result<(Ends, [Handle; 3])> {
         _ => io::pipe().map(|(errors, stderr)| (Some(errors.into()), stderr))?,
     };
     let unread = Some(stdin.try_clone()?.into());
-    let ends = Ends { input: Some(input.into()), unread, outputs: [Some(output.into()), errors] };
+    let ends = Ends {
+        input: Some(input.into()),
+        unread,
+        errors: usize::from(errors.is_some()),
+        outputs: [Some(output.into()), errors],
+    };
     for end in ends.outputs.iter().chain([&ends.input]).flatten() {
         rustix::io::ioctl_fionbio(end, true)?;
     }

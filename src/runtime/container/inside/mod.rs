@@ -7,16 +7,20 @@ mod agent;
 mod forward;
 mod job;
 mod launch;
+mod port;
 
 pub use agent::agent;
+pub use port::await_port;
 
 use super::frames::{Inbox, Kind, Outbox, malformed};
 use super::message::{self, Found, Hello, PROTOCOL, Request, Streams, encode_exit};
 use super::ownership::{Handover, Owner};
 use super::{misused_role, places, workspace};
 use crate::error::{Context, Result};
+use crate::sys::fs::{Access, check_access};
 use crate::sys::handle::{AsHandle, HandleRef};
 use crate::sys::peer;
+use crate::sys::process::Exit;
 use crate::sys::signal::{self, Disposition, Signal};
 use crate::sys::socket::LocalStream;
 use crate::sys::stream::{stdin, stdout};
@@ -154,16 +158,29 @@ fn serve(mut channel: Channel, hello: &Hello, life: Life) -> io::Result<()> {
         agent::report();
     }
     let exit = job.run(life);
+    let has_failed = job.has_complained && matches!(exit, Ok(Exit::Code(1..)));
     let leftovers = job.into_outputs();
-    if let Some(handover) = handover {
+    let mut remarks = handover.map(|it| it.chown_new_files(root).warnings()).unwrap_or_default();
+    if has_failed && request.explains_access && is_closed_to_us(root) {
+        remarks += &format!(
+            "note: the container's user ({}) cannot write the workspace; `user: \"caller\"` runs \
+             the script as you\n",
+            hello.user
+        );
+    }
+    if !remarks.is_empty() {
         // The user's terminal is raw.
         let ending = if matches!(streams, Streams::Terminal(_)) { "\r\n" } else { "\n" };
-        let warnings = handover.chown_new_files(root).warnings().replace('\n', ending);
-        channel.outbox.push(Kind::Stderr, warnings.as_bytes());
+        channel.outbox.push(Kind::Stderr, remarks.replace('\n', ending).as_bytes());
     }
     let concluded = conclude(&mut channel, Kind::Exit, &encode_exit(exit?));
     // A daemon that the script left must not die of writing to a closed pipe.
     job::discard(leftovers).and(concluded)
+}
+
+fn is_closed_to_us(directory: &Path) -> bool {
+    let checked = check_access(directory, Access::WRITE_OK);
+    checked.is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied)
 }
 
 /// Stays until ivk hangs up, so that the engine cannot end the stream ahead of its last frame.

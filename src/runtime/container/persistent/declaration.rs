@@ -5,13 +5,10 @@ use crate::engine::{Container, sha256_hex};
 use crate::error::{Error, Result};
 use crate::project::{Volume, names};
 use crate::runtime::ExecutionContext;
-use crate::runtime::container::{image, mounts};
+use crate::runtime::container::{image, labels, mounts};
 use crate::sys::os_str::OsStrExt;
 use serde_json::{Value, json};
-
-const HASH_LABEL: &str = "dev.invowk.container.spec";
-/// What the hash was made from, so that a difference can be named.
-const DETAIL_LABEL: &str = "dev.ivk.declared";
+use std::collections::BTreeSet;
 
 const MAX_NAME: usize = 128;
 
@@ -94,32 +91,43 @@ impl Declaration {
         volumes.sort_unstable();
         ports.sort_unstable();
         let workspace = context.invowkfile.workspace().as_os_str().as_bytes().escape_ascii();
-        let detail = json!({
+        let mut detail = json!({
             "image": source.name(),
             "workspace": workspace.to_string(),
             "volumes": volumes,
             "ports": ports,
         });
+        for (name, value) in [("user", &config.user), ("network", &config.network)] {
+            if let Some(value) = value {
+                detail[name] = json!(value);
+            }
+        }
         Ok(Self { hash: sha256_hex(&[detail.to_string().as_bytes()]), detail })
     }
 
     pub fn labels(&self) -> [(&'static str, String); 2] {
-        [(HASH_LABEL, self.hash.clone()), (DETAIL_LABEL, self.detail.to_string())]
+        [(labels::SPEC, self.hash.clone()), (labels::DECLARED, self.detail.to_string())]
     }
 
     /// What differs from the declaration that this container was created for, if anything does.
     pub fn change_from(&self, container: &Container) -> Option<String> {
-        if container.label(HASH_LABEL) == Some(&self.hash) {
+        if container.label(labels::SPEC) == Some(&self.hash) {
             return None;
         }
-        let old =
-            container.label(DETAIL_LABEL).and_then(|text| serde_json::from_str::<Value>(text).ok());
+        let old = container
+            .label(labels::DECLARED)
+            .and_then(|text| serde_json::from_str::<Value>(text).ok());
         let Some(mut old) = old.filter(Value::is_object) else {
             return Some("another program created it".into());
         };
         old["ports"] = with_addresses(&old["ports"]).into();
-        let changes = self.detail.as_object()?.iter().filter(|(key, new)| old[key] != **new);
-        let changes = changes.map(|(key, new)| format!("{key} changed from {} to {new}", old[key]));
+        let new = &self.detail;
+        let keys: BTreeSet<_> = old.as_object()?.keys().chain(new.as_object()?.keys()).collect();
+        let show =
+            |value: &Value| if value.is_null() { "the default".into() } else { value.to_string() };
+        let describe =
+            |key| format!("{key} changed from {} to {}", show(&old[key]), show(&new[key]));
+        let changes = keys.into_iter().filter(|&key| old[key] != new[key]).map(describe);
         Some(changes.collect::<Vec<_>>().join("; ")).filter(|changes| !changes.is_empty())
     }
 }

@@ -3,11 +3,10 @@
 //! Its `layer` is mounted as `/invowk`. It holds copies, so that the binary and the modules can be
 //! replaced under a running container, and may move on the host without breaking a restart.
 
-use crate::engine::{Mount, sha256_hex};
+use crate::engine::{Client, Mount, sha256_hex};
 use crate::error::{Context, Result};
 use crate::runtime::container::layer::Layer;
 use crate::runtime::container::mounts::View;
-use crate::runtime::container::setup::Setup;
 use crate::runtime::container::sockets::{SocketPath, make_directory};
 use crate::runtime::container::{ContainerRuntime, places};
 use crate::sys::fs::{Follow, Kind, Status, status};
@@ -15,7 +14,7 @@ use crate::sys::handle::HandleRef;
 use crate::sys::resources;
 use crate::sys::socket::LocalStream;
 use crate::sys::temp::Durability;
-use crate::sys::{dirs, temp, wait};
+use crate::sys::{temp, wait};
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -27,7 +26,6 @@ const VERIFIED: &str = "verified";
 const PAUSE: Duration = Duration::from_millis(5);
 
 /// What was true of the running container when the engine was last asked.
-#[derive(PartialEq)]
 pub struct Verified {
     /// The pid and the user of the agent's listener, as we see them.
     pub agent: (i32, u32),
@@ -35,6 +33,10 @@ pub struct Verified {
     /// The one that was asked for, or nothing.
     pub platform: String,
     pub engine: String,
+    /// The engine's index of images, if we can read it.
+    pub index: String,
+    /// How that file was when the name last meant this image.
+    pub index_stamp: String,
 }
 
 #[derive(Clone)]
@@ -54,13 +56,13 @@ impl Home {
     }
 
     /// Removes the homes of containers that have been removed from this engine.
-    pub fn sweep_up(setup: &Setup) -> Option<()> {
-        let prefix = prefix(setup.runtime)?;
-        for entry in fs::read_dir(root(setup.runtime)?).ok()?.flatten() {
+    pub fn remove_orphans(runtime: &ContainerRuntime, client: &Client) -> Option<()> {
+        let prefix = prefix(runtime)?;
+        for entry in fs::read_dir(root(runtime)?).ok()?.flatten() {
             if let Some(container) = entry.file_name().to_string_lossy().strip_prefix(&prefix)
                 && let Ok(turn) = File::open(entry.path())
                 && turn.try_lock().is_ok()
-                && matches!(setup.client.inspect(container), Ok(None))
+                && matches!(client.inspect(container), Ok(None))
                 && Self(entry.path()).connect().is_err()
             {
                 let _ = fs::remove_dir_all(entry.path());
@@ -114,19 +116,23 @@ impl Home {
 
     pub fn verified(&self) -> Option<Verified> {
         let text = fs::read_to_string(self.0.join(VERIFIED)).ok()?;
-        let mut lines = text.splitn(5, '\n');
+        let mut lines = text.splitn(7, '\n');
         Some(Verified {
             agent: (lines.next()?.parse().ok()?, lines.next()?.parse().ok()?),
             image_id: lines.next()?.into(),
             platform: lines.next()?.into(),
             engine: lines.next()?.into(),
+            index_stamp: lines.next()?.into(),
+            index: lines.next()?.into(),
         })
     }
 
     /// If this fails, the next run asks the engine again.
     pub fn record(&self, verified: &Verified) {
-        let Verified { agent: (pid, user), image_id, platform, engine } = verified;
-        let text = format!("{pid}\n{user}\n{image_id}\n{platform}\n{engine}");
+        let Verified { agent: (pid, user), image_id, platform, engine, index, index_stamp } =
+            verified;
+        let text =
+            format!("{pid}\n{user}\n{image_id}\n{platform}\n{engine}\n{index_stamp}\n{index}");
         let _ = temp::replace_file(&self.0.join(VERIFIED), text.as_bytes(), Durability::Cache);
     }
 
@@ -168,12 +174,8 @@ impl Drop for Turn {
     }
 }
 
-/// Not a cache: a running container needs what is here.
 fn root(runtime: &ContainerRuntime) -> Option<PathBuf> {
-    let usual = || {
-        dirs::state().map(|state| state.join("invowk")).or_else(|| temp::private_directory().ok())
-    };
-    Some(runtime.provisioner.directory().map(PathBuf::from).or_else(usual)?.join("containers"))
+    Some(runtime.state_directory()?.join("containers"))
 }
 
 fn prefix(runtime: &ContainerRuntime) -> Option<String> {

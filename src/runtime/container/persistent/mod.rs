@@ -1,9 +1,6 @@
 //! A container that is kept between runs, with our agent inside.
-//!
-//! A warm run connects to the agent's socket, and the greeting proves that the container is
-//! running, as declared, with this binary and these mounts. Meanwhile the engine answers one
-//! question: which image the name means now. Any doubt sends the run the long way, through `inspect`.
 
+mod agent;
 mod declaration;
 mod home;
 
@@ -13,27 +10,17 @@ use super::layer::Layer;
 use super::mounts::{self, View};
 use super::session::Session;
 use super::setup::{Delivery, Setup, StartError, full_name};
-use super::tunnel::Tunnel;
 use super::workspace::Workspace;
-use super::{ContainerRuntime, places, plain};
-use crate::engine::{Container, ContainerSpec, Exec, ImageQuery};
+use super::{ContainerRuntime, labels, places, plain};
+use crate::engine::{Container, ContainerSpec};
 use crate::error::{Context, Error, Result};
 use crate::runtime::ExecutionContext;
-use crate::sys::peer;
 pub use declaration::Name;
 use declaration::{Declaration, Origin};
-use home::{Home, Verified};
-use std::time::Duration;
+pub use home::Home;
 
-const MANAGED: [&str; 2] = ["dev.invowk.managed", "dev.invowk.persistent"];
-/// The mounted directory, or `UPLOADED`; empty for a container without our binary.
-const LAYER_LABEL: &str = "dev.ivk.layer";
+/// As `labels::LAYER`.
 const UPLOADED: &str = "uploaded";
-
-/// An agent that is silent for this long may be paused, which only the engine can tell.
-const WARM_TIMEOUT: Duration = Duration::from_secs(1);
-/// How long the agent of a container that was just started gets to open its socket.
-const START_TIMEOUT: Duration = Duration::from_secs(1);
 
 const IDLE_LOOP: &str = "trap exit TERM INT; while :; do sleep 3600 & wait $!; done";
 
@@ -57,42 +44,8 @@ impl Persistent {
         Ok(Some(Self { name, source, declaration, home }))
     }
 
-    /// A built image may take long to check, so that waits for [`Self::reach`].
-    pub fn reach_warm(
-        &self,
-        runtime: &ContainerRuntime,
-        context: &ExecutionContext,
-    ) -> Option<Session> {
-        let Source::Named(image) = &self.source else { return None };
-        let verified = self.home.as_ref()?.verified()?;
-        let query = ImageQuery::send(&verified.engine, image).ok()?;
-        let session = self.greet_agent(runtime, context, &verified)?;
-        let current = query.answer().ok()?;
-        current.is_none_or(|image| image.id() == verified.image_id).then_some(session)
-    }
-
-    fn greet_agent(
-        &self,
-        runtime: &ContainerRuntime,
-        context: &ExecutionContext,
-        verified: &Verified,
-    ) -> Option<Session> {
-        let home = self.home.as_ref()?;
-        let socket = home.connect().ok()?;
-        if peer::credentials(&socket)? != verified.agent
-            || image::platform(context).unwrap_or_default() != verified.platform
-        {
-            return None;
-        }
-        let stamp = runtime.provisioner.layer().ok()??.stamp(&self.declaration.hash).ok()?;
-        let mut connection =
-            Connection::greeted(&self.name.text, socket, None, WARM_TIMEOUT).ok()?;
-        connection.sockets = Some(home.sockets());
-        let workspace = Workspace::at_a_glance(&connection, context.invowkfile.workspace());
-        let is_right = connection.is_current(&stamp)
-            && workspace != Workspace::Other
-            && workspace.replaced_volume(&connection, context, None).ok()?.is_none();
-        is_right.then(|| Session::new(connection, None, true))
+    pub fn name(&self) -> &str {
+        &self.name.text
     }
 
     pub fn reach(&self, setup: &Setup) -> Result<Session> {
@@ -116,7 +69,10 @@ impl Persistent {
         if found.is_paused() {
             return Err(self.error("is paused").hint(self.advice(setup, "unpause")));
         }
-        match (MANAGED.iter().all(|label| found.label(label) == Some("true")), self.name.origin) {
+        match (
+            labels::MANAGED.iter().all(|label| found.label(label) == Some("true")),
+            self.name.origin,
+        ) {
             (true, _) => Ok(Session::new(self.reuse(setup, &found)?, None, true)),
             (false, Origin::Flag) if found.is_running() => {
                 let connection = Connection::plain(setup, found.id())?;
@@ -147,11 +103,11 @@ impl Persistent {
             let hint = "set `persistent: create_if_missing: true` to have it created";
             return Err(self.error("does not exist").hint(hint));
         }
-        Home::sweep_up(setup);
+        Home::remove_orphans(setup.runtime, &setup.client);
         let view = View::new(&setup.client, self.home.as_ref().map(Home::path));
         let mut declared = setup.spec(&view)?;
-        declared.labels.extend(MANAGED.map(|label| (label, "true".into())));
-        declared.labels.push(("dev.invowk.command.source", self.name.origin.label().into()));
+        declared.labels.extend(labels::MANAGED.map(|label| (label, "true".into())));
+        declared.labels.push((labels::NAME_SOURCE, self.name.origin.label().into()));
         declared.labels.extend(self.declaration.labels());
         setup.deliver(|delivery| {
             let mut spec =
@@ -190,7 +146,7 @@ impl Persistent {
                 String::new()
             }
         };
-        spec.labels.push((LAYER_LABEL, label));
+        spec.labels.push((labels::LAYER, label));
         Ok(spec)
     }
 
@@ -232,9 +188,9 @@ impl Persistent {
         for volume in
             setup.context.runtime.container.volumes.iter().filter(|it| mounts::is_path(it))
         {
-            mounts::host_path(volume, &setup.context.invowkfile.directory)?;
+            mounts::host_path(volume, &setup.context.invowkfile)?;
         }
-        let label = found.label(LAYER_LABEL).unwrap_or_default();
+        let label = found.label(labels::LAYER).unwrap_or_default();
         // A label is no reason to write to a directory that is not of our making.
         let home =
             Home::at(label.as_ref()).or_else(|| self.home.clone()).filter(|_| label != UPLOADED);
@@ -332,49 +288,11 @@ impl Persistent {
         {
             return Ok(connection);
         }
-        let name = &self.name.text;
-        let exec = Exec { command: places::role("container-job", &["exec"]), ..Exec::default() };
-        let lost = |error: Error| StartError::Layer(error.hint(self.advice(setup, "restart")));
-        let started = setup.client.exec(name, &exec);
-        let (_, streams) =
-            started.map_err(|failure| lost(failure.while_trying("start ivk inside")))?;
-        let tunnel = Tunnel::open(streams).context(|| "cannot start a thread")?;
-        let mut connection =
-            Connection::tunnelled(setup, name, &tunnel).map_err(|it| lost(it.into()))?;
+        let mut connection = Connection::by_exec(setup, &self.name.text)
+            .map_err(|error| StartError::Layer(error.hint(self.advice(setup, "restart"))))?;
         let workspace = Workspace::at_a_glance(&connection, setup.context.invowkfile.workspace());
         connection.sockets = home.filter(|_| workspace == Workspace::Bound).map(Home::sockets);
         Ok(connection)
-    }
-
-    /// Any process of the container can listen in that directory. The agent is known by being the
-    /// container's first process, or by listening before any script has run.
-    fn connect_to_agent(
-        &self,
-        setup: &Setup,
-        home: &Home,
-        has_just_started: bool,
-    ) -> Option<Connection> {
-        let timeout = if has_just_started { START_TIMEOUT } else { Duration::ZERO };
-        let socket = home.connect_within(timeout).ok()?;
-        let container = self.inspect(setup).ok()??;
-        let agent = peer::credentials(&socket)?;
-        let is_agent = has_just_started
-            || container.pid() == Some(agent.0.into())
-            || home.verified().is_some_and(|known| known.agent == agent);
-        if !is_agent {
-            return None;
-        }
-        home.record(&Verified {
-            agent,
-            image_id: container.image_id().into(),
-            platform: image::platform(setup.context).unwrap_or_default(),
-            engine: setup.client.address().to_string(),
-        });
-        let greeted =
-            Connection::greeted(&self.name.text, socket, Some(setup.stop), ANSWER_TIMEOUT);
-        let mut connection = greeted.ok()?;
-        connection.sockets = Some(home.sockets());
-        Some(connection)
     }
 
     fn stamp(&self, layer: &Layer) -> Result<String> {

@@ -1,0 +1,115 @@
+//! Debian's Redis as a service, which a command in another container reaches by name.
+
+use crate::case::{Case, PERSISTENT};
+use crate::engines::Engine;
+use crate::support::{self, wait_until};
+use rustix::process::Signal;
+
+const ASKS: &str = "redis-cli -h key-store ping";
+
+/// The case's command needs a service, whose name is no host's name as it stands.
+fn project(engine: &'static Engine, service: &str, settings: [&str; 2]) -> Option<Case> {
+    support::program("redis-cli")?;
+    let case = Case::new(engine, "");
+    let image = engine.image("redis");
+    let [of_service, of_test] =
+        settings.map(|it| format!(r#"[{{name: "container", image: {image:?}, {it}}}]"#));
+    let text = format!(
+        r#"cmds: [
+            {{name: "key store", runtimes: {of_service}, {service}}},
+            {{name: {:?}, needs: ["key store"], runtimes: {of_test}, script: "eval \"$1\""}},
+        ]"#,
+        case.name
+    );
+    case.sandbox.write("invowkfile.cue", text);
+    Some(case)
+}
+
+/// Runs the script after it has noted the names of what the run has made.
+fn start(case: &Case, script: &str) -> (support::Running, Vec<String>) {
+    let _ = std::fs::remove_file(case.sandbox.path("go"));
+    let running = case.start(&format!("{ASKS}; until [ -e go ]; do sleep 0.05; done; {script}"));
+    running.wait_for_stdout("PONG");
+    let own = case.container();
+    let format = "{{range $name, $_ := .NetworkSettings.Networks}}{{$name}} {{end}}";
+    let networks = case.engine.ask(&["inspect", "-f", format, &own]);
+    let network = networks.split(' ').find(|name| name.starts_with("ivk-")).unwrap();
+    let listed = case.engine.ask(&[
+        "network",
+        "inspect",
+        "-f",
+        "{{range .Containers}}{{.Name}} {{end}}",
+        network,
+    ]);
+    let mut made: Vec<_> =
+        listed.split(' ').filter(|it| it.starts_with("ivk-")).map(String::from).collect();
+    assert!(made.iter().any(|name| *name != own), "{listed}");
+    made.push(network.into());
+    (running, made)
+}
+
+fn remaining(case: &Case, made: &[String]) -> usize {
+    let exists = |name: &&String| {
+        let ask = |kind| {
+            case.engine.run(std::process::Command::new("docker").args([kind, "inspect", name]))
+        };
+        ask("container").status == 0 || ask("network").status == 0
+    };
+    made.iter().filter(exists).count()
+}
+
+on_both_engines! {
+    fn a_service_answers_by_name_and_nothing_is_left_however_the_run_ends(engine) {
+        let Some(case) = project(engine, "service: port: 6379", ["", ""]) else { return };
+        for status in [0, 3] {
+            let (running, made) = start(&case, &format!("exit {status}"));
+            case.sandbox.write("go", "");
+            assert_eq!(running.finish().status, status);
+            assert_eq!(remaining(&case, &made), 0);
+        }
+        for signal in [Signal::INT, Signal::KILL] {
+            let (running, made) = start(&case, "");
+            running.signal_group(signal);
+            assert_ne!(running.finish().status, 0);
+            wait_until("all to go", || remaining(&case, &made) == 0);
+        }
+        case.leaves_nothing();
+    }
+
+    fn the_images_command_runs_in_its_directory_and_gets_its_stop_signal(engine) {
+        let service = r#"service: ready: "redis-cli ping""#;
+        let Some(case) = project(engine, service, ["", ""]) else { return };
+        let outcome = case.run("redis-cli -h key-store config get dir");
+        assert!(outcome.status == 0 && outcome.out().contains("/tmp\n"), "{outcome:?}");
+        assert!(outcome.out().contains("Received SIGINT"), "{outcome:?}");
+    }
+
+    fn a_service_works_without_provisioning_and_beside_a_declared_network(engine) {
+        let own = format!("own-{}", std::process::id());
+        engine.ask(&["network", "create", &own]);
+        let service = r#"service: port: 7000, script: "redis-server --port 7000 --protected-mode no""#;
+        let Some(case) = project(engine, service, [&format!("network: {own:?}"), ""]) else { return };
+        case.configure("container: auto_provision: enabled: false");
+        let outcome = case.run("redis-cli -h key-store -p 7000 ping");
+        engine.ask(&["network", "rm", &own]);
+        assert!(outcome.status == 0 && outcome.out().contains("PONG"), "{outcome:?}");
+    }
+
+    fn a_persistent_container_joins_the_network_for_the_run(engine) {
+        let Some(case) = project(engine, "service: port: 6379", ["", PERSISTENT]) else { return };
+        for _ in 0..2 {
+            let (running, made) = start(&case, "");
+            case.sandbox.write("go", "");
+            assert_eq!(running.finish().status, 0);
+            assert_eq!((remaining(&case, &made), case.containers().len()), (0, 1));
+        }
+    }
+
+    fn a_service_that_ends_early_fails_the_run(engine) {
+        let service = r#"service: port: 6379, script: "redis-server --no-such-option""#;
+        let Some(case) = project(engine, service, ["", ""]) else { return };
+        let outcome = case.run("echo ran >ran");
+        assert!(outcome.status != 0 && outcome.err().contains("no-such-option"), "{outcome:?}");
+        assert!(!case.sandbox.path("ran").exists());
+    }
+}
