@@ -53,7 +53,7 @@ fn show(arguments: &Arguments) -> Result<u8> {
             Some(value.trim_matches('"')).filter(|plain| !plain.is_empty()).unwrap_or(&value);
         text += &format!("{key}: {plain}\n");
     }
-    output::print(text).map(|()| 0)
+    output::print(crate::redact::hide_passwords(text)).map(|()| 0)
 }
 
 fn path(arguments: &Arguments) -> Result<u8> {

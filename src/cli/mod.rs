@@ -1,6 +1,7 @@
 //! The command line: from words to a subcommand, and from its result to an exit status.
 
 mod arguments;
+mod cache;
 mod cmd;
 mod completion;
 mod config;
@@ -33,6 +34,7 @@ const SUBCOMMANDS: &[Subcommand] = &[
     init::SUBCOMMAND,
     validate::SUBCOMMAND,
     config::SUBCOMMAND,
+    cache::SUBCOMMAND,
     module::SUBCOMMAND,
     container::SUBCOMMAND,
     sh::SUBCOMMAND,

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::CacheConfig;
 use super::decode::Reader;
 use crate::cue::Document;
 use crate::engine::EngineKind;
@@ -31,6 +32,8 @@ pub struct Config {
     pub interactive: bool,
     /// `container.auto_provision`.
     pub auto_provision: AutoProvision,
+    /// `cache`, without what the environment says.
+    pub cache: CacheConfig,
 }
 
 impl Default for Config {
@@ -45,6 +48,7 @@ impl Default for Config {
             verbose: false,
             interactive: false,
             auto_provision: AutoProvision::default(),
+            cache: CacheConfig::default(),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The typed invowkfile and configuration, their rules, discovery and modules.
 
+pub(crate) mod cache;
 mod call;
 mod config;
 mod decode;
@@ -20,6 +21,7 @@ pub(crate) mod settings;
 
 pub use crate::engine::EngineKind;
 pub use crate::tui::ColorScheme;
+pub use cache::CacheConfig;
 pub use call::Call;
 pub use config::{AutoProvision, Config, Include};
 pub use depends_on::{Capability, CustomCheck, DependsOn, EnvVarCheck, FileCheck};

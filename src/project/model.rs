@@ -47,6 +47,8 @@ pub struct Command {
     pub sources: Vec<String>,
     /// Globs, from the workdir, of the files that the command writes.
     pub outputs: Vec<String>,
+    /// Whether a success is stored, and restored in place of a run with the same inputs.
+    pub cache: bool,
     /// Runs afterwards in the same runtime, however the command ended.
     pub finally: Option<Script>,
     /// Set for a command that does not end.

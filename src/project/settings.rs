@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::decode::{COLOR_SCHEMES, ENGINES, Reader};
-use super::{Config, Include, RuntimeType};
+use super::{Config, Include, RuntimeType, cache};
 use crate::cue::{Document, Value, quote};
 use crate::error::{Error, Result};
 
@@ -32,6 +32,9 @@ impl Config {
             ("ui.color_scheme", word_for(self.color_scheme, &COLOR_SCHEMES)),
             ("ui.verbose", switch(self.verbose)),
             ("ui.interactive", switch(self.interactive)),
+            ("cache.url", Some(quote(self.cache.url.as_deref().unwrap_or_default()))),
+            ("cache.write", switch(self.cache.write)),
+            ("cache.max_size", Some(quote(&cache::exact_size(self.cache.max_size)))),
             ("container.auto_provision.enabled", switch(provision.enabled)),
             ("container.auto_provision.strict", switch(provision.strict)),
             ("container.auto_provision.binary_path", path(provision.binary_path.as_deref())),
@@ -90,12 +93,15 @@ fn list(includes: &[Include]) -> String {
 }
 
 /// The keys that [`with_setting`] changes.
-pub(crate) const SETTABLE: [&str; 7] = [
+pub(crate) const SETTABLE: [&str; 10] = [
     "container_engine",
     "default_runtime",
     "ui.color_scheme",
     "ui.verbose",
     "ui.interactive",
+    "cache.url",
+    "cache.write",
+    "cache.max_size",
     UTILITIES,
     OLD_UTILITIES,
 ];
@@ -117,6 +123,16 @@ fn literal(key: &str, value: &str) -> Result<String> {
         return Err(error
             .hint(format!("the keys are {}", SETTABLE.join(", ")))
             .suggest(key, SETTABLE));
+    }
+    let invalid = |why| Error::new(format!("invalid value for {key}: it {why}"));
+    match key {
+        "cache.url" if value.is_empty() => return Ok(quote(value)),
+        "cache.url" => return cache::check_url(value).map(|()| quote(value)).map_err(invalid),
+        "cache.max_size" => {
+            let size = cache::parse_size(value).map_err(invalid)?;
+            return Ok(quote(&cache::exact_size(size)));
+        }
+        _ => {}
     }
     let accepted = match (words(key), value) {
         (Some(words), _) if words.contains(&value) => return Ok(quote(value)),

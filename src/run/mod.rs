@@ -2,6 +2,7 @@
 //!
 //! Make a [`Runner`], ask it for a [`Plan`], and run that. The result is a [`Summary`].
 
+pub(crate) mod cache;
 pub(crate) mod depends;
 mod fresh;
 mod graph;
@@ -30,7 +31,7 @@ pub use validate::Validation;
 pub(crate) use watch::{FIRST_WORDS, IDLE_WORDS, WatchEvent, Watcher};
 
 use crate::error::Result;
-use crate::project::{ColorScheme, Project};
+use crate::project::{CacheConfig, ColorScheme, Project};
 use crate::runtime::{IoContext, Output, Registry};
 
 /// As much as the main thread has, since a runtime may run a script on the thread that calls it.
@@ -48,6 +49,8 @@ pub struct Runner<'a> {
     pub jobs: Option<usize>,
     /// Ignore freshness.
     pub force: bool,
+    /// Where commands with `cache: true` are kept; if unset, as the `IVK_CACHE_*` variables say.
+    pub cache: Option<CacheConfig>,
     /// After a failure, run all that does not depend on it.
     pub keep_going: bool,
     /// The run's streams. Commands that run together get no stdin, and their lines are labelled.
@@ -87,6 +90,7 @@ impl<'a> Runner<'a> {
             registry,
             jobs: None,
             force: false,
+            cache: None,
             keep_going: false,
             io: IoContext::inherit(),
             output_style: OutputStyle::default(),
@@ -100,7 +104,7 @@ impl<'a> Runner<'a> {
 
     /// For each step, whether it would run and why. It changes nothing.
     pub fn forecast(&self, plan: &Plan) -> Vec<Forecast> {
-        fresh::forecast(plan, self.registry, self.force)
+        fresh::forecast(self, plan)
     }
 
     fn is_capturing(&self) -> bool {

@@ -83,8 +83,7 @@ impl Runner<'_> {
         let schedule = Schedule {
             runner: self,
             plan,
-            freshness: Freshness::new(plan, self.registry, self.force, scripts.clone())
-                .observed_by(observer),
+            freshness: Freshness::new(self, plan, scripts.clone()).observed_by(observer),
             output: Multiplexer::new(self.io.clone()),
             group: (!services.is_empty()).then(|| service_group(plan)),
             cancel,

@@ -95,9 +95,12 @@ impl<'a> Execution<'a, '_> {
         if !context.command.skips_others() && preflight::is_skipped(runner.registry, &context)? {
             return Ok(Outcome::Skipped);
         }
-        let Some(claim) = self.schedule.freshness.claim(self.index, stale, &mut context) else {
+        let Some(mut claim) = self.schedule.freshness.claim(self.index, stale, &mut context) else {
             return Ok(Outcome::Skipped);
         };
+        if let Some(result) = claim.restore(&mut context)? {
+            return Ok(Outcome::Restored(result));
+        }
         let checked =
             depends::check(&context, Some(runner.project), runner.registry, runner.interactive);
         if let Some(result) = context.cut_short() {
@@ -123,7 +126,7 @@ impl<'a> Execution<'a, '_> {
         let succeeded =
             result.as_ref().is_ok_and(ExecutionResult::success) && !context.cancel.is_cancelled();
         context.env_cache.forget_files();
-        claim.end(succeeded);
+        claim.end(&context, result.as_ref().ok().filter(|_| succeeded));
         result.map(Outcome::Ran)
     }
 

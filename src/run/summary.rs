@@ -17,6 +17,8 @@ pub enum Outcome {
     NothingToRun,
     /// It was up to date.
     Skipped,
+    /// Its outputs, and what it printed, came from the cache.
+    Restored(ExecutionResult),
     /// Its script ran, well or badly.
     Ran(ExecutionResult),
     /// ivk could not run it.
@@ -45,7 +47,7 @@ impl Report {
     /// The script's, or 1 if ivk could not run it.
     pub fn exit_code(&self) -> Option<u8> {
         match &self.outcome {
-            Outcome::Ran(result) => Some(result.exit_code),
+            Outcome::Ran(result) | Outcome::Restored(result) => Some(result.exit_code),
             Outcome::Error(_) => Some(1),
             _ => None,
         }
@@ -61,6 +63,7 @@ impl Report {
         match (&self.outcome, self.exit_code()) {
             (Outcome::NotStarted, _) => State::NotStarted,
             (Outcome::NothingToRun, _) => State::Done,
+            (Outcome::Restored(_), _) => State::Restored,
             (Outcome::Skipped, _) => State::Skipped,
             (_, Some(0)) => State::Ran,
             _ if self.was_stopped => State::Stopped,
@@ -77,6 +80,8 @@ pub enum State {
     Ran,
     /// It was up to date.
     Skipped,
+    /// It came from the cache.
+    Restored,
     /// It has only needs, and they succeeded.
     Done,
     /// It failed of itself.
@@ -93,6 +98,7 @@ impl State {
         match self {
             Self::Ran => "ran",
             Self::Skipped => "skipped",
+            Self::Restored => "restored",
             Self::Done => "done",
             Self::Failed => "failed",
             Self::Stopped => "stopped",

@@ -79,6 +79,9 @@ fn rows(kind: Kind) -> Vec<Row> {
         row("outputs", json!(["out"]))
             .beside(merged(lenient(kind), &json!({"sources": ["sub"]})))
             .probe(": >out; ivk cmd x; rm out; ivk cmd x"),
+        row("cache", json!(true))
+            .beside(json!({"sources": ["sub"]}))
+            .probe("ivk cmd x --ivk-dry-run"),
         row("env_inherit_mode", json!("none")),
         row("env_inherit_allow", json!(["KEPT"])).beside(json!({"env_inherit_mode": "allow"})),
         row("env_inherit_allow", json!(["KEPT"])).beside(json!({"env_inherit_mode": "none"})),

@@ -26,6 +26,7 @@ fn each_form_of_glob_notices_its_file() {
         ("*.@(yml|yaml)", "ci.yaml"),
         ("${PLACE}/*", "lib/a"),
         ("${PWD}/${UNSET:-top}", "top"),
+        ("~/conf", "../home/conf"),
         ("alias/../beside", "far/beside"),
     ] {
         let sandbox = with_sources(json!([glob, "other"]));
@@ -194,4 +195,27 @@ fn a_script_does_not_outlive_a_killed_ivk() {
         let pid = sandbox.wait_for_line("pid");
         wait_until("the script's end", || !is_alive(&pid));
     });
+}
+
+#[test]
+fn a_script_that_calls_ivk_follows_the_whole_invowkfile() {
+    let sandbox = Sandbox::new();
+    for word in ["one", "two"] {
+        let commands = json!([
+            {"name": "x", "sources": ["in"], "script": "echo $(ivk cmd helper)"},
+            {"name": "helper", "script": format!("echo {word}")},
+        ]);
+        sandbox.write("in", "").write("invowkfile.cue", json!({"cmds": commands}).to_string());
+        sandbox.cmd("x").prints(format!("{word}\n"));
+        sandbox.cmd("x").prints("");
+    }
+}
+
+#[test]
+fn a_terminal_is_told_of_an_absent_source_and_an_output_that_was_not_made() {
+    let fields = json!({"sources": ["in", "cofnig"], "outputs": ["never"]});
+    let sandbox = Sandbox::with_script("native", "true", fields);
+    let (status, shown) =
+        crate::support::Terminal::start(sandbox.write("in", "").ivk(["cmd", "x"])).finish();
+    assert!(status == 0 && shown.contains("`cofnig`") && shown.contains("`never`"), "{shown}");
 }

@@ -7,6 +7,7 @@ mod support;
 #[path = "../container/engines.rs"]
 mod engines;
 
+mod cache;
 mod finally;
 mod fresh;
 mod inputs;
@@ -16,6 +17,7 @@ mod output;
 mod property;
 mod random;
 mod services;
+mod shared_cache;
 mod styles;
 mod watch;
 

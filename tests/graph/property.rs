@@ -1,5 +1,6 @@
 //! A skip leaves what a run would, and a watch wakes exactly when a command has become stale:
-//! seeded sequences of edits, links, variables, overlaps and kills, on generated graphs.
+//! seeded sequences of edits, links, variables, overlaps, kills, branches and clones, on generated
+//! graphs in which some commands are cached.
 
 use crate::support::{HOST_RUNTIMES, Running, Sandbox, binary, wait_until};
 use fastrand::Rng;
@@ -10,11 +11,12 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 /// Writes its output in two parts, and can be held before and after it reads its inputs.
 const SCRIPT: &str = r#"
-    hold() { if [ -e "$HOME/$1" ]; then echo "at $1"; while [ -e "$HOME/$1" ]; do sleep 0.01; done; fi; }
+    hold() { if [ -e ~/$1 ]; then echo "at $1"; while [ -e ~/$1 ]; do sleep 0.01; done; fi; }
     rm -rf out@; mkdir out@; echo head >out@/all
     hold before@
     for file in in@/* in@/*/* NEEDS; do
@@ -52,6 +54,7 @@ impl World {
                 "name": with_index("n@"),
                 "needs": needs.iter().map(|need| format!("{kind}{need}")).collect::<Value>(),
                 "sources": [with_index(glob), "!**/*.tmp"],
+                "cache": rng.bool(),
                 "outputs": [with_index("out@")],
                 "script": with_index(SCRIPT).replace("NEEDS", &read.join(" ")),
                 "runtimes": [{"name": rng.choice(HOST_RUNTIMES)}],
@@ -153,7 +156,7 @@ impl World {
 
     fn act(&mut self) {
         let index = self.any_index();
-        let kind = self.rng.u8(..10);
+        let kind = self.rng.u8(..13);
         self.history.push(format!("act {kind} on n{index}"));
         match kind {
             0 => _ = self.variables.insert(format!("V{index}"), self.rng.u8(..2).to_string()),
@@ -192,8 +195,29 @@ impl World {
                 assert_eq!(running.finish().status, -9);
                 ["before", "after"].iter().for_each(|hold| self.release(hold, index));
             }
+            6 | 7 => {
+                let branch = self.rng.u8(..2);
+                self.switch_to(branch);
+            }
+            8 => {
+                self.project = self.copy_to(&format!("clone{}", self.history.len()));
+                self.shell("rm -rf out*");
+            }
             _ => self.edit(),
         }
+    }
+
+    /// Replaces every source with a new file, as a checkout does, and leaves the outputs. A branch
+    /// starts from the present.
+    fn switch_to(&self, branch: u8) {
+        self.shell(&format!(
+            r#"b="$HOME/branch{branch}"; [ -d "$b" ] || {{ mkdir "$b"; cp -a in[0-9] lib? "$b"; }}
+            rm -rf in[0-9] lib?; cp -RP "$b"/* ."#
+        ));
+    }
+
+    fn shell(&self, script: &str) {
+        self.succeed(Running::start(self.command("sh", &["-ec", script])));
     }
 
     fn outputs(&self, project: &Path) -> BTreeMap<PathBuf, String> {
@@ -239,14 +263,18 @@ fn for_seeds(count: u64, play: impl Fn(World) + Sync) {
 
 #[test]
 fn a_run_leaves_the_same_files_as_a_forced_one() {
+    let restores = AtomicUsize::new(0);
     for_seeds(8, |mut world| {
+        world.switch_to(0);
         for _ in 0..8 {
             (0..world.rng.usize(1..4)).for_each(|_| world.act());
-            world.succeed(world.start(&["all"]));
+            let report = world.succeed(world.start(&["all", "--ivk-json"]));
+            restores.fetch_add(report.matches(r#""restored""#).count(), Ordering::Relaxed);
             world.compare_with_a_forced_run();
             assert!(!world.is_stale(), "it would run again: {:#?}", world.history);
         }
     });
+    assert!(restores.into_inner() > 0);
 }
 
 #[test]

@@ -335,3 +335,16 @@ fn its_own_output_brings_no_run_through_a_pipe_either() {
     std::thread::sleep(std::time::Duration::from_millis(400));
     assert!(sandbox.read("new").matches("ran").count() <= 2);
 }
+
+#[test]
+fn a_broken_dotenv_file_does_not_end_a_watch_that_restarts() {
+    let fields =
+        json!({"env": {"files": ["vars"]}, "watch": {"restart": true, "debounce": "20ms"}});
+    let sandbox = Sandbox::with_script("native", "echo is $V; sleep 99", fields);
+    let running = sandbox.write("vars", "V=1").start(["cmd", "x", "-W"]);
+    running.wait_for_stdout("is 1");
+    sandbox.write("vars", "bad");
+    running.wait_for_stderr("vars:1");
+    sandbox.write("vars", "V=2");
+    running.wait_for_stdout("is 2");
+}

@@ -1,4 +1,4 @@
-"""Large graphs: one with nothing to do, and one of trivial commands."""
+"""Large graphs: one with nothing to do, one that is restored from the cache, and one of trivial commands."""
 
 import json
 from pathlib import Path
@@ -17,6 +17,7 @@ def built_project(bench: Bench, count: int) -> Path:
     """Each command joins the files of one directory into one output. ivk has run it once."""
     commands: list[dict[str, object]] = []
     rules, tasks = [f"all: {' '.join(f'out/{n}' for n in range(count))}"], {}
+    edges = ["rule join\n  command = cat $in > $out"]
     for n in range(count):
         sources = [f"src/{n}/{part}.txt" for part in range(FILES_EACH)]
         for source in sources:
@@ -32,9 +33,11 @@ def built_project(bench: Bench, count: int) -> Path:
             }
         )
         rules.append(f"{output}: {' '.join(sources)}\n\t@{script}")
+        edges.append(f"build ninja-{output}: join {' '.join(sources)}")
         tasks[f"t{n}"] = {"cmds": [script], "sources": [glob], "generates": [output]}
     tasks["all"] = {"deps": list(tasks)}
     bench.write(f"built-{count}/Makefile", "\n".join(rules) + "\n")
+    bench.write(f"built-{count}/build.ninja", "\n".join(edges) + "\n")
     bench.write(f"built-{count}/Taskfile.yml", json.dumps({"version": "3", "silent": True, "tasks": tasks}))
     directory = bench.write(f"built-{count}/invowkfile.cue", invowkfile(commands)).parent
     (directory / "out").mkdir()
@@ -47,10 +50,41 @@ def nothing_to_do(bench: Bench) -> None:
     if not bench.wanted(name):
         return
     directory = built_project(bench, 1000)
-    peers = {"make -r": ["make", "-rs", "all"], "Task": ["task", "all"]}
-    bench.goal("A graph with nothing to do", 2, bench.compare(name, [bench.ivk, "cmd", "all"], peers, cwd=directory))
+    bench.run(["ninja"], directory)
+    peers = {"ninja": ["ninja", "--quiet"], "make -r": ["make", "-rs", "all"], "Task": ["task", "all"]}
+    rows = bench.compare(name, [bench.ivk, "cmd", "all"], peers, cwd=directory, same_output=False)
+    bench.goal("A graph with nothing to do", 3, rows)
     costs = [bench.cost([bench.ivk, "cmd", "all"], each) for each in (directory, built_project(bench, 10000))]
     bench.growths.append(Growth(f"{name}, with nothing to do", *costs))
+
+
+def restoring(bench: Bench) -> None:
+    name = "1,000 commands' 20,000 outputs"
+    if not bench.wanted(name):
+        return
+    commands: list[dict[str, object]] = []
+    for n in range(1000):
+        bench.write(f"cached/src/{n}", f"{n}\n" * 500)
+        script = f"mkdir -p out/{n}; for i in $(seq {FILES_EACH}); do {{ echo $i; cat src/{n}; }} >out/{n}/$i; done"
+        commands.append(
+            {
+                "name": f"t{n}",
+                "script": script,
+                "cache": True,
+                "sources": [f"src/{n}"],
+                "outputs": [f"out/{n}"],
+                "runtimes": [{"name": "virtual"}],
+            }
+        )
+    directory = bench.write("cached/invowkfile.cue", invowkfile(commands)).parent
+    ours = [str(bench.ivk), "cmd", "all"]
+    bench.run(ours, directory)
+    (directory / "out").rename(directory / "made")
+    if bench.run([*ours, "--ivk-json"], directory).count(b'"restored"') != len(commands):
+        raise SystemExit(f"{name}: not every command was restored")
+    bench.run(["diff", "-r", "made", "out"], directory)
+    rows = bench.compare(name, ours, {"cp -r": ["cp", "-r", "made", "out"]}, cwd=directory, prepare=["rm", "-rf", "out"])
+    bench.goal("Restoring from the cache", 1.5, rows)
 
 
 def trivial_commands(bench: Bench) -> None:
@@ -67,4 +101,5 @@ def trivial_commands(bench: Bench) -> None:
 
 def run(bench: Bench) -> None:
     nothing_to_do(bench)
+    restoring(bench)
     trivial_commands(bench)

@@ -120,6 +120,7 @@ fn settings(context: &ExecutionContext) -> Vec<Fact> {
     ];
     let timeout = context.implementation.timeout.as_ref();
     rows.extend(timeout.map(|timeout| Fact::new("timeout", "Timeout", timeout)));
+    rows.extend(context.command.cache.then(|| Fact::new("cache", "Cache", true)));
     rows.push(Fact::new("strict", "Strict", context.strictness() != Strictness::Off));
     if let Some(Service { ready, timeout }) = &context.command.service {
         let ready = match ready {

@@ -102,7 +102,7 @@ impl Serialize for Command<'_> {
 impl Command<'_> {
     fn result(&self) -> Option<&ExecutionResult> {
         match &self.report.outcome {
-            Outcome::Ran(result) => Some(result),
+            Outcome::Ran(result) | Outcome::Restored(result) => Some(result),
             _ => None,
         }
     }

@@ -210,6 +210,9 @@ fn execute(
         (planned, _) => planned?,
     };
     runner.output_style = output_style(arguments)?;
+    if plan.steps.iter().any(|step| step.command.cache) {
+        runner.cache = Some(config.cache.clone().with_environment()?);
+    }
     runner.force = arguments.is_on("ivk-force");
     if is_dry {
         return dry_run::show(&runner, &plan, is_json).map(ControlFlow::Break);

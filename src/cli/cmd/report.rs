@@ -27,8 +27,9 @@ pub fn progress(event: Event<'_>, is_verbose: bool) {
 
 pub fn ended(plan: &Plan, summary: &Summary, is_json: bool) -> Result<()> {
     let is_graph = plan.steps.len() > 1;
-    let has_table =
-        !is_json && (is_graph || summary.state() == State::Skipped) && io::stderr().is_terminal();
+    let has_table = !is_json
+        && (is_graph || matches!(summary.state(), State::Skipped | State::Restored))
+        && io::stderr().is_terminal();
     let steps = plan.steps.iter().zip(&summary.reports);
     let errors = steps.flat_map(|(step, report)| {
         let failure = failure_of(step, report).filter(|_| is_graph && !has_table);

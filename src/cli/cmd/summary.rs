@@ -34,7 +34,14 @@ pub fn table(plan: &Plan, summary: &Summary, palette: Palette, columns: usize) -
         let _ = writeln!(out, "{state} {name}{:gap$} {time}{code}", "");
     }
     let count = |state| summary.reports.iter().filter(|report| report.state() == state).count();
-    let states = [State::Ran, State::Skipped, State::Failed, State::Stopped, State::NotStarted];
+    let states = [
+        State::Ran,
+        State::Skipped,
+        State::Failed,
+        State::Restored,
+        State::Stopped,
+        State::NotStarted,
+    ];
     let states = states.into_iter().filter(|&state| state == State::Ran || count(state) > 0);
     let counts: Vec<_> = states.map(|state| format!("{} {}", count(state), state.name())).collect();
     let _ = writeln!(out, "{} in {}", counts.join(", "), brief(summary.duration));

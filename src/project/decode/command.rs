@@ -28,6 +28,7 @@ const COMMAND_FIELDS: &[&str] = &[
     "passthrough",
     "sources",
     "outputs",
+    "cache",
     "finally",
     "env",
     "workdir",
@@ -95,6 +96,7 @@ impl<'a> Reader<'a> {
                 "passthrough" => command.passthrough = self.bool(field),
                 "sources" => command.sources = self.list(field, Self::glob),
                 "outputs" => command.outputs = self.list(field, Self::glob),
+                "cache" => command.cache = self.cache(of, field),
                 "env" => command.env = self.env(field),
                 "workdir" => command.workdir = self.workdir(field),
                 "depends_on" => command.depends_on = self.depends_on(field),
@@ -113,6 +115,17 @@ impl<'a> Reader<'a> {
         command.finally = body.finally.map(|field| self.script(field, ScriptBody::Inline));
         self.command = None;
         command
+    }
+
+    fn cache(&mut self, command: Field<'a>, field: Field<'a>) -> bool {
+        let is_on = self.bool(field);
+        let has_sources =
+            command.value.get("sources").is_some_and(|it| it.items().next().is_some());
+        if is_on && !has_sources && command.value.get("service").is_none() {
+            let error = Error::new("`cache` needs `sources` beside it");
+            self.report(field.offset, error.hint("they say which stored result is the right one"));
+        }
+        is_on
     }
 
     fn implementations(&mut self, command: Field<'a>, body: &Body<'a>) -> Vec<Implementation> {

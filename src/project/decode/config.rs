@@ -7,6 +7,7 @@ use super::Reader;
 use super::values::PATH_LIMIT;
 use crate::cue::Field;
 use crate::error::Error;
+use crate::project::cache::{CacheConfig, check_url, parse_size};
 use crate::project::{
     AutoProvision, ColorScheme, Config, EngineKind, Include, RuntimeType, module, paths,
 };
@@ -17,7 +18,7 @@ pub const ENGINES: [(&str, EngineKind); 2] =
 pub const COLOR_SCHEMES: [(&str, ColorScheme); 3] =
     [("auto", ColorScheme::Auto), ("dark", ColorScheme::Dark), ("light", ColorScheme::Light)];
 
-const FIELDS: [&str; 8] = [
+const FIELDS: &[&str] = &[
     "container_engine",
     "default_runtime",
     "includes",
@@ -25,6 +26,7 @@ const FIELDS: [&str; 8] = [
     "virtual_shell",
     "ui",
     "container",
+    "cache",
     "llm",
 ];
 
@@ -56,8 +58,9 @@ impl<'a> Reader<'a> {
                     let found = self.only_field(field, "auto_provision", Self::auto_provision);
                     config.auto_provision = found.unwrap_or_default();
                 }
+                "cache" => self.cache_settings(field, &mut config.cache),
                 "llm" => _ = self.fields(field),
-                _ => self.unknown(field, &FIELDS),
+                _ => self.unknown(field, FIELDS),
             }
         }
         if let Some((_, offset)) = utilities.and(old_utilities) {
@@ -75,6 +78,25 @@ impl<'a> Reader<'a> {
                 "verbose" => config.verbose = self.bool(field),
                 "interactive" => config.interactive = self.bool(field),
                 _ => self.unknown(field, &["color_scheme", "verbose", "interactive"]),
+            }
+        }
+    }
+
+    fn cache_settings(&mut self, of: Field<'a>, cache: &mut CacheConfig) {
+        for field in self.fields(of) {
+            match field.name {
+                "url" => {
+                    let check = |url: &str| if url.is_empty() { Ok(()) } else { check_url(url) };
+                    let url = self.checked(field, PATH_LIMIT, check);
+                    cache.url = Some(url.into()).filter(|_| !url.is_empty());
+                }
+                "write" => cache.write = self.bool(field),
+                "max_size" => {
+                    self.checked(field, 32, |text| {
+                        parse_size(text).map(|size| cache.max_size = size)
+                    });
+                }
+                _ => self.unknown(field, &["url", "write", "max_size"]),
             }
         }
     }

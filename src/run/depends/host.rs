@@ -1,9 +1,9 @@
 //! Answers for the host. They see the caller's own environment, not the script's.
 
-use crate::sys::handle::AsHandle;
-use crate::sys::terminal::is_terminal;
 use crate::sys::fs::{Access, Follow, check_access, status};
+use crate::sys::handle::AsHandle;
 use crate::sys::os_str::OsStrExt;
+use crate::sys::terminal::is_terminal;
 use std::env;
 use std::io::{self, ErrorKind, IsTerminal};
 use std::net::IpAddr;

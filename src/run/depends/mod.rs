@@ -76,6 +76,11 @@ fn levels(context: &ExecutionContext) -> [&DependsOn; 3] {
     ]
 }
 
+/// Every program that the command asks for on the host, alternatives included.
+pub fn tools(context: &ExecutionContext) -> impl Iterator<Item = &str> {
+    levels(context).into_iter().flat_map(|level| level.tools.iter().flatten()).map(String::as_str)
+}
+
 pub fn has_any(context: &ExecutionContext) -> bool {
     !levels(context).into_iter().all(DependsOn::is_empty)
 }

@@ -1,10 +1,11 @@
 //! One run of a stale command: its turn among all processes, and the record of its success.
 
+use super::cached::Recording;
 use super::record::Record;
 use super::store::{Lock, Store};
 use super::{Doubt, Freshness, Stale, Start, Verdict, output_states, source_states};
-use crate::run::inputs::{self, FileState, Files, Sha256, Stop};
-use crate::runtime::ExecutionContext;
+use crate::run::inputs::{self, FileState, Stop};
+use crate::runtime::{Channel, ExecutionContext, ExecutionResult};
 use std::time::Duration;
 
 /// Names the locks that the commands above a nested call hold. It would wait for them for ever.
@@ -25,9 +26,10 @@ pub type Observer<'a> = &'a (dyn Fn(usize, Progress) + Sync);
 
 /// While this lives, no other ivk runs the command.
 pub struct Claim<'a> {
-    freshness: &'a Freshness<'a>,
-    index: usize,
-    start: Option<Box<Start>>,
+    pub(super) freshness: &'a Freshness<'a>,
+    pub(super) index: usize,
+    pub(super) start: Option<Box<Start>>,
+    pub(super) recording: Option<Recording>,
     _lock: Option<Lock>,
 }
 
@@ -53,7 +55,7 @@ impl Freshness<'_> {
                 has_waited = lock.as_ref().is_some_and(|lock| self.wait_for(lock, index, context));
                 held = format!("{held} {name}");
             }
-            let is_outdated = |start: &Start| Sha256::of(store.read(&start.name)) != start.stored;
+            let is_outdated = |start: &Start| store.read(&start.name) != start.stored;
             if has_waited || stale.start.as_deref().is_some_and(is_outdated) {
                 self.scanner.forget();
                 match self.judge(index) {
@@ -65,7 +67,7 @@ impl Freshness<'_> {
         if !held.is_empty() {
             context.env.injected.push((HELD_LOCKS.into(), held.trim().into()));
         }
-        Some(Claim { freshness: self, index, start: stale.start, _lock: lock })
+        Some(Claim { freshness: self, index, start: stale.start, recording: None, _lock: lock })
     }
 
     /// Says whether it had to wait.
@@ -82,7 +84,7 @@ impl Freshness<'_> {
         true
     }
 
-    fn tell(&self, index: usize, progress: Progress) {
+    pub(super) fn tell(&self, index: usize, progress: Progress) {
         self.observer.inspect(|observer| observer(index, progress));
     }
 }
@@ -100,19 +102,21 @@ impl Claim<'_> {
         freshness.tell(self.index, Progress::Started);
     }
 
-    /// Call when the script has ended.
-    pub fn end(mut self, succeeded: bool) {
+    /// Call when the script has ended, with the context that it ran in and its result if that is
+    /// a success.
+    pub fn end(mut self, ran: &ExecutionContext, success: Option<&ExecutionResult>) {
         let freshness = self.freshness;
         freshness.scanner.forget();
         let mut was_disturbed = false;
-        if let Some(start) = self.start.take().filter(|_| succeeded)
+        if let Some(result) = success
+            && let Some(start) = self.start.take()
             && let Some(context) = self.context()
-            && let Some(store) = freshness.store()
         {
-            match self.record(context, &start.record) {
+            match self.record(context, &start, ran) {
                 Ok(Some(record)) => {
-                    store.write(&start.name, &record.to_bytes());
-                    freshness.leave_for_dependants(self.index, || Some(record));
+                    let fingerprint = record.fingerprint;
+                    self.keep(&start, record);
+                    self.store(ran, &start, &fingerprint, result);
                 }
                 Ok(None) => was_disturbed = true,
                 Err(_) => {}
@@ -121,11 +125,21 @@ impl Claim<'_> {
         freshness.tell(self.index, Progress::Ended { was_disturbed });
     }
 
+    pub(super) fn keep(&self, start: &Start, record: Record) {
+        self.freshness.store().inspect(|store| store.write(&start.name, &record.to_bytes()));
+        self.freshness.leave_for_dependants(self.index, || Some(record));
+    }
+
     /// `None` if an input was written to during the run: nobody knows what the script then saw.
-    fn record(&self, context: &ExecutionContext, start: &Record) -> Result<Option<Record>, Doubt> {
+    fn record(
+        &self,
+        context: &ExecutionContext,
+        start: &Start,
+        ran: &ExecutionContext,
+    ) -> Result<Option<Record>, Doubt> {
         let freshness = self.freshness;
         let stop = Stop { cancel: freshness.cancel.clone(), deadline: None };
-        let files = Files::of(context).map_err(|error| error.to_string())?;
+        let Start { record: start, files, absent, .. } = start;
         let fingerprint = freshness.fingerprint(self.index, context)?;
         let runtime = fingerprint.runtime.ok_or("its runtime has no fingerprint")?;
         let sources = files.scan_sources(&freshness.scanner, &stop);
@@ -140,6 +154,17 @@ impl Claim<'_> {
             return Ok(None);
         }
         let outputs = files.scan_outputs(&freshness.scanner, &stop);
+        // Either may be meant, so only a person at a terminal is told.
+        let has_remarks = !absent.is_empty() || !outputs.unmatched.is_empty();
+        if has_remarks && freshness.runner.io.is_terminal(Channel::Stderr) {
+            let name = &context.command.name;
+            for source in absent {
+                ran.warn(format_args!("source `{source}` of `{name}` does not exist"));
+            }
+            for output in outputs.unmatched.iter().filter(|_| !context.command.cache) {
+                ran.warn(format_args!("`{name}` has not made `{output}`, so it will run again"));
+            }
+        }
         let outputs = output_states(&outputs, &start.outputs, &stop)?;
         Ok(Some(Record { fingerprint, stat_cache: Vec::new(), sources, outputs }))
     }

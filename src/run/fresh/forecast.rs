@@ -1,8 +1,8 @@
 //! What a run would do with each step, for the dry run. It changes nothing.
 
-use super::{Freshness, Verdict};
-use crate::run::{Plan, inputs};
-use crate::runtime::{Cancel, Registry};
+use super::{Freshness, Stale, Verdict};
+use crate::run::{Plan, Runner, Step, inputs};
+use crate::runtime::Cancel;
 
 /// What a run would do with a command.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -12,6 +12,8 @@ pub enum Action {
     Run,
     /// It is up to date.
     Skip,
+    /// The cache has its result.
+    Restore,
     /// It has only needs, and some of them run.
     Done,
 }
@@ -22,6 +24,7 @@ impl Action {
         match self {
             Self::Run => "run",
             Self::Skip => "skip",
+            Self::Restore => "restore",
             Self::Done => "done",
         }
     }
@@ -39,9 +42,8 @@ pub struct Forecast {
     pub remarks: Vec<String>,
 }
 
-pub fn forecast(plan: &Plan, registry: &Registry, force: bool) -> Vec<Forecast> {
-    let freshness =
-        Freshness { is_dry: true, ..Freshness::new(plan, registry, force, Cancel::new()) };
+pub fn forecast(runner: &Runner<'_>, plan: &Plan) -> Vec<Forecast> {
+    let freshness = Freshness { is_dry: true, ..Freshness::new(runner, plan, Cancel::new()) };
     let mut forecasts: Vec<Forecast> = Vec::new();
     for (index, step) in plan.steps.iter().enumerate() {
         let follows_a_run = step.own_needs().any(|need| forecasts[need].action != Action::Skip);
@@ -50,13 +52,13 @@ pub fn forecast(plan: &Plan, registry: &Registry, force: bool) -> Vec<Forecast> 
                 context.env_levels().iter().any(|env| !env.scripts.is_empty())
             });
         let (action, mut reason) = match freshness.judge(index) {
-            Verdict::Stale(_) if has_computed_inputs && !force => (
+            Verdict::Stale(_) if has_computed_inputs && !runner.force => (
                 Action::Run,
                 "that depends on variables whose scripts a dry run does not run".into(),
             ),
             Verdict::NothingToRun if follows_a_run => (Action::Done, "it has only needs".into()),
             Verdict::NothingToRun => (Action::Skip, "it has only needs".into()),
-            Verdict::Stale(stale) => (Action::Run, stale.reason),
+            Verdict::Stale(stale) => for_stale(&freshness, step, stale, follows_a_run),
             Verdict::Fresh if follows_a_run => {
                 (Action::Skip, "it is up to date, unless a need changes its inputs".into())
             }
@@ -69,4 +71,23 @@ pub fn forecast(plan: &Plan, registry: &Registry, force: bool) -> Vec<Forecast> 
         forecasts.push(Forecast { action, reason, remarks });
     }
     forecasts
+}
+
+fn for_stale(
+    freshness: &Freshness<'_>,
+    step: &Step,
+    stale: Stale,
+    follows_a_run: bool,
+) -> (Action, String) {
+    let Stale { reason, start, .. } = stale;
+    let context = step.context.as_deref().filter(|it| it.command.cache && !freshness.is_forced(it));
+    let Some((context, start)) = context.zip(start) else { return (Action::Run, reason) };
+    let (action, more) = match freshness.peek(context, &start) {
+        _ if follows_a_run => (Action::Run, "unless the cache has it after its needs"),
+        Some((true, _)) => (Action::Restore, "and the cache has it"),
+        Some((false, true)) => (Action::Run, "unless the shared cache has it"),
+        Some((false, false)) => (Action::Run, "and the cache lacks it"),
+        None => (Action::Run, "unless the cache has it"),
+    };
+    (action, format!("{reason}, {more}"))
 }

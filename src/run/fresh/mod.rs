@@ -2,6 +2,7 @@
 //!
 //! Every doubt, from a damaged record to an unreadable file, ends in running the command.
 
+mod cached;
 mod claim;
 mod forecast;
 mod needs;
@@ -12,10 +13,12 @@ mod store;
 pub use claim::{Observer, Progress};
 pub use forecast::{Action, Forecast, forecast};
 
-use super::Plan;
+use super::cache::Cache;
 use super::inputs::{self, Digest, FileState, Files, Look, Scan, Scanner, Sha256, Stop};
-use crate::runtime::{Cancel, ExecutionContext, Registry};
-use crate::sys::describe;
+use super::{Plan, Runner};
+use crate::error::Error;
+use crate::runtime::{Cancel, ExecutionContext};
+use crate::sys::{describe, dirs};
 use needs::Needs;
 use record::{Fingerprint, Record, Stored};
 use std::io;
@@ -42,8 +45,13 @@ pub struct Stale {
 struct Start {
     record: Record,
     name: RecordName,
-    /// Of the record's file, which another process may replace before our turn comes.
-    stored: Digest,
+    files: Files,
+    /// Whether the scan of its sources ran into its outputs.
+    may_read_outputs: bool,
+    /// Its sources that name one file, which is absent.
+    absent: Vec<String>,
+    /// The record's file, which another process may replace before our turn comes.
+    stored: Vec<u8>,
 }
 
 /// Why a command can be neither skipped nor recorded.
@@ -52,8 +60,7 @@ type Doubt = String;
 /// Judges the steps of one run of a plan, each after its needs.
 pub struct Freshness<'a> {
     plan: &'a Plan,
-    registry: &'a Registry,
-    force: bool,
+    runner: &'a Runner<'a>,
     /// Write nothing.
     is_dry: bool,
     cancel: Cancel,
@@ -62,21 +69,22 @@ pub struct Freshness<'a> {
     store: OnceLock<Option<Store>>,
     scanner: Scanner,
     needs: Needs,
+    cache: OnceLock<Result<Option<Cache>, Error>>,
 }
 
 impl<'a> Freshness<'a> {
-    /// With `force` everything is stale. `cancel` stops the reading of files.
-    pub fn new(plan: &'a Plan, registry: &'a Registry, force: bool, cancel: Cancel) -> Self {
+    /// `cancel` stops the reading of files.
+    pub fn new(runner: &'a Runner<'a>, plan: &'a Plan, cancel: Cancel) -> Self {
         Self {
             plan,
-            registry,
-            force,
+            runner,
             is_dry: false,
             cancel,
             observer: None,
             store: OnceLock::new(),
             scanner: Scanner::default(),
             needs: Needs::new(plan),
+            cache: OnceLock::new(),
         }
     }
 
@@ -113,7 +121,7 @@ impl<'a> Freshness<'a> {
         let fingerprint = self.fingerprint(index, context)?;
         let name = store.name(context).map_err(|error| error.to_string())?;
         let bytes = store.read(&name);
-        let is_forced = self.force || context.force_rebuild;
+        let is_forced = self.is_forced(context);
         let stored = Stored::open(&bytes);
         let holds =
             |last: &Stored| last.fingerprint == fingerprint && stat_cache::holds(last.stat_cache);
@@ -127,9 +135,12 @@ impl<'a> Freshness<'a> {
         let mut now = Record { fingerprint, ..Record::default() };
         now.sources =
             source_states(&sources, last.as_ref().map_or(&[], |last| &last.sources), stop)?;
-        if sources.unmatched.len() == files.sources.len() {
+        if sources.unmatched.len() == files.sources.len() && !sources.has_skipped {
             return Err("no file matches its sources".into());
         }
+        let may_read_outputs = sources.has_skipped;
+        let is_name = |glob: &&String| !may_read_outputs && !glob.contains(['*', '?', '{']);
+        let absent = sources.unmatched.iter().filter(is_name).cloned().collect();
         let reason = match &last {
             _ if is_forced => "it is forced".into(),
             None => "it has no recorded success".into(),
@@ -150,19 +161,27 @@ impl<'a> Freshness<'a> {
                 reason
             }
         };
-        let start = Start { record: now, name, stored: Sha256::of(&bytes) };
+        let start =
+            Start { record: now, name, files, may_read_outputs, absent, stored: bytes.clone() };
         Ok(Verdict::Stale(Stale { reason, start: Some(start.into()), missed_deadline: None }))
     }
 
     fn fingerprint(&self, index: usize, context: &ExecutionContext) -> Result<Fingerprint, Doubt> {
-        let runtime = self.registry.get_for_context(context).and_then(|it| it.fingerprint(context));
         Ok(Fingerprint {
             definition: inputs::definition(context).map_err(|error| error.to_string())?,
-            runtime: runtime
-                .ok()
-                .map(|it| if it.is_empty() { Digest::default() } else { Sha256::of(it) }),
+            runtime: self.runtime_fingerprint(context),
             needs: self.digest_of_needs(index)?,
         })
+    }
+
+    fn runtime_fingerprint(&self, context: &ExecutionContext) -> Option<Digest> {
+        let bytes =
+            self.runner.registry.get_for_context(context).ok()?.fingerprint(context).ok()?;
+        Some(if bytes.is_empty() { Digest::default() } else { Sha256::of_bytes(&bytes) })
+    }
+
+    fn is_forced(&self, context: &ExecutionContext) -> bool {
+        self.runner.force || context.force_rebuild
     }
 
     fn stop(&self, context: &ExecutionContext) -> Stop {
@@ -170,7 +189,10 @@ impl<'a> Freshness<'a> {
     }
 
     fn store(&self) -> Option<&Store> {
-        self.store.get_or_init(|| Store::open(self.plan, !self.is_dry)).as_ref()
+        let open = |home| Store::open(home, self.plan, !self.is_dry);
+        let in_cache = || open(self.cache_config().ok()?.directory?);
+        let find = || dirs::cache().and_then(|cache| open(cache.join("ivk"))).or_else(in_cache);
+        self.store.get_or_init(find).as_ref()
     }
 }
 

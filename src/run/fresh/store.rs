@@ -6,8 +6,8 @@ use crate::run::inputs::{self, Sha256};
 use crate::runtime::ExecutionContext;
 use crate::sys::fs::{self, Access, Flags, Follow, Place};
 use crate::sys::handle::AsHandle;
+use crate::sys::stream;
 use crate::sys::temp::hex;
-use crate::sys::{dirs, stream};
 use std::collections::HashSet;
 use std::fs::{File, TryLockError};
 use std::io::{self, Write};
@@ -30,8 +30,7 @@ pub struct RecordName {
 
 impl Store {
     /// Gives none where we cannot write: a record that outlived a failure must not be believed.
-    pub fn open(plan: &Plan, may_create: bool) -> Option<Self> {
-        let home = dirs::cache()?.join("ivk");
+    pub fn open(home: PathBuf, plan: &Plan, may_create: bool) -> Option<Self> {
         let records = home.join("records");
         if may_create {
             fs::create_private_directories(&records).ok()?;

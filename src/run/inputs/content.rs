@@ -9,6 +9,9 @@ use std::io::{self, Read};
 
 pub type Digest = [u8; 32];
 
+/// Stands for the data of a directory.
+const DIRECTORY: Digest = [1; 32];
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct FileState {
     pub path: Vec<u8>,
@@ -37,6 +40,16 @@ impl FileState {
             is_settled: !status.is_directory() && now.finds_settled(&status),
             content: read(look, &status, stop)?,
         })
+    }
+
+    /// A file that has just been written with data of this digest.
+    pub fn of_written(path: &[u8], status: &Status, data: Digest) -> Self {
+        let content = with_kind(data, status, b"", None);
+        Self { path: path.into(), stamp: stamp_of(status), is_settled: false, content }
+    }
+
+    pub fn of_directory(path: &[u8]) -> Self {
+        Self { path: path.into(), stamp: super::NO_STAMP, is_settled: false, content: DIRECTORY }
     }
 
     pub fn has_same_content(&self, other: &Self) -> bool {
@@ -68,21 +81,31 @@ pub fn in_order<'a>(looks: impl Iterator<Item = &'a Look>) -> Vec<&'a Look> {
 }
 
 fn read(look: &Look, status: &Status, stop: &Stop) -> io::Result<Digest> {
-    let mut content = Sha256::new();
-    let is_program = status.is_file() && status.mode & 0o111 != 0;
-    (status.is_file(), status.is_directory(), is_program, &look.link, &look.same_as)
-        .hash(&mut content);
-    if status.is_file() {
-        let mut file =
-            Place::absolute(&look.path).open(Flags::RDONLY | Flags::NONBLOCK, Follow::Yes)?;
-        // Files under /proc claim to be empty.
-        let mut buffer = vec![0; status.size.clamp(512, 64 << 10) as usize];
-        while let count @ 1.. = file.read(&mut buffer)? {
-            content.write(&buffer[..count]);
-            stop.check()?;
-        }
+    let data = match status.is_file() {
+        true => digest_of_file(&look.path, status.size, stop)?,
+        false if status.is_directory() => DIRECTORY,
+        false => Digest::default(),
+    };
+    Ok(with_kind(data, status, &look.link, look.same_as.as_deref()))
+}
+
+fn digest_of_file(path: &[u8], size: u64, stop: &Stop) -> io::Result<Digest> {
+    let mut file = Place::absolute(path).open(Flags::RDONLY | Flags::NONBLOCK, Follow::Yes)?;
+    let mut data = Sha256::new();
+    // Files under /proc claim to be empty.
+    let mut buffer = vec![0; size.clamp(512, 64 << 10) as usize];
+    while let count @ 1.. = file.read(&mut buffer)? {
+        data.write(&buffer[..count]);
+        stop.check()?;
     }
-    Ok(content.digest())
+    Ok(data.digest())
+}
+
+/// Most files have nothing to add to the digest of their data.
+fn with_kind(data: Digest, status: &Status, link: &[u8], same_as: Option<&[u8]>) -> Digest {
+    let is_program = status.is_file() && status.mode & 0o111 != 0;
+    let is_plain = !is_program && link.is_empty() && same_as.is_none();
+    if is_plain { data } else { Sha256::of((data, is_program, link, same_as)) }
 }
 
 /// The same for the same files in another copy of the directory `root`.
@@ -129,6 +152,13 @@ impl Sha256 {
     pub fn of(value: impl Hash) -> Digest {
         let mut hasher = Self::new();
         value.hash(&mut hasher);
+        hasher.digest()
+    }
+
+    /// Just these bytes, as `sha256sum` would.
+    pub fn of_bytes(bytes: &[u8]) -> Digest {
+        let mut hasher = Self::new();
+        hasher.write(bytes);
         hasher.digest()
     }
 

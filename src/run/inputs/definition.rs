@@ -13,7 +13,7 @@ use std::path::PathBuf;
 pub fn definition(context: &ExecutionContext) -> Result<Digest> {
     let file = &context.invowkfile;
     let command = &context.command;
-    let root = bytes(&file.directory);
+    let root = bytes(file.workspace());
     let mut all = Buffer(Vec::with_capacity(1024));
     let mut add_script = |context: &ExecutionContext| {
         let script = context.script()?;
@@ -22,6 +22,10 @@ pub fn definition(context: &ExecutionContext) -> Result<Digest> {
         if memchr::memmem::find(&script.text, b"IVK_CALLER_DIR").is_some() {
             let directory = context.env.caller_directory.as_deref();
             directory.map(|directory| relative(bytes(directory), root)).hash(&mut all);
+        }
+        // Which commands it calls is not known until it runs.
+        if calls_ivk(&script.text) {
+            std::fs::read(&file.path).ok().hash(&mut all);
         }
         // A path into the project counts as relative.
         for (name, value) in environment::significant(context)? {
@@ -51,9 +55,13 @@ pub fn definition(context: &ExecutionContext) -> Result<Digest> {
         }
         all.write_u8(0xfe);
     }
-    let mut digest = Sha256::new();
-    digest.write(&all.0);
-    Ok(digest.digest())
+    command.cache.hash(&mut all);
+    Ok(Sha256::of_bytes(&all.0))
+}
+
+fn calls_ivk(script: &[u8]) -> bool {
+    let mut words = script.split(|byte| byte.is_ascii_whitespace() || b";&|(`".contains(byte));
+    words.any(|word| matches!(word, b"ivk" | b"invowk"))
 }
 
 /// Every field counts, also one that is added later.

@@ -3,6 +3,7 @@
 use super::segment::{Hidden, MOST_SEGMENTS, Positions, Segments, is_plain};
 use crate::error::{Error, Result};
 use crate::shell::pattern::expand_braces;
+use crate::sys::dirs;
 use crate::sys::fs::{self, Follow, is_within};
 use std::collections::BTreeMap;
 
@@ -72,6 +73,11 @@ impl Globs {
     pub fn covers_whole(&self, path: &[u8], is_directory: bool) -> bool {
         let may_exclude = |tree: &Tree| is_directory && tree.may_cover_inside(path);
         self.covers(path) && !self.excluded.iter().any(may_exclude)
+    }
+
+    /// Whether the list says anything of this path, for it or against it.
+    pub fn mentions(&self, path: &[u8]) -> bool {
+        self.covers(path) || self.excluded.iter().any(|tree| tree.covers(path))
     }
 
     pub fn may_cover_inside(&self, directory: &[u8]) -> bool {
@@ -170,7 +176,15 @@ fn trees(workdir: &[u8], text: &str, hidden: Hidden) -> Result<Vec<Tree>, String
         if choice.ends_with(b"/") && !wild.is_empty() {
             wild.push(b"*");
         }
-        let start = if fs::is_absolute(choice) { b"/" } else { workdir };
+        let home = choice.starts_with(b"~/").then(dirs::home);
+        let start = match &home {
+            Some(home) => {
+                names.remove(0);
+                super::bytes(home.as_ref().ok_or("HOME is not set")?)
+            }
+            None if fs::is_absolute(choice) => b"/",
+            None => workdir,
+        };
         by_base.entry(descend(start, &names)).or_default().push(Segments::new(&wild, hidden));
     }
     Ok(by_base.into_iter().map(|(base, choices)| Tree { base, choices }).collect())

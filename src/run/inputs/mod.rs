@@ -101,6 +101,10 @@ pub fn bytes(path: &Path) -> &[u8] {
     path.as_os_str().as_bytes()
 }
 
+pub fn as_path(bytes: &[u8]) -> &Path {
+    Path::new(std::ffi::OsStr::from_bytes(bytes))
+}
+
 /// The way to `path` from `directory`. Both are absolute and clean.
 pub fn relative<'a>(path: &'a [u8], mut directory: &[u8]) -> Cow<'a, [u8]> {
     let mut steps_up = 0;

@@ -10,7 +10,7 @@ use crate::sys::{dirs, lock};
 use std::collections::hash_map::Entry as Slot;
 use std::collections::{HashMap, VecDeque};
 use std::io;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 /// A smaller directory is read again sooner than it is looked up.
@@ -67,6 +67,8 @@ pub struct Scan {
     pub error: Option<io::Error>,
     /// Whether the same statuses would mean the same result. Not all directories show a change.
     pub is_repeatable: bool,
+    /// Whether its caller had it leave anything out.
+    pub has_skipped: bool,
     pub started: Moment,
 }
 
@@ -79,22 +81,34 @@ pub type Skip<'a> = &'a mut dyn FnMut(&[u8], bool) -> bool;
 #[derive(Default)]
 pub struct Scanner {
     listings: Mutex<HashMap<Vec<u8>, (Status, Listing)>>,
-    own_directories: OnceLock<Vec<(u64, u64)>>,
+    /// Those that exist, once they have been looked for.
+    own_directories: Mutex<Option<Vec<(u64, u64)>>>,
 }
 
 impl Scanner {
     /// Call whenever a command has run: on some file systems, times show no change.
     pub fn forget(&self) {
         lock(&self.listings).clear();
+        *lock(&self.own_directories) = None;
     }
 
     /// Links are followed.
     pub fn scan(&self, globs: &Globs, stop: &Stop, skip: Skip<'_>) -> Scan {
+        self.walk(globs, stop, skip, Follow::Yes)
+    }
+
+    /// A link that the globs cover is found as itself. One on the way to a match is followed.
+    pub fn scan_keeping_links(&self, globs: &Globs, stop: &Stop) -> Scan {
+        self.walk(globs, stop, &mut |_, _| false, Follow::No)
+    }
+
+    fn walk(&self, globs: &Globs, stop: &Stop, skip: Skip<'_>, covered_links: Follow) -> Scan {
         let mut scan = Scan {
             looks: Vec::new(),
             unmatched: Vec::new(),
             error: None,
             is_repeatable: true,
+            has_skipped: false,
             started: Moment::now(),
         };
         for glob in &globs.included {
@@ -106,6 +120,7 @@ impl Scanner {
                     glob,
                     tree,
                     skip,
+                    covered_links,
                     scan: &mut scan,
                     ahead: VecDeque::new(),
                     entered: HashMap::new(),
@@ -131,7 +146,7 @@ impl Scanner {
             };
             paths.into_iter().flatten().filter_map(status).map(|it| it.identity()).collect()
         };
-        self.own_directories.get_or_init(find).contains(&directory.identity())
+        lock(&self.own_directories).get_or_insert_with(find).contains(&directory.identity())
     }
 
     fn list(&self, path: &[u8], status: Status, directory: &Handle) -> io::Result<Listing> {
@@ -160,6 +175,7 @@ struct Walk<'a> {
     glob: &'a Glob,
     tree: &'a Tree,
     skip: Skip<'a>,
+    covered_links: Follow,
     scan: &'a mut Scan,
     /// Directories to enter, by their index in the looks. Links wait at the back, so that a
     /// directory is entered under its own name if it can be.
@@ -234,16 +250,21 @@ impl Walk<'_> {
         if self.globs.excludes(self.glob, &path) {
             return Ok(());
         }
-        let status = status_of(place)?;
+        let mut status = status_of(place)?;
         let may_be_link =
             status.is_some() && matches!(kind, None | Some(Kind::Symlink | Kind::Unknown));
         let link = if may_be_link { place.read_link().unwrap_or_default() } else { Vec::new() };
-        let directory = status.filter(Status::is_directory);
         let is_covered = status.is_some() && self.tree.has_matched(positions);
+        if is_covered && !link.is_empty() && self.covered_links == Follow::No {
+            status = Some(place.status(Follow::No)?);
+        }
+        let directory = status.filter(Status::is_directory);
         self.has_matched |= is_covered;
-        if kind.is_some() && directory.is_some_and(|status| self.scanner.is_own(&status))
-            || (self.skip)(&path, directory.is_some() && link.is_empty())
-        {
+        if kind.is_some() && directory.is_some_and(|status| self.scanner.is_own(&status)) {
+            return Ok(());
+        }
+        if (self.skip)(&path, directory.is_some() && link.is_empty()) {
+            self.scan.has_skipped = true;
             return Ok(());
         }
         let index = self.scan.looks.len();

@@ -118,6 +118,7 @@ impl Watcher {
             return Ok(ControlFlow::Break(summary.status));
         }
         if was_stopped {
+            self.errors = 0;
             return Ok(ControlFlow::Continue(()));
         }
         tell(WatchEvent::Ended(&summary));

@@ -4,13 +4,11 @@ use super::own_output::Redirections;
 use crate::error::Result;
 use crate::gitignore::GitIgnore;
 use crate::run::Plan;
-use crate::run::inputs::{self, Files, Globs, Hidden, Look, Scanner, Stop};
+use crate::run::inputs::{self, Files, Globs, Hidden, Look, Scanner, Stop, as_path};
 use crate::runtime::ExecutionContext;
 use crate::sys::fs::{self, Status};
-use crate::sys::os_str::OsStrExt;
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 #[derive(Default)]
 pub struct Scope {
@@ -191,8 +189,4 @@ fn outputs_that_count(plan: &Plan) -> Vec<bool> {
         }
     }
     count
-}
-
-fn as_path(path: &[u8]) -> &Path {
-    Path::new(OsStr::from_bytes(path))
 }

@@ -3,6 +3,7 @@
 use super::Environment;
 use crate::project::InheritMode;
 use crate::runtime::{ExecutionContext, Isolation};
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 
 pub const METADATA: [&str; 4] =
@@ -17,6 +18,27 @@ pub const PROJECT_DIRECTORY: &str = "IVK_PROJECT_DIR";
 
 /// After `INVOWK_`, these begin the names that belong to one run.
 const PER_RUN: [&str; 7] = ["ARG_", "FLAG_", "SSH_", "TUI_", "PATH_", "ANCHOR_", "STATE_"];
+
+/// What programs need in order to work at all. A cached command inherits these, although they are
+/// not in its key; the last ones are Windows's.
+const EVEN_WHEN_CACHED: [&str; 16] = [
+    "PATH",
+    "HOME",
+    "USER",
+    "LOGNAME",
+    "SHELL",
+    "TERM",
+    "TMPDIR",
+    "LANG",
+    "LANGUAGE",
+    "IVK_CACHE_DIR",
+    "SYSTEMROOT",
+    "COMSPEC",
+    "PATHEXT",
+    "TEMP",
+    "TMP",
+    "USERPROFILE",
+];
 
 /// The host's variables, as one command sees them.
 pub struct Host<'a> {
@@ -74,7 +96,21 @@ impl<'a> Host<'a> {
 
     /// Level 1.
     pub fn inherited(&self) -> Environment {
-        let kept = |(name, _): &(OsString, OsString)| self.keeps(name);
+        let script = self.context.command.cache.then(|| self.context.script().ok()).flatten();
+        let named = script.as_ref().map(|script| script.names());
+        let is_accounted_for = |name: &str, named: &BTreeSet<&str>| {
+            named.contains(name)
+                || self.allow.iter().any(|listed| listed == name)
+                || EVEN_WHEN_CACHED.contains(&name)
+                || name.starts_with("LC_")
+                || name.starts_with("XDG_")
+        };
+        let kept = |(name, _): &(OsString, OsString)| {
+            self.keeps(name)
+                && named
+                    .as_ref()
+                    .is_none_or(|named| is_accounted_for(&name.to_string_lossy(), named))
+        };
         match self.variables {
             Some(variables) => variables.clone().into_iter().filter(kept).collect(),
             None => std::env::vars_os().filter(kept).collect(),

@@ -37,6 +37,7 @@ fn own_files() -> Vec<Vec<u8>> {
         Config::default_path(),
         beneath(dirs::home(), ".invowk"),
         beneath(dirs::cache(), "ivk"),
+        std::env::var_os("IVK_CACHE_DIR").and_then(|path| std::path::absolute(path).ok()),
         beneath(dirs::state(), "invowk/containers"),
     ];
     let private = format!("ivk-{}", resources::effective_user());

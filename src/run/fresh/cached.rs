@@ -1,0 +1,165 @@
+//! A stale command with `cache: true` is restored if it can be, and stored after it has run.
+
+use super::claim::{Claim, Progress};
+use super::record::{Fingerprint, Record};
+use super::{Freshness, Start, output_states};
+use crate::error::{Context, Result};
+use crate::project::{CacheConfig, Script};
+use crate::run::cache::{Cache, Hit, Job, Transcript, replay};
+use crate::run::inputs::{self, Digest, Look, Sha256, Stop};
+use crate::runtime::{ExecutionContext, ExecutionResult, Input, IoContext};
+use crate::sys::describe;
+use std::io;
+use std::time::Instant;
+
+/// What storing needs to know from before the run.
+pub struct Recording {
+    surroundings: Digest,
+    outputs: Vec<Look>,
+    transcript: Transcript,
+}
+
+impl Freshness<'_> {
+    pub(super) fn cache_config(&self) -> Result<CacheConfig> {
+        self.runner.cache.clone().map_or_else(|| CacheConfig::default().with_environment(), Ok)
+    }
+
+    fn cache(&self) -> Result<Option<&Cache>> {
+        let open = || self.cache_config().map(|config| Cache::new(&config));
+        self.cache.get_or_init(open).as_ref().map(Option::as_ref).map_err(Clone::clone)
+    }
+
+    /// Only signals stop the cache's work: the command's timeout is for its script.
+    fn job<'a>(&'a self, context: &'a ExecutionContext, start: &'a Start) -> Job<'a> {
+        Job {
+            context,
+            files: &start.files,
+            may_read_outputs: start.may_read_outputs,
+            scanner: &self.scanner,
+            stop: Stop { cancel: self.cancel.clone(), deadline: None },
+        }
+    }
+
+    /// For the dry run: whether the local cache has the command, and whether there is a shared one.
+    pub(super) fn peek(&self, context: &ExecutionContext, start: &Start) -> Option<(bool, bool)> {
+        let cache = self.cache().ok()??;
+        let surroundings = cache.surroundings(&self.job(context, start)).ok()?;
+        let key = key(context, &start.record.fingerprint, start, &surroundings)?;
+        Some((cache.has(&key), cache.is_shared()))
+    }
+}
+
+impl Claim<'_> {
+    /// Gives the result if the cache had one. Otherwise the context is set to keep what the script
+    /// prints.
+    pub fn restore(&mut self, context: &mut ExecutionContext) -> Result<Option<ExecutionResult>> {
+        let freshness = self.freshness;
+        if !context.command.cache {
+            return Ok(None);
+        }
+        let Some(cache) = freshness.cache()? else { return Ok(None) };
+        let is_forced = freshness.is_forced(context);
+        if let Some(start) = &mut self.start
+            && start.record.fingerprint.runtime.is_none()
+            && !is_forced
+        {
+            start.record.fingerprint.runtime = prepare_runtime(freshness, context);
+        }
+        let time_left = context.deadline.map(|at| at.saturating_duration_since(Instant::now()));
+        let Some(start) = self.start.as_deref() else { return Ok(None) };
+        let job = freshness.job(context, start);
+        let surroundings = match cache.surroundings(&job) {
+            Ok(surroundings) => surroundings,
+            Err(error) => return Ok(warn(context, "cannot be cached", &error)),
+        };
+        let key = key(context, &start.record.fingerprint, start, &surroundings);
+        if let Some(hit) = key.filter(|_| !is_forced).and_then(|key| cache.find(&key, &job)) {
+            let is_captured = freshness.runner.is_capturing();
+            let streams = if is_captured { &IoContext::capture() } else { &context.io };
+            return match self.apply(cache, &hit, &job, start) {
+                Ok(()) => replay(hit.transcript(), streams, &freshness.stop(context))
+                    .map(Some)
+                    .context(|| format!("cannot print the output of `{}`", context.command.name)),
+                // The script now runs among other outputs than the key saw, so nothing is stored.
+                Err(error) => Ok(warn(context, "cannot be restored", &error)),
+            };
+        }
+        let outputs = start.files.scan_outputs(job.scanner, &job.stop).looks;
+        let transcript = Transcript::default();
+        context.deadline = time_left.map(|left| Instant::now() + left);
+        let stop = Stop { cancel: context.cancel.clone(), deadline: context.deadline };
+        context.io = transcript.tee(&context.io, &stop);
+        self.recording = Some(Recording { surroundings, outputs, transcript });
+        Ok(None)
+    }
+
+    fn apply(&self, cache: &Cache, hit: &Hit, job: &Job<'_>, start: &Start) -> io::Result<()> {
+        self.begin();
+        let restored = cache.restore(hit, job, &start.record.outputs);
+        job.scanner.forget();
+        job.context.env_cache.forget_files();
+        let read =
+            || output_states(&job.files.scan_outputs(job.scanner, &job.stop), &[], &job.stop).ok();
+        if let Some(outputs) = restored?.or_else(read) {
+            let record = Record {
+                fingerprint: start.record.fingerprint,
+                stat_cache: Vec::new(),
+                sources: start.record.sources.clone(),
+                outputs,
+            };
+            self.keep(start, record);
+        }
+        self.freshness.tell(self.index, Progress::Ended { was_disturbed: false });
+        Ok(())
+    }
+
+    /// Call after a success during which no input was written to.
+    pub(super) fn store(
+        &mut self,
+        context: &ExecutionContext,
+        start: &Start,
+        fingerprint: &Fingerprint,
+        result: &ExecutionResult,
+    ) {
+        if let Some(Recording { surroundings, outputs, transcript }) = self.recording.take()
+            && let Ok(Some(cache)) = self.freshness.cache()
+            && let Some(key) = key(context, fingerprint, start, &surroundings)
+            && let Err(error) =
+                cache.store(&key, &self.freshness.job(context, start), &outputs, transcript, result)
+        {
+            warn::<()>(context, "cannot be cached", &error);
+        }
+    }
+}
+
+/// `None` while the runtime has no fingerprint.
+fn key(
+    context: &ExecutionContext,
+    fingerprint: &Fingerprint,
+    start: &Start,
+    surroundings: &Digest,
+) -> Option<Digest> {
+    let sources = inputs::portable_digest(
+        &start.record.sources,
+        inputs::bytes(&context.invowkfile.directory),
+    );
+    fingerprint.runtime.map(|_| Sha256::of((fingerprint, sources, surroundings)))
+}
+
+/// Runs an empty script, for which a new machine pulls the image whose id the key needs. If that
+/// fails, so will the command's own, and say why.
+fn prepare_runtime(freshness: &Freshness<'_>, context: &ExecutionContext) -> Option<Digest> {
+    let mut empty = context.with_script(Script::inline(":"));
+    empty.probe = true;
+    empty.args.clear();
+    empty.io.stdin = Input::Empty;
+    freshness.runner.registry.execute(&empty).ok()?;
+    freshness.runtime_fingerprint(context)
+}
+
+fn warn<T>(context: &ExecutionContext, what: &str, error: &io::Error) -> Option<T> {
+    if !context.cancel.is_cancelled() {
+        context.warn(format_args!("`{}` {what}: {}", context.command.name, describe(error)));
+    }
+    None
+}
