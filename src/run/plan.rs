@@ -5,6 +5,7 @@ use crate::error::{Error, Result};
 use crate::project::{Command, CommandId, Invowkfile, Project, RuntimeType};
 use crate::runtime::environment::EnvCache;
 use crate::runtime::{Cancel, EnvContext, ExecutionContext, RuntimeChoice, check_inputs};
+use crate::shell::Reads;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -73,7 +74,7 @@ impl Root {
         let command = &self.command;
         let reads = |name: &str| {
             ExecutionContext::for_command(file, Arc::clone(command), RuntimeChoice::Only(name))
-                .is_ok_and(|context| context.reads_arguments())
+                .is_ok_and(|context| context.reads_arguments() != Reads::Never)
         };
         !command.args.is_empty()
             || RuntimeChoice::offers(command).any(|(_, entry)| reads(&entry.name))

@@ -41,8 +41,18 @@ pub(super) fn refuse_to_confirm(question: &str) -> Result<bool> {
 /// Runs the command's `skip_if`, if it has one, where the command itself would run.
 pub(super) fn is_skipped(registry: &Registry, context: &ExecutionContext) -> Result<bool> {
     let Some(script) = &context.command.skip_if else { return Ok(false) };
-    let result = registry.execute_capture(&context.condition(script.clone())?)?;
+    let condition = context.condition(script.clone())?;
+    let result = registry.execute_capture(&condition)?;
     let name = &context.command.name;
+    // A mistyped program looks like any other failure, so what the shell said has to be seen.
+    let said = String::from_utf8_lossy(&result.stderr);
+    if result.exit_code == 2 && condition.has_syntax_error() {
+        return Err(Error::new(format!(
+            "command `{name}`: `skip_if` does not parse: {}",
+            said.trim()
+        )));
+    }
+    said.lines().for_each(|line| context.io.note(&format!("skip_if: {line}\n")));
     if result.timed_out || context.cancel.is_cancelled() {
         let how = if result.timed_out { "timed out" } else { "was stopped" };
         return Err(Error::new(format!("command `{name}`: `skip_if` {how}")));

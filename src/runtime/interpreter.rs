@@ -3,6 +3,8 @@
 /// Shells that read POSIX scripts and take `-c TEXT NAME ARG…`.
 const POSIX_SHELLS: [&str; 8] = ["sh", "bash", "dash", "zsh", "ash", "ksh", "mksh", "yash"];
 
+const MULTI_CALL_PROGRAMS: [&str; 4] = ["busybox", "toybox", "ivk", "invowk"];
+
 const ENV: &str = "/usr/bin/env";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -50,8 +52,22 @@ impl Interpreter {
         env.into_iter().chain(rest.map(String::as_str))
     }
 
-    /// The program without its directory or `.exe`.
+    /// The program without its directory or `.exe`; for `busybox sh` and the like, the shell.
     pub fn name(&self) -> &str {
+        if self.has_applet() { &self.args[0] } else { self.file_name() }
+    }
+
+    /// The arguments after [`Self::name`].
+    pub fn options(&self) -> &[String] {
+        &self.args[usize::from(self.has_applet())..]
+    }
+
+    fn has_applet(&self) -> bool {
+        MULTI_CALL_PROGRAMS.contains(&self.file_name())
+            && self.args.first().is_some_and(|first| POSIX_SHELLS.contains(&first.as_str()))
+    }
+
+    fn file_name(&self) -> &str {
         let name = self.program.rsplit('/').next().unwrap_or_default();
         name.strip_suffix(".exe").unwrap_or(name)
     }
@@ -67,7 +83,8 @@ impl Interpreter {
     /// Gives a POSIX shell `-e`: after its long options, which bash wants first, and before a `+e`.
     pub fn add_errexit(&mut self) {
         let is_long = |arg: &&String| arg.starts_with("--") && arg.len() > 2;
-        self.args.insert(self.args.iter().take_while(is_long).count(), "-e".into());
+        let following = self.options().iter().skip_while(is_long).count();
+        self.args.insert(self.args.len() - following, "-e".into());
     }
 
     /// The ending that the language's files have. Some interpreters insist on it.

@@ -57,6 +57,11 @@ impl ExecutionContext {
         Ok(run)
     }
 
+    pub(crate) fn has_syntax_error(&self) -> bool {
+        self.is_shell_script().is_ok_and(|is_shell| is_shell)
+            && self.script().is_ok_and(|script| crate::shell::check(&script.text).is_err())
+    }
+
     pub(super) fn is_shell_script(&self) -> Result<bool> {
         Ok(self.script()?.interpreter().is_none_or(Interpreter::is_posix_shell))
     }

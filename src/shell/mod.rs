@@ -20,4 +20,4 @@ pub use invocation::{Invocation, parse_options, run_as_sh};
 pub use state::OnLingering;
 pub use state::computed::bash_banner;
 pub use state::options::Options;
-pub use syntax::{check, reads_arguments, saved};
+pub use syntax::{Reads, check, reads_arguments, saved};

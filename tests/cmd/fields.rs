@@ -67,6 +67,7 @@ fn rows(kind: Kind) -> Vec<Row> {
         row("steps", json!(["other"])).probe("ivk cmd x --ivk-dry-run"),
         row("skip_if", json!("true")),
         row("confirm", json!("Sure?")),
+        row("service", json!({"ready": "false"})),
         row("aliases", json!(["y"])).probe("ivk cmd y"),
         row("hidden", json!(true)).probe("ivk cmd"),
         row("passthrough", json!(true)).probe("ivk cmd x --ivk-dry-run"),

@@ -54,6 +54,7 @@ fn a_shells_options_hold_or_are_refused() {
             Sandbox::with_script(runtime, &format!("{line}\n{FAILS_FIRST}"), json!({})).cmd("x")
         };
         shorthand("#!/bin/bash --norc").exits(1, "");
+        shorthand("#!/usr/bin/env -S ivk sh").exits(1, "");
         shorthand("#!/bin/sh +e").prints("on\n");
     }
     with_long_form("virtual", "#!/bin/bash -r\necho on".into()).cmd("x").fails(1, &["option -r"]);
@@ -61,8 +62,9 @@ fn a_shells_options_hold_or_are_refused() {
 
 #[test]
 fn an_interpreter_is_found_in_the_commands_path() {
-    let env = json!({"env": {"vars": {"PATH": "bin:${PATH}"}}});
+    let env = json!({"env": {"vars": {"PATH": "bin:${PATH}"}}, "depends_on": {"tools": [{"alternatives": ["own"]}]}});
     let sandbox = Sandbox::with_script("native", "#!/usr/bin/env -S cat 'a b' c\n", env);
+    sandbox.write_executable("bin/own", "");
     sandbox.write_executable("bin/cat", "#!/bin/sh\necho \"$1,$2\"").cmd("x").prints("a b,c\n");
     let unset =
         Sandbox::with_script("native", "#!/usr/bin/env -S -u A sh\necho ${A-no}", json!({}));

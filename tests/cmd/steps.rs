@@ -133,3 +133,21 @@ fn skip_if_leaves_out_a_commands_steps() {
     assert_eq!(log_of(&sandbox, "x"), "");
     sandbox.cmd("x --dry-run").shows(&["skip_if test -e done"]);
 }
+
+#[test]
+fn a_word_that_may_be_either_an_argument_or_a_command_is_refused() {
+    let run = |script: &str| with_build(json!({"name": "x", "script": script})).run(["x", "lint"]);
+    for script in ["eval :", ". /dev/null", "#!/usr/bin/env python3\nprint(1)"] {
+        run(script).fails(1, &["`x + lint`", "`x -- lint`"]);
+    }
+    run("echo $1").prints("lint\n");
+    let trapping = with_build(json!({"name": "x", "script": "trap 'echo x >>log' EXIT"}));
+    assert_eq!(log_of(&trapping, "x lint"), "x, lint");
+}
+
+#[test]
+fn a_slip_in_skip_if_is_seen() {
+    let run = |test: &str| project(json!([{"name": "x", "skip_if": test}])).cmd("x");
+    assert!(run("! gti diff").err().contains("gti"));
+    run("if then").fails(1, &["`skip_if` does not parse"]);
+}

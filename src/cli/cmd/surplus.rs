@@ -7,6 +7,7 @@ use crate::project::Project;
 use crate::project::names::VARIABLE;
 use crate::run::Root;
 use crate::runtime::{ExecutionContext, RuntimeChoice};
+use crate::shell::Reads;
 use std::sync::Arc;
 
 /// The rest of each name that begins with the command's. Another project's commands do not count.
@@ -63,8 +64,16 @@ pub fn check(project: &Project, named: &Named, runtime: RuntimeChoice<'_>) -> Re
         true => ExecutionContext::for_command(file, Arc::clone(command), runtime)?,
         false => ExecutionContext::without_script(file, command),
     };
-    if context.reads_arguments() {
-        return Ok(());
+    let is_command = || project.find(&word).any(|id| id != root.id);
+    match context.reads_arguments() {
+        Reads::Perhaps if !command.passthrough && is_command() => {
+            return Err(Error::new(format!(
+                "`{word}` may be the next command, or an argument of `{name}`"
+            ))
+            .hint(format!("write `{name} + {word}` to run it, or `{name} -- {word}` to pass it")));
+        }
+        Reads::Perhaps | Reads::Surely => return Ok(()),
+        Reads::Never => {}
     }
     let error = Error::new(format!("command `{name}` takes no arguments, but got `{word}`"));
     let others = || names(project, None).map(|(_, other)| other).filter(|other| other != name);

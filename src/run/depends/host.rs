@@ -5,6 +5,7 @@ use crate::sys::handle::AsHandle;
 use crate::sys::os_str::OsStrExt;
 use crate::sys::terminal::is_terminal;
 use std::env;
+use std::ffi::OsString;
 use std::io::{self, ErrorKind, IsTerminal};
 use std::net::IpAddr;
 use std::time::Instant;
@@ -14,6 +15,7 @@ use super::{Answer, Fault, Question};
 use crate::cue::re2;
 use crate::error::{Context, Error, Result};
 use crate::project::{Capability, CustomCheck, FileCheck, Project, Script};
+use crate::runtime::environment::expand_field;
 use crate::runtime::interruptible::interruptible;
 use crate::runtime::script::{Interpreter, LoadedScript};
 use crate::runtime::{ExecutionContext, HostShell, Input, Output, Registry};
@@ -33,7 +35,7 @@ impl Host<'_> {
                 Some(value) => mismatch(check.validation.as_deref(), value.as_bytes(), String::new),
                 None => Some(Fault::Absent),
             },
-            Question::Tool(name) => find_host_program(name).is_none().then_some(Fault::Absent),
+            Question::Tool(name) => (!self.has_tool(name)).then_some(Fault::Absent),
             Question::File(path, check) => self.file(path, check),
             Question::Capability(capability) => self.capability(capability)?,
             Question::Command(reference) => self.command(reference),
@@ -44,6 +46,18 @@ impl Host<'_> {
             return Err(Error::new("the dependency checks were stopped"));
         }
         Ok(answer)
+    }
+
+    /// In our own `PATH`, or in the one that the command declares for a script on the host.
+    fn has_tool(&self, name: &str) -> bool {
+        let context = self.context;
+        let in_declared = |path: OsString| {
+            let workdir = context.effective_workdir();
+            env::split_paths(&path)
+                .any(|entry| find_host_program(workdir.join(entry).join(name)).is_some())
+        };
+        find_host_program(name).is_some()
+            || context.layout.is_none() && expand_field(context, "${PATH}").is_ok_and(in_declared)
     }
 
     fn file(&self, path: &str, check: &FileCheck) -> Answer {

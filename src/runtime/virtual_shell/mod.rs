@@ -74,7 +74,7 @@ fn options(script: &LoadedScript, runtime: &RuntimeConfig) -> Result<shell::Opti
     if script.strictness != Strictness::Off {
         asked.add_errexit();
     }
-    let words: Vec<_> = asked.args.iter().map(String::as_bytes).collect();
+    let words: Vec<_> = asked.options().iter().map(String::as_bytes).collect();
     shell::parse_options(asked.name().as_bytes(), &words)
         .map_err(|why| Error::new(format!("{refusal}: {why}")))
 }

@@ -70,7 +70,9 @@ fn enter(shell: &mut Shell, path: &[u8], physically: bool) -> Outcome<()> {
     }
     // A relative directory in `PATH` is another one now. Touching it has it searched again.
     let path = shell.text(PATH).unwrap_or_default();
-    if crate::sys::fs::split_search_path(&path).any(|directory| !crate::sys::fs::is_absolute(directory)) {
+    if crate::sys::fs::split_search_path(&path)
+        .any(|directory| !crate::sys::fs::is_absolute(directory))
+    {
         shell.variables.get_mut(PATH);
     }
     Ok(())

@@ -91,7 +91,9 @@ fn candidates(shell: &Shell, action: &[u8], start: &[u8]) -> Outcome<Vec<Vec<u8>
             for kind in ["alias", "keyword", "function", "builtin"] {
                 names.extend(candidates(shell, kind.as_bytes(), start)?);
             }
-            for directory in crate::sys::fs::split_search_path(&shell.text(PATH).unwrap_or_default()) {
+            for directory in
+                crate::sys::fs::split_search_path(&shell.text(PATH).unwrap_or_default())
+            {
                 let paths = paths_beginning(shell, &[directory, b"/", start].concat());
                 let programs =
                     paths.iter().filter(|path| !shell.files().all_programs(path, None).is_empty());

@@ -31,9 +31,10 @@ pub fn umask(shell: &mut Shell, words: Words<'_>) -> Outcome {
         );
     };
     let mask = match word.first() {
-        Some(b'0'..=b'9') => {
-            str::from_utf8(word).ok().and_then(|digits| u32::from_str_radix(digits, 8).ok()).filter(|&mask| mask <= 0o7777)
-        }
+        Some(b'0'..=b'9') => str::from_utf8(word)
+            .ok()
+            .and_then(|digits| u32::from_str_radix(digits, 8).ok())
+            .filter(|&mask| mask <= 0o7777),
         _ => ModeChange::parse(word).map(|change| !change.apply(!umask.get() & 0o777, false, 0)),
     };
     let Some(mask) = mask else { return failed(format!("`{}` is not a mode", show(word))) };

@@ -186,7 +186,11 @@ impl Shell {
     /// Announces the head of `for`, `select` or `case`. Only bash traces those.
     #[inline]
     fn observe_head(&mut self, head: &[u8], line: u32) -> Flow {
-        if self.state.options.has(Options::OBSERVED) { self.announce_head(head, line) } else { Ok(()) }
+        if self.state.options.has(Options::OBSERVED) {
+            self.announce_head(head, line)
+        } else {
+            Ok(())
+        }
     }
 
     #[cold]

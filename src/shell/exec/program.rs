@@ -10,12 +10,12 @@ use crate::shell::state::{Flow, Shell, show};
 use crate::shell::syntax::tree::Mode;
 use crate::shell::utility::Utility;
 use crate::sys::fs::{Access, Errno};
+use crate::sys::os_str::{OsStrExt, OsStringExt};
 use crate::sys::process::{Child, Spawn};
 use crate::sys::supervise::Tree;
 use crate::sys::{self, describe};
 use std::ffi::OsStr;
 use std::io;
-use crate::sys::os_str::{OsStrExt, OsStringExt};
 use std::time::Duration;
 
 /// What becomes of a host program once it is found.

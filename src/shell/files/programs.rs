@@ -77,7 +77,8 @@ impl Files {
 
     fn examine(&self, word: &[u8], program: Vec<u8>) -> Lookup {
         let searched = !fs::has_separator(word);
-        let program = Place::new(self.directory_descriptor(), &program).program_name().unwrap_or(program);
+        let program =
+            Place::new(self.directory_descriptor(), &program).program_name().unwrap_or(program);
         let place = Place::new(self.directory_descriptor(), &program);
         let refusal = match place.status(Follow::Yes) {
             Ok(status) if status.is_file() && place.allows(Access::EXEC_OK) => None,

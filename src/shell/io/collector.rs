@@ -3,10 +3,10 @@
 use super::Stream;
 use crate::shell::state::value::MAX_LENGTH;
 use crate::sys::fs::{Errno, Kind};
+use crate::sys::handle::{AsHandle, Handle};
 use crate::sys::{lock, stream};
 use std::io;
 use std::mem::take;
-use crate::sys::handle::{AsHandle, Handle};
 use std::sync::{Arc, Mutex};
 
 /// How far a stage may run ahead of the next one: as far as through a pipe.

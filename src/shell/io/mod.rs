@@ -12,8 +12,8 @@ pub use stream::{Nature, Stream};
 pub use write::Outbox;
 
 use crate::sys::fs::Errno;
-use std::io;
 use crate::sys::handle::Handle;
+use std::io;
 use std::sync::Arc;
 
 /// Open streams by their numbers. There are few, so a list is the quickest.

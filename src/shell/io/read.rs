@@ -8,11 +8,11 @@ use crate::shell::state::Shell;
 use crate::shell::state::signals::Patience;
 use crate::shell::state::value::MAX_LENGTH;
 use crate::sys::fs::Errno;
+use crate::sys::handle::HandleRef;
 use crate::sys::lock;
 use crate::sys::stream::{self, Peeker, try_read};
 use crate::sys::wait::Source;
 use std::io;
-use crate::sys::handle::HandleRef;
 use std::time::Instant;
 
 const FIRST_BLOCK: usize = 1 << 10;

@@ -3,11 +3,11 @@
 use super::Collector;
 use crate::shell::state::Shell;
 use crate::sys::fs::{self, Flags, Kind, Status};
+use crate::sys::handle::{AsHandle, Handle, HandleRef};
 use crate::sys::stream::{self, Peeker};
 use crate::sys::terminal::RawGuard;
 use crate::sys::{lock, wait};
 use std::io::{self, IsTerminal};
-use crate::sys::handle::{AsHandle, Handle, HandleRef};
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 

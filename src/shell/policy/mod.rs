@@ -27,7 +27,8 @@ pub struct Policy {
 
 /// The directories of a `PATH`. Relative ones are fixed now, so that `cd` cannot move them.
 pub fn search_directories(path: &[u8], workdir: &[u8]) -> Vec<Vec<u8>> {
-    let directories = crate::sys::fs::split_search_path(path).filter(|directory| !directory.is_empty());
+    let directories =
+        crate::sys::fs::split_search_path(path).filter(|directory| !directory.is_empty());
     directories.map(|directory| fs::join(workdir, directory)).collect()
 }
 

@@ -247,7 +247,7 @@ impl Variables {
         for index in (scope..scope + count).rev() {
             let slot = replace(&mut self.hidden[index].0, nothing);
             let outer = std::mem::take(&mut self.hidden[index].1);
-*self.get_mut(slot) = outer;
+            *self.get_mut(slot) = outer;
         }
     }
 

@@ -2,46 +2,78 @@
 
 use super::{CommandId, Context, Input, Seen, Slot};
 
-/// These read the arguments, or run text that may.
-const READERS: [&[u8]; 6] = [b"shift", b"getopts", b"eval", b"trap", b"source", b"."];
+/// How sure it is that a script reads its arguments.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reads {
+    #[default]
+    Never,
+    /// It runs text that cannot be seen from here, or sets arguments of its own.
+    Perhaps,
+    Surely,
+}
 
-/// It errs towards yes, also for a script that does not parse.
-pub fn reads_arguments(script: &[u8]) -> bool {
+pub fn reads_arguments(script: &[u8]) -> Reads {
     let mut input = Input::script(script);
-    let mut search = Search::default();
+    let mut search = Search { mentions_arguments: mentions_arguments(script), ..Search::default() };
     loop {
         match input.next_command(&mut search) {
             Ok(Some(_)) => {}
-            Ok(None) => return search.found,
-            Err(_) => return true,
+            Ok(None) => break,
+            Err(_) => return Reads::Perhaps,
         }
     }
+    match memchr::memmem::find(script, b"set --") {
+        Some(_) => search.found.min(Reads::Perhaps),
+        None => search.found,
+    }
+}
+
+/// Anywhere, in quotes too.
+fn mentions_arguments(script: &[u8]) -> bool {
+    memchr::memchr_iter(b'$', script).any(|at| {
+        let rest = &script[at + 1..];
+        matches!(rest.strip_prefix(b"{").unwrap_or(rest), [b'1'..=b'9' | b'@' | b'*' | b'#', ..])
+    })
 }
 
 #[derive(Default)]
 struct Search {
-    found: bool,
+    found: Reads,
+    mentions_arguments: bool,
     /// A function has arguments of its own.
     open_functions: usize,
+}
+
+impl Search {
+    fn note(&mut self, reads: Reads) {
+        if self.open_functions == 0 {
+            self.found = self.found.max(reads);
+        }
+    }
 }
 
 impl Context for Search {
     fn saw(&mut self, seen: Seen) {
         match seen {
-            Seen::Arguments => self.found |= self.open_functions == 0,
+            Seen::Arguments => self.note(Reads::Surely),
             Seen::FunctionStart => self.open_functions += 1,
             Seen::FunctionEnd => self.open_functions -= 1,
         }
     }
 
     fn variable(&mut self, name: &[u8]) -> Slot {
-        self.found |= matches!(name, b"argv" | b"BASH_ARGV" | b"BASH_ARGC");
+        if matches!(name, b"argv" | b"BASH_ARGV" | b"BASH_ARGC") {
+            self.found = self.found.max(Reads::Perhaps);
+        }
         Slot(0)
     }
 
     fn command(&mut self, name: &[u8]) -> CommandId {
-        if READERS.contains(&name) {
-            self.saw(Seen::Arguments);
+        match name {
+            b"shift" | b"getopts" => self.note(Reads::Surely),
+            b"eval" | b"source" | b"." => self.note(Reads::Perhaps),
+            b"trap" if self.mentions_arguments => self.note(Reads::Perhaps),
+            _ => {}
         }
         CommandId(0)
     }
@@ -59,7 +91,7 @@ impl Context for Search {
 
 #[cfg(test)]
 mod tests {
-    use super::reads_arguments;
+    use super::{Reads, reads_arguments};
 
     #[test]
     fn only_the_scripts_own_arguments_count() {
@@ -72,20 +104,23 @@ mod tests {
             "for each do :; done",
             "cat <<E\nit's $2\nE",
             "while getopts a o; do :; done",
-            ". ./lib.sh",
             "i=1; echo ${!i}",
             r#"f() { echo "$1"; }; f "$1""#,
         ] {
-            assert!(reads_arguments(script.as_bytes()), "{script}");
+            assert_eq!(reads_arguments(script.as_bytes()), Reads::Surely, "{script}");
+        }
+        for script in [". ./lib.sh", "trap 'rm $1' EXIT", "set -- a; echo $1"] {
+            assert_eq!(reads_arguments(script.as_bytes()), Reads::Perhaps, "{script}");
         }
         for script in [
+            "trap 'rm tmp' EXIT",
             "echo $0 $? $$ ${#name}",
             "awk '{print $1}' # $2",
             r#"echo "\$1""#,
             "cat <<'E'\n$1\nE",
             r#"f() { echo "$1"; shift; }; f a"#,
         ] {
-            assert!(!reads_arguments(script.as_bytes()), "{script}");
+            assert_eq!(reads_arguments(script.as_bytes()), Reads::Never, "{script}");
         }
     }
 }

@@ -21,7 +21,7 @@ pub mod tree;
 mod word;
 pub mod words;
 
-pub use arguments::reads_arguments;
+pub use arguments::{Reads, reads_arguments};
 pub use command::{is_reserved, reserved_words};
 pub use input::Input;
 pub use parser::{Parser, SyntaxError};

@@ -270,7 +270,9 @@ pub(super) fn with_tildes(parts: Vec<Part>, assignment: bool) -> Vec<Part> {
 }
 
 fn with_argument_tildes(mut parts: Vec<Part>) -> Vec<Part> {
-    let Some(Part::Literal(first)) = parts.first().filter(|_| has_tilde(&parts)) else { return parts };
+    let Some(Part::Literal(first)) = parts.first().filter(|_| has_tilde(&parts)) else {
+        return parts;
+    };
     let length = name_length(first);
     if length == 0 || first.get(length) != Some(&b'=') {
         return with_tildes(parts, false);
