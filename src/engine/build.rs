@@ -172,15 +172,11 @@ impl Client<'_> {
     /// `None` if there is no such program.
     fn run_docker(&self, arguments: &[OsString], log: &mut dyn Write) -> Option<io::Result<Exit>> {
         let path = find_host_program("docker")?;
-        let host = self.address().to_string();
-        let variables = &[
-            ("DOCKER_HOST", &*host),
-            ("DOCKER_CONTEXT", ""),
-            ("DOCKER_BUILDKIT", "1"),
-            // Any other builder than the engine's own would keep the image to itself.
-            ("BUILDX_BUILDER", ""),
-        ];
-        let call = program::Call { path, arguments, variables, input: "" };
+        let mut variables = self.address().variables().to_vec();
+        variables.push(("DOCKER_BUILDKIT", "1".into()));
+        // Any other builder than the engine's own would keep the image to itself.
+        variables.push(("BUILDX_BUILDER", "".into()));
+        let call = program::Call { path, arguments, variables: &variables, input: "" };
         Some(call.run(&mut io::sink(), log, self.stop))
     }
 }

@@ -1,5 +1,6 @@
 //! Requests to one engine: the API version, JSON bodies, and what a refusal means.
 
+use std::sync::{Arc, OnceLock};
 use super::socket::Socket;
 use super::{Address, EngineKind};
 use crate::error::Error;
@@ -25,6 +26,7 @@ pub struct Endpoint {
     pub address: Address,
     pub kind: EngineKind,
     version: (u32, u32),
+ architecture: Arc<OnceLock<String>>,
 }
 
 impl Endpoint {
@@ -45,7 +47,7 @@ impl Endpoint {
             None => EngineKind::Docker,
         };
         let version = offered.map_or(API_VERSION, |offered| API_VERSION.min(offered));
-        Ok(Self { address: address.clone(), kind, version })
+        Ok(Self { address: address.clone(), kind, version, architecture: Arc::default() })
     }
 }
 
@@ -118,7 +120,7 @@ pub struct Pending(Socket<'static>);
 
 impl Pending {
     pub fn get(address: &str, path: String) -> Result<Self, Failure> {
-        let address = Address::parse(address).map_err(io::Error::other)?;
+        let address = Address::parse(address, None).map_err(io::Error::other)?;
         let mut socket = Socket::connect(&address, None)?;
         address.request("GET", path).send(&mut socket, b"")?;
         Ok(Self(socket))
@@ -147,6 +149,16 @@ impl<'a> Client<'a> {
 
     pub fn address(&self) -> &Address {
         &self.endpoint.address
+    }
+
+    /// Of the engine's machine, in Go's words, such as `amd64`.
+    pub fn architecture(&self) -> Result<String, Failure> {
+        let known = &self.endpoint.architecture;
+        if let Some(architecture) = known.get() {
+            return Ok(architecture.clone());
+        }
+        let version = self.call("GET", "/version")?.json()?;
+        Ok(known.get_or_init(|| version["Arch"].as_str().unwrap_or_default().into()).clone())
     }
 
     pub fn is_stopped(&self) -> bool {

@@ -3,7 +3,9 @@
 //! An `Engine` says where to look and costs nothing to make. The first call that needs the engine
 //! finds it and settles the API version; every request then has a connection of its own.
 
+mod address;
 mod build;
+mod choice;
 mod client;
 mod containerfile;
 mod containers;
@@ -18,10 +20,13 @@ mod program;
 mod proxies;
 mod pull;
 mod socket;
+mod ssh;
 mod stream;
+mod tls;
 
 pub(crate) use {
-    build::{BuildInputs, Recipe},
+    address::Address,
+ build::{BuildInputs, Recipe},
     client::{Client, Failure},
     containers::{Container, ContainerSpec, Exec, Mount, PortBinding},
     context::tar_header,
@@ -34,7 +39,7 @@ pub(crate) use {
 use crate::error::Result;
 use crate::sys::handle::HandleRef;
 use client::Endpoint;
-use socket::Address;
+pub use choice::EngineChoice;
 use std::fmt;
 use std::sync::OnceLock;
 
@@ -59,7 +64,7 @@ impl fmt::Display for EngineKind {
 /// A container engine, which is contacted when it is first needed.
 #[derive(Debug)]
 pub struct Engine {
-    choice: discovery::Choice,
+    search: discovery::Search,
     listening: OnceLock<String>,
     found: OnceLock<Endpoint>,
 }
@@ -68,16 +73,16 @@ impl Engine {
     /// The engine that `DOCKER_HOST`, the Docker context or `CONTAINER_HOST` names. If none does,
     /// the first live one of the preferred kind on the usual sockets, else the first live one.
     pub fn discover(preferred: Option<EngineKind>) -> Self {
-        Self::choosing(discovery::Choice::Search(preferred))
+        Self::chosen(preferred.map(EngineChoice::Prefer))
     }
 
-    /// The engine at this `unix://` or `tcp://` address, and no other.
+    /// The engine at this `unix://`, `npipe://`, `tcp://` or `ssh://` address, and no other.
     pub fn at(address: impl Into<String>) -> Self {
-        Self::choosing(discovery::Choice::Only(address.into()))
+        Self::chosen(Some(EngineChoice::At(address.into())))
     }
 
-    fn choosing(choice: discovery::Choice) -> Self {
-        Self { choice, listening: OnceLock::new(), found: OnceLock::new() }
+    /// The engine that the user has chosen; with no choice, as [`Self::discover`] finds it.
+pub fn chosen(choice: Option<EngineChoice>) -> Self { Self { search: discovery::Search::new(choice), listening: OnceLock::new(), found: OnceLock::new() }
     }
 
     /// Which engine answers. Fails, saying what was tried, if none does.
@@ -90,18 +95,21 @@ impl Engine {
         let endpoint = match self.found.get() {
             Some(endpoint) => endpoint,
             None => {
-                let endpoint = self.choice.find(stop)?;
+                let endpoint = self.search.find(stop)?;
                 self.found.get_or_init(|| endpoint)
             }
         };
         Ok(Client::new(endpoint.clone(), stop))
     }
 
-    /// The preference, and the first address that takes a connection. It is the same for as long
+    /// The address that the user has named, if any. It costs no connection.
+pub(crate) fn named_address(&self) -> Option<&Address> { self.search.named() }
+
+/// The preference, and the first address that takes a connection. It is the same for as long
     /// as the same engine would be found, and costs no request.
     pub(crate) fn first_listening(&self) -> Option<&str> {
         if self.listening.get().is_none() {
-            let _ = self.listening.set(self.choice.first_listening()?);
+            let _ = self.listening.set(self.search.first_listening()?);
         }
         self.listening.get().map(String::as_str)
     }

@@ -14,7 +14,7 @@ pub struct Call<'a> {
     pub path: PathBuf,
     pub arguments: &'a [OsString],
     /// Laid over our own environment.
-    pub variables: &'a [(&'a str, &'a str)],
+    pub variables: &'a [(&'a str, OsString)],
     /// No more than a pipe holds.
     pub input: &'a str,
 }
@@ -35,7 +35,7 @@ impl Call<'_> {
         let words = [&[self.path.clone().into()], self.arguments].concat();
         let spawn = Spawn::new(&self.path, words)
             .env(std::env::vars_os().filter(|(name, _)| is_kept(name)))
-            .env(self.variables.iter().copied())
+            .env(self.variables.iter().cloned())
             .streams([stdin.as_handle(), stdout.as_handle(), stderr.as_handle()]);
         let tree = Tree::default();
         let mut child = tree.start(&spawn)?;

@@ -1,76 +1,28 @@
-//! An engine's address, and a connection to it that never waits beyond a stop or a deadline.
+//! A connection to an engine that never waits beyond a stop or a deadline.
 
-use crate::http::Request;
+use super::Address;
+use crate::sys::socket::LocalStream;
 use crate::sys::handle::{AsHandle, Handle, HandleRef};
 use crate::sys::wait;
 use crate::sys::wait::Source;
 use crate::sys::{socket, stream};
-use std::fmt;
+
 use std::io::{self, Read, Write};
-use std::net::{SocketAddr, ToSocketAddrs};
-use std::path::PathBuf;
+use std::net::ToSocketAddrs;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 /// How long an engine may take to accept a connection.
 pub const CONNECT_DEADLINE: Duration = Duration::from_secs(3);
 
-const DEFAULT_PORT: u16 = 2375;
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Address {
-    Unix(PathBuf),
-    /// `host:port`
-    Tcp(String),
-}
-
-impl Address {
-    pub fn parse(text: &str) -> Result<Self, String> {
-        match text.trim().split_once("://") {
-            Some(("unix", path)) => {
-                std::path::absolute(path).map(Self::Unix).map_err(|_| "it names no socket".into())
-            }
-            Some(("tcp" | "http", host)) => Ok(Self::tcp(host)),
-            None if text.starts_with('/') => Ok(Self::Unix(text.into())),
-            None => Ok(Self::tcp(text.trim())),
-            Some(_) => Err("only unix:// and plain tcp:// addresses are supported".into()),
-        }
-    }
-
-    /// Whether a connection would be taken.
-    pub fn is_listening(&self) -> bool {
-        matches!(self, Self::Unix(path) if socket::is_bound(path))
-            || Socket::connect(self, None).is_ok()
-    }
-
-    /// A proxy in front of an engine chooses by the `Host` that a request names.
-    pub fn request(&self, method: &str, target: String) -> Request {
-        match self {
-            Self::Unix(_) => Request::new(method, target),
-            Self::Tcp(host) => Request::to(host, method, target),
-        }
-    }
-
-    fn tcp(host: &str) -> Self {
-        match host.trim_end_matches('/') {
-            host if host.starts_with(':') => Self::Tcp(format!("localhost{host}")),
-            host if host.contains(':') && !host.ends_with(']') => Self::Tcp(host.into()),
-            host => Self::Tcp(format!("{host}:{DEFAULT_PORT}")),
-        }
-    }
-}
-
-impl fmt::Display for Address {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Unix(path) => write!(out, "unix://{}", path.display()),
-            Self::Tcp(host) => write!(out, "tcp://{host}"),
-        }
-    }
-}
+/// Why the transport behind a local socket failed. It is set before that socket ends.
+pub type Reason = Arc<OnceLock<String>>;
 
 pub struct Socket<'a> {
     descriptor: Handle,
-    stop: Option<HandleRef<'a>>,
+    reason: Option<Reason>,
+    pub stop: Option<HandleRef<'a>>,
     /// The longest silence that is not a failure.
     pub timeout: Option<Duration>,
 }
@@ -78,29 +30,54 @@ pub struct Socket<'a> {
 impl<'a> Socket<'a> {
     pub fn connect(address: &Address, stop: Option<HandleRef<'a>>) -> io::Result<Self> {
         match address {
-            Address::Unix(path) => Ok(Self::new(socket::connect_local(path)?, stop)),
-            Address::Tcp(host) => {
-                let mut attempts = host.to_socket_addrs()?.map(|peer| Self::dial(peer, stop));
-                let first = attempts.next().ok_or(io::ErrorKind::HostUnreachable)?;
-                first.or_else(|error| attempts.find_map(Result::ok).ok_or(error))
-            }
+            Address::Local(path) => Ok(Self::new(socket::connect_local(path)?, stop)),
+            Address::Tcp(host) => Self::dial(host, stop),
+            Address::Tls(tls) => tls.connect(stop),
+            Address::Ssh(ssh) => ssh.connect(stop),
         }
     }
 
-    fn new(descriptor: Handle, stop: Option<HandleRef<'a>>) -> Self {
-        Self { descriptor, stop, timeout: Some(CONNECT_DEADLINE) }
-    }
-
-    fn dial(peer: SocketAddr, stop: Option<HandleRef<'a>>) -> io::Result<Self> {
+    /// To `host:port`, by TCP.
+    pub fn dial(host: &str, stop: Option<HandleRef<'a>>) -> io::Result<Self> {
         let answered = |socket: HandleRef<'_>| {
             wait_for(Source::writable(socket), stop, Some(CONNECT_DEADLINE))
         };
-        Ok(Self::new(socket::connect_tcp(peer, answered)?, stop))
+        let mut attempts = host.to_socket_addrs()?.map(|peer| socket::connect_tcp(peer, answered));
+        let first = attempts.next().ok_or(io::ErrorKind::HostUnreachable)?;
+        let connected = first.or_else(|error| attempts.find_map(Result::ok).ok_or(error))?;
+        Ok(Self::new(connected, stop))
+    }
+
+    /// To a socket that `ssh` listens on, whose queue may be full for a moment.
+    pub fn forwarded(path: &Path, stop: Option<HandleRef<'a>>) -> io::Result<Self> {
+        Self::over(LocalStream::connect(path)?, stop)
+    }
+
+    /// One end of a pair, whose other end a thread joins to the engine.
+    pub fn carried(end: LocalStream, reason: Reason, stop: Option<HandleRef<'a>>) -> io::Result<Self> {
+        Ok(Self { reason: Some(reason), ..Self::over(end, stop)? })
+    }
+
+    fn over(end: LocalStream, stop: Option<HandleRef<'a>>) -> io::Result<Self> {
+        stream::never_block(end.as_handle())?;
+        Ok(Self::new(end.into(), stop))
+    }
+
+    fn new(descriptor: Handle, stop: Option<HandleRef<'a>>) -> Self {
+        Self { descriptor, reason: None, stop, timeout: Some(CONNECT_DEADLINE) }
     }
 
     /// The same connection, which from now on waits for as long as it takes.
     pub fn unbounded(self) -> Socket<'static> {
-        Socket { descriptor: self.descriptor, stop: None, timeout: None }
+        Socket { descriptor: self.descriptor, reason: self.reason, stop: None, timeout: None }
+    }
+
+    /// In place of a bare end or error, what the transport has to say.
+    fn explained(&self, outcome: io::Result<usize>) -> io::Result<usize> {
+        match (outcome, self.reason.as_ref().and_then(|reason| reason.get())) {
+            (Ok(0) | Err(_), Some(reason)) => Err(io::Error::other(reason.clone())),
+            (outcome, _) => outcome,
+        }
     }
 
     fn wait(&self, source: Source<'_>) -> io::Result<()> {
@@ -138,7 +115,7 @@ impl Read for Socket<'_> {
             self.wait(Source::readable(self.as_handle()))?;
             match stream::read(self.as_handle(), buffer) {
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
-                count => return count,
+                count => return self.explained(count),
             }
         }
     }
@@ -150,7 +127,7 @@ impl Write for Socket<'_> {
             self.wait(Source::writable(self.as_handle()))?;
             match socket::send(self.as_handle(), bytes) {
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
-                count => return count,
+                count => return self.explained(count),
             }
         }
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::CacheConfig;
 use super::decode::Reader;
 use crate::cue::Document;
-use crate::engine::EngineKind;
+use crate::engine::EngineChoice;
 use crate::error::Result;
 use crate::sys::dirs;
 use crate::tui::ColorScheme;
@@ -16,8 +16,8 @@ use crate::tui::ColorScheme;
 pub struct Config {
     /// The file that was read, if any.
     pub path: Option<PathBuf>,
-    /// The engine to prefer; if unset, the first that answers.
-    pub container_engine: Option<EngineKind>,
+    /// The engine to use; if unset, the first that answers.
+    pub container_engine: Option<EngineChoice>,
     /// The name of the runtime to prefer wherever a command offers it.
     pub default_runtime: Option<String>,
     /// Modules to load wherever ivk runs.

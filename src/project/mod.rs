@@ -19,7 +19,7 @@ mod script;
 mod service;
 pub(crate) mod settings;
 
-pub use crate::engine::EngineKind;
+pub use crate::engine::{EngineChoice, EngineKind};
 pub use crate::tui::ColorScheme;
 pub use cache::CacheConfig;
 pub use call::Call;

@@ -1,9 +1,10 @@
 //! The configuration as text: its keys, its form as CUE, and changing one key in a user's file.
 
+
 use std::path::Path;
 
-use super::decode::{COLOR_SCHEMES, ENGINES, Reader};
-use super::{Config, Include, RuntimeType, cache};
+use super::decode::{COLOR_SCHEMES, Reader};
+use super::{Config, EngineChoice, Include, RuntimeType, cache};
 use crate::cue::{Document, Value, quote};
 use crate::error::{Error, Result};
 
@@ -25,7 +26,7 @@ impl Config {
             |path: Option<&Path>| Some(quote(&path.map(Path::to_string_lossy).unwrap_or_default()));
         let provision = &self.auto_provision;
         let settings = [
-            ("container_engine", self.container_engine.and_then(|kind| word_for(kind, &ENGINES))),
+            ("container_engine", self.container_engine.as_ref().map(|it| quote(&it.to_string()))),
             ("default_runtime", self.default_runtime.as_deref().map(quote)),
             ("includes", Some(list(&self.includes))),
             (UTILITIES, switch(self.utilities)),
@@ -109,7 +110,7 @@ pub(crate) const SETTABLE: [&str; 10] = [
 /// What a key takes, if it is not a switch.
 fn words(key: &str) -> Option<Vec<&'static str>> {
     match key {
-        "container_engine" => Some(ENGINES.map(|(word, _)| word).into()),
+        "container_engine" => Some(EngineChoice::NAMES.into()),
         "default_runtime" => Some(RuntimeType::NAMES.into()),
         "ui.color_scheme" => Some(COLOR_SCHEMES.map(|(word, _)| word).into()),
         _ => None,
@@ -124,6 +125,7 @@ fn literal(key: &str, value: &str) -> Result<String> {
             .hint(format!("the keys are {}", SETTABLE.join(", ")))
             .suggest(key, SETTABLE));
     }
+
     let invalid = |why| Error::new(format!("invalid value for {key}: it {why}"));
     match key {
         "cache.url" if value.is_empty() => return Ok(quote(value)),
@@ -134,13 +136,17 @@ fn literal(key: &str, value: &str) -> Result<String> {
         }
         _ => {}
     }
-    let accepted = match (words(key), value) {
+    
+    let is_engine = key == "container_engine";
+let accepted = match (words(key), value) {
+_ if is_engine && EngineChoice::parse(value).is_some() => return Ok(quote(value)),
         (Some(words), _) if words.contains(&value) => return Ok(quote(value)),
         (None, "true" | "1") => return Ok("true".into()),
         (None, "false" | "0") => return Ok("false".into()),
         (words, _) => words.unwrap_or(vec!["true", "false"]),
     };
-    let message = format!("invalid value `{value}` for {key}: it takes {}", accepted.join(", "));
+    let list = if is_engine { EngineChoice::accepted() } else { accepted.join(", ") };
+let message = format!("invalid value `{value}` for {key}: it takes {list}");
     Err(Error::new(message).suggest(value, accepted))
 }
 

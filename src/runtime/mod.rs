@@ -24,7 +24,7 @@ mod service;
 mod side_run;
 mod virtual_shell;
 
-pub use crate::engine::{Engine, EngineKind};
+pub use crate::engine::{Engine, EngineChoice, EngineKind};
 pub use crate::project::{RuntimeType, Setting};
 pub use crate::sys::supervise::Cancel;
 pub use container::{ContainerRuntime, LayerProvisioner};

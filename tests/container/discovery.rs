@@ -108,7 +108,7 @@ fn plain_tcp_is_never_spoken_where_tls_is_asked_for() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = format!("tcp://{}", listener.local_addr().unwrap());
     run(&sandbox, &[("DOCKER_HOST", &address), ("DOCKER_TLS_VERIFY", "1")])
-        .fails(1, &["DOCKER_TLS_VERIFY asks for TLS"]);
+        .fails(1, &["TLS needs", "ca.pem"]);
     listener.set_nonblocking(true).unwrap();
     assert!(listener.accept().is_err());
 }

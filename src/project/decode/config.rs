@@ -9,11 +9,8 @@ use crate::cue::Field;
 use crate::error::Error;
 use crate::project::cache::{CacheConfig, check_url, parse_size};
 use crate::project::{
-    AutoProvision, ColorScheme, Config, EngineKind, Include, RuntimeType, module, paths,
+    AutoProvision, ColorScheme, Config, EngineChoice, Include, RuntimeType, module, paths,
 };
-
-pub const ENGINES: [(&str, EngineKind); 2] =
-    [("podman", EngineKind::Podman), ("docker", EngineKind::Docker)];
 
 pub const COLOR_SCHEMES: [(&str, ColorScheme); 3] =
     [("auto", ColorScheme::Auto), ("dark", ColorScheme::Dark), ("light", ColorScheme::Light)];
@@ -34,13 +31,23 @@ const PROVISION_FIELDS: [&str; 6] =
     ["enabled", "strict", "binary_path", "includes", "inherit_includes", "cache_dir"];
 
 impl<'a> Reader<'a> {
-    pub fn config(&mut self) -> Config {
+    fn engine(&mut self, field: Field<'a>) -> Option<EngineChoice> {
+ let word = self.string(field, usize::MAX)?;
+ let choice = EngineChoice::parse_preference(word);
+ if choice.is_none() {
+  let message = format!("`{}` takes {}, not `{word}`", field.name, EngineChoice::accepted());
+  self.report(field.value.offset(), Error::new(message).suggest(word, EngineChoice::NAMES));
+ }
+ choice
+}
+
+pub fn config(&mut self) -> Config {
         let mut config = Config::default();
         let (mut old_utilities, mut utilities) = (None, None);
         let switch = |reader: &mut Self, field: Field<'a>| (reader.bool(field), field.offset);
         for field in self.fields(self.root()) {
             match field.name {
-                "container_engine" => config.container_engine = Some(self.choice(field, &ENGINES)),
+                "container_engine" => config.container_engine = self.engine(field),
                 "default_runtime" => {
                     let name = self.choice(field, &RuntimeType::NAMES.map(|name| (name, name)));
                     config.default_runtime = Some(name.into());

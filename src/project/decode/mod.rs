@@ -16,5 +16,5 @@ mod script;
 mod service;
 mod values;
 
-pub(super) use config::{COLOR_SCHEMES, ENGINES};
+pub(super) use config::COLOR_SCHEMES;
 pub(super) use reader::{Reader, not_blank};

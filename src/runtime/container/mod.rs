@@ -108,7 +108,7 @@ type Reached = Result<Session, Signal>;
 impl ContainerRuntime {
     /// A runtime with the engine and the provisioning that the configuration asks for.
     pub fn new(config: &Config) -> Self {
-        Self::from_parts(Engine::discover(config.container_engine), LayerProvisioner::new(config))
+        Self::from_parts(Engine::chosen(config.container_engine.clone()), LayerProvisioner::new(config))
     }
 
     /// A runtime on this engine.

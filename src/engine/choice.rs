@@ -1,0 +1,56 @@
+//! Which engine the user asks for.
+
+use super::EngineKind;
+use std::fmt;
+
+/// What `container_engine`, `IVK_ENGINE` or `--ivk-engine` says.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum EngineChoice {
+    /// An engine of this kind, or failing that one of the other.
+    Prefer(EngineKind),
+    /// An engine of this kind.
+    Only(EngineKind),
+    /// The Docker or Podman at this `unix://`, `npipe://`, `tcp://` or `ssh://` address.
+    At(String),
+}
+
+impl EngineChoice {
+    /// The words that are no address.
+    pub(crate) const NAMES: [&str; 2] = ["podman", "docker"];
+
+    /// A name or an address. The address is checked when it is used.
+    pub fn parse(text: &str) -> Option<Self> {
+        match text {
+            "docker" => Some(Self::Only(EngineKind::Docker)),
+            "podman" => Some(Self::Only(EngineKind::Podman)),
+            _ => {
+                let (scheme, rest) = text.split_once("://")?;
+                let is_address = ["unix", "npipe", "tcp", "ssh"].contains(&scheme);
+                (is_address && !rest.is_empty()).then(|| Self::At(text.into()))
+            }
+        }
+    }
+
+    /// As the config means it, where a kind is only a preference.
+    pub(crate) fn parse_preference(text: &str) -> Option<Self> {
+        Some(match Self::parse(text)? {
+            Self::Only(kind) => Self::Prefer(kind),
+            other => other,
+        })
+    }
+
+    /// Completes "it takes".
+    pub(crate) fn accepted() -> String {
+        format!("{}, or an address such as ssh://HOST or tcp://HOST:PORT", Self::NAMES.join(", "))
+    }
+}
+
+impl fmt::Display for EngineChoice {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Prefer(kind) | Self::Only(kind) => kind.fmt(out),
+            Self::At(address) => out.write_str(address),
+        }
+    }
+}
