@@ -2,10 +2,10 @@
 
 use std::io::{BufRead, BufReader};
 
+pub use crate::agent::fuzzing::fuzz as frames;
 use crate::cue::{Document, Value, quote};
 use crate::engine::Attached;
 use crate::http::{Request, Response};
-pub use crate::runtime::container::fuzzing::fuzz as frames;
 use crate::runtime::environment::dotenv;
 pub use crate::ssh::fuzz as ssh;
 pub use crate::utilities::{fuzz_sed as sed, fuzz_tar as tar, fuzz_zip as zip};

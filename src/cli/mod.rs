@@ -184,7 +184,17 @@ fn help(arguments: &Arguments) -> Result<u8> {
 
 /// The file that `--ivk-config` names, else the user's.
 fn load_config(arguments: &Arguments) -> Result<Config> {
-    let config = Config::load(arguments.value("ivk-config").map(Path::new))?;
+    let mut config = Config::load(arguments.value("ivk-config").map(Path::new))?;
+    let flag = arguments.text("ivk-engine").map(|text| ("--ivk-engine", text));
+    let variable = || {
+        std::env::var("IVK_ENGINE")
+            .ok()
+            .filter(|text| !text.is_empty())
+            .map(|text| ("IVK_ENGINE", text))
+    };
+    if let Some((setting, text)) = flag.or_else(variable) {
+        config.container_engine = Some(crate::project::EngineChoice::named_by(setting, &text)?);
+    }
     output::set_scheme(config.color_scheme);
     Ok(config)
 }

@@ -107,6 +107,11 @@ pub const GLOBAL_FLAGS: &[Flag<'static>] = &[
     Flag::switch("ivk-verbose", "Say more about what happens").short('v'),
     Flag::new("ivk-config", Takes::File("FILE"), "Read this configuration instead of the user's")
         .short('c'),
+    Flag::new(
+        "ivk-engine",
+        Takes::Text("ENGINE"),
+        "Run containers on this engine: docker, podman or an address",
+    ),
     Flag::new("ivk-dir", Takes::Directory("DIR"), "Start in this directory"),
     Flag::switch("ivk-interactive", "Run the command on a terminal of its own").short('i'),
     Flag::switch("help", "Show help").short('h'),

@@ -1,6 +1,7 @@
 //! Which engine the user asks for.
 
 use super::EngineKind;
+use crate::error::{Error, Result};
 use std::fmt;
 
 /// What `container_engine`, `IVK_ENGINE` or `--ivk-engine` says.
@@ -37,6 +38,15 @@ impl EngineChoice {
         Some(match Self::parse(text)? {
             Self::Only(kind) => Self::Prefer(kind),
             other => other,
+        })
+    }
+
+    /// As [`Self::parse`], with an error that names the flag or variable.
+    pub(crate) fn named_by(setting: &str, text: &str) -> Result<Self> {
+        Self::parse(text).ok_or_else(|| {
+            let message =
+                format!("invalid value `{text}` for {setting}: it takes {}", Self::accepted());
+            Error::new(message).suggest(text, Self::NAMES)
         })
     }
 

@@ -1,6 +1,5 @@
 //! Requests to one engine: the API version, JSON bodies, and what a refusal means.
 
-use std::sync::{Arc, OnceLock};
 use super::socket::Socket;
 use super::{Address, EngineKind};
 use crate::error::Error;
@@ -9,6 +8,7 @@ use crate::sys;
 use crate::sys::handle::HandleRef;
 use serde_json::Value;
 use std::io::{self, BufReader, BufWriter, Write};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 /// The newest API that our requests were checked against.
@@ -26,7 +26,7 @@ pub struct Endpoint {
     pub address: Address,
     pub kind: EngineKind,
     version: (u32, u32),
- architecture: Arc<OnceLock<String>>,
+    architecture: Arc<OnceLock<String>>,
 }
 
 impl Endpoint {

@@ -69,8 +69,10 @@ impl Search {
                 (Ok(live), _) => fallback = fallback.or(Some(live)),
                 (Err(error), Some(setting)) => {
                     let why = sys::describe(&error);
-                    let hint = "start that engine, or name another: a named one is the only one tried";
-                    return Err(unavailable(preferred, &format!(" {address} ({setting}): {why}")).hint(hint));
+                    let hint =
+                        "start that engine, or name another: a named one is the only one tried";
+                    return Err(unavailable(preferred, &format!(" {address} ({setting}): {why}"))
+                        .hint(hint));
                 }
                 (Err(error), None) => tried += &format!("\n  {address}: {}", sys::describe(&error)),
             }

@@ -26,7 +26,7 @@ mod tls;
 
 pub(crate) use {
     address::Address,
- build::{BuildInputs, Recipe},
+    build::{BuildInputs, Recipe},
     client::{Client, Failure},
     containers::{Container, ContainerSpec, Exec, Mount, PortBinding},
     context::tar_header,
@@ -38,8 +38,8 @@ pub(crate) use {
 
 use crate::error::Result;
 use crate::sys::handle::HandleRef;
-use client::Endpoint;
 pub use choice::EngineChoice;
+use client::Endpoint;
 use std::fmt;
 use std::sync::OnceLock;
 
@@ -82,7 +82,12 @@ impl Engine {
     }
 
     /// The engine that the user has chosen; with no choice, as [`Self::discover`] finds it.
-pub fn chosen(choice: Option<EngineChoice>) -> Self { Self { search: discovery::Search::new(choice), listening: OnceLock::new(), found: OnceLock::new() }
+    pub fn chosen(choice: Option<EngineChoice>) -> Self {
+        Self {
+            search: discovery::Search::new(choice),
+            listening: OnceLock::new(),
+            found: OnceLock::new(),
+        }
     }
 
     /// Which engine answers. Fails, saying what was tried, if none does.
@@ -103,9 +108,11 @@ pub fn chosen(choice: Option<EngineChoice>) -> Self { Self { search: discovery::
     }
 
     /// The address that the user has named, if any. It costs no connection.
-pub(crate) fn named_address(&self) -> Option<&Address> { self.search.named() }
+    pub(crate) fn named_address(&self) -> Option<&Address> {
+        self.search.named()
+    }
 
-/// The preference, and the first address that takes a connection. It is the same for as long
+    /// The preference, and the first address that takes a connection. It is the same for as long
     /// as the same engine would be found, and costs no request.
     pub(crate) fn first_listening(&self) -> Option<&str> {
         if self.listening.get().is_none() {

@@ -1,8 +1,8 @@
 //! A connection to an engine that never waits beyond a stop or a deadline.
 
 use super::Address;
-use crate::sys::socket::LocalStream;
 use crate::sys::handle::{AsHandle, Handle, HandleRef};
+use crate::sys::socket::LocalStream;
 use crate::sys::wait;
 use crate::sys::wait::Source;
 use crate::sys::{socket, stream};
@@ -54,7 +54,11 @@ impl<'a> Socket<'a> {
     }
 
     /// One end of a pair, whose other end a thread joins to the engine.
-    pub fn carried(end: LocalStream, reason: Reason, stop: Option<HandleRef<'a>>) -> io::Result<Self> {
+    pub fn carried(
+        end: LocalStream,
+        reason: Reason,
+        stop: Option<HandleRef<'a>>,
+    ) -> io::Result<Self> {
         Ok(Self { reason: Some(reason), ..Self::over(end, stop)? })
     }
 

@@ -81,7 +81,8 @@ impl SshHost {
         };
         let host = host.trim_matches(['[', ']']);
         let is_word = |word: &str, others: &str| {
-            !word.starts_with('-') && word.chars().all(|c| c.is_alphanumeric() || others.contains(c))
+            !word.starts_with('-')
+                && word.chars().all(|c| c.is_alphanumeric() || others.contains(c))
         };
         if user.contains(':') {
             return Err("an ssh:// address takes no password".into());
@@ -226,7 +227,10 @@ fn last_words(errors: &mut std::fs::File) -> String {
     let said = said.unwrap_or_default();
     let said = String::from_utf8_lossy(&said);
     let last = said.lines().rfind(|line| !line.trim().is_empty());
-    format!("ssh failed: {}", last.unwrap_or("the connection was cut").replace(char::is_control, " "))
+    format!(
+        "ssh failed: {}",
+        last.unwrap_or("the connection was cut").replace(char::is_control, " ")
+    )
 }
 
 /// Leaves the connection open.

@@ -138,15 +138,15 @@ fn literal(key: &str, value: &str) -> Result<String> {
     }
     
     let is_engine = key == "container_engine";
-let accepted = match (words(key), value) {
-_ if is_engine && EngineChoice::parse(value).is_some() => return Ok(quote(value)),
+    let accepted = match (words(key), value) {
+        _ if is_engine && EngineChoice::parse(value).is_some() => return Ok(quote(value)),
         (Some(words), _) if words.contains(&value) => return Ok(quote(value)),
         (None, "true" | "1") => return Ok("true".into()),
         (None, "false" | "0") => return Ok("false".into()),
         (words, _) => words.unwrap_or(vec!["true", "false"]),
     };
     let list = if is_engine { EngineChoice::accepted() } else { accepted.join(", ") };
-let message = format!("invalid value `{value}` for {key}: it takes {list}");
+    let message = format!("invalid value `{value}` for {key}: it takes {list}");
     Err(Error::new(message).suggest(value, accepted))
 }
 

@@ -117,7 +117,11 @@ impl Runner<'_> {
             return 1;
         }
         let wants_terminal = || self.interactive && self.io.is_terminal(Channel::Stdout);
-        let usual = || if wants_terminal() { 1 } else { crate::sys::machine::cores() };
+        let asked_by_runtime = |context| self.registry.get_for_context(context).ok()?.usual_jobs();
+        let unhindered = || {
+            plan.contexts().find_map(asked_by_runtime).unwrap_or_else(crate::sys::machine::cores)
+        };
+        let usual = || if wants_terminal() { 1 } else { unhindered() };
         let jobs = self.jobs.unwrap_or_else(usual).clamp(1, plan.steps.len());
         slots::affordable(jobs + services).saturating_sub(services).max(1)
     }

@@ -95,6 +95,11 @@ pub trait Runtime: Send + Sync {
         Layout::of_format(entry)
     }
 
+    /// How many of its commands should run at a time, if not one for each of this machine's cores.
+    fn usual_jobs(&self) -> Option<usize> {
+        None
+    }
+
     /// Its rows in the dry run. It changes nothing.
     fn describe(&self, context: &ExecutionContext) -> Result<Description> {
         Ok(Description::of_settings(&context.runtime))

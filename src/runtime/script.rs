@@ -1,19 +1,12 @@
 //! A script's text, and the program that its `interpreter` or its `#!` line names.
 
 pub use super::interpreter::Interpreter;
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use crate::project::{Invowkfile, Script, names::VARIABLE};
+pub use crate::shell::line::{SCRIPT_NAME, shell_line, shell_quote, temporary_copy};
 use crate::shell::saved;
-use crate::sys::os_str::OsStrExt;
-use crate::sys::temp::Temporary;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-
-/// The `$0` of every script that a shell runs.
-pub const SCRIPT_NAME: &str = "invowk";
-
-/// Linux takes no argument longer than 128 KiB.
-const LONGEST_INLINE: usize = 100 << 10;
 
 /// With `-c`, runs the file that follows `$0`, and so keeps its text out of the process list.
 pub const SOURCE_FILE: &str = r#"_ivk_script=$1; shift; . "$_ivk_script""#;
@@ -120,30 +113,6 @@ impl LoadedScript {
     pub fn interpreter(&self) -> Option<&Interpreter> {
         self.explicit.as_ref().or(self.shebang.as_ref())
     }
-}
-
-/// A private copy of a script, for a program that wants a file.
-pub fn temporary_copy(text: &[u8], suffix: &str) -> Result<Temporary> {
-    Temporary::file("invowk-script-", suffix, text)
-        .context(|| "cannot write the script to a temporary file")
-}
-
-/// What to give a POSIX shell after `-c` so that it runs this text, and the file if that takes one.
-pub fn shell_line(text: &[u8]) -> Result<(Vec<u8>, Option<Temporary>)> {
-    if text.len() > LONGEST_INLINE || text.contains(&0) {
-        let copy = temporary_copy(text, ".sh")?;
-        let path = shell_quote(copy.path().as_os_str().as_bytes());
-        return Ok(([b". ", &path[..]].concat(), Some(copy)));
-    }
-    // The shell would read a leading dash as an option.
-    let blank = text.first().filter(|first| b"-+".contains(first)).map(|_| b' ');
-    Ok(([blank.as_slice(), text].concat(), None))
-}
-
-/// One word of a POSIX shell that means exactly this text.
-pub fn shell_quote(text: &[u8]) -> Vec<u8> {
-    let parts: Vec<_> = text.split(|&byte| byte == b'\'').collect();
-    [b"'", &parts.join(&b"'\\''"[..])[..], b"'"].concat()
 }
 
 /// Every word of a text that could be a variable's name. Each language has its own ways to read

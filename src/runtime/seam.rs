@@ -1,7 +1,7 @@
 //! What a runtime tells the rest of ivk about itself, so that nothing else has to know its kind.
 
-use super::container::places::{BINARY, WORKSPACE};
 use super::script::LoadedScript;
+use crate::agent::places::{BINARY, WORKSPACE};
 use crate::project::{Command, Invowkfile, RuntimeConfig, RuntimeType};
 use std::path::PathBuf;
 

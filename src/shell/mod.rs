@@ -7,6 +7,7 @@ mod expand;
 pub mod files;
 mod invocation;
 mod io;
+pub mod line;
 pub mod pattern;
 pub mod policy;
 mod startup;

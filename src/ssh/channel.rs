@@ -1,11 +1,11 @@
 //! A session channel (RFC 4254, sections 5 and 6): its requests, and flow control both ways.
 
-use crate::sys::handle::AsHandle;
 use super::command::{Command, Setup};
 use super::packet::Queue;
 use super::terminal;
 use super::transport::Transport;
 use super::wire::{self, Fields, Message, Reason, Result};
+use crate::sys::handle::AsHandle;
 use crate::sys::signal::Signal;
 use crate::sys::supervise::Tree;
 use crate::sys::wait::Source;

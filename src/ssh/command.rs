@@ -1,17 +1,17 @@
 //! The commands that clients start: as our user, in our directory, with our own environment.
 
-use crate::sys::stream;
+use crate::sys::handle::{AsHandle, Handle, HandleRef};
+use crate::sys::os_str::OsStrExt;
 use crate::sys::process::{Child, Group, Spawn};
 use crate::sys::pty::{self, Pty};
 use crate::sys::relay::DRAIN_LIMIT;
 use crate::sys::signal::Signal;
+use crate::sys::stream;
 use crate::sys::supervise::Tree;
 use crate::sys::terminal::Size;
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io;
-use crate::sys::handle::{AsHandle, Handle, HandleRef};
-use crate::sys::os_str::OsStrExt;
 use std::path::Path;
 
 const SHELL: &str = "/bin/sh";
@@ -127,10 +127,18 @@ impl Command {
 
     /// Gives how many bytes are done with, which is all of them if the command reads no more.
     pub fn write(&mut self, bytes: &[u8]) -> usize {
-        match self.input.as_ref().map(|input| stream::write(input.as_handle(), bytes).map_err(|error| error.kind())) {
+        match self
+            .input
+            .as_ref()
+            .map(|input| stream::write(input.as_handle(), bytes).map_err(|error| error.kind()))
+        {
             Some(Ok(count)) => count,
             // A terminal that nobody has open never gets room again.
-            Some(Err(io::ErrorKind::WouldBlock)) if self.terminal.is_none() || self.outputs[0].is_some() => 0,
+            Some(Err(io::ErrorKind::WouldBlock))
+                if self.terminal.is_none() || self.outputs[0].is_some() =>
+            {
+                0
+            }
             _ => {
                 self.close_input();
                 bytes.len()
@@ -164,7 +172,8 @@ impl Command {
     fn read_output<'a>(&mut self, is_stderr: bool, buffer: &'a mut [u8]) -> &'a [u8] {
         let slot = &mut self.outputs[usize::from(is_stderr)];
         let Some(output) = slot.as_ref().filter(|_| !buffer.is_empty()) else { return &[] };
-        match (stream::read(output.as_handle(), buffer).map_err(|error| error.kind()), self.status) {
+        match (stream::read(output.as_handle(), buffer).map_err(|error| error.kind()), self.status)
+        {
             (Ok(count @ 1..), None) => return &buffer[..count],
             (Ok(count @ 1..), Some(_)) if self.read_since_end < 2 * DRAIN_LIMIT => {
                 self.read_since_end += count;

@@ -3,18 +3,18 @@
 //! Nothing here blocks but the poll, so a full pipe or a slow reader in one direction never
 //! stops the other. Each turn simply tries everything that could move.
 
-use crate::sys::handle::AsHandle;
-use crate::sys::socket::{receive_now, send_now};
-use std::io::ErrorKind;
 use super::channel::Channel;
 use super::exchange::HostKey;
 use super::login::Login;
 use super::transport::Transport;
 use super::wire::{self, Disconnect, Fields, Message, Reason, Result};
-use crate::sys::supervise::Tree;
-use crate::sys::wait::{self, Source};
+use crate::sys::handle::AsHandle;
 use crate::sys::handle::HandleRef;
 use crate::sys::socket::LocalStream;
+use crate::sys::socket::{receive_now, send_now};
+use crate::sys::supervise::Tree;
+use crate::sys::wait::{self, Source};
+use std::io::ErrorKind;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -83,7 +83,8 @@ impl Connection<'_> {
         let deadline = self.deadline()?;
         let unsent = self.transport.unsent();
         let stop = Source::readable(self.shared.stop);
-        let mut watched = vec![stop, Source::new(self.socket.as_handle(), unsent < MAX_UNSENT, unsent > 0)];
+        let mut watched =
+            vec![stop, Source::new(self.socket.as_handle(), unsent < MAX_UNSENT, unsent > 0)];
         let mut idle = true;
         for channel in self.channels.iter().flatten() {
             idle &= channel.watch(&self.transport, &mut watched);

@@ -1,19 +1,19 @@
 //! The listening socket, and the lifetime of everything that comes in through it.
 
-use crate::sys::fs::Place;
-use crate::sys::socket::send_now;
 use super::connection::{self, Shared};
 use super::exchange::HostKey;
 use super::transport;
 use super::wire::Reason;
 use crate::error::{Context, Result};
+use crate::sys::fs::Place;
+use crate::sys::handle::AsHandle;
 use crate::sys::signal::Signal;
+use crate::sys::socket::send_now;
+use crate::sys::socket::{LocalListener, LocalStream};
 use crate::sys::supervise::{GRACE, Tree};
 use crate::sys::{temp, wait};
 use std::fs;
 use std::io::{self, PipeWriter};
-use crate::sys::handle::AsHandle;
-use crate::sys::socket::{LocalListener, LocalStream};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
@@ -53,7 +53,10 @@ impl Server {
         let (stop, running) = io::pipe()?;
         let serve = move || {
             let Ok(host_key) = &HostKey::generate() else { return };
-            accept(&listener, &Shared { host_key, token: &token, tree: &tree, stop: stop.as_handle() });
+            accept(
+                &listener,
+                &Shared { host_key, token: &token, tree: &tree, stop: stop.as_handle() },
+            );
         };
         server.serving = Some((thread::Builder::new().spawn(serve)?, running));
         Ok(server)

@@ -20,4 +20,3 @@ pub fn open(size: Size, encoded_modes: &[u8]) -> io::Result<Pty> {
     }))?;
     Ok(pty)
 }
-

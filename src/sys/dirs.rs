@@ -50,5 +50,6 @@ pub fn runtime() -> Option<PathBuf> {
 }
 
 pub fn temp() -> PathBuf {
-    absolute("TMPDIR").unwrap_or_else(|| if cfg!(windows) { std::env::temp_dir() } else { "/tmp".into() })
+    absolute("TMPDIR")
+        .unwrap_or_else(|| if cfg!(windows) { std::env::temp_dir() } else { "/tmp".into() })
 }

@@ -16,11 +16,11 @@ pub mod fs;
 mod identity;
 #[cfg(target_os = "linux")]
 mod linux;
-#[cfg_attr(not(target_os = "linux"), path = "no_pages.rs")]
-pub mod pages;
 #[cfg(any(not(target_os = "linux"), feature = "plain-unix"))]
 #[path = "polling.rs"]
 pub mod notify;
+#[cfg_attr(not(target_os = "linux"), path = "no_pages.rs")]
+pub mod pages;
 pub mod process;
 pub mod record;
 pub mod relay;
@@ -53,7 +53,8 @@ pub mod init {
 pub use linux::notify;
 pub use os::errno::describe;
 pub use os::{
-    fork, handle, machine, network, os_str, peer, pty, resources, socket, stream, suspend, terminal_lock, wait, witness,
+    fork, handle, machine, network, os_str, peer, pty, resources, socket, stream, suspend,
+    terminal_lock, wait, witness,
 };
 
 use std::fs::File;

@@ -48,7 +48,11 @@ struct Stamp {
 impl Stamp {
     fn of(status: &Status) -> Self {
         let content = (status.size, status.modified, status.changed);
-        Self { inode: status.inode, mode: status.mode, content: (!status.is_directory()).then_some(content) }
+        Self {
+            inode: status.inode,
+            mode: status.mode,
+            content: (!status.is_directory()).then_some(content),
+        }
     }
 }
 
@@ -59,7 +63,8 @@ fn look(path: &[u8]) -> io::Result<(WatchId, Snapshot)> {
     if status.is_directory() {
         let directory = place.open_directory(Follow::Yes)?;
         for entry in fs::entries(directory.as_handle())? {
-            if let Ok(status) = Place::entry(directory.as_handle(), &entry.name).status(Follow::No) {
+            if let Ok(status) = Place::entry(directory.as_handle(), &entry.name).status(Follow::No)
+            {
                 snapshot.insert(entry.name, Stamp::of(&status));
             }
         }
@@ -69,7 +74,11 @@ fn look(path: &[u8]) -> io::Result<(WatchId, Snapshot)> {
 
 impl Notifier {
     pub fn new() -> io::Result<Self> {
-        let shared = Arc::new(Shared { watched: Mutex::default(), events: Mutex::default(), bell: Bell::new()? });
+        let shared = Arc::new(Shared {
+            watched: Mutex::default(),
+            events: Mutex::default(),
+            bell: Bell::new()?,
+        });
         let weak = Arc::downgrade(&shared);
         std::thread::Builder::new().spawn(move || keep_looking(&weak))?;
         Ok(Self(shared))

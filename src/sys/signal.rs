@@ -75,6 +75,14 @@ impl Signal {
         index.map_or(self.0, |index| index as u8 + 1)
     }
 
+    /// The reverse. `None` also for one that the host lacks.
+    pub fn from_linux_number(number: u8) -> Option<Self> {
+        match LINUX_NAMES.get(usize::from(number).checked_sub(1)?) {
+            Some(name) => Self::from_name(name.as_bytes()),
+            None => Self::from_number(number.into()),
+        }
+    }
+
     /// Real-time signals have none.
     pub fn name(self) -> Option<&'static str> {
         NAMES.get(usize::from(self.0) - 1).copied()

@@ -123,7 +123,9 @@ pub fn private_directory() -> io::Result<PathBuf> {
             status(&path, Follow::No).map_err(|error| made.err().unwrap_or(error))
         })?;
         // Windows has no modes, and a temporary directory for each user.
-        let is_ours = found.is_directory() && found.owner == user && (cfg!(windows) || found.mode & 0o077 == 0);
+        let is_ours = found.is_directory()
+            && found.owner == user
+            && (cfg!(windows) || found.mode & 0o077 == 0);
         if is_ours { Ok(path) } else { Err(io::ErrorKind::PermissionDenied.into()) }
     };
     dirs::runtime()

@@ -3,9 +3,9 @@
 //! It reads a byte at a time: whatever is typed after the key that ends a prompt belongs to the
 //! next program, and cannot be put back.
 
+use crate::sys::handle::HandleRef;
 use crate::sys::stream;
 use std::io;
-use crate::sys::handle::HandleRef;
 use std::time::{Duration, Instant};
 
 use crate::sys::wait;

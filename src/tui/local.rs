@@ -1,8 +1,8 @@
 //! A prompt on this process's own terminal. It catches signals, so it is for the command line.
 
+use crate::sys::handle::AsHandle;
 use std::fs::File;
 use std::io::{self, IsTerminal};
-use crate::sys::handle::AsHandle;
 
 use super::protocol::{Answer, Options};
 use super::session::Session;

@@ -64,7 +64,8 @@ impl Palette {
     /// Colours for a terminal, unless the user has switched them off; else plain text.
     pub fn of(stream: impl AsHandle, scheme: ColorScheme) -> Self {
         let forced = env::var_os("CLICOLOR_FORCE").is_some_and(|v| !v.is_empty() && v != "0");
-        let capable = || is_terminal(stream.as_handle()) && env::var_os("TERM").is_none_or(|t| t != "dumb");
+        let capable =
+            || is_terminal(stream.as_handle()) && env::var_os("TERM").is_none_or(|t| t != "dumb");
         if forced || capable() { Self::unless_declined(scheme) } else { Self::PLAIN }
     }
 

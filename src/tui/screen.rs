@@ -4,9 +4,9 @@
 //! re-wraps its lines on a resize keeps the cursor with that cell, so the frame can always be
 //! erased from there without knowing how many rows it has come to cover.
 
+use crate::sys::handle::HandleRef;
 use std::fmt::Write as _;
 use std::io::{self, Write};
-use crate::sys::handle::HandleRef;
 
 use super::{Palette, Role, text};
 use crate::sys::relay::Sink;

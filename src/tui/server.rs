@@ -4,17 +4,16 @@
 //! the thread that calls `next_prompt` touches the terminal, so prompts come one at a time, and
 //! the server needs no signal handler and no lock on the screen.
 
-use crate::sys::socket;
 use crate::sys::handle::{AsHandle, HandleRef};
+use crate::sys::socket;
+use crate::sys::socket::LocalListener;
 use crate::sys::stream;
 use std::collections::VecDeque;
 use std::io::{self, BufWriter, PipeReader, PipeWriter, Read, Write};
 use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};
-use crate::sys::socket::LocalListener;
 use std::sync::{Arc, Mutex, Weak, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
-
 
 use super::Palette;
 use super::connection::{self, Origin, Reply};
@@ -135,7 +134,11 @@ impl PromptServer {
         None
     }
 
-    fn accept_on(&mut self, listener: impl socket::Listener + Send + 'static, origin: Origin) -> io::Result<()> {
+    fn accept_on(
+        &mut self,
+        listener: impl socket::Listener + Send + 'static,
+        origin: Origin,
+    ) -> io::Result<()> {
         stream::never_block(listener.as_handle())?;
         let shared = Arc::clone(&self.shared);
         self.acceptors
@@ -176,7 +179,9 @@ fn close(socket: &Weak<TcpStream>) {
 
 impl Shared {
     fn accept(self: Arc<Self>, listener: &impl socket::Listener, origin: Origin) {
-        while let Ok(Some(1)) = wait::readable(&[self.stopped.as_handle(), listener.as_handle()], None) {
+        while let Ok(Some(1)) =
+            wait::readable(&[self.stopped.as_handle(), listener.as_handle()], None)
+        {
             let Ok(socket) = listener.next_connection() else {
                 // Perhaps out of descriptors, which the oldest stranger can give back.
                 lock(&self.strangers).pop_front().inspect(close);

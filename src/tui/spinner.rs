@@ -3,9 +3,9 @@
 //! It leaves the terminal's modes alone. Keys typed ahead are kept, Ctrl-C reaches the command as
 //! usual, and spinners that run side by side cannot restore each other's modes.
 
+use crate::sys::handle::AsHandle;
 use std::fs::File;
 use std::io::{self, Write};
-use crate::sys::handle::AsHandle;
 use std::time::{Duration, Instant};
 
 use super::local::own_terminal;

@@ -115,10 +115,10 @@ pub fn leading_words(given: &Arguments) -> Result<Arguments> {
 }
 
 /// The flags that decide which project is loaded.
-type Place = [Option<OsString>; 2];
+type Place = [Option<OsString>; 3];
 
 fn place_of(arguments: &Arguments) -> Place {
-    ["ivk-config", "ivk-dir"].map(|flag| arguments.value(flag).map(OsString::from))
+    ["ivk-config", "ivk-dir", "ivk-engine"].map(|flag| arguments.value(flag).map(OsString::from))
 }
 
 struct Search<'a> {
@@ -209,7 +209,7 @@ impl Search<'_> {
         let root = crate::run::Root::of(project, id);
         let owns = |letter| root.command.flags.iter().any(|flag| flag.short == Some(letter));
         let may_choose = |word: &OsString| match word.as_encoded_bytes() {
-            [b'-', b'-', long @ ..] => [&b"ivk-from"[..], b"ivk-config", b"ivk-dir"]
+            [b'-', b'-', long @ ..] => [&b"ivk-from"[..], b"ivk-config", b"ivk-dir", b"ivk-engine"]
                 .iter()
                 .any(|flag| long.starts_with(flag)),
             [b'-', letter @ (b'c' | b'f'), ..] => !owns(char::from(*letter)),

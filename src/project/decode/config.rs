@@ -32,16 +32,20 @@ const PROVISION_FIELDS: [&str; 6] =
 
 impl<'a> Reader<'a> {
     fn engine(&mut self, field: Field<'a>) -> Option<EngineChoice> {
- let word = self.string(field, usize::MAX)?;
- let choice = EngineChoice::parse_preference(word);
- if choice.is_none() {
-  let message = format!("`{}` takes {}, not `{word}`", field.name, EngineChoice::accepted());
-  self.report(field.value.offset(), Error::new(message).suggest(word, EngineChoice::NAMES));
- }
- choice
-}
+        let word = self.string(field, usize::MAX)?;
+        let choice = EngineChoice::parse_preference(word);
+        if choice.is_none() {
+            let message =
+                format!("`{}` takes {}, not `{word}`", field.name, EngineChoice::accepted());
+            self.report(
+                field.value.offset(),
+                Error::new(message).suggest(word, EngineChoice::NAMES),
+            );
+        }
+        choice
+    }
 
-pub fn config(&mut self) -> Config {
+    pub fn config(&mut self) -> Config {
         let mut config = Config::default();
         let (mut old_utilities, mut utilities) = (None, None);
         let switch = |reader: &mut Self, field: Field<'a>| (reader.bool(field), field.offset);

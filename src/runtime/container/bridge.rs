@@ -4,7 +4,7 @@
 //! makes that raw and has the helper open another inside, so keys, echo and signals work there.
 
 use super::exchange::Exchange;
-use super::frames::Link;
+use crate::agent::frames::Link;
 use crate::error::{Context, Result};
 use crate::runtime::{Cancel, PreparedCommand};
 use crate::sys::handle::AsHandle;
@@ -33,8 +33,8 @@ pub fn command(link: &Link) -> Result<PreparedCommand> {
 
 /// The role `container-bridge`.
 pub fn bridge(_arguments: &[OsString]) -> Result<u8> {
-    let connection = sys::peer::inherited(CONNECTION).map_err(|_| super::misused_role())?;
-    let pause = sys::peer::inherited(PAUSE).map_err(|_| super::misused_role())?;
+    let connection = sys::peer::inherited(CONNECTION).map_err(|_| crate::agent::misused_role())?;
+    let pause = sys::peer::inherited(PAUSE).map_err(|_| crate::agent::misused_role())?;
     let mut supervisor = Supervisor::new(&Cancel::by_process_signals(), None);
     signal::route(Signal::WINCH, Disposition::Catch);
     let terminal = (is_terminal(stdin()) && is_terminal(stdout())).then(stdin);

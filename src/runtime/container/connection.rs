@@ -1,11 +1,12 @@
 //! The connection to the helper of a started container, before it is given a script.
 
 use super::exchange::ready;
-use super::frames::{Inbox, Kind, Link, malformed};
-use super::message::{self, Found, Hello, PROTOCOL};
+use super::plain;
 use super::setup::{Setup, StartError};
 use super::tunnel::Tunnel;
-use super::{places, plain};
+use crate::agent::frames::{Inbox, Kind, Link, malformed};
+use crate::agent::message::{self, Found, Hello, PROTOCOL};
+use crate::agent::places;
 use crate::engine::Exec;
 use crate::error::{Context, Error, Result};
 use crate::sys;

@@ -1,8 +1,8 @@
 //! ivk's side of a running script: its input goes out, and its output and exit code come back.
 
-use super::frames::{CHUNK, Inbox, Kind, Link, WINDOW, malformed, read_more, send_all};
-use super::message::{Streams, decode_count, decode_exit, encode_size};
 use super::suspension::Suspension;
+use crate::agent::frames::{CHUNK, Inbox, Kind, Link, WINDOW, malformed, read_more, send_all};
+use crate::agent::message::{Streams, decode_count, decode_exit, encode_size};
 use crate::error::{Context, Error, Result};
 use crate::sys::fs::Status;
 use crate::sys::handle::{AsHandle, Handle, HandleRef};
@@ -99,7 +99,7 @@ impl Exchange {
             match (signal, terminal) {
                 (Signal::WINCH, Some(it)) => link.send(Kind::Resize, &encode_size(Size::of(it))),
                 (Signal::WINCH, None) => {}
-                _ => link.send(Kind::Signal, &[signal.number() as u8]),
+                _ => link.send(Kind::Signal, &[signal.linux_number()]),
             }
             if signal == Signal::KILL {
                 let _ = over.shutdown(Shutdown::Read);

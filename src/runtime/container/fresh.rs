@@ -3,6 +3,7 @@
 //! Its entrypoint is our helper, which ends the script and then itself when its connection to ivk
 //! closes. The engine then removes the container, and the sweeper sees to the cases it misses.
 
+use super::backend::Tenancy;
 use super::connection::{ANSWER_TIMEOUT, Connection};
 use super::exchange::ready;
 use super::layer::Layer;
@@ -14,7 +15,8 @@ use super::sockets::{SocketPath, make_directory};
 use super::sweeper::{Leftover, Sweeper};
 use super::tunnel::Tunnel;
 use super::workspace::Workspace;
-use super::{labels, places, plain};
+use super::{labels, plain};
+use crate::agent::places;
 use crate::engine::{ContainerSpec, Mount};
 use crate::error::{Context, Error, Result};
 use crate::sys::handle::{AsHandle, HandleRef};
@@ -25,15 +27,15 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 /// Dropping it has the container removed, and then its directory.
-pub struct FreshContainer {
+struct FreshContainer {
     /// The attach stream, where the connection goes another way.
     attachment: Option<Tunnel>,
     _sweeper: Sweeper,
     _scratch: Option<Temporary>,
 }
 
-impl FreshContainer {
-    pub fn lifeline(&self) -> Option<HandleRef<'_>> {
+impl Tenancy for FreshContainer {
+    fn lifeline(&self) -> Option<HandleRef<'_>> {
         self.attachment.as_ref().map(|tunnel| tunnel.socket.as_handle())
     }
 }
@@ -61,7 +63,7 @@ pub fn start(setup: &Setup) -> Result<Session> {
         return Err(setup.blind_engine());
     }
     let container = FreshContainer { attachment, _sweeper: sweeper, _scratch: scratch };
-    Ok(Session::new(connection, Some(container), true))
+    Ok(Session::new(connection, Some(Box::new(container)), setup.files()))
 }
 
 fn attempt(

@@ -1,6 +1,6 @@
 //! The repository of a git worktree or submodule, which lies outside its directory.
 
-use super::places;
+use crate::agent::places;
 use crate::project::paths;
 use crate::sys;
 use std::path::{Path, PathBuf};

@@ -1,6 +1,6 @@
 //! The image that a command runs in: one that is named, or one built from a containerfile.
 
-use super::ContainerRuntime;
+use super::Docker;
 use super::setup::Setup;
 use crate::engine::{BuildInputs, Client, Image, Recipe, sha256_hex};
 use crate::error::{Context, Error, Result};
@@ -120,8 +120,8 @@ pub struct Origin {
 }
 
 impl Origin {
-    pub fn read(runtime: &ContainerRuntime, repository: &str) -> Option<Self> {
-        let text = std::fs::read(Self::path(runtime, repository)?).ok()?;
+    pub fn read(docker: &Docker, repository: &str) -> Option<Self> {
+        let text = std::fs::read(Self::path(docker, repository)?).ok()?;
         let fields: Value = serde_json::from_slice(&text).ok()?;
         Some(Self { containerfile: fields[0].as_str()?.into(), digest: fields[1].as_str()?.into() })
     }
@@ -134,21 +134,21 @@ impl Origin {
         }
     }
 
-    pub fn forget(runtime: &ContainerRuntime, repository: &str) {
-        Self::path(runtime, repository).map(std::fs::remove_file);
+    pub fn forget(docker: &Docker, repository: &str) {
+        Self::path(docker, repository).map(std::fs::remove_file);
     }
 
     /// Without it, `prune` only leaves the image alone.
-    fn write(runtime: &ContainerRuntime, repository: &str, recipe: &Recipe) -> Option<()> {
-        let path = Self::path(runtime, repository)?;
+    fn write(docker: &Docker, repository: &str, recipe: &Recipe) -> Option<()> {
+        let path = Self::path(docker, repository)?;
         let containerfile = recipe.directory.join(&recipe.file);
         let text = json!([containerfile.to_str()?, sha256_hex(&[&recipe.text])]).to_string();
         std::fs::create_dir_all(path.parent()?).ok()?;
         replace_file(&path, text.as_bytes(), Durability::Cache).ok()
     }
 
-    fn path(runtime: &ContainerRuntime, repository: &str) -> Option<PathBuf> {
-        Some(runtime.state_directory()?.join("images").join(repository))
+    fn path(docker: &Docker, repository: &str) -> Option<PathBuf> {
+        Some(docker.state_directory()?.join("images").join(repository))
     }
 }
 
@@ -196,7 +196,7 @@ impl Builds {
             return Ok((name, Some(image.id().into())));
         }
         client.build(recipe, &[&source.name(), &name], use_cache, log)?;
-        Origin::write(setup.runtime, repository, recipe);
+        Origin::write(setup.docker, repository, recipe);
         *was_rebuilt |= !use_cache;
         let Some(built) = inspect(client, &name)? else { return Ok((name, None)) };
         let id = built.id().to_owned();

@@ -1,5 +1,6 @@
 //! What ivk has left on an engine: persistent containers, built images, and what a crash left.
 
+use super::Docker;
 use super::persistent::Home;
 use super::{ContainerRuntime, image, labels};
 use crate::engine::{Client, Failure, Listed};
@@ -36,22 +37,24 @@ pub struct BuiltImage {
 pub struct Inventory<'a> {
     pub containers: Vec<PersistentContainer>,
     pub images: Vec<BuiltImage>,
-    runtime: &'a ContainerRuntime,
+    docker: &'a Docker,
     client: Client<'static>,
 }
 
 impl<'a> Inventory<'a> {
     pub fn take(runtime: &'a ContainerRuntime) -> Result<Self> {
-        let client = runtime.engine.client(None)?;
+        let refusal = || Error::new("only Docker and Podman keep containers and images for ivk");
+        let docker = runtime.backend.as_docker().ok_or_else(refusal)?;
+        let client = docker.engine.client(None)?;
         let rows = list_containers(&client)?;
         let mut containers: Vec<_> = rows.iter().filter_map(persistent_container).collect();
         containers.sort_by(|a, b| a.name.cmp(&b.name));
         let rows = client.images().map_err(|failure| failure.while_trying("list the images"))?;
-        let mut images: Vec<_> = rows.iter().filter_map(|row| built_image(row, runtime)).collect();
+        let mut images: Vec<_> = rows.iter().filter_map(|row| built_image(row, docker)).collect();
         images.sort_by(|a, b| a.names.cmp(&b.names));
         // Podman has a row for each name.
         images.dedup_by(|a, b| a.id == b.id);
-        Ok(Self { containers, images, runtime, client })
+        Ok(Self { containers, images, docker, client })
     }
 
     /// Removes none unless all of the names are ours. `removed` is told of each.
@@ -111,13 +114,13 @@ impl<'a> Inventory<'a> {
                 removed(network.name())?;
             }
         }
-        Home::remove_orphans(self.runtime, &self.client);
+        Home::remove_orphans(self.docker, &self.client);
         Ok(())
     }
 
     fn remove_container(&self, container: &PersistentContainer) -> Result<()> {
         self.client.remove(&container.id).map_err(cannot_remove(&container.name))?;
-        Home::remove_orphans(self.runtime, &self.client);
+        Home::remove_orphans(self.docker, &self.client);
         Ok(())
     }
 
@@ -130,7 +133,7 @@ impl<'a> Inventory<'a> {
         for name in &image.names {
             self.client.untag(name).map_err(cannot_remove(name))?;
             if let Some(repository) = name.strip_suffix(":latest") {
-                image::Origin::forget(self.runtime, repository);
+                image::Origin::forget(self.docker, repository);
             }
         }
         Ok(())
@@ -170,12 +173,12 @@ fn persistent_container(row: &Listed) -> Option<PersistentContainer> {
     })
 }
 
-fn built_image(row: &Listed, runtime: &ContainerRuntime) -> Option<BuiltImage> {
+fn built_image(row: &Listed, docker: &Docker) -> Option<BuiltImage> {
     let mut names: Vec<_> = row.tags().filter_map(image::built_name).map(String::from).collect();
     names.sort_by_key(|name| (!name.ends_with(":latest"), name.clone()));
     let origins = names.iter().filter_map(|name| name.strip_suffix(":latest"));
-    let origins: Vec<_> = origins.map(|it| image::Origin::read(runtime, it)).collect();
-    let any_origin = || image::Origin::read(runtime, names.first()?.split(':').next()?);
+    let origins: Vec<_> = origins.map(|it| image::Origin::read(docker, it)).collect();
+    let any_origin = || image::Origin::read(docker, names.first()?.split(':').next()?);
     let containerfile = any_origin().map(|origin| origin.containerfile);
     let is_outdated = origins.iter().all(|it| it.as_ref().is_some_and(image::Origin::has_changed));
     let id = row.id().into();

@@ -1,8 +1,9 @@
 //! Puts our binary and the user's modules into a container, without building an image.
 
-use super::places;
+use super::agent_binary::{self, Architecture};
+use crate::agent::places;
 use crate::engine::{sha256_hex, tar_header};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Result};
 use crate::project::module::{secrets::is_public, tree};
 use crate::project::{Config, Provisioned, provisioned_modules};
 use crate::sys;
@@ -40,39 +41,58 @@ impl LayerProvisioner {
         self.config.auto_provision.strict
     }
 
-    /// Where the configuration wants the files of persistent containers.
-    pub(super) fn directory(&self) -> Option<&Path> {
-        self.config.auto_provision.cache_dir.as_deref()
+    /// Where the files of persistent containers go. Not a cache: a running one needs them.
+    pub(super) fn state_directory(&self) -> Option<PathBuf> {
+        let usual = || sys::dirs::state().map(|state| state.join("invowk"));
+        let configured = self.config.auto_provision.cache_dir.clone();
+        configured.or_else(usual).or_else(|| sys::temp::private_directory().ok())
     }
 
-    /// `None` where provisioning is switched off.
-    pub(super) fn layer(&self) -> Result<Option<Layer<'_>>> {
+    /// For an engine of this architecture. `None` where provisioning is switched off.
+    pub(super) fn layer(&self, architecture: Architecture) -> Result<Option<Layer<'_>>> {
         let settings = &self.config.auto_provision;
         if !settings.enabled {
             return Ok(None);
         }
-        let binary =
-            settings.binary_path.as_ref().map_or_else(sys::own_binary, std::path::absolute);
-        let binary = binary.context(|| "cannot find the binary to provision")?;
-        let modules = self.modules.get_or_init(|| provisioned_modules(&self.config));
-        Ok(Some(Layer { binary, modules }))
+        let binary = match &settings.binary_path {
+            Some(path) => {
+                std::path::absolute(path).context(|| "cannot find the binary to provision")?
+            }
+            None => agent_binary::find(&architecture)?,
+        };
+        Ok(Some(Layer { binary, architecture, modules: self.modules() }))
+    }
+
+    fn modules(&self) -> &[Provisioned] {
+        self.modules.get_or_init(|| provisioned_modules(&self.config))
+    }
+
+    /// What tells the ivk inside where the modules are.
+    pub(super) fn variables(&self) -> Vec<String> {
+        let mut variables = Vec::new();
+        for (global, (directory, prefix)) in [false, true].into_iter().zip(SHELVES) {
+            let mut modules: Vec<_> =
+                self.modules().iter().filter(|it| it.global == global).collect();
+            modules.sort_by_key(|module| &module.namespace);
+            let entry = |it| json!({"path": place_of(it), "command_namespace": it.namespace});
+            let manifest: Value = modules.into_iter().map(entry).collect();
+            variables.push(format!("{prefix}_PATH={directory}"));
+            variables.push(format!("{prefix}_MANIFEST={manifest}"));
+        }
+        variables
     }
 }
 
 pub struct Layer<'a> {
     pub binary: PathBuf,
+    architecture: Architecture,
     modules: &'a [Provisioned],
 }
 
 impl Layer<'_> {
     /// Fails, saying why, if the binary could not run in an arbitrary image.
     pub fn check(&self) -> Result<()> {
-        let mut head = Vec::new();
-        let read = File::open(&self.binary).and_then(|file| file.take(4096).read_to_end(&mut head));
-        read.context(|| format!("cannot read {}", self.binary.display()))?;
-        let Some(flaw) = flaw(&head) else { return Ok(()) };
-        let hint = "install the static ivk, or name it in `container.auto_provision.binary_path`";
-        Err(Error::new(format!("{} {flaw}", self.binary.display())).hint(hint))
+        agent_binary::check(&self.binary, &self.architecture)
     }
 
     /// Each file or directory of the host to mount, and its place inside. The modules are copied
@@ -93,21 +113,6 @@ impl Layer<'_> {
             self.modules.iter().map(place_of).map(|place| (copies.join(&place[1..]), place)),
         );
         Ok(mounts)
-    }
-
-    /// What tells the ivk inside where the modules are.
-    pub fn variables(&self) -> Vec<String> {
-        let mut variables = Vec::new();
-        for (global, (directory, prefix)) in [false, true].into_iter().zip(SHELVES) {
-            let mut modules: Vec<_> =
-                self.modules.iter().filter(|it| it.global == global).collect();
-            modules.sort_by_key(|module| &module.namespace);
-            let entry = |it| json!({"path": place_of(it), "command_namespace": it.namespace});
-            let manifest: Value = modules.into_iter().map(entry).collect();
-            variables.push(format!("{prefix}_PATH={directory}"));
-            variables.push(format!("{prefix}_MANIFEST={manifest}"));
-        }
-        variables
     }
 
     /// Changes whenever any of the contents does. It reads no file.
@@ -251,23 +256,4 @@ fn place_of(module: &Provisioned) -> String {
     let hash = sha256_hex(&[source, module.namespace.as_bytes()]);
     let name = module.directory.file_name().unwrap_or_default().display();
     format!("{}/p{}/{name}", SHELVES[usize::from(module.global)].0, &hash[..12])
-}
-
-/// What is wrong with an executable that begins with these bytes.
-fn flaw(head: &[u8]) -> Option<&'static str> {
-    const PT_INTERP: usize = 3;
-    const OUR_MACHINE: usize = if cfg!(target_arch = "aarch64") { 183 } else { 62 };
-    let number = |at: usize, size: usize| {
-        let bytes = head.get(at..)?.get(..size)?;
-        Some(bytes.iter().rfold(0, |number, &byte| number << 8 | usize::from(byte)))
-    };
-    if !head.starts_with(b"\x7fELF") {
-        return Some("is not a Linux executable");
-    }
-    if number(18, 2) != Some(OUR_MACHINE) {
-        return Some("is built for another architecture");
-    }
-    let (table, entry_size, count) = (number(32, 8)?, number(54, 2)?, number(56, 2)?);
-    let mut segments = (0..count).map_while(|n| number(table.checked_add(n * entry_size)?, 4));
-    segments.any(|kind| kind == PT_INTERP).then_some("is dynamically linked, not static")
 }

@@ -1,30 +1,31 @@
-//! Runs a script in a Docker or Podman container.
+//! Runs a script in a container.
 //!
-//! Our own binary is mounted into the container and starts the script there (`inside`). ivk
-//! speaks to that helper in `frames`, over a shared socket or through the engine. So the engine
-//! only starts containers: arguments, variables, streams, signals and exit codes never depend on
-//! its quirks. Where the binary cannot be put inside, `plain` stands in for the helper.
+//! A `backend` starts the container with our agent inside, and the agent starts the script. So the
+//! engine only starts containers: arguments, variables, streams, signals and exit codes never
+//! depend on its quirks. Where the agent cannot be put inside, `plain` stands in for it.
 
+mod agent_binary;
+mod backend;
 mod bridge;
 mod connection;
 mod describe;
+mod docker;
 mod exchange;
-mod frames;
+
 mod fresh;
-#[cfg(fuzzing)]
-pub(crate) mod fuzzing;
+
 mod git;
 mod image;
-mod inside;
+
 mod inventory;
 mod labels;
 mod layer;
-mod message;
+
 mod mounts;
 mod network;
-mod ownership;
+
 mod persistent;
-pub(crate) mod places;
+
 mod plain;
 mod reclaim;
 mod request;
@@ -44,6 +45,7 @@ use super::{
     CapturingRuntime, DefaultEnvBuilder, Description, EnvBuilder, ExecutionContext,
     ExecutionResult, InteractiveRuntime, IoContext, PreparedCommand, Runtime,
 };
+use crate::agent::{self, Role, message::Request};
 use crate::engine::Engine;
 use crate::error::{Context, Error, Result};
 use crate::project::{Config, ReadyCheck};
@@ -52,53 +54,35 @@ use crate::sys::process::Exit;
 use crate::sys::signal::Signal;
 use crate::sys::supervise::Supervisor;
 use crate::sys::{self, supervise::Ended};
-use message::Request;
-use network::RunNetwork;
-use persistent::{Name, Persistent};
+use backend::Backend;
+use docker::Docker;
+
+use persistent::Name;
 use session::Session;
-use setup::Setup;
-use std::ffi::OsString;
-use std::path::PathBuf;
+
 use std::sync::Arc;
 use std::thread;
 
-type Role = fn(&[OsString]) -> Result<u8>;
+/// How many commands run at a time where they take none of this machine's processors.
+const JOBS_ELSEWHERE: usize = 32;
 
 /// The roles of `ivk internal` that belong to this runtime, by name.
 pub(crate) fn role(name: &str) -> Option<Role> {
-    Some(match name.strip_prefix("container-")? {
-        "agent" => inside::agent,
-        "job" => inside::job,
-        "await-port" => inside::await_port,
-        "reclaim" => inside::reclaim,
-        "bridge" => bridge::bridge,
-        "sweep" => sweeper::sweep,
-        _ => return None,
-    })
-}
-
-fn misused_role() -> Error {
-    Error::new("this role is for ivk's own use")
-}
-
-/// Where a container's script calls for another container, starting an engine is no help.
-fn explain_nesting(unavailable: Error) -> Error {
-    if !std::path::Path::new(places::BINARY).exists() {
-        return unavailable;
+    match name.strip_prefix("container-")? {
+        "bridge" => Some(bridge::bridge),
+        "sweep" => Some(sweeper::sweep),
+        name => agent::role(name),
     }
-    unavailable
-        .prefixed("cannot start a container from inside another: ")
-        .hint("list the command under `needs`, or set `enable_host_ssh` and call it by `ivk host`")
 }
 
 /// Linux containers: a fresh one for each run, or a persistent one that is kept between runs.
 ///
 /// A command with `enable_host_ssh` gets an [`SshServer`](crate::SshServer) for its run.
 pub struct ContainerRuntime {
-    engine: Arc<Engine>,
-    provisioner: LayerProvisioner,
+    backend: Box<dyn Backend>,
+    provisioner: Arc<LayerProvisioner>,
     env_builder: Box<dyn EnvBuilder>,
-    builds: image::Builds,
+
     services: service::Services,
 }
 
@@ -108,16 +92,24 @@ type Reached = Result<Session, Signal>;
 impl ContainerRuntime {
     /// A runtime with the engine and the provisioning that the configuration asks for.
     pub fn new(config: &Config) -> Self {
-        Self::from_parts(Engine::chosen(config.container_engine.clone()), LayerProvisioner::new(config))
+        Self::from_parts(
+            Engine::chosen(config.container_engine.clone()),
+            LayerProvisioner::new(config),
+        )
     }
 
     /// A runtime on this engine.
     pub fn from_parts(engine: Engine, provisioner: LayerProvisioner) -> Self {
+        let provisioner = Arc::new(provisioner);
+        Self::on(Docker::new(engine, Arc::clone(&provisioner)), provisioner)
+    }
+
+    fn on(backend: impl Backend + 'static, provisioner: Arc<LayerProvisioner>) -> Self {
         Self {
-            engine: Arc::new(engine),
+            backend: Box::new(backend),
             provisioner,
             env_builder: Box::new(DefaultEnvBuilder::new()),
-            builds: Default::default(),
+
             services: Default::default(),
         }
     }
@@ -126,13 +118,6 @@ impl ContainerRuntime {
     #[must_use]
     pub fn with_env_builder(self, builder: impl EnvBuilder + 'static) -> Self {
         Self { env_builder: Box::new(builder), ..self }
-    }
-
-    /// Not a cache: a running container needs what is here.
-    fn state_directory(&self) -> Option<PathBuf> {
-        let usual = || sys::dirs::state().map(|state| state.join("invowk"));
-        let configured = self.provisioner.directory().map(PathBuf::from);
-        configured.or_else(usual).or_else(|| sys::temp::private_directory().ok())
     }
 
     /// Our own remarks go to the context's stderr, and the script's streams are `io`.
@@ -155,21 +140,10 @@ impl ContainerRuntime {
         if let Some(signal) = supervisor.early_stop() {
             return Ok(Err(signal));
         }
-        let persistent = Persistent::wanted_by(self, context)?;
-        let warm = persistent.as_ref().and_then(|it| it.reach_warm(self, context));
-        let warm = match warm {
-            Some(session) if !RunNetwork::is_wanted_by(context) => return Ok(Ok(session)),
-            warm => warm,
-        };
-        stoppable(supervisor, |stop| {
-            let setup = Setup::new(self, context, stop)?;
-            let Some(persistent) = &persistent else { return fresh::start(&setup) };
-            let session = warm.map_or_else(|| persistent.reach(&setup), Ok)?;
-            if let Some(network) = RunNetwork::of(&setup)? {
-                network.admit(&setup, persistent.name())?;
-            }
-            Ok(session)
-        })
+        match self.backend.reach_at_once(context) {
+            Some(session) => Ok(Ok(session)),
+            None => stoppable(supervisor, |stop| self.backend.reach(context, stop)),
+        }
     }
 
     /// Adds what depends on the container to the request, and sends it.
@@ -180,19 +154,21 @@ impl ContainerRuntime {
         mut request: Request,
     ) -> Result<()> {
         let has_helper = session.connection.hello.is_some();
-        if let Some(layer) = self.provisioner.layer().ok().flatten().filter(|_| has_helper) {
-            request.variables.extend(layer.variables().into_iter().map(String::into_bytes));
+        if has_helper {
+            request
+                .variables
+                .extend(self.provisioner.variables().into_iter().map(String::into_bytes));
         }
         if !context.has_script() {
-            let container = &session.connection.container;
-            service::use_images_command(&mut request, context, container, &self.engine)?;
+            let command = self.backend.images_command(context, &session.connection.container)?;
+            service::use_images_command(&mut request, context, command)?;
         }
         let is_caller = context.runtime.container.user.as_deref() == Some(setup::CALLER);
         request.explains_access = !context.probe && !is_caller && context.has_script();
         if context.runtime.container.enable_host_ssh {
             session.offer_host_ssh(&mut request)?;
         }
-        session.submit(request, context, &self.engine)
+        session.submit(request, context)
     }
 }
 
@@ -229,33 +205,27 @@ impl Runtime for ContainerRuntime {
         "container"
     }
 
-    /// Whether an engine's socket takes a connection. A warm run has no time to ask it more.
     fn available(&self) -> bool {
-        self.engine.first_listening().is_some()
+        self.backend.available()
     }
 
     fn why_unavailable(&self) -> Error {
-        match self.engine.kind() {
-            Err(error) => explain_nesting(error),
-            Ok(_) => Error::new("the container engine is not available"),
-        }
+        self.backend.why_unavailable()
     }
 
-    /// The image's id.
     fn fingerprint(&self, context: &ExecutionContext) -> Result<Vec<u8>> {
-        let source = image::Source::of(context)?;
-        let is_due = self.builds.is_forced(&source, context.force_rebuild);
-        let platform = image::platform(context);
-        let found = source.current(&self.engine.client(None)?)?;
-        let found = found.filter(|image| !is_due && platform.is_none_or(|it| image.is_for(&it)));
-        let absent = || Error::new(format!("the image {} is yet to be made", source.name()));
-        Ok(found.ok_or_else(absent)?.id().into())
+        self.backend.image_id(context)
     }
 
     fn validate(&self, context: &ExecutionContext) -> Result<()> {
         image::Source::of(context)?;
         request::directory(context)?;
-        Name::of(context).map(drop)
+        Name::of(context)?;
+        self.backend.validate(context)
+    }
+
+    fn usual_jobs(&self) -> Option<usize> {
+        self.backend.elsewhere().map(|_| JOBS_ELSEWHERE)
     }
 
     fn execute(&self, context: &ExecutionContext) -> Result<ExecutionResult> {

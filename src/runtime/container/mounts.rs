@@ -1,6 +1,7 @@
 //! Says to the engine what to mount and publish, in paths that mean to it what they mean to us.
 
-use super::{git, places};
+use super::git;
+use crate::agent::places;
 use crate::engine::{Client, EngineKind, Mount, PortBinding, sha256_hex};
 use crate::error::{Context, Error, Result};
 use crate::project::{Invowkfile, Port, Volume, paths};

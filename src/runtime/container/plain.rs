@@ -2,8 +2,10 @@
 //!
 //! It plays the helper's part on a local socket, so the rest of the runtime sees no difference.
 
-use super::frames::{Inbox, Kind, Link, WINDOW, malformed};
-use super::message::{self, Found, Request, Streams, decode_size, encode_count, encode_exit};
+use crate::agent::frames::{Inbox, Kind, Link, WINDOW, malformed};
+use crate::agent::message::{
+    self, Found, Request, Streams, decode_size, encode_count, encode_exit,
+};
 use crate::engine::{Attached, Client, Exec, Failure, Stream};
 use crate::error::{Context, Error, Result};
 use crate::runtime::script::SCRIPT_NAME;
@@ -221,7 +223,7 @@ impl Script {
             self.signal(Signal::KILL);
         }
         self.has_ended.store(true, Ordering::SeqCst);
-        let signal = Signal::from_number(i32::from(code) - 128).filter(|_| is_stopped);
+        let signal = Signal::from_linux_number(code.saturating_sub(128)).filter(|_| is_stopped);
         Ok(signal.map_or(Exit::Code(code), Exit::Signal))
     }
 
@@ -239,7 +241,7 @@ impl Script {
                 (Kind::Stdin, bytes) => _ = input.send(bytes.to_vec()),
                 (Kind::Resize, size) => _ = self.client.resize(&self.exec, decode_size(size)?),
                 (Kind::Signal, &[number]) => {
-                    _ = Signal::from_number(number.into()).map(|it| self.signal(it))
+                    _ = Signal::from_linux_number(number).map(|it| self.signal(it))
                 }
                 (Kind::Flush, _) => self.link.send(Kind::Flush, &[]),
                 (Kind::Suspend, _) => {
@@ -257,8 +259,11 @@ impl Script {
         if !self.has_ended.load(Ordering::SeqCst) {
             self.is_stopped
                 .fetch_or([Signal::TERM, Signal::HUP].contains(&signal), Ordering::Relaxed);
-            let number =
-                self.stop_signal.filter(|_| signal == Signal::TERM).unwrap_or(signal).number();
+            let number = self
+                .stop_signal
+                .filter(|_| signal == Signal::TERM)
+                .unwrap_or(signal)
+                .linux_number();
             let pid = self.pid;
             let command = shell(&format!("kill -{number} -{pid} || kill -{number} {pid}"));
             let _ = run(&self.client, &self.container, &Exec { command, ..Exec::default() }, b"");

@@ -4,9 +4,10 @@
 //! inside.
 
 use super::connection::{ANSWER_TIMEOUT, Connection};
-use super::message::{self, Hello, Request};
-use super::ownership::{Handover, Owner, Remainder};
-use super::{mounts, places, plain, workspace};
+use super::{mounts, plain};
+use crate::agent::message::{self, Fingerprint, Hello, Request};
+use crate::agent::ownership::{Handover, Owner, Remainder};
+use crate::agent::places;
 use crate::engine::{Client, Engine, Exec};
 use crate::runtime::{ExecutionContext, IoContext};
 use crate::sys::os_str::OsStrExt;
@@ -42,7 +43,7 @@ pub fn arrange(
 ) -> Option<Reclaim> {
     let workspace = context.invowkfile.workspace();
     let caller = Owner::caller();
-    let outside = workspace::fingerprint(workspace).unwrap_or_default().owner;
+    let outside = Fingerprint::of(workspace).unwrap_or_default().owner;
     let inside = match &connection.hello {
         Some(hello) => match Owner::caller_inside(outside, hello.workspace.owner) {
             Some(caller) if hello.user == caller.user => return None,

@@ -1,7 +1,7 @@
 //! What a run asks of the container: its script, arguments, variables and directory.
 
-use super::message::Request;
-use super::places;
+use crate::agent::message::Request;
+use crate::agent::places;
 use crate::error::{Error, Result};
 use crate::runtime::script::{Interpreter, LoadedScript, SCRIPT_NAME, SOURCE_FILE, Strictness};
 use crate::runtime::{Environment, ExecutionContext};

@@ -1,11 +1,12 @@
 //! A service in a container: the image's own command, and the check that it is ready.
 
+use super::backend::{ImageCommand, Running};
 use super::connection::Connection;
-use super::message::Request;
-use super::session::Session;
-use super::setup::Setup;
-use super::{ContainerRuntime, image, places, request, stoppable};
-use crate::engine::Engine;
+use super::session::{Files, Session};
+use super::{ContainerRuntime, request, stoppable};
+use crate::agent::message::Request;
+use crate::agent::places;
+
 use crate::error::{Error, Result};
 use crate::project::{ReadyCheck, Script};
 use crate::runtime::{ExecutionContext, ExecutionResult};
@@ -18,19 +19,13 @@ use std::sync::{Arc, Mutex};
 #[derive(Clone, Default)]
 pub struct Services(Arc<Mutex<BTreeMap<String, Running>>>);
 
-#[derive(Clone)]
-struct Running {
-    container: String,
-    has_helper: bool,
-}
-
 /// Keeps a service on the list.
 pub struct Entry(Services, String);
 
 impl Services {
     pub fn enter(&self, context: &ExecutionContext, connection: &Connection) -> Entry {
         let container = connection.container.clone();
-        let running = Running { container, has_helper: connection.hello.is_some() };
+        let running = Running { container, has_agent: connection.hello.is_some() };
         lock(&self.0).insert(context.execution_id.clone(), running);
         Entry(self.clone(), context.execution_id.clone())
     }
@@ -54,16 +49,11 @@ impl Drop for Entry {
 pub fn use_images_command(
     request: &mut Request,
     context: &ExecutionContext,
-    container: &str,
-    engine: &Engine,
+    command: ImageCommand,
 ) -> Result<()> {
-    let client = engine.client(None)?;
-    let found = client.inspect(container).map_err(|it| it.while_trying("inspect the service"))?;
-    let image = found.map(|it| image::inspect(&client, it.image_id())).transpose()?.flatten();
-    let image = image.ok_or_else(|| Error::new("the service's container has gone"))?;
-    request.program = image.config_list("Entrypoint").map(Vec::from).collect();
+    request.program = command.entrypoint.into_iter().map(Vec::from).collect();
     if context.args.is_empty() {
-        request.program.extend(image.config_list("Cmd").map(Vec::from));
+        request.program.extend(command.arguments.into_iter().map(Vec::from));
     }
     request.program.append(&mut request.arguments);
     if request.program.is_empty() {
@@ -71,9 +61,9 @@ pub fn use_images_command(
         return Err(Error::new(message).hint("give the service a script"));
     }
     if context.declared_workdir().is_none() {
-        request.directory = image.config_text("WorkingDir").unwrap_or("/").into();
+        request.directory = command.directory.as_deref().unwrap_or("/").into();
     }
-    request.stop_signal = image.config_text("StopSignal").unwrap_or("TERM").into();
+    request.stop_signal = command.stop_signal.as_deref().unwrap_or("TERM").into();
     Ok(())
 }
 
@@ -92,7 +82,7 @@ pub fn is_ready(
     };
     let checking = context.with_script(script);
     let mut request = request::of(&checking, runtime.env_builder.build(&checking)?)?;
-    if let (ReadyCheck::Port(port), true) = (check, service.has_helper) {
+    if let (ReadyCheck::Port(port), true) = (check, service.has_agent) {
         let own = context.runtime.container.has_own_network();
         let words = [&*port.to_string(), if own { "own" } else { "shared" }];
         let role = places::role("container-await-port", &words);
@@ -100,16 +90,11 @@ pub fn is_ready(
     }
     let mut supervisor = checking.supervisor();
     let reached = stoppable(&mut supervisor, |stop| {
-        let setup = Setup::new(runtime, &checking, stop)?;
-        let connection = match service.has_helper {
-            true => Connection::by_exec(&setup, &service.container)?,
-            false => Connection::plain(&setup, &service.container)?,
-        };
-        Ok(Session::new(connection, None, false))
+        Ok(Session::new(runtime.backend.join(&checking, &service, stop)?, None, Files::Absent))
     });
     let checked = reached.and_then(|reached| match reached {
         Ok(mut session) => {
-            session.submit(request, &checking, &runtime.engine)?;
+            session.submit(request, &checking)?;
             session.exchange(&checking.io, false, &mut supervisor)
         }
         Err(signal) => Ok(ExecutionResult::of(Exit::Signal(signal), supervisor.ended())),

@@ -1,12 +1,12 @@
 //! One script's stay in a container, and all that must end with it.
 
+use super::backend::Tenancy;
 use super::connection::Connection;
 use super::exchange::Exchange;
-use super::frames::{Kind, MAX_PAYLOAD};
-use super::fresh::FreshContainer;
-use super::message::{Forward, Request};
 use super::reclaim::{self, Reclaim};
 use super::sockets::RunSocket;
+use crate::agent::frames::{Kind, MAX_PAYLOAD};
+use crate::agent::message::{Forward, Request};
 use crate::engine::Engine;
 use crate::error::{Context, Error, Result};
 use crate::runtime::{ExecutionContext, ExecutionResult, IoContext, TuiContext};
@@ -15,20 +15,31 @@ use crate::sys::supervise::Supervisor;
 use crate::{ssh, tui};
 use std::sync::Arc;
 
+/// How the project's files come to be a container's `/workspace`.
+pub enum Files {
+    /// They are mounted by this engine.
+    Bound(Arc<Engine>),
+    /// The session copies them to the agent, and brings back what the script changes. `/workspace`
+    /// must exist, and be writable for the agent. A container that outlives the run has a key, the
+    /// same in each run and unlike any other's, and then gets only what has changed.
+    #[expect(dead_code)]
+    Copied { key: Option<String> },
+    /// The container has something else there, or another session sees to them.
+    Absent,
+}
+
 pub struct Session {
     pub connection: Connection,
-    /// `None` in a persistent container.
-    fresh: Option<FreshContainer>,
-    /// False in a container of the user's own that has something else as `/workspace`.
-    has_workspace: bool,
+    tenancy: Option<Box<dyn Tenancy>>,
+    files: Files,
     reclaim: Option<Reclaim>,
     ssh: Option<(ssh::Server, RunSocket)>,
     prompts: Option<RunSocket>,
 }
 
 impl Session {
-    pub fn new(connection: Connection, fresh: Option<FreshContainer>, has_workspace: bool) -> Self {
-        Self { connection, fresh, has_workspace, reclaim: None, ssh: None, prompts: None }
+    pub fn new(connection: Connection, tenancy: Option<Box<dyn Tenancy>>, files: Files) -> Self {
+        Self { connection, tenancy, files, reclaim: None, ssh: None, prompts: None }
     }
 
     pub fn offer_host_ssh(&mut self, request: &mut Request) -> Result<()> {
@@ -64,13 +75,8 @@ impl Session {
     }
 
     /// Sends the request, having settled who gives the script's files to the caller.
-    pub fn submit(
-        &mut self,
-        mut request: Request,
-        context: &ExecutionContext,
-        engine: &Arc<Engine>,
-    ) -> Result<()> {
-        if self.has_workspace {
+    pub fn submit(&mut self, mut request: Request, context: &ExecutionContext) -> Result<()> {
+        if let Files::Bound(engine) = &self.files {
             self.reclaim = reclaim::arrange(&mut request, &self.connection, context, engine);
         }
         let request = request.encode();
@@ -93,10 +99,14 @@ impl Session {
     ) -> Result<ExecutionResult> {
         io.with_descriptors(|[stdin, stdout, stderr]| {
             let link = self.connection.link.clone();
-            let lifeline = self.fresh.as_ref().and_then(FreshContainer::lifeline);
+            let lifeline = self.tenancy.as_ref().and_then(|it| it.lifeline());
             let exchange =
                 Exchange::new(link, lifeline, gets_input.then_some(stdin), [stdout, stderr])?;
-            let exit = exchange.supervise(supervisor, None)?;
+            let ending = exchange.supervise(supervisor, None);
+            let exit = match &self.tenancy {
+                Some(tenancy) => tenancy.explain(ending)?,
+                None => ending?,
+            };
             Ok(ExecutionResult::of(exit, supervisor.ended()))
         })
     }
@@ -115,7 +125,7 @@ impl Drop for Session {
         // Their sockets lie in the directory of a fresh container.
         drop(self.ssh.take());
         drop(self.prompts.take());
-        drop(self.fresh.take());
+        drop(self.tenancy.take());
     }
 }
 

@@ -1,14 +1,17 @@
 //! The steps that fresh and persistent containers share on the way to a started container.
 
+use super::agent_binary::Architecture;
 use super::layer::Layer;
 use super::mounts::{self, View};
-use super::ownership::Owner;
-use super::{ContainerRuntime, image, labels};
-use crate::engine::{Attachment, Client, ContainerSpec, EngineKind, Failure};
+use super::session::Files;
+use super::{Docker, image, labels};
+use crate::agent::ownership::Owner;
+use crate::engine::{Address, Attachment, Client, ContainerSpec, EngineKind, Failure};
 use crate::error::{Error, Result};
 use crate::runtime::{ExecutionContext, IoContext};
 use crate::sys::handle::HandleRef;
 use std::io::{self, Write};
+use std::sync::Arc;
 
 /// The `user` that stands for whoever runs ivk.
 pub const CALLER: &str = "caller";
@@ -46,7 +49,7 @@ impl From<StartError> for Error {
 }
 
 pub struct Setup<'a> {
-    pub runtime: &'a ContainerRuntime,
+    pub docker: &'a Docker,
     pub context: &'a ExecutionContext,
     pub client: Client<'a>,
     pub stop: HandleRef<'a>,
@@ -54,12 +57,12 @@ pub struct Setup<'a> {
 
 impl<'a> Setup<'a> {
     pub fn new(
-        runtime: &'a ContainerRuntime,
+        docker: &'a Docker,
         context: &'a ExecutionContext,
         stop: HandleRef<'a>,
     ) -> Result<Self> {
-        let client = runtime.engine.client(Some(stop)).map_err(super::explain_nesting)?;
-        Ok(Self { runtime, context, client, stop })
+        let client = docker.engine.client(Some(stop)).map_err(super::docker::explain_nesting)?;
+        Ok(Self { docker, context, client, stop })
     }
 
     /// Tries each delivery in turn, and at last none if the configuration allows that.
@@ -83,8 +86,8 @@ impl<'a> Setup<'a> {
         &self,
         mut attempt: impl FnMut(Option<&Layer>) -> Result<T, StartError>,
     ) -> Result<T> {
-        let provisioner = &self.runtime.provisioner;
-        let outcome = provisioner.layer().transpose().map(|layer| {
+        let provisioner = &self.docker.provisioner;
+        let outcome = provisioner.layer(self.architecture()?).transpose().map(|layer| {
             let layer = layer.and_then(|layer| layer.check().map(|()| layer));
             attempt(Some(&layer.map_err(StartError::Layer)?))
         });
@@ -102,6 +105,20 @@ impl<'a> Setup<'a> {
             Some(outcome) => return Ok(outcome?),
         }
         Ok(attempt(None)?)
+    }
+
+    pub fn files(&self) -> Files {
+        Files::Bound(Arc::clone(&self.docker.engine))
+    }
+
+    /// An engine on our own kernel need not be asked.
+    fn architecture(&self) -> Result<Architecture> {
+        if cfg!(target_os = "linux") && matches!(self.client.address(), Address::Local(_)) {
+            return Ok(Architecture::ours());
+        }
+        let named =
+            self.client.architecture().map_err(|it| it.while_trying("ask about the engine"))?;
+        Ok(Architecture::named(&named))
     }
 
     /// What the command declares, with its image built if it has to be.
@@ -156,7 +173,7 @@ impl<'a> Setup<'a> {
     pub fn ensure_image(&self) -> Result<(String, Option<String>)> {
         let source = image::Source::of(self.context)?;
         let force = self.context.force_rebuild;
-        self.runtime.builds.ensure(&source, force, self, &mut self.log())
+        self.docker.builds.ensure(&source, force, self, &mut self.log())
     }
 
     /// Calls `create`, and again after a pull if the engine lacks the image. The tag of a build is

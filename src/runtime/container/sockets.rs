@@ -2,7 +2,7 @@
 //!
 //! The image's user is unknown, so the sockets are open to all. A directory above is private.
 
-use super::places;
+use crate::agent::places;
 use crate::sys::fs::Place;
 use crate::sys::handle::Handle;
 use crate::sys::signal;

@@ -1,6 +1,6 @@
 //! Ctrl-Z. The terminal stops our own processes, and we must stop those in containers first.
 
-use super::frames::{Kind, Link};
+use crate::agent::frames::{Kind, Link};
 use crate::sys::handle::HandleRef;
 use crate::sys::signal::Signal;
 use crate::sys::{self, lock, suspend};
@@ -50,7 +50,7 @@ impl Suspension {
         }
         suspend::stop_process();
         for (link, _) in scripts.iter() {
-            link.send(Kind::Signal, &[Signal::CONT.number() as u8]);
+            link.send(Kind::Signal, &[Signal::CONT.linux_number()]);
         }
     }
 }

@@ -120,7 +120,7 @@ fn start_process(client: &Client, directory: Option<&Path>) -> io::Result<(Child
 
 /// The role `container-sweep`.
 pub fn sweep(arguments: &[OsString]) -> Result<u8> {
-    let [address, directory] = arguments else { return Err(super::misused_role()) };
+    let [address, directory] = arguments else { return Err(crate::agent::misused_role()) };
     let news = io::read_to_string(io::stdin()).unwrap_or_default();
     let _ = std::fs::remove_dir_all(directory);
     let address = address.to_string_lossy();

@@ -1,6 +1,6 @@
 //! Carries a helper's stdin and stdout through the engine, and offers them as one local socket.
 
-use super::frames::send_all;
+use crate::agent::frames::send_all;
 use crate::engine::{Attached, Stream};
 use crate::sys::handle::AsHandle;
 use crate::sys::relay::{Sink, relay};

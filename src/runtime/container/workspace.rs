@@ -1,9 +1,10 @@
 //! Whether a container's mounts are the very files that the host has under those names now.
 
 use super::connection::Connection;
-use super::message::{Fingerprint, Found};
+use super::mounts;
 use super::setup::Setup;
-use super::{mounts, places};
+use crate::agent::message::{Fingerprint, Found};
+use crate::agent::places;
 use crate::error::Result;
 use crate::project::Volume;
 use crate::runtime::ExecutionContext;
@@ -25,7 +26,7 @@ pub enum Workspace {
 impl Workspace {
     /// As far as the helper's greeting tells.
     pub fn at_a_glance(connection: &Connection, directory: &Path) -> Self {
-        let Some((hello, ours)) = connection.hello.as_ref().zip(fingerprint(directory)) else {
+        let Some((hello, ours)) = connection.hello.as_ref().zip(Fingerprint::of(directory)) else {
             return Self::Other;
         };
         let theirs = hello.workspace;
@@ -108,9 +109,4 @@ impl Workspace {
         let mut pairs = volumes.into_iter().zip(found.into_iter().skip(1));
         Ok(pairs.find(|&(volume, inside)| is_replaced(volume, inside)).map(|(volume, _)| volume))
     }
-}
-
-pub fn fingerprint(directory: &Path) -> Option<Fingerprint> {
-    let status = crate::sys::fs::status(directory, Follow::Yes);
-    Some(Fingerprint::of(&status.ok()?))
 }

@@ -5,7 +5,7 @@
 use super::{Errno, Follow, Place};
 use crate::sys::os;
 pub use crate::sys::os::fs::root_length;
-pub use crate::sys::os::names::{is_separator, normal, split_search_path, SEARCH_PATH_SEPARATOR};
+pub use crate::sys::os::names::{SEARCH_PATH_SEPARATOR, is_separator, normal, split_search_path};
 use std::io;
 
 /// The kernel's own limit on links in one lookup.
@@ -40,7 +40,10 @@ pub fn trim_slashes(path: &[u8]) -> &[u8] {
 
 /// The last segment, which is empty for the root.
 pub fn base_name(path: &[u8]) -> &[u8] {
-    trim_slashes(path)[root_length(path)..].rsplit(|&byte| is_separator(byte)).next().unwrap_or_default()
+    trim_slashes(path)[root_length(path)..]
+        .rsplit(|&byte| is_separator(byte))
+        .next()
+        .unwrap_or_default()
 }
 
 /// All that comes before the last segment, with its slash. It is empty for a bare name.

@@ -55,7 +55,6 @@ impl Facts {
             born: has_birth.then(|| time(status.stx_btime)),
         })
     }
-
 }
 
 /// One file, link or directory, whatever becomes of its name.

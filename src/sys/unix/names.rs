@@ -30,7 +30,8 @@ pub fn correct_name(path: &mut Vec<u8>) {
     // Only there do the usual file systems ignore case.
     if cfg!(target_os = "macos")
         && let name = (Name { directory: None, path })
-        && status(name, Follow::No).is_ok_and(|found| (found.is_file() && found.links == 1) || found.is_directory())
+        && status(name, Follow::No)
+            .is_ok_and(|found| (found.is_file() && found.links == 1) || found.is_directory())
         && let Ok(file) = open(name, Flags::PATH, Follow::No, 0)
         && let Some(real) = path_of(file.as_fd())
     {

@@ -1,8 +1,8 @@
 //! Stream sockets: those with a path on this machine, and what std lacks for TCP.
 
-use crate::sys::fs::{Flags, Follow, Place};
 use super::backend::{SEND_QUIETLY, open_socket};
 pub use super::backend::{acknowledge_at_once, is_bound};
+use crate::sys::fs::{Flags, Follow, Place};
 use crate::sys::handle::{AsHandle, Handle, HandleRef};
 use rustix::io::{Errno, retry_on_intr};
 use rustix::net::{self, AddressFamily, RecvFlags, SendFlags};
@@ -67,7 +67,10 @@ pub fn shutdown(socket: HandleRef<'_>, how: Shutdown) -> io::Result<()> {
 
 /// A path to this name that fits in a socket's address, and on Linux the handle that it goes through
 /// if the directory lies too deep.
-pub fn short_path(directory: &Path, name: &str) -> io::Result<(std::path::PathBuf, Option<Handle>)> {
+pub fn short_path(
+    directory: &Path,
+    name: &str,
+) -> io::Result<(std::path::PathBuf, Option<Handle>)> {
     const MAX_PATH: usize = 107;
     let path = directory.join(name);
     if path.as_os_str().len() <= MAX_PATH || !cfg!(target_os = "linux") {

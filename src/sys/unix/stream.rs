@@ -1,6 +1,5 @@
 //! Reads and writes that never block, on descriptors whose flags are shared and so cannot change.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use super::backend;
 pub use super::backend::{Peeker, grow_pipe};
 use crate::sys::wait::{self, Source};
@@ -8,6 +7,7 @@ use rustix::io::{Errno, retry_on_intr};
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::os::fd::{AsFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 /// The most that a pipe takes in one piece, never mixed with another writer's bytes.

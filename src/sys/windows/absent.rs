@@ -40,7 +40,11 @@ pub mod fork {
     }
 
     impl Fork<'_> {
-        pub fn start(&self, _: Option<&Tree>, _: impl FnOnce(Vec<Handle>) -> Exit) -> io::Result<Child> {
+        pub fn start(
+            &self,
+            _: Option<&Tree>,
+            _: impl FnOnce(Vec<Handle>) -> Exit,
+        ) -> io::Result<Child> {
             Err(io::ErrorKind::Unsupported.into())
         }
     }

@@ -1,13 +1,13 @@
 //! A started process, and how it ended.
 
-use super::pty::{self, Console};
-use std::sync::Arc;
 use super::errno::checked;
 use super::handle::{AsHandle, Handle, HandleRef};
+use super::pty::{self, Console};
 use super::{spawn, wait};
 use crate::sys::process::{Exit, Spawn};
 use crate::sys::signal::{Disposition, Signal, route};
 use std::io;
+use std::sync::Arc;
 use std::time::Instant;
 use windows_sys::Win32::Foundation::STATUS_CONTROL_C_EXIT;
 use windows_sys::Win32::System::Threading::GetExitCodeProcess;

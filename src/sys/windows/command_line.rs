@@ -16,7 +16,8 @@ impl CommandLine {
     /// `path` is the `PATH` in which a script's interpreter is looked for.
     pub fn new(program: PathBuf, words: &[String], path: &OsStr) -> io::Result<Self> {
         let arguments = words.get(1..).unwrap_or_default();
-        let has = |part: Option<&OsStr>, text| part.is_some_and(|part| part.eq_ignore_ascii_case(text));
+        let has =
+            |part: Option<&OsStr>, text| part.is_some_and(|part| part.eq_ignore_ascii_case(text));
         if has(program.extension(), "cmd") || has(program.extension(), "bat") {
             return batch_file(&program, arguments);
         }
@@ -24,7 +25,10 @@ impl CommandLine {
             && switch.eq_ignore_ascii_case("/c")
         {
             // cmd has its own rules: with /s it takes what is between the outer quotes as it is.
-            return Ok(Self { program, line: format!("cmd {} /s /c \"{text}\"", joined(switches)) });
+            return Ok(Self {
+                program,
+                line: format!("cmd {} /s /c \"{text}\"", joined(switches)),
+            });
         }
         if has(program.extension(), "exe") || has(program.extension(), "com") {
             return Ok(Self { program, line: joined(words) });

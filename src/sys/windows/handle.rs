@@ -79,8 +79,12 @@ impl HandleRef<'_> {
         // SAFETY: the handle is open while it is borrowed.
         Ok(Handle(unsafe {
             match self.is_socket {
-                true => Owned::Socket(BorrowedSocket::borrow_raw(self.value as _).try_clone_to_owned()?),
-                false => Owned::Object(BorrowedHandle::borrow_raw(self.raw()).try_clone_to_owned()?),
+                true => {
+                    Owned::Socket(BorrowedSocket::borrow_raw(self.value as _).try_clone_to_owned()?)
+                }
+                false => {
+                    Owned::Object(BorrowedHandle::borrow_raw(self.raw()).try_clone_to_owned()?)
+                }
             }
         }))
     }
@@ -143,7 +147,9 @@ impl From<Handle> for File {
         match handle.0 {
             Owned::Object(object) => object.into(),
             // SAFETY: a socket is a handle to the kernel too, and this one has no other owner.
-            Owned::Socket(socket) => unsafe { Self::from_raw_handle(socket.into_raw_socket() as _) },
+            Owned::Socket(socket) => unsafe {
+                Self::from_raw_handle(socket.into_raw_socket() as _)
+            },
         }
     }
 }
@@ -154,7 +160,9 @@ impl From<Handle> for TcpStream {
         match handle.0 {
             Owned::Socket(socket) => socket.into(),
             // SAFETY: it has no other owner. If it is no socket, each call on it fails.
-            Owned::Object(object) => unsafe { Self::from_raw_socket(object.into_raw_handle() as _) },
+            Owned::Object(object) => unsafe {
+                Self::from_raw_socket(object.into_raw_handle() as _)
+            },
         }
     }
 }

@@ -1,7 +1,9 @@
 //! The size and the names of the machine.
 
 use windows_sys::Wdk::System::SystemServices::RtlGetVersion;
-use windows_sys::Win32::System::SystemInformation::{GlobalMemoryStatusEx, MEMORYSTATUSEX, OSVERSIONINFOW};
+use windows_sys::Win32::System::SystemInformation::{
+    GlobalMemoryStatusEx, MEMORYSTATUSEX, OSVERSIONINFOW,
+};
 
 /// The processors that we may run on.
 pub fn cores() -> usize {
@@ -12,7 +14,8 @@ pub use cores as installed_cores;
 
 /// The physical memory, in bytes.
 pub fn memory() -> u64 {
-    let mut status = MEMORYSTATUSEX { dwLength: size_of::<MEMORYSTATUSEX>() as u32, ..Default::default() };
+    let mut status =
+        MEMORYSTATUSEX { dwLength: size_of::<MEMORYSTATUSEX>() as u32, ..Default::default() };
     // SAFETY: the call writes one record.
     unsafe { GlobalMemoryStatusEx(&mut status) };
     status.ullTotalPhys
@@ -28,7 +31,10 @@ pub struct Names {
 }
 
 pub fn names() -> Names {
-    let mut version = OSVERSIONINFOW { dwOSVersionInfoSize: size_of::<OSVERSIONINFOW>() as u32, ..Default::default() };
+    let mut version = OSVERSIONINFOW {
+        dwOSVersionInfoSize: size_of::<OSVERSIONINFOW>() as u32,
+        ..Default::default()
+    };
     // SAFETY: the call writes one record.
     unsafe { RtlGetVersion(&mut version) };
     Names {

@@ -51,7 +51,9 @@ pub fn prepare_process() {
 pub fn variables() -> BTreeMap<OsString, OsString> {
     let mut variables = BTreeMap::new();
     // cmd keeps each drive's directory under a name that begins with `=`.
-    for (name, value) in std::env::vars_os().filter(|(name, _)| !name.as_encoded_bytes().starts_with(b"=")) {
+    for (name, value) in
+        std::env::vars_os().filter(|(name, _)| !name.as_encoded_bytes().starts_with(b"="))
+    {
         let upper_case = name.to_ascii_uppercase();
         if upper_case != "PATH" {
             variables.insert(name, value.clone());
@@ -59,7 +61,9 @@ pub fn variables() -> BTreeMap<OsString, OsString> {
         variables.insert(upper_case, value);
     }
     if let Some(home) = crate::sys::dirs::home() {
-        variables.entry("HOME".into()).or_insert(home.display().to_string().replace('\\', "/").into());
+        variables
+            .entry("HOME".into())
+            .or_insert(home.display().to_string().replace('\\', "/").into());
     }
     variables
 }

@@ -30,7 +30,8 @@ static UNFINISHED: Mutex<Vec<u8>> = Mutex::new(Vec::new());
 fn console() -> io::Result<&'static Console> {
     static CONSOLE: OnceLock<Option<Console>> = OnceLock::new();
     let open = |name| File::options().read(true).write(true).open(name).ok();
-    let console = CONSOLE.get_or_init(|| Some(Console { keys: open("CONIN$")?, screen: open("CONOUT$")? }));
+    let console =
+        CONSOLE.get_or_init(|| Some(Console { keys: open("CONIN$")?, screen: open("CONOUT$")? }));
     console.as_ref().ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "there is no console"))
 }
 
@@ -110,7 +111,10 @@ pub(super) fn has_input() -> bool {
                 return false;
             }
             let key = record.Event.KeyEvent;
-            if u32::from(record.EventType) == KEY_EVENT && key.bKeyDown != 0 && key.uChar.UnicodeChar != 0 {
+            if u32::from(record.EventType) == KEY_EVENT
+                && key.bKeyDown != 0
+                && key.uChar.UnicodeChar != 0
+            {
                 return true;
             }
             ReadConsoleInputW(keys, &mut record, 1, &mut count);
@@ -127,7 +131,9 @@ pub(super) fn read(buffer: &mut [u8]) -> io::Result<usize> {
         let mut units = [0u16; 1024];
         let mut count = 0;
         // SAFETY: the call writes at most that many units, and one integer.
-        checked(unsafe { ReadConsoleW(keys()?, units.as_mut_ptr().cast(), 1024, &mut count, null()) })?;
+        checked(unsafe {
+            ReadConsoleW(keys()?, units.as_mut_ptr().cast(), 1024, &mut count, null())
+        })?;
         let mut text = String::from_utf16_lossy(&units[..count as usize]);
         if mode_of(keys()?)? & ENABLE_LINE_INPUT != 0 {
             text = if units[0] == CONTROL_Z { String::new() } else { text.replace("\r\n", "\n") };
@@ -149,7 +155,9 @@ pub(super) fn write(data: &[u8]) -> io::Result<usize> {
     while !rest.is_empty() {
         let mut count = 0;
         // SAFETY: the call reads that many units, and writes one integer.
-        checked(unsafe { WriteConsoleW(screen()?, rest.as_ptr(), rest.len() as u32, &mut count, null()) })?;
+        checked(unsafe {
+            WriteConsoleW(screen()?, rest.as_ptr(), rest.len() as u32, &mut count, null())
+        })?;
         rest = &rest[count as usize..];
     }
     Ok(data.len())

@@ -35,7 +35,10 @@ fn open(name: &str) -> io::Result<File> {
     let give_up = Instant::now() + BUSY_TIMEOUT;
     loop {
         match options.open(name) {
-            Err(error) if error.raw_os_error() == Some(ERROR_PIPE_BUSY as i32) && Instant::now() < give_up => {
+            Err(error)
+                if error.raw_os_error() == Some(ERROR_PIPE_BUSY as i32)
+                    && Instant::now() < give_up =>
+            {
                 std::thread::sleep(Duration::from_millis(5));
             }
             opened => return opened,
@@ -72,12 +75,16 @@ impl Overlapped {
     fn complete(&self, start: impl FnOnce(*mut OVERLAPPED) -> i32) -> io::Result<usize> {
         let mut state = OVERLAPPED { hEvent: self.done.handle().raw(), ..Default::default() };
         match checked(start(&mut state)) {
-            Err(error) if error.raw_os_error() != Some(ERROR_IO_PENDING as i32) => return Err(error),
+            Err(error) if error.raw_os_error() != Some(ERROR_IO_PENDING as i32) => {
+                return Err(error);
+            }
             _ => {}
         }
         let mut count = 0;
         // SAFETY: the state is that of the transfer, and the call writes one integer.
-        checked(unsafe { GetOverlappedResult(self.pipe.as_handle().raw(), &state, &mut count, 1) })?;
+        checked(unsafe {
+            GetOverlappedResult(self.pipe.as_handle().raw(), &state, &mut count, 1)
+        })?;
         Ok(count as usize)
     }
 }
@@ -86,7 +93,9 @@ impl Read for Overlapped {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let pipe = self.pipe.as_handle().raw();
         // SAFETY: the buffer outlives the transfer.
-        self.complete(|state| unsafe { ReadFile(pipe, buffer.as_mut_ptr(), buffer.len() as u32, null_mut(), state) })
+        self.complete(|state| unsafe {
+            ReadFile(pipe, buffer.as_mut_ptr(), buffer.len() as u32, null_mut(), state)
+        })
     }
 }
 
@@ -94,7 +103,9 @@ impl Write for Overlapped {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let pipe = self.pipe.as_handle().raw();
         // SAFETY: the bytes outlive the transfer.
-        self.complete(|state| unsafe { WriteFile(pipe, bytes.as_ptr(), bytes.len() as u32, null_mut(), state) })
+        self.complete(|state| unsafe {
+            WriteFile(pipe, bytes.as_ptr(), bytes.len() as u32, null_mut(), state)
+        })
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -3,12 +3,12 @@
 //! A script sees `C:/dir/file`, and may write either slash. `/tmp` is the temporary directory, and
 //! any other path with no drive is on the drive of the directory that it starts from.
 
-use crate::sys::os_str::OsStrExt;
+use crate::sys::fs::Name;
 use crate::sys::fs::{Follow, parent};
 use crate::sys::handle::AsHandle;
-use crate::sys::fs::Name;
 use crate::sys::handle::HandleRef;
 use crate::sys::os::errno::Errno;
+use crate::sys::os_str::OsStrExt;
 use std::io;
 use std::path::{Path, PathBuf};
 use windows_sys::Win32::Storage::FileSystem::GetFinalPathNameByHandleW;
@@ -27,7 +27,9 @@ pub fn root_length(path: &[u8]) -> usize {
     match *path {
         [drive, b':', slash, ..] if drive.is_ascii_alphabetic() && is_separator(slash) => 3,
         // A share: two slashes, the server, and its name.
-        [one, two, server, ..] if is_separator(one) && is_separator(two) && !is_separator(server) => {
+        [one, two, server, ..]
+            if is_separator(one) && is_separator(two) && !is_separator(server) =>
+        {
             let mut slashes = (2..path.len()).filter(|&index| is_separator(path[index]));
             slashes.nth(1).map_or(path.len(), |index| index + 1)
         }
@@ -38,7 +40,8 @@ pub fn root_length(path: &[u8]) -> usize {
 
 /// With `/` for each separator, no `\\?\`, the drive in upper case, and `/tmp` where it really is.
 pub fn normal(path: &[u8]) -> std::borrow::Cow<'_, [u8]> {
-    let mut path: Vec<u8> = path.iter().map(|&byte| if byte == b'\\' { b'/' } else { byte }).collect();
+    let mut path: Vec<u8> =
+        path.iter().map(|&byte| if byte == b'\\' { b'/' } else { byte }).collect();
     if path.starts_with(b"//?/UNC/") {
         path.drain(2..8);
     } else if path.starts_with(b"//?/") && root_length(&path[4..]) == 3 {
@@ -67,7 +70,9 @@ pub fn native(path: &[u8]) -> io::Result<PathBuf> {
     if text.starts_with("//./") || text.starts_with("//?/") {
         return Err(refused("is that of a device"));
     }
-    for name in text[root_length(&path)..].split('/').filter(|name| !matches!(*name, "" | "." | "..")) {
+    for name in
+        text[root_length(&path)..].split('/').filter(|name| !matches!(*name, "" | "." | ".."))
+    {
         if name.contains(':') {
             return Err(refused("holds a colon"));
         } else if name.ends_with(['.', ' ']) {
@@ -108,10 +113,14 @@ pub fn final_path(file: HandleRef<'_>) -> io::Result<PathBuf> {
     let mut units = vec![0u16; 260];
     loop {
         // SAFETY: the call writes at most as many units as it is told.
-        let length = unsafe { GetFinalPathNameByHandleW(file.raw(), units.as_mut_ptr(), units.len() as u32, 0) };
+        let length = unsafe {
+            GetFinalPathNameByHandleW(file.raw(), units.as_mut_ptr(), units.len() as u32, 0)
+        };
         match length as usize {
             0 => return Err(io::Error::last_os_error()),
-            length if length < units.len() => return native(String::from_utf16_lossy(&units[..length]).as_bytes()),
+            length if length < units.len() => {
+                return native(String::from_utf16_lossy(&units[..length]).as_bytes());
+            }
             needed => units.resize(needed + 1, 0),
         }
     }
@@ -132,7 +141,8 @@ pub fn split_search_path(path: &[u8]) -> impl Iterator<Item = &[u8]> {
 /// Those of `PATHEXT` that can be started without asking the desktop how.
 pub fn program_extensions() -> Vec<String> {
     let listed = std::env::var("PATHEXT").unwrap_or_else(|_| PROGRAM_EXTENSIONS.into());
-    let can_start = |it: &&str| PROGRAM_EXTENSIONS.split(';').any(|known| known.eq_ignore_ascii_case(it));
+    let can_start =
+        |it: &&str| PROGRAM_EXTENSIONS.split(';').any(|known| known.eq_ignore_ascii_case(it));
     listed.split(';').filter(can_start).map(str::to_ascii_lowercase).collect()
 }
 

@@ -28,7 +28,9 @@ pub fn pipe() -> io::Result<(Handle, Handle)> {
 pub fn available(pipe: HandleRef<'_>) -> io::Result<usize> {
     let mut count = 0;
     // SAFETY: the call writes one integer.
-    checked(unsafe { PeekNamedPipe(pipe.raw(), null_mut(), 0, null_mut(), &mut count, null_mut()) })?;
+    checked(unsafe {
+        PeekNamedPipe(pipe.raw(), null_mut(), 0, null_mut(), &mut count, null_mut())
+    })?;
     Ok(count as usize)
 }
 
@@ -38,7 +40,13 @@ fn facts(pipe: HandleRef<'_>) -> Option<FILE_PIPE_LOCAL_INFORMATION> {
     let into = (&raw mut facts).cast();
     // SAFETY: the call writes one status and at most `size` bytes.
     let status = unsafe {
-        NtQueryInformationFile(pipe.raw(), &mut Default::default(), into, size, FilePipeLocalInformation)
+        NtQueryInformationFile(
+            pipe.raw(),
+            &mut Default::default(),
+            into,
+            size,
+            FilePipeLocalInformation,
+        )
     };
     (status >= 0).then_some(facts)
 }

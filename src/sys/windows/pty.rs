@@ -56,7 +56,9 @@ impl Pty {
         let (drained, draining) = Flag::guarded()?;
         let mut id = 0;
         // SAFETY: the call copies both handles, and writes one id.
-        succeeded(unsafe { CreatePseudoConsole(coordinates(size), its_input.raw(), its_output.raw(), 0, &mut id) })?;
+        succeeded(unsafe {
+            CreatePseudoConsole(coordinates(size), its_input.raw(), its_output.raw(), 0, &mut id)
+        })?;
         let console = Arc::new(Console {
             id: Some(id).into(),
             master: master.as_handle().socket(),
@@ -69,7 +71,8 @@ impl Pty {
             let _draining = draining;
             let mut screen = File::from(screen);
             // Closing the console waits for its last output to be read.
-            io::copy(&mut screen, &mut to_master).or_else(|_| io::copy(&mut screen, &mut io::sink()))
+            io::copy(&mut screen, &mut to_master)
+                .or_else(|_| io::copy(&mut screen, &mut io::sink()))
         })?;
         std::thread::Builder::new().spawn(move || {
             let _ = io::copy(&mut &relayed, &mut File::from(keys));
@@ -121,5 +124,6 @@ pub fn resize(master: impl AsHandle, size: Size) -> io::Result<()> {
     let console = find(|console| console.master == master.as_handle().socket());
     let console = console.ok_or(super::errno::Errno::BADF)?;
     // SAFETY: the console is open while its id is locked.
-    lock(&console.id).map_or(Ok(()), |id| succeeded(unsafe { ResizePseudoConsole(id, coordinates(size)) }))
+    lock(&console.id)
+        .map_or(Ok(()), |id| succeeded(unsafe { ResizePseudoConsole(id, coordinates(size)) }))
 }

@@ -16,7 +16,9 @@ pub fn processor_times() -> [(Duration, Duration); 2] {
     // SAFETY: the call writes four times.
     unsafe { GetProcessTimes(GetCurrentProcess(), &mut start, &mut end, &mut system, &mut user) };
     let duration = |time: FILETIME| {
-        Duration::from_nanos(100 * (u64::from(time.dwHighDateTime) << 32 | u64::from(time.dwLowDateTime)))
+        Duration::from_nanos(
+            100 * (u64::from(time.dwHighDateTime) << 32 | u64::from(time.dwLowDateTime)),
+        )
     };
     [(duration(user), duration(system)), Default::default()]
 }

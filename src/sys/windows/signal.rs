@@ -7,8 +7,8 @@
 use super::errno::{Errno, checked};
 use super::handle::Handle;
 use super::os_str::wide;
-pub use crate::sys::signal::LINUX_NAMES as NAMES;
 use crate::sys::lock;
+pub use crate::sys::signal::LINUX_NAMES as NAMES;
 use crate::sys::signal::{Disposition, Signal, SignalSet, note_received};
 use std::collections::BTreeMap;
 use std::ffi::c_void;
@@ -50,7 +50,9 @@ pub fn send(number: i32, pid: i32) -> io::Result<()> {
         let name = event_name(pid, signal)?;
         match Handle::returned(OpenEventW(EVENT_MODIFY_STATE, 0, name.as_ptr())) {
             Ok(event) => checked(SetEvent(event.raw())),
-            Err(_) if signal.kills() => checked(TerminateProcess(process.raw(), signal.status().into())),
+            Err(_) if signal.kills() => {
+                checked(TerminateProcess(process.raw(), signal.status().into()))
+            }
             Err(_) if signal == Signal::STOP => Err(super::errno::lacks("way to stop a process")),
             Err(_) => Ok(()),
         }
@@ -105,9 +107,21 @@ fn listen(signal: Signal) -> io::Result<()> {
     let name = event_name(std::process::id(), signal)?;
     // SAFETY: the event is never closed, and its handler may run on any thread at any time.
     unsafe {
-        let event = std::mem::ManuallyDrop::new(Handle::returned(CreateEventW(null(), 0, 0, name.as_ptr()))?);
+        let event = std::mem::ManuallyDrop::new(Handle::returned(CreateEventW(
+            null(),
+            0,
+            0,
+            name.as_ptr(),
+        ))?);
         let number = signal.number() as *const c_void;
-        checked(RegisterWaitForSingleObject(&mut null_mut(), event.raw(), Some(on_named_event), number, INFINITE, 0))
+        checked(RegisterWaitForSingleObject(
+            &mut null_mut(),
+            event.raw(),
+            Some(on_named_event),
+            number,
+            INFINITE,
+            0,
+        ))
     }
 }
 
@@ -118,5 +132,9 @@ pub fn is_ignored(_: Signal) -> bool {
 
 /// Ends the process with the status that tells its parent of the signal.
 pub fn die_by(signal: Signal) -> ! {
-    std::process::exit(if signal == Signal::INT { STATUS_CONTROL_C_EXIT } else { signal.status().into() })
+    std::process::exit(if signal == Signal::INT {
+        STATUS_CONTROL_C_EXIT
+    } else {
+        signal.status().into()
+    })
 }

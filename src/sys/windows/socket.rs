@@ -102,7 +102,10 @@ impl From<Handle> for LocalStream {
 
 impl LocalListener {
     fn new() -> io::Result<Self> {
-        Ok(Self { listener: TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?, key: random_hex::<16>()? })
+        Ok(Self {
+            listener: TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?,
+            key: random_hex::<16>()?,
+        })
     }
 
     pub fn bind(path: impl AsRef<Path>) -> io::Result<Self> {
@@ -120,7 +123,9 @@ impl LocalListener {
             stream.set_nodelay(true)?;
             stream.set_read_timeout(Some(KEY_TIMEOUT))?;
             let mut key = vec![0; self.key.len()];
-            if stream.read_exact(&mut key).is_ok() && crate::sys::secret::matches(&key, self.key.as_bytes()) {
+            if stream.read_exact(&mut key).is_ok()
+                && crate::sys::secret::matches(&key, self.key.as_bytes())
+            {
                 stream.set_read_timeout(None)?;
                 return Ok((LocalStream(stream), ()));
             }
@@ -202,7 +207,10 @@ pub fn acknowledge_at_once(_: HandleRef<'_>) -> io::Result<()> {
 }
 
 /// A socket's file may lie at any depth.
-pub fn short_path(directory: &Path, name: &str) -> io::Result<(std::path::PathBuf, Option<Handle>)> {
+pub fn short_path(
+    directory: &Path,
+    name: &str,
+) -> io::Result<(std::path::PathBuf, Option<Handle>)> {
     Ok((directory.join(name), None))
 }
 

@@ -28,18 +28,25 @@ const SOCKET: u8 = 0x40;
 const ESSENTIAL: [&str; 5] = ["SystemRoot", "SystemDrive", "windir", "ComSpec", "PATHEXT"];
 
 /// Gives the process and its id. It starts inside `job`, so nothing of it can escape that.
-pub(super) fn create(spawn: &Spawn<'_>, job: Option<HandleRef<'_>>, console: Option<&Console>) -> io::Result<(Handle, i32)> {
+pub(super) fn create(
+    spawn: &Spawn<'_>,
+    job: Option<HandleRef<'_>>,
+    console: Option<&Console>,
+) -> io::Result<(Handle, i32)> {
     if !spawn.limits.is_empty() {
         return Err(lacks("resource limits"));
     }
     let directory = match spawn.directory {
         Directory::Ours => std::env::current_dir()?,
-        Directory::Path(path) => names::locate(Name { directory: None, path: path.as_os_str().as_bytes() })?,
+        Directory::Path(path) => {
+            names::locate(Name { directory: None, path: path.as_os_str().as_bytes() })?
+        }
         Directory::Open(open) => names::locate(Name { directory: Some(open), path: b"." })?,
     };
     let variables = variables(&spawn.environment)?;
     let path = variables.get("PATH").map_or("", |(_, value)| value);
-    let program = names::with_extension(directory.join(names::native(spawn.program.as_os_str().as_bytes())?));
+    let program =
+        names::with_extension(directory.join(names::native(spawn.program.as_os_str().as_bytes())?));
     let command = CommandLine::new(program, &texts(&spawn.words)?, path.as_ref())?;
 
     let handles = inheritable(spawn, console)?;
@@ -49,10 +56,22 @@ pub(super) fn create(spawn: &Spawn<'_>, job: Option<HandleRef<'_>>, console: Opt
     let mut attributes = Attributes::new()?;
     // SAFETY: both lists outlive the attributes' use, and a console is passed by its value.
     unsafe {
-        attributes.set(PROC_THREAD_ATTRIBUTE_HANDLE_LIST, listed.as_ptr().cast(), size_of_val(&listed[..]))?;
-        attributes.set(PROC_THREAD_ATTRIBUTE_JOB_LIST, jobs.as_ptr().cast(), size_of_val(&jobs[..]))?;
+        attributes.set(
+            PROC_THREAD_ATTRIBUTE_HANDLE_LIST,
+            listed.as_ptr().cast(),
+            size_of_val(&listed[..]),
+        )?;
+        attributes.set(
+            PROC_THREAD_ATTRIBUTE_JOB_LIST,
+            jobs.as_ptr().cast(),
+            size_of_val(&jobs[..]),
+        )?;
         if let Some(console) = console.and_then(Console::id) {
-            attributes.set(PROC_THREAD_ATTRIBUTE_PSEUDOCONSOLE, console as _, size_of_val(&console))?;
+            attributes.set(
+                PROC_THREAD_ATTRIBUTE_PSEUDOCONSOLE,
+                console as _,
+                size_of_val(&console),
+            )?;
         }
     }
     let standard = |number| handles.get(&number).map_or(null_mut(), |(handle, _)| handle.raw());
@@ -105,7 +124,8 @@ fn texts(strings: &Strings) -> io::Result<Vec<String>> {
 
 /// By their names in upper case, which is also the order that Windows wants.
 fn variables(environment: &Strings) -> io::Result<BTreeMap<String, (String, String)>> {
-    let essential = ESSENTIAL.iter().filter_map(|name| Some(format!("{name}={}", std::env::var(name).ok()?)));
+    let essential =
+        ESSENTIAL.iter().filter_map(|name| Some(format!("{name}={}", std::env::var(name).ok()?)));
     let mut variables = BTreeMap::new();
     for entry in essential.chain(texts(environment)?) {
         let Some((name, value)) = entry.split_once('=') else { continue };
@@ -137,18 +157,34 @@ fn environment_block(variables: &BTreeMap<String, (String, String)>) -> io::Resu
 }
 
 /// Copies that a child can inherit, by number, each with whether it is a socket.
-fn inheritable(spawn: &Spawn<'_>, console: Option<&Console>) -> io::Result<BTreeMap<i32, (Handle, bool)>> {
-    let mut sources: BTreeMap<_, _> = (0..3).map(|number| (number, inherited(number as u32))).collect();
+fn inheritable(
+    spawn: &Spawn<'_>,
+    console: Option<&Console>,
+) -> io::Result<BTreeMap<i32, (Handle, bool)>> {
+    let mut sources: BTreeMap<_, _> =
+        (0..3).map(|number| (number, inherited(number as u32))).collect();
     sources.extend(spawn.descriptors.iter().copied());
     let mut handles = BTreeMap::new();
     for (number, source) in sources {
         // With no handle of its own, a standard stream is the child's console.
-        let Some(source) = source.filter(|&it| console.is_none_or(|console| !console.has_slave(it))) else { continue };
+        let Some(source) =
+            source.filter(|&it| console.is_none_or(|console| !console.has_slave(it)))
+        else {
+            continue;
+        };
         let mut copy = null_mut();
         // SAFETY: the call writes one new handle.
         let copy = unsafe {
             let process = GetCurrentProcess();
-            checked(DuplicateHandle(process, source.raw(), process, &mut copy, 0, 1, DUPLICATE_SAME_ACCESS))?;
+            checked(DuplicateHandle(
+                process,
+                source.raw(),
+                process,
+                &mut copy,
+                0,
+                1,
+                DUPLICATE_SAME_ACCESS,
+            ))?;
             Handle::returned(copy)?
         };
         handles.insert(number, (copy, source.is_socket));
@@ -159,8 +195,12 @@ fn inheritable(spawn: &Spawn<'_>, console: Option<&Console>) -> io::Result<BTree
 /// A count, a byte of flags for each descriptor, and a handle for each.
 fn descriptor_table(handles: &BTreeMap<i32, (Handle, bool)>) -> Vec<u8> {
     let count = handles.keys().next_back().map_or(0, |last| last + 1);
-    let flags = |number| handles.get(&number).map_or(0, |&(_, is_socket)| OPEN | if is_socket { SOCKET } else { 0 });
-    let value = |number| handles.get(&number).map_or(usize::MAX, |(handle, _)| handle.as_handle().raw() as usize);
+    let flags = |number| {
+        handles.get(&number).map_or(0, |&(_, is_socket)| OPEN | if is_socket { SOCKET } else { 0 })
+    };
+    let value = |number| {
+        handles.get(&number).map_or(usize::MAX, |(handle, _)| handle.as_handle().raw() as usize)
+    };
     let mut table = count.to_ne_bytes().to_vec();
     table.extend((0..count).map(flags));
     table.extend((0..count).flat_map(|number| value(number).to_ne_bytes()));
@@ -170,7 +210,8 @@ fn descriptor_table(handles: &BTreeMap<i32, (Handle, bool)>) -> Vec<u8> {
 /// The handle that this process was started with under this number.
 pub fn inherited(number: u32) -> Option<HandleRef<'static>> {
     let listed = listed_at_start(number as usize);
-    let standard = [stream::stdin, stream::stdout, stream::stderr].get(number as usize).map(|get| get());
+    let standard =
+        [stream::stdin, stream::stdout, stream::stderr].get(number as usize).map(|get| get());
     let handle = listed.filter(|it| it.is_socket).or(standard).or(listed)?;
     // SAFETY: the call writes one integer, and fails for a value that is no handle.
     let is_open = unsafe { GetHandleInformation(handle.raw(), &mut 0) } != 0;
@@ -209,7 +250,12 @@ impl Attributes {
         unsafe {
             InitializeProcThreadAttributeList(null_mut(), Self::MOST, 0, &mut size);
             let mut memory = vec![0usize; size.div_ceil(size_of::<usize>())];
-            checked(InitializeProcThreadAttributeList(memory.as_mut_ptr().cast(), Self::MOST, 0, &mut size))?;
+            checked(InitializeProcThreadAttributeList(
+                memory.as_mut_ptr().cast(),
+                Self::MOST,
+                0,
+                &mut size,
+            ))?;
             Ok(Self(memory))
         }
     }
@@ -227,7 +273,17 @@ impl Attributes {
             return Ok(());
         }
         // SAFETY: the caller's promise.
-        checked(unsafe { UpdateProcThreadAttribute(self.list(), 0, attribute as usize, value, size, null_mut(), null()) })
+        checked(unsafe {
+            UpdateProcThreadAttribute(
+                self.list(),
+                0,
+                attribute as usize,
+                value,
+                size,
+                null_mut(),
+                null(),
+            )
+        })
     }
 }
 

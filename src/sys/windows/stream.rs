@@ -79,7 +79,11 @@ fn unless_blocked(result: io::Result<usize>) -> io::Result<Option<usize>> {
 
 /// Windows denies access where a handle was opened for the other direction.
 fn misuse(error: io::Error) -> io::Error {
-    if error.raw_os_error() == Some(ERROR_ACCESS_DENIED as i32) { Errno::BADF.into() } else { error }
+    if error.raw_os_error() == Some(ERROR_ACCESS_DENIED as i32) {
+        Errno::BADF.into()
+    } else {
+        error
+    }
 }
 
 pub fn read(source: HandleRef<'_>, buffer: &mut [u8]) -> io::Result<usize> {
@@ -91,8 +95,12 @@ pub fn read(source: HandleRef<'_>, buffer: &mut [u8]) -> io::Result<usize> {
     let mut count = 0;
     let length = buffer.len().min(1 << 30) as u32;
     // SAFETY: the call writes at most `length` bytes, and one integer.
-    match checked(unsafe { ReadFile(source.raw(), buffer.as_mut_ptr(), length, &mut count, null_mut()) }) {
-        Err(error) if error.raw_os_error() == Some(ERROR_NO_DATA as i32) => Err(Errno::AGAIN.into()),
+    match checked(unsafe {
+        ReadFile(source.raw(), buffer.as_mut_ptr(), length, &mut count, null_mut())
+    }) {
+        Err(error) if error.raw_os_error() == Some(ERROR_NO_DATA as i32) => {
+            Err(Errno::AGAIN.into())
+        }
         Err(error) if Errno::from_io_error(&error) == Some(Errno::PIPE) => Ok(0),
         read => read.map(|()| count as usize).map_err(misuse),
     }

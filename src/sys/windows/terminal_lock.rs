@@ -6,7 +6,9 @@ use super::handle::Handle;
 use super::os_str::wide;
 use std::marker::PhantomData;
 use windows_sys::Win32::System::Console::GetConsoleWindow;
-use windows_sys::Win32::System::Threading::{CreateMutexW, INFINITE, ReleaseMutex, WaitForSingleObject};
+use windows_sys::Win32::System::Threading::{
+    CreateMutexW, INFINITE, ReleaseMutex, WaitForSingleObject,
+};
 
 /// Without a console it does nothing.
 pub struct TerminalLock(Option<Handle>);
@@ -18,9 +20,13 @@ impl TerminalLock {
     pub fn open() -> Self {
         // SAFETY: takes no pointer.
         let window = unsafe { GetConsoleWindow() };
-        let name = wide(format!(r"Local\ivk-console-{window:p}").as_ref()).ok().filter(|_| !window.is_null());
+        let name = wide(format!(r"Local\ivk-console-{window:p}").as_ref())
+            .ok()
+            .filter(|_| !window.is_null());
         // SAFETY: the call reads the name, and gives a new handle.
-        Self(name.and_then(|name| unsafe { Handle::returned(CreateMutexW(std::ptr::null(), 0, name.as_ptr())) }.ok()))
+        Self(name.and_then(|name| {
+            unsafe { Handle::returned(CreateMutexW(std::ptr::null(), 0, name.as_ptr())) }.ok()
+        }))
     }
 
     pub fn acquire(&self) -> TerminalTurn<'_> {

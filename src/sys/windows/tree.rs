@@ -45,7 +45,9 @@ impl Job {
         let size = size_of_val(&limits) as u32;
         let class = JobObjectExtendedLimitInformation;
         // SAFETY: the call reads one record.
-        checked(unsafe { SetInformationJobObject(self.0.raw(), class, (&raw const limits).cast(), size) })
+        checked(unsafe {
+            SetInformationJobObject(self.0.raw(), class, (&raw const limits).cast(), size)
+        })
     }
 
     fn members(&self) -> Vec<i32> {
@@ -54,7 +56,15 @@ impl Job {
         let size = size_of_val(&list[..]) as u32;
         let into = list.as_mut_ptr().cast();
         // SAFETY: the call writes at most `size` bytes.
-        unsafe { QueryInformationJobObject(self.0.raw(), JobObjectBasicProcessIdList, into, size, null_mut()) };
+        unsafe {
+            QueryInformationJobObject(
+                self.0.raw(),
+                JobObjectBasicProcessIdList,
+                into,
+                size,
+                null_mut(),
+            )
+        };
         list[1..].iter().take(list[0] >> 32).map(|&pid| pid as i32).collect()
     }
 }

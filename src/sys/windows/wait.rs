@@ -10,7 +10,9 @@ use std::io;
 use std::time::{Duration, Instant};
 use windows_sys::Win32::Foundation::{HANDLE, WAIT_TIMEOUT};
 use windows_sys::Win32::Networking::WinSock::*;
-use windows_sys::Win32::System::Threading::{INFINITE, WaitForMultipleObjects, WaitForSingleObject};
+use windows_sys::Win32::System::Threading::{
+    INFINITE, WaitForMultipleObjects, WaitForSingleObject,
+};
 
 /// The most that one system call waits for.
 const MAX_OBJECTS: usize = 64;
@@ -76,7 +78,9 @@ impl<'a> Source<'a> {
         match class {
             Class::File | Class::Device => {}
             // SAFETY: the handle is open.
-            Class::Object => found.data &= unsafe { WaitForSingleObject(handle.raw(), 0) } != WAIT_TIMEOUT,
+            Class::Object => {
+                found.data &= unsafe { WaitForSingleObject(handle.raw(), 0) } != WAIT_TIMEOUT
+            }
             Class::Console => found.data = self.reading && modes::has_input(),
             Class::Pipe => {
                 found.data = self.reading && !matches!(pipes::available(handle), Ok(0));

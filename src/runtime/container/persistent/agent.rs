@@ -8,14 +8,16 @@ use super::Persistent;
 use super::home::{Home, Verified};
 use crate::engine::ImageQuery;
 use crate::runtime::ExecutionContext;
-use crate::runtime::container::ContainerRuntime;
+use crate::runtime::container::Docker;
+use crate::runtime::container::agent_binary::Architecture;
 use crate::runtime::container::connection::{ANSWER_TIMEOUT, Connection};
 use crate::runtime::container::image::{self, Source};
-use crate::runtime::container::session::Session;
+use crate::runtime::container::session::{Files, Session};
 use crate::runtime::container::setup::Setup;
 use crate::runtime::container::workspace::Workspace;
 use crate::sys::fs::{self, Follow, Time};
 use crate::sys::peer;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// An agent that is silent for this long may be paused, which only the engine can tell.
@@ -25,21 +27,17 @@ const START_TIMEOUT: Duration = Duration::from_secs(1);
 
 impl Persistent {
     /// A built image may take long to check, so that waits for [`Self::reach`].
-    pub fn reach_warm(
-        &self,
-        runtime: &ContainerRuntime,
-        context: &ExecutionContext,
-    ) -> Option<Session> {
+    pub fn reach_warm(&self, docker: &Docker, context: &ExecutionContext) -> Option<Session> {
         let Source::Named(image) = &self.source else { return None };
         let home = self.home.as_ref()?;
         let verified = home.verified()?;
         // The question takes a quarter of a warm run. It is needless while no name has changed.
         let index_stamp = stamp_of(&verified.index);
         if index_stamp.as_ref() == Some(&verified.index_stamp) {
-            return self.greet_agent(runtime, context, &verified);
+            return self.greet_agent(docker, context, &verified);
         }
         let query = ImageQuery::send(&verified.engine, image).ok()?;
-        let session = self.greet_agent(runtime, context, &verified)?;
+        let session = self.greet_agent(docker, context, &verified)?;
         if query.answer().ok()?.is_some_and(|image| image.id() != verified.image_id) {
             return None;
         }
@@ -51,7 +49,7 @@ impl Persistent {
 
     pub(super) fn greet_agent(
         &self,
-        runtime: &ContainerRuntime,
+        docker: &Docker,
         context: &ExecutionContext,
         verified: &Verified,
     ) -> Option<Session> {
@@ -62,7 +60,12 @@ impl Persistent {
         {
             return None;
         }
-        let stamp = runtime.provisioner.layer().ok()??.stamp(&self.declaration.hash).ok()?;
+        let stamp = docker
+            .provisioner
+            .layer(Architecture::ours())
+            .ok()??
+            .stamp(&self.declaration.hash)
+            .ok()?;
         let mut connection =
             Connection::greeted(&self.name.text, socket, None, WARM_TIMEOUT).ok()?;
         connection.sockets = Some(home.sockets());
@@ -70,7 +73,7 @@ impl Persistent {
         let is_right = connection.is_current(&stamp)
             && workspace != Workspace::Other
             && workspace.replaced_volume(&connection, context, None).ok()?.is_none();
-        is_right.then(|| Session::new(connection, None, true))
+        is_right.then(|| Session::new(connection, None, Files::Bound(Arc::clone(&docker.engine))))
     }
 
     /// Any process of the container can listen in that directory. The agent is known by being the

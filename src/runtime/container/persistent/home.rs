@@ -3,12 +3,13 @@
 //! Its `layer` is mounted as `/invowk`. It holds copies, so that the binary and the modules can be
 //! replaced under a running container, and may move on the host without breaking a restart.
 
+use crate::agent::places;
 use crate::engine::{Client, Mount, sha256_hex};
 use crate::error::{Context, Result};
+use crate::runtime::container::Docker;
 use crate::runtime::container::layer::Layer;
 use crate::runtime::container::mounts::View;
 use crate::runtime::container::sockets::{SocketPath, make_directory};
-use crate::runtime::container::{ContainerRuntime, places};
 use crate::sys::fs::{Follow, Kind, Status, status};
 use crate::sys::handle::HandleRef;
 use crate::sys::resources;
@@ -44,8 +45,8 @@ pub struct Home(PathBuf);
 
 impl Home {
     /// Named `<engine>-<container>`, so that a warm run finds it without asking the engine.
-    pub fn of(runtime: &ContainerRuntime, container: &str) -> Option<Self> {
-        Some(Self(root(runtime)?.join(format!("{}{container}", prefix(runtime)?))))
+    pub fn of(docker: &Docker, container: &str) -> Option<Self> {
+        Some(Self(root(docker)?.join(format!("{}{container}", prefix(docker)?))))
     }
 
     /// The home at this path, if it is one of the user's.
@@ -56,9 +57,9 @@ impl Home {
     }
 
     /// Removes the homes of containers that have been removed from this engine.
-    pub fn remove_orphans(runtime: &ContainerRuntime, client: &Client) -> Option<()> {
-        let prefix = prefix(runtime)?;
-        for entry in fs::read_dir(root(runtime)?).ok()?.flatten() {
+    pub fn remove_orphans(docker: &Docker, client: &Client) -> Option<()> {
+        let prefix = prefix(docker)?;
+        for entry in fs::read_dir(root(docker)?).ok()?.flatten() {
             if let Some(container) = entry.file_name().to_string_lossy().strip_prefix(&prefix)
                 && let Ok(turn) = File::open(entry.path())
                 && turn.try_lock().is_ok()
@@ -174,10 +175,10 @@ impl Drop for Turn {
     }
 }
 
-fn root(runtime: &ContainerRuntime) -> Option<PathBuf> {
-    Some(runtime.state_directory()?.join("containers"))
+fn root(docker: &Docker) -> Option<PathBuf> {
+    Some(docker.state_directory()?.join("containers"))
 }
 
-fn prefix(runtime: &ContainerRuntime) -> Option<String> {
-    Some(format!("{}-", &sha256_hex(&[runtime.engine.first_listening()?.as_bytes()])[..8]))
+fn prefix(docker: &Docker) -> Option<String> {
+    Some(format!("{}-", &sha256_hex(&[docker.engine.first_listening()?.as_bytes()])[..8]))
 }

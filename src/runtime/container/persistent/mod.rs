@@ -8,10 +8,11 @@ use super::connection::{ANSWER_TIMEOUT, Connection};
 use super::image::{self, Source};
 use super::layer::Layer;
 use super::mounts::{self, View};
-use super::session::Session;
+use super::session::{Files, Session};
 use super::setup::{Delivery, Setup, StartError, full_name};
 use super::workspace::Workspace;
-use super::{ContainerRuntime, labels, places, plain};
+use super::{Docker, labels, plain};
+use crate::agent::places;
 use crate::engine::{Container, ContainerSpec};
 use crate::error::{Context, Error, Result};
 use crate::runtime::ExecutionContext;
@@ -33,12 +34,9 @@ pub struct Persistent {
 }
 
 impl Persistent {
-    pub fn wanted_by(
-        runtime: &ContainerRuntime,
-        context: &ExecutionContext,
-    ) -> Result<Option<Self>> {
+    pub fn wanted_by(docker: &Docker, context: &ExecutionContext) -> Result<Option<Self>> {
         let Some(name) = Name::of(context)? else { return Ok(None) };
-        let home = Home::of(runtime, &name.text);
+        let home = Home::of(docker, &name.text);
         let source = Source::of(context)?;
         let declaration = Declaration::of(context, &source)?;
         Ok(Some(Self { name, source, declaration, home }))
@@ -52,7 +50,7 @@ impl Persistent {
         if matches!(self.source, Source::Built { .. })
             && let Some(verified) = self.home.as_ref().and_then(Home::verified)
             && setup.ensure_image()?.1.as_ref() == Some(&verified.image_id)
-            && let Some(session) = self.greet_agent(setup.runtime, setup.context, &verified)
+            && let Some(session) = self.greet_agent(setup.docker, setup.context, &verified)
         {
             return Ok(session);
         }
@@ -60,7 +58,7 @@ impl Persistent {
         let found = match self.inspect(setup)? {
             Some(container) => container,
             None => match self.create(setup)? {
-                Some(connection) => return Ok(Session::new(connection, None, true)),
+                Some(connection) => return Ok(Session::new(connection, None, setup.files())),
                 None => {
                     self.inspect(setup)?.ok_or_else(|| self.error("was removed as it was made"))?
                 }
@@ -73,11 +71,15 @@ impl Persistent {
             labels::MANAGED.iter().all(|label| found.label(label) == Some("true")),
             self.name.origin,
         ) {
-            (true, _) => Ok(Session::new(self.reuse(setup, &found)?, None, true)),
+            (true, _) => Ok(Session::new(self.reuse(setup, &found)?, None, setup.files())),
             (false, Origin::Flag) if found.is_running() => {
                 let connection = Connection::plain(setup, found.id())?;
                 let has_workspace = Workspace::of(&connection, setup)? != Workspace::Other;
-                Ok(Session::new(connection, None, has_workspace))
+                Ok(Session::new(
+                    connection,
+                    None,
+                    if has_workspace { setup.files() } else { Files::Absent },
+                ))
             }
             (false, Origin::Flag) => {
                 Err(self.error("exists but is not running").hint(self.advice(setup, "start")))
@@ -103,7 +105,7 @@ impl Persistent {
             let hint = "set `persistent: create_if_missing: true` to have it created";
             return Err(self.error("does not exist").hint(hint));
         }
-        Home::remove_orphans(setup.runtime, &setup.client);
+        Home::remove_orphans(setup.docker, &setup.client);
         let view = View::new(&setup.client, self.home.as_ref().map(Home::path));
         let mut declared = setup.spec(&view)?;
         declared.labels.extend(labels::MANAGED.map(|label| (label, "true".into())));

@@ -84,7 +84,9 @@ pub fn open(name: Name<'_>, flags: Flags, follow: Follow, mode: u32) -> io::Resu
     let mut options = File::options();
     options.read(!flags.contains(Flags::WRONLY));
     options.write(writes || flags.contains(Flags::CREATE)).append(flags.contains(Flags::APPEND));
-    options.create(flags.contains(Flags::CREATE)).create_new(flags.contains(Flags::CREATE | Flags::EXCL));
+    options
+        .create(flags.contains(Flags::CREATE))
+        .create_new(flags.contains(Flags::CREATE | Flags::EXCL));
     options.truncate(flags.contains(Flags::TRUNC) && matches!(existing, Ok(Kind::RegularFile)));
     if existing.is_err() && mode & 0o200 == 0 {
         options.attributes(FILE_ATTRIBUTE_READONLY);
@@ -95,7 +97,8 @@ pub fn open(name: Name<'_>, flags: Flags, follow: Follow, mode: u32) -> io::Resu
 /// Opens a directory, and fails if a link lies on the way.
 pub fn open_without_links(name: Name<'_>) -> io::Result<Handle> {
     let path = normal(name.path);
-    let ends = (root_length(&path) + 1..=path.len()).filter(|&end| path.get(end).is_none_or(|&byte| byte == b'/'));
+    let ends = (root_length(&path) + 1..=path.len())
+        .filter(|&end| path.get(end).is_none_or(|&byte| byte == b'/'));
     for end in ends {
         let above = Name { path: crate::sys::fs::trim_slashes(&path[..end]), ..name };
         if status(above, Follow::No)?.is_symlink() {
@@ -107,7 +110,8 @@ pub fn open_without_links(name: Name<'_>) -> io::Result<Handle> {
 
 /// It gets the access list of its parent.
 pub fn make_directory(name: Name<'_>, _: u32) -> io::Result<()> {
-    fs::create_dir(locate(name)?).map_err(|error| status(name, Follow::No).map_or(error, |_| Errno::EXIST.into()))
+    fs::create_dir(locate(name)?)
+        .map_err(|error| status(name, Follow::No).map_or(error, |_| Errno::EXIST.into()))
 }
 
 pub fn make_special(_: Name<'_>, _: Kind, _: u64, _: u32) -> io::Result<()> {
@@ -174,7 +178,11 @@ pub fn set_mode(name: Name<'_>, mode: u32, follow: Follow) -> io::Result<()> {
     let found = file.metadata()?;
     let mut permissions = found.permissions();
     permissions.set_readonly(mode & 0o200 == 0);
-    if found.is_file() && permissions != found.permissions() { file.set_permissions(permissions) } else { Ok(()) }
+    if found.is_file() && permissions != found.permissions() {
+        file.set_permissions(permissions)
+    } else {
+        Ok(())
+    }
 }
 
 pub fn set_mode_of(file: HandleRef<'_>, mode: u32) -> io::Result<()> {
@@ -202,16 +210,22 @@ pub fn set_times(name: Name<'_>, times: [Time; 2], follow: Follow) -> io::Result
 pub fn set_times_of(file: HandleRef<'_>, times: [Time; 2]) -> io::Result<()> {
     // A handle that was opened for reading may not.
     write_times(file, times).or_else(|_| {
-        write_times(open_for(FILE_WRITE_ATTRIBUTES, &names::final_path(file)?, Follow::No)?.as_handle(), times)
+        write_times(
+            open_for(FILE_WRITE_ATTRIBUTES, &names::final_path(file)?, Follow::No)?.as_handle(),
+            times,
+        )
     })
 }
 
 fn write_times(file: HandleRef<'_>, times: [Time; 2]) -> io::Result<()> {
     let [accessed, modified] = times.map(status::ticks);
-    let info = FILE_BASIC_INFO { LastAccessTime: accessed, LastWriteTime: modified, ..Default::default() };
+    let info =
+        FILE_BASIC_INFO { LastAccessTime: accessed, LastWriteTime: modified, ..Default::default() };
     let size = size_of_val(&info) as u32;
     // SAFETY: the call reads one record.
-    checked(unsafe { SetFileInformationByHandle(file.raw(), FileBasicInfo, (&raw const info).cast(), size) })
+    checked(unsafe {
+        SetFileInformationByHandle(file.raw(), FileBasicInfo, (&raw const info).cast(), size)
+    })
 }
 
 pub fn current_directory() -> io::Result<Vec<u8>> {

@@ -1,9 +1,9 @@
 //! What Windows knows about a file, in POSIX's terms.
 
-use crate::sys::os::names::{final_path, has_program_extension};
 use crate::sys::fs::{Entry, Kind, Status, Time};
 use crate::sys::handle::HandleRef;
 use crate::sys::os::errno::checked;
+use crate::sys::os::names::{final_path, has_program_extension};
 use crate::sys::os::resources::USER;
 use crate::sys::os::stream::Class;
 use std::io;
@@ -17,7 +17,10 @@ const SECONDS_TO_1970: i64 = 11_644_473_600;
 const NAME_SURROGATE: u32 = 0x2000_0000;
 
 fn time(ticks: i64) -> Time {
-    Time { seconds: ticks / TICKS_IN_SECOND - SECONDS_TO_1970, nanoseconds: ticks % TICKS_IN_SECOND * 100 }
+    Time {
+        seconds: ticks / TICKS_IN_SECOND - SECONDS_TO_1970,
+        nanoseconds: ticks % TICKS_IN_SECOND * 100,
+    }
 }
 
 /// Zero leaves a time as it is.
@@ -42,11 +45,16 @@ fn kind(attributes: u32, tag: impl FnOnce() -> u32) -> Kind {
 
 /// # Safety
 /// `T` must be the record of this class.
-unsafe fn query<T: Default>(file: HandleRef<'_>, class: FILE_INFO_BY_HANDLE_CLASS) -> io::Result<T> {
+unsafe fn query<T: Default>(
+    file: HandleRef<'_>,
+    class: FILE_INFO_BY_HANDLE_CLASS,
+) -> io::Result<T> {
     let mut record = T::default();
     let into = (&raw mut record).cast();
     // SAFETY: the call writes at most one record.
-    checked(unsafe { GetFileInformationByHandleEx(file.raw(), class, into, size_of::<T>() as u32) })?;
+    checked(unsafe {
+        GetFileInformationByHandleEx(file.raw(), class, into, size_of::<T>() as u32)
+    })?;
     Ok(record)
 }
 
@@ -126,8 +134,12 @@ pub fn entries(directory: HandleRef<'_>) -> io::Result<Vec<Entry>> {
     let mut entries = Vec::new();
     loop {
         // SAFETY: the call writes at most `size` bytes.
-        match checked(unsafe { GetFileInformationByHandleEx(directory.raw(), class, buffer.as_mut_ptr().cast(), size) }) {
-            Err(error) if error.raw_os_error() == Some(ERROR_NO_MORE_FILES as i32) => return Ok(entries),
+        match checked(unsafe {
+            GetFileInformationByHandleEx(directory.raw(), class, buffer.as_mut_ptr().cast(), size)
+        }) {
+            Err(error) if error.raw_os_error() == Some(ERROR_NO_MORE_FILES as i32) => {
+                return Ok(entries);
+            }
             listed => listed?,
         }
         class = FileIdBothDirectoryInfo;
@@ -138,7 +150,13 @@ pub fn entries(directory: HandleRef<'_>) -> io::Result<Vec<Entry>> {
                 let record = next.read_unaligned();
                 let units = (&raw const (*next).FileName).cast::<u16>();
                 next = next.byte_add(record.NextEntryOffset as usize);
-                (record, String::from_utf16_lossy(std::slice::from_raw_parts(units, record.FileNameLength as usize / 2)))
+                (
+                    record,
+                    String::from_utf16_lossy(std::slice::from_raw_parts(
+                        units,
+                        record.FileNameLength as usize / 2,
+                    )),
+                )
             };
             if name != "." && name != ".." {
                 // For a reparse point this field holds the tag.

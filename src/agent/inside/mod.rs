@@ -13,9 +13,9 @@ pub use agent::agent;
 pub use port::await_port;
 
 use super::frames::{Inbox, Kind, Outbox, malformed};
-use super::message::{self, Found, Hello, PROTOCOL, Request, Streams, encode_exit};
+use super::message::{self, Fingerprint, Found, Hello, PROTOCOL, Request, Streams, encode_exit};
 use super::ownership::{Handover, Owner};
-use super::{misused_role, places, workspace};
+use super::{misused_role, places};
 use crate::error::{Context, Result};
 use crate::sys::fs::{Access, check_access};
 use crate::sys::handle::{AsHandle, HandleRef};
@@ -54,7 +54,7 @@ pub fn job(arguments: &[OsString]) -> Result<u8> {
         _ => return Err(misused_role()),
     };
     let channel = socket.as_ref().map_or_else(Channel::standard, |it| Channel::on(it.as_handle()));
-    let workspace = workspace::fingerprint(places::WORKSPACE.as_ref()).unwrap_or_default();
+    let workspace = Fingerprint::of(places::WORKSPACE.as_ref()).unwrap_or_default();
     let hello = Hello { protocol: PROTOCOL, stamp, user, outer_user, workspace };
     let served = serve(channel, &hello, life);
     served.map(|()| 0).context(|| "ivk's helper in the container failed")

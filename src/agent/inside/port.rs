@@ -1,7 +1,7 @@
 //! Waits in a service's container for its port to open.
 
+use crate::agent::misused_role;
 use crate::error::Result;
-use crate::runtime::container::misused_role;
 use crate::sys::resources::host_name;
 use std::ffi::OsString;
 use std::net::{SocketAddr, TcpStream, ToSocketAddrs};

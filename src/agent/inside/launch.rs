@@ -4,9 +4,9 @@
 //! `/dev/stdout` again whoever its user is.
 
 use super::{forward, places};
+use crate::agent::message::{Request, Streams};
 use crate::error::{Context, Error, Result};
-use crate::runtime::container::message::{Request, Streams};
-use crate::runtime::script::{SCRIPT_NAME, shell_line, temporary_copy};
+use crate::shell::line::{SCRIPT_NAME, shell_line, temporary_copy};
 use crate::sys::handle::{AsHandle, Handle};
 use crate::sys::os_str::OsStrExt;
 use crate::sys::process::{Child, Group, Spawn, find_program};

@@ -2,7 +2,7 @@
 
 use super::frames::malformed;
 use super::ownership::{Handover, Owner};
-use crate::sys::fs::{Follow, Status, Time};
+use crate::sys::fs::{Follow, Time};
 use crate::sys::os_str::{OsStrExt, OsStringExt};
 use crate::sys::process::Exit;
 use crate::sys::record::{Reader, Writer};
@@ -36,12 +36,13 @@ pub struct Fingerprint {
 }
 
 impl Fingerprint {
-    pub fn of(status: &Status) -> Self {
-        Self {
+    pub fn of(directory: &Path) -> Option<Self> {
+        let status = crate::sys::fs::status(directory, Follow::Yes).ok()?;
+        Some(Self {
             identity: status.identity(),
             changed: (status.changed.seconds, status.changed.nanoseconds),
             owner: Owner { user: status.owner, group: status.group },
-        }
+        })
     }
 }
 
@@ -159,7 +160,7 @@ impl Request {
     /// An image names it with or without `SIG`, or by its number.
     pub fn stop_signal(&self) -> Option<Signal> {
         let name = &self.stop_signal;
-        let numbered = || Signal::from_number(str::from_utf8(name).ok()?.parse().ok()?);
+        let numbered = || Signal::from_linux_number(str::from_utf8(name).ok()?.parse().ok()?);
         let named = Signal::from_name(name.strip_prefix(b"SIG").unwrap_or(name));
         (!name.is_empty()).then(|| named.or_else(numbered).unwrap_or(Signal::TERM))
     }
@@ -265,13 +266,14 @@ pub fn decode_size(bytes: &[u8]) -> io::Result<Size> {
 pub fn encode_exit(exit: Exit) -> [u8; 2] {
     match exit {
         Exit::Code(code) => [0, code],
-        Exit::Signal(signal) => [signal.number() as u8, 0],
+        Exit::Signal(signal) => [signal.linux_number(), 0],
     }
 }
 
 pub fn decode_exit(bytes: &[u8]) -> io::Result<Exit> {
     let &[signal, code] = bytes else { return Err(malformed()) };
-    Ok(Signal::from_number(signal.into()).map_or(Exit::Code(code), Exit::Signal))
+    let status = if signal == 0 { code } else { signal.saturating_add(128) };
+    Ok(Signal::from_linux_number(signal).map_or(Exit::Code(status), Exit::Signal))
 }
 
 pub fn encode_count(count: usize) -> [u8; 8] {

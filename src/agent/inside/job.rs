@@ -5,8 +5,8 @@
 
 use super::launch::Script;
 use super::{Channel, Life};
-use crate::runtime::container::frames::{CHUNK, Kind, malformed};
-use crate::runtime::container::message::{decode_size, encode_count};
+use crate::agent::frames::{CHUNK, Kind, malformed};
+use crate::agent::message::{decode_size, encode_count};
 use crate::sys::handle::{AsHandle, Handle};
 use crate::sys::process::Exit;
 use crate::sys::relay::drain;

@@ -1,0 +1,37 @@
+//! What runs inside a container, and the framed protocol in which ivk speaks to it.
+//!
+//! The agent is a Linux ivk for the engine's architecture. One stream of `frames` carries all that
+//! a run needs, so any engine that can start it with a stdin and a stdout can serve every feature.
+
+pub mod frames;
+#[cfg(fuzzing)]
+pub mod fuzzing;
+#[cfg(target_os = "linux")]
+mod inside;
+pub mod message;
+pub mod ownership;
+pub mod places;
+
+use crate::error::{Error, Result};
+use std::ffi::OsString;
+
+pub type Role = fn(&[OsString]) -> Result<u8>;
+
+/// The roles that `ivk internal container-…` has inside a container.
+pub fn role(name: &str) -> Option<Role> {
+    match name {
+        #[cfg(target_os = "linux")]
+        "agent" => Some(inside::agent),
+        #[cfg(target_os = "linux")]
+        "job" => Some(inside::job),
+        #[cfg(target_os = "linux")]
+        "await-port" => Some(inside::await_port),
+        #[cfg(target_os = "linux")]
+        "reclaim" => Some(inside::reclaim),
+        _ => None,
+    }
+}
+
+pub fn misused_role() -> Error {
+    Error::new("this role is for ivk's own use")
+}

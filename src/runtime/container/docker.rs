@@ -1,0 +1,123 @@
+//! The back end for Docker and Podman.
+
+use super::backend::{Backend, ImageCommand, Running};
+use super::connection::Connection;
+use super::network::RunNetwork;
+use super::persistent::Persistent;
+use super::session::Session;
+use super::setup::Setup;
+use super::{LayerProvisioner, fresh, image};
+use crate::agent::places;
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::runtime::ExecutionContext;
+use crate::sys::handle::HandleRef;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub struct Docker {
+    pub(super) engine: Arc<Engine>,
+    pub(super) provisioner: Arc<LayerProvisioner>,
+    pub(super) builds: image::Builds,
+}
+
+impl Docker {
+    pub fn new(engine: Engine, provisioner: Arc<LayerProvisioner>) -> Self {
+        Self { engine: Arc::new(engine), provisioner, builds: image::Builds::default() }
+    }
+
+    pub(super) fn state_directory(&self) -> Option<PathBuf> {
+        self.provisioner.state_directory()
+    }
+}
+
+impl Backend for Docker {
+    /// Whether an engine's socket takes a connection.
+    fn available(&self) -> bool {
+        self.engine.first_listening().is_some()
+    }
+
+    fn why_unavailable(&self) -> Error {
+        match self.engine.kind() {
+            Err(error) => explain_nesting(error),
+            Ok(_) => Error::new("the container engine is not available"),
+        }
+    }
+
+    fn elsewhere(&self) -> Option<String> {
+        self.engine.named_address().filter(|it| it.is_remote()).map(ToString::to_string)
+    }
+
+    fn validate(&self, _context: &ExecutionContext) -> Result<()> {
+        Ok(())
+    }
+
+    fn image_id(&self, context: &ExecutionContext) -> Result<Vec<u8>> {
+        let source = image::Source::of(context)?;
+        let is_due = self.builds.is_forced(&source, context.force_rebuild);
+        let platform = image::platform(context);
+        let found = source.current(&self.engine.client(None)?)?;
+        let found = found.filter(|image| !is_due && platform.is_none_or(|it| image.is_for(&it)));
+        let absent = || Error::new(format!("the image {} is yet to be made", source.name()));
+        Ok(found.ok_or_else(absent)?.id().into())
+    }
+
+    fn reach_at_once(&self, context: &ExecutionContext) -> Option<Session> {
+        if RunNetwork::is_wanted_by(context) {
+            return None;
+        }
+        Persistent::wanted_by(self, context).ok()??.reach_warm(self, context)
+    }
+
+    fn reach(&self, context: &ExecutionContext, stop: HandleRef) -> Result<Session> {
+        let persistent = Persistent::wanted_by(self, context)?;
+        let setup = Setup::new(self, context, stop)?;
+        let Some(persistent) = persistent else { return fresh::start(&setup) };
+        let session = persistent.reach(&setup)?;
+        if let Some(network) = RunNetwork::of(&setup)? {
+            network.admit(&setup, persistent.name())?;
+        }
+        Ok(session)
+    }
+
+    fn join(
+        &self,
+        context: &ExecutionContext,
+        service: &Running,
+        stop: HandleRef,
+    ) -> Result<Connection> {
+        let setup = Setup::new(self, context, stop)?;
+        match service.has_agent {
+            true => Connection::by_exec(&setup, &service.container),
+            false => Connection::plain(&setup, &service.container),
+        }
+    }
+
+    fn images_command(&self, _context: &ExecutionContext, container: &str) -> Result<ImageCommand> {
+        let client = self.engine.client(None)?;
+        let found =
+            client.inspect(container).map_err(|it| it.while_trying("inspect the service"))?;
+        let image = found.map(|it| image::inspect(&client, it.image_id())).transpose()?.flatten();
+        let image = image.ok_or_else(|| Error::new("the service's container has gone"))?;
+        Ok(ImageCommand {
+            entrypoint: image.config_list("Entrypoint").map(String::from).collect(),
+            arguments: image.config_list("Cmd").map(String::from).collect(),
+            directory: image.config_text("WorkingDir").map(String::from),
+            stop_signal: image.config_text("StopSignal").map(String::from),
+        })
+    }
+
+    fn as_docker(&self) -> Option<&Docker> {
+        Some(self)
+    }
+}
+
+/// Where a container's script calls for another container, starting an engine is no help.
+pub fn explain_nesting(unavailable: Error) -> Error {
+    if !std::path::Path::new(places::BINARY).exists() {
+        return unavailable;
+    }
+    unavailable
+        .prefixed("cannot start a container from inside another: ")
+        .hint("list the command under `needs`, or set `enable_host_ssh` and call it by `ivk host`")
+}
