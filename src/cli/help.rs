@@ -1,5 +1,6 @@
 //! Help pages, made from the flag table.
 
+use super::columns::{Columns, paragraph};
 use super::output::{print, stdout_palette};
 use super::table::{Action, Flag, GLOBAL_FLAGS, Subcommand};
 use crate::error::Result;
@@ -17,26 +18,31 @@ impl Page {
     pub fn new(about: &str, usage: &str) -> Self {
         let palette = stdout_palette();
         let heading = palette.paint(Role::Heading, "Usage:");
+        let about = paragraph(about);
         Self { text: format!("{about}\n\n{heading}\n  {}\n", usage.trim_end()), palette }
     }
 
     pub fn section(&mut self, heading: &str, rows: impl IntoIterator<Item = (String, String)>) {
         let rows: Vec<_> = rows.into_iter().collect();
-        let Some(widest) = rows.iter().map(|(name, _)| name.width()).max() else { return };
+        if rows.is_empty() {
+            return;
+        }
+        let columns = Columns::new(rows.iter().map(|(name, _)| name.width() + 2));
         let _ = writeln!(self.text, "\n{}", self.palette.paint(Role::Heading, heading));
         for (name, description) in &rows {
-            let gap = if description.is_empty() { 0 } else { widest - name.width() + 2 };
-            let _ = writeln!(
-                self.text,
-                "  {}{:gap$}{description}",
-                self.palette.paint(Role::Name, name),
-                ""
-            );
+            let name = format!("  {}", self.palette.paint(Role::Name, name));
+            columns.write(&mut self.text, &name, description);
         }
     }
 
     pub fn flags(&mut self, heading: &str, flags: &[Flag<'_>]) {
         self.section(heading, flags.iter().map(|flag| (flag_usage(flag), flag.help.into())));
+    }
+
+    /// Ends with this, and adds no global flags.
+    pub fn print_with_note(self, note: &str) -> Result<u8> {
+        let note = self.palette.paint(Role::Muted, paragraph(note));
+        print(format!("{}\n{note}\n", self.text)).map(|()| 0)
     }
 
     pub fn print(mut self) -> Result<u8> {
@@ -70,5 +76,10 @@ pub fn show(path: &[&Subcommand]) -> Result<u8> {
         last.listed_children().map(|child| (child.name.into(), child.about.into())),
     );
     page.flags("Flags:", last.flags);
+    if path.len() == 1 {
+        page.flags("Global flags:", GLOBAL_FLAGS);
+        return page
+            .print_with_note("`ivk NAME` runs a command of the project, as `ivk cmd NAME` does.");
+    }
     page.print()
 }

@@ -3,6 +3,7 @@
 mod arguments;
 mod cache;
 mod cmd;
+mod columns;
 mod completion;
 mod config;
 mod container;
@@ -14,6 +15,7 @@ mod internal;
 mod manual;
 mod module;
 mod output;
+mod schema;
 mod sh;
 mod table;
 mod tui;
@@ -33,6 +35,7 @@ const SUBCOMMANDS: &[Subcommand] = &[
     cmd::SUBCOMMAND,
     init::SUBCOMMAND,
     validate::SUBCOMMAND,
+    schema::SUBCOMMAND,
     config::SUBCOMMAND,
     cache::SUBCOMMAND,
     module::SUBCOMMAND,

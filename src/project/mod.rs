@@ -15,6 +15,7 @@ pub(crate) mod names;
 mod parameter;
 pub(crate) mod paths;
 mod runtime_config;
+pub(crate) mod schema;
 mod script;
 mod service;
 pub(crate) mod settings;

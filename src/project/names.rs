@@ -20,6 +20,17 @@ impl Shape {
         Self { classes, limit, rule }
     }
 
+    /// The same rule as a regular expression.
+    pub fn pattern(&self) -> String {
+        let class = |bit: u8| {
+            let admits = |byte: u8| self.classes[usize::from(byte)] & bit != 0;
+            // `-` is last, where it needs no escape.
+            let parts = ["a-z", "A-Z", "0-9", " ", "_", ".", ":", "/", "+", "-"];
+            parts.into_iter().filter(|part| admits(part.as_bytes()[0])).collect::<String>()
+        };
+        format!("^[{}][{}]{{0,{}}}$", class(1), class(2), self.limit - 1)
+    }
+
     pub fn fits(&self, name: &str) -> bool {
         let class = |byte: &u8| self.classes[usize::from(*byte)];
         name.as_bytes().split_first().is_some_and(|(first, rest)| {

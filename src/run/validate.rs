@@ -10,7 +10,7 @@ use crate::project::{
 };
 use crate::runtime::environment::{EnvCache, FORMS_HINT, expand};
 use crate::runtime::script::LoadedScript;
-use crate::runtime::{DeclaredScript, Registry, RuntimeChoice};
+use crate::runtime::{DeclaredScript, HostShell, Registry, RuntimeChoice};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -122,7 +122,7 @@ impl Inspection<'_> {
             let entries = command.implementations.iter().flat_map(|each| &each.runtimes);
             self.script(&[Step::Field("skip_if")], script, entries);
         }
-        let embedded = RuntimeConfig::named("virtual");
+        let embedded = HostShell::Embedded.entry();
         for (name, script) in &command.env.scripts {
             let way = [Step::Field("env"), Step::Field("vars"), Step::Field(name)];
             let loaded = LoadedScript::load(script, script.interpreter.as_deref(), self.file);

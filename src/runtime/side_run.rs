@@ -15,6 +15,15 @@ pub(crate) enum HostShell {
     System,
 }
 
+impl HostShell {
+    pub fn entry(self) -> RuntimeConfig {
+        RuntimeConfig::named(match self {
+            Self::Embedded => "virtual",
+            Self::System => "native",
+        })
+    }
+}
+
 impl ExecutionContext {
     /// A run in the invowkfile's directory and the caller's environment, with no input and
     /// nothing shown.
@@ -26,10 +35,7 @@ impl ExecutionContext {
         run.workdir = Some(file.directory.clone());
         Arc::make_mut(&mut run.command).env = Env::default();
         run.implementation.env = Env::default();
-        run.runtime = RuntimeConfig::named(match shell {
-            HostShell::Embedded => "virtual",
-            HostShell::System => "native",
-        });
+        run.runtime = shell.entry();
         run.isolation = Isolation::None;
         run.layout = None;
         run.env = EnvContext {

@@ -24,10 +24,45 @@ fn project() -> Sandbox {
 #[test]
 fn the_listing_is_sorted_and_grouped() {
     project().cmd("").prints(concat!(
-        "Available Commands\n  (* = default runtime)\n\nFrom invowkfile:\n",
-        "  build - Compile it [native*, virtual-sh] (linux, macos, windows)\n",
-        "  [ops]\n    ship - Ship it [native*] (linux, macos, windows)\n\n",
+        "Available Commands\n  (* = default runtime)\n\n",
+        "  build <goal> [more]...  Compile it [native*, virtual-sh]\n",
+        "  [ops]\n",
+        "    ship                  Ship it\n",
     ));
+}
+
+#[test]
+fn the_listing_names_only_the_platforms_that_tell_something() {
+    let on = |name: &str, systems: &[&str]| {
+        let platforms: Value = systems.iter().map(|name| json!({"name": name})).collect();
+        let native =
+            json!({"script": "true", "runtimes": [{"name": "native"}], "platforms": platforms});
+        json!({"name": name, "implementations": [native]})
+    };
+    let list = |commands| Sandbox::with_commands(commands).cmd("");
+    list(json!([on("a", &["linux"]), on("b", &["linux"])]))
+        .prints("Available Commands\n\n  a\n  b\n");
+    list(json!([on("a", &["linux"]), on("b", &["windows"])]))
+        .shows(&["a  (linux)", "b  (windows)"]);
+}
+
+#[test]
+fn a_narrow_terminal_gets_descriptions_wrapped_in_their_column() {
+    let description = "word ".repeat(20) + "end";
+    let fields = json!({"description": description, "aliases": ["y"]});
+    let sandbox = Sandbox::with_script("native", "true", fields).env("NO_COLOR", "1");
+    let (_, screen) = Terminal::start(sandbox.ivk(["cmd"])).finish();
+    let expected =
+        format!("  x, y  {}word\r\n        {}end\r\n", "word ".repeat(13), "word ".repeat(6));
+    assert!(screen.ends_with(&expected), "{screen}");
+}
+
+#[test]
+fn help_has_choices_and_leaves_our_own_flags_to_another_page() {
+    let flag = json!({"name": "mode", "choices": ["debug", "release"], "default_value": "debug"});
+    let help = Sandbox::with_script("native", "true", json!({"flags": [flag]})).cmd("x --help");
+    help.shows(&["--mode string  (one of: debug, release) (default: \"debug\")", "`ivk help cmd`"]);
+    assert!(help.out().lines().count() < 12, "{help:?}");
 }
 
 #[test]

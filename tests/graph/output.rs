@@ -197,3 +197,9 @@ fn term_reaches_children_that_are_being_forked_but_not_those_of_its_trap() {
     running.signal(Signal::TERM);
     assert_eq!(running.finish().out(), "tidied\n");
 }
+
+#[test]
+fn a_filter_that_ends_just_after_its_script_loses_nothing() {
+    let sandbox = together("", "exec > >(sleep 0.1; cat); echo late", "");
+    assert!(sandbox.cmd("top --ivk-jobs 2").out().contains("[bb] late\n"));
+}

@@ -58,7 +58,7 @@ fn the_shorthand_takes_runtimes_and_a_timeout_and_suits_every_platform() {
         r#"cmds: [{name: "x", script: "echo $INVOWK_RUNTIME", timeout: "1m30s", runtimes: [{name: "virtual-sh"}]}]"#,
     );
     sandbox.run(["cmd", "x"]).prints("virtual-sh\n");
-    sandbox.run(["cmd"]).shows(&["x [virtual-sh*] (linux, macos, windows)"]);
+    sandbox.run(["cmd"]).shows(&["x  [virtual-sh]"]);
     sandbox.run(["cmd", "x", "--ivk-dry-run"]).shows(&["1m30s"]);
 }
 

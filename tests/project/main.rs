@@ -10,6 +10,7 @@ mod discovery;
 mod engines;
 mod in_containers;
 mod rules;
+mod schema;
 #[path = "../support/mod.rs"]
 mod support;
 mod validate;

@@ -1,11 +1,24 @@
 """Large graphs: one with nothing to do, one that is restored from the cache, and one of trivial commands."""
 
 import json
+import socket
+import statistics
+import sys
 from pathlib import Path
 
-from harness import Bench, Growth
+from harness import Bench, Ceiling, Growth
 
 FILES_EACH = 20
+
+# The pause varies, so that the port opens at any point between two of ivk's tries.
+SERVER = """import random, socket, sys, time
+time.sleep(random.uniform(0.05, 0.1))
+opened = time.time_ns()
+server = socket.create_server(("127.0.0.1", int(sys.argv[1])))
+with open("opened", "w") as file:
+    file.write(str(opened))
+time.sleep(60)
+"""
 
 
 def invowkfile(commands: list[dict[str, object]]) -> str:
@@ -99,7 +112,28 @@ def trivial_commands(bench: Bench) -> None:
     bench.goal("A graph of trivial commands", 5, rows)
 
 
+def service_start(bench: Bench) -> None:
+    name = "A dependant's start after its service's port opens"
+    if not bench.wanted(name):
+        return
+    with socket.create_server(("127.0.0.1", 0)) as placeholder:
+        port = placeholder.getsockname()[1]
+    commands = [
+        {"name": "server", "service": {"port": port}, "script": f"{sys.executable} server.py {port}"},
+        {"name": "client", "needs": ["server"], "script": "date +%s%N; until [ -s opened ]; do sleep 0.01; done"},
+    ]
+    bench.write("service/server.py", SERVER)
+    directory = bench.write("service/invowkfile.cue", json.dumps({"cmds": commands})).parent
+    delays = []
+    for _ in range(21):
+        started = int(bench.run([bench.ivk, "cmd", "client"], directory))
+        delays.append((started - int((directory / "opened").read_text())) / 1e6)
+        (directory / "opened").unlink()
+    bench.ceilings.append(Ceiling(name, statistics.median(delays), 20, "ms"))
+
+
 def run(bench: Bench) -> None:
     nothing_to_do(bench)
     restoring(bench)
     trivial_commands(bench)
+    service_start(bench)

@@ -1,11 +1,14 @@
 //! `ivk cmd` alone: every command, by source and category.
 
+use super::help::{joined, operands};
 use super::naming::{Invocation, with_diagnostics};
+use crate::cli::columns::Columns;
 use crate::cli::output::{self, print};
 use crate::error::{Error, Result};
-use crate::project::{Command, Invowkfile, Os, RuntimeConfig};
+use crate::project::module::SUFFIX;
+use crate::project::{Command, Invowkfile, Os, ROOT_SOURCE, RuntimeConfig, RuntimeType};
 use crate::runtime::{Registry, RuntimeChoice};
-use crate::tui::{Palette, Role};
+use crate::tui::{Palette, Role, text};
 use serde_json::{Value, json};
 use std::collections::HashMap;
 use std::fmt::{self, Write};
@@ -45,7 +48,7 @@ pub fn show(invocation: &Invocation, prefix: &str) -> Result<u8> {
     }
     let mut entries: Vec<_> = entries.iter().collect();
     entries.sort_by_key(|Entry { file, command, .. }| {
-        (file.source != "invowkfile", &file.source, &command.category, &command.name)
+        (file.source != ROOT_SOURCE, &file.source, &command.category, &command.name)
     });
     let choice = RuntimeChoice::configured(&invocation.config);
     let mut text = String::new();
@@ -90,21 +93,44 @@ fn write_page(
         writeln!(out, "  Sources: {} invowkfile(s), {modules} module(s)", sources.len() - modules)?;
         writeln!(out, "  Commands: {} total ({ambiguous} ambiguous)\n", entries.len())?;
     }
+    let platforms_tell = platforms_tell(entries);
+    let rows: Vec<_> =
+        entries.iter().map(|entry| entry.row(choice, platforms_tell, palette)).collect();
+    let columns = Columns::new(rows.iter().map(|(name, _)| text::width(name)));
     writeln!(out, "{}", palette.paint(Role::Heading, "Available Commands"))?;
-    writeln!(out, "  {}\n", palette.paint(Role::Muted, "(* = default runtime)"))?;
-    for source in entries.chunk_by(|one, other| one.file.source == other.file.source) {
-        let name = &source[0].file.source;
-        let ending = if name == "invowkfile" { "" } else { ".invowkmod" };
-        writeln!(out, "{}", palette.paint(Role::Heading, format_args!("From {name}{ending}:")))?;
-        for group in source.chunk_by(|one, other| one.command.category == other.command.category) {
-            if let Some(category) = &group[0].command.category {
-                writeln!(out, "  {}", palette.paint(Role::Accent, format_args!("[{category}]")))?;
-            }
-            group.iter().try_for_each(|entry| entry.write(out, choice, palette))?;
+    if entries.iter().any(|entry| RuntimeChoice::offers(&entry.command).nth(1).is_some()) {
+        writeln!(out, "  {}", palette.paint(Role::Muted, "(* = default runtime)"))?;
+    }
+    let has_other_sources = entries.iter().any(|entry| entry.file.source != ROOT_SOURCE);
+    let mut previous: Option<&Entry<'_>> = None;
+    for (&entry, (name, description)) in entries.iter().zip(rows) {
+        let Entry { file, command, .. } = entry;
+        let in_same_source = previous.replace(entry).filter(|it| it.file.source == file.source);
+        if in_same_source.is_none() {
+            writeln!(out)?;
         }
-        writeln!(out)?;
+        if in_same_source.is_none() && has_other_sources {
+            let ending = if file.is_module { SUFFIX } else { "" };
+            let heading = format_args!("From {}{ending}:", file.source);
+            writeln!(out, "{}", palette.paint(Role::Heading, heading))?;
+        }
+        if let Some(category) = &command.category
+            && in_same_source.is_none_or(|it| it.command.category != command.category)
+        {
+            writeln!(out, "  {}", palette.paint(Role::Accent, format_args!("[{category}]")))?;
+        }
+        columns.write(out, &name, &description);
     }
     Ok(())
+}
+
+/// Platforms tell nothing where every command has the same ones, and this host is among them.
+fn platforms_tell(entries: &[&Entry<'_>]) -> bool {
+    let mut scripts = entries.iter().map(|entry| &entry.command).filter(|it| it.has_script());
+    scripts.next().is_some_and(|first| {
+        first.platforms().all(|os| os != Os::HOST)
+            || scripts.any(|other| other.platforms().ne(first.platforms()))
+    })
 }
 
 impl Entry<'_> {
@@ -116,44 +142,61 @@ impl Entry<'_> {
         })
     }
 
-    fn write(&self, out: &mut String, choice: RuntimeChoice<'_>, palette: Palette) -> fmt::Result {
+    /// The name with its arguments, and what is said of it.
+    fn row(
+        &self,
+        choice: RuntimeChoice<'_>,
+        platforms_tell: bool,
+        palette: Palette,
+    ) -> (String, String) {
         let command = &self.command;
+        let paint = |role, text: String| {
+            if text.is_empty() { text } else { palette.paint(role, text).to_string() }
+        };
         let indent = if command.category.is_some() { "    " } else { "  " };
-        write!(out, "{indent}{}", palette.paint(Role::Name, &command.name))?;
-        if let Some(description) = &command.description {
-            write!(out, " - {description}")?;
+        let names = [std::slice::from_ref(&command.name), &command.aliases].concat().join(", ");
+        let name = joined([&*paint(Role::Name, names), &paint(Role::Muted, usage(command))]);
+        let source = self.is_ambiguous.then(|| format!("(@{})", self.file.source));
+        let platforms: Vec<_> = command.platforms().map(Os::name).collect();
+        let platforms = (platforms_tell && platforms.len() < Os::ALL.len())
+            .then(|| format!("({})", platforms.join(", ")));
+        let remarks = joined([
+            if self.file.default.as_ref() == Some(&command.name) { "(default)" } else { "" },
+            if command.service.is_some() { "(service)" } else { "" },
+            &self.telling_runtimes(choice),
+            &platforms.unwrap_or_default(),
+        ]);
+        let description = joined([
+            command.description.as_deref().unwrap_or_default(),
+            &paint(Role::Warning, source.unwrap_or_default()),
+            &paint(Role::Muted, remarks),
+        ]);
+        (format!("{indent}{name}"), description)
+    }
+
+    /// Empty for a command that only has the runtime which it would have without saying so.
+    fn telling_runtimes(&self, choice: RuntimeChoice<'_>) -> String {
+        let runtimes: Vec<_> = self.runtimes(choice).collect();
+        let starred = |&(runtime, is_chosen): &(&RuntimeConfig, bool)| {
+            format!("{}{}", runtime.name, if is_chosen && runtimes.len() > 1 { "*" } else { "" })
+        };
+        match &runtimes[..] {
+            [] => String::new(),
+            [(only, _)] if only.kind == RuntimeType::default() => String::new(),
+            all => format!("[{}]", all.iter().map(starred).collect::<Vec<_>>().join(", ")),
         }
-        if self.is_ambiguous {
-            write!(
-                out,
-                " {}",
-                palette.paint(Role::Warning, format_args!("(@{})", self.file.source))
-            )?;
-        }
-        let mut details = String::new();
-        for (runtime, is_chosen) in self.runtimes(choice) {
-            details.extend([
-                if details.is_empty() { "[" } else { ", " },
-                &runtime.name,
-                if is_chosen { "*" } else { "" },
-            ]);
-        }
-        details += if details.is_empty() { "(" } else { "] (" };
-        for (index, os) in command.platforms().enumerate() {
-            details.extend([if index == 0 { "" } else { ", " }, os.name()]);
-        }
-        writeln!(out, " {}", palette.paint(Role::Muted, details + ")"))
     }
 
     fn to_json(&self, choice: RuntimeChoice<'_>) -> Value {
         let command = &self.command;
         let flags = command.flags.iter().map(|flag| {
             json!({"name": flag.name, "short": flag.short, "description": flag.description, "type": flag.kind.name(),
-                "required": flag.required, "default": flag.default_value})
+                "required": flag.required, "default": flag.default_value, "choices": flag.choices})
         });
         let args = command.args.iter().map(|arg| {
             json!({"name": arg.name, "description": arg.description, "type": arg.kind.name(),
-                "required": arg.required, "default": arg.default_value, "variadic": arg.variadic})
+                "required": arg.required, "default": arg.default_value, "variadic": arg.variadic,
+                "choices": arg.choices})
         });
         json!({
             "name": command.name,
@@ -165,9 +208,21 @@ impl Entry<'_> {
             "runtimes": self.runtimes(choice).map(|(runtime, _)| runtime.name.as_str()).collect::<Value>(),
             "default_runtime": self.runtimes(choice).find_map(|(runtime, is_chosen)| is_chosen.then_some(&runtime.name)),
             "platforms": command.platforms().map(Os::name).collect::<Value>(),
+            "aliases": command.aliases,
+            "passthrough": command.passthrough,
+            "service": command.service.is_some(),
+            "confirm": command.confirm,
             "needs": command.needs,
+            "steps": command.steps,
             "flags": flags.collect::<Value>(),
             "args": args.collect::<Value>(),
         })
     }
+}
+
+/// All that the command cannot do without, and its optional arguments.
+fn usage(command: &Command) -> String {
+    let required = command.flags.iter().filter(|flag| flag.required);
+    let flags: Vec<_> = required.map(|flag| format!("--{}=…", flag.name)).collect();
+    joined([&*flags.join(" "), &operands(command)])
 }

@@ -31,7 +31,9 @@ pub fn table(plan: &Plan, summary: &Summary, palette: Palette, columns: usize) -
         let time = palette.paint(Role::Muted, format!("{:>6}", brief(report.duration)));
         let code = report.exit_code().filter(|_| report.state() == State::Failed);
         let code = code.map_or(String::new(), |code| format!("  exit {code}"));
-        let _ = writeln!(out, "{state} {name}{:gap$} {time}{code}", "");
+        let row = format!("{state} {name}{:gap$} {time}{code}", "");
+        let row = if text::width(&row) <= columns { row } else { format!("{state} {name}{code}") };
+        let _ = writeln!(out, "{row}");
     }
     let count = |state| summary.reports.iter().filter(|report| report.state() == state).count();
     let states = [

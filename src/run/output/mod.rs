@@ -22,8 +22,10 @@ use std::collections::BTreeMap;
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::sync::{Arc, Mutex};
 use std::thread::{Builder, JoinHandle};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use stream::Streams;
+
+const STRAGGLER_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// How the output of a graph's commands is told apart.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -140,11 +142,25 @@ impl Multiplexer {
         let Some(Reader { wake, thread }) = lock(&self.reader).take() else { return };
         drop(wake);
         let _ = thread.join();
-        for mut streams in std::mem::take(&mut *lock(&self.streams)).into_values() {
+        let mut all = std::mem::take(&mut *lock(&self.streams));
+        self.wait_for_stragglers(&mut all);
+        for mut streams in all.into_values() {
             streams.drain(&self.printer);
             let _ = streams.leave_readers();
         }
         self.printer.flush();
+        self.printer.close();
+    }
+
+    /// A filter such as `exec > >(tee log)` ends a moment after its script. A daemon does not.
+    fn wait_for_stragglers(&self, all: &mut BTreeMap<usize, Streams>) {
+        let deadline = Instant::now() + STRAGGLER_TIMEOUT;
+        while Instant::now() < deadline && all.values().any(Streams::is_open) {
+            self.printer.wait_for_room();
+            let pipes = all.values().flat_map(Streams::readers).map(|pipe| pipe.as_handle());
+            let _ = wait::readable(&pipes.collect::<Vec<_>>(), Some(deadline));
+            all.values_mut().for_each(|streams| streams.forward(&self.printer));
+        }
     }
 
     fn wake_reader(&self) -> io::Result<()> {
@@ -159,12 +175,6 @@ impl Multiplexer {
         let thread = Builder::new().spawn(move || read_streams(&streams, &printer, woken))?;
         *reader = Some(Reader { wake, thread });
         Ok(())
-    }
-}
-
-impl Drop for Multiplexer {
-    fn drop(&mut self) {
-        self.printer.close();
     }
 }
 
