@@ -78,7 +78,7 @@ fn named(path: &Path, config: &Config) -> Result<String> {
 fn file(path: &Path, config: &Config) -> Result<String> {
     let project = Project::around_file(Invowkfile::load(path)?, config);
     let own = project.own_source().unwrap_or_default();
-    Error::all(project.faults().iter().cloned().filter(|_| project.sources().is_empty()))?;
+    Error::all(project.faults().iter().filter(|_| project.sources().is_empty()).cloned())?;
     Error::all(issues(&project, config, own..own + 1))?;
     Ok(format!(
         "Invowkfile is valid ({} command(s)): {}",

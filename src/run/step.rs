@@ -92,8 +92,13 @@ impl<'a> Execution<'a, '_> {
         monitor: Option<&Monitor<'_>>,
     ) -> Result<Outcome> {
         let runner = self.schedule.runner;
-        if !context.command.skips_others() && preflight::is_skipped(runner.registry, &context)? {
-            return Ok(Outcome::Skipped);
+        if context.command.skip_if.is_some() && !context.command.skips_others() {
+            let is_skipped = preflight::is_skipped(runner.registry, &context);
+            if let Some(result) = context.cut_short() {
+                return Ok(Outcome::Ran(result));
+            } else if is_skipped? {
+                return Ok(Outcome::Skipped);
+            }
         }
         let Some(mut claim) = self.schedule.freshness.claim(self.index, stale, &mut context) else {
             return Ok(Outcome::Skipped);

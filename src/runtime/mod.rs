@@ -14,6 +14,7 @@ pub(crate) mod interruptible;
 mod io;
 mod links;
 mod native;
+mod positionals;
 mod prepared;
 mod registry;
 mod result;

@@ -106,7 +106,12 @@ fn several_commands_run_in_order_and_share_their_needs() {
     assert_eq!(log_of(&sandbox, "sum -- + lint"), "+ lint");
     sandbox.write("log", "").run(["lint", "tset"]).fails(1, &["did you mean `test`"]);
     sandbox.run(["build", "+", "tset"]).fails(1, &["`tset` not found"]);
-    sandbox.run(["lint", "test", "--dry-run"]).shows(&["1. lint", "2. test"]);
+    sandbox.run(["lint", "test", "--dry-run"]).shows(&[
+        "Command: lint",
+        "Command: test",
+        "1. lint",
+        "2. test",
+    ]);
     assert_eq!(sandbox.read("log"), "");
 }
 
@@ -150,4 +155,17 @@ fn a_slip_in_skip_if_is_seen() {
     let run = |test: &str| project(json!([{"name": "x", "skip_if": test}])).cmd("x");
     assert!(run("! gti diff").err().contains("gti"));
     run("if then").fails(1, &["`skip_if` does not parse"]);
+}
+
+#[test]
+fn a_signal_during_skip_if_or_a_variables_script_ends_the_run() {
+    let waiting = "echo up >up; exec sleep 99";
+    let computed = json!({"vars": {"V": {"script": waiting}}});
+    for fields in [json!({"skip_if": waiting}), json!({"env": computed, "workdir": "${V}"})] {
+        let sandbox = Sandbox::with_script("native", "echo ran", fields);
+        let running = sandbox.start(["x"]);
+        sandbox.wait_for_line("up");
+        running.signal(rustix::process::Signal::TERM);
+        running.finish().exits(143, "");
+    }
 }

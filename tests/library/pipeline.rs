@@ -97,3 +97,20 @@ fn errors_have_a_kind_and_a_location() {
     let location = error.problems()[0].location.as_ref().unwrap();
     assert_eq!((error.kind(), location.line, location.column), (ErrorKind::InvalidFile, 2, 13));
 }
+
+#[test]
+fn several_commands_run_in_order_once_the_caller_confirms() {
+    let sandbox = Sandbox::with_commands(json!([
+        {"name": "a", "script": "echo a >>log"},
+        {"name": "b", "script": "echo $V >>log", "confirm": "Write ${V}?",
+            "env": {"vars": {"V": {"script": "echo b"}}}},
+    ]));
+    let project = discover(&sandbox);
+    let registry = standard();
+    let mut runner = Runner::new(&project, &registry);
+    let plan = runner.plan_all(&["b", "a"], &Request::default()).unwrap();
+    assert_eq!(runner.run(&plan, &Cancel::new()).unwrap().status, 1);
+    runner.confirm = &|question| Ok(question == "Write b?");
+    assert_eq!(runner.run(&plan, &Cancel::new()).unwrap().status, 0);
+    assert_eq!(sandbox.read("log"), "b\na\n");
+}

@@ -31,18 +31,23 @@ struct Details {
 
 pub fn show(runner: &Runner<'_>, plan: &Plan, is_json: bool) -> Result<u8> {
     let order: Vec<_> = plan.steps.iter().zip(runner.forecast(plan)).collect();
-    let details = plan
-        .root()
-        .context
-        .as_deref()
-        .map(|context| Details::of(runner.registry, context))
-        .transpose()?;
-    let mut text = String::new();
-    let _ = if is_json {
-        writeln!(text, "{:#}", to_json(plan.root(), &order, details))
-    } else {
-        write_text(&mut text, plan.root(), &order, details)
+    let details = |step: &Step| {
+        step.context.as_deref().map(|context| Details::of(runner.registry, context)).transpose()
     };
+    let root = plan.root();
+    let mut text = String::new();
+    if is_json {
+        return print(format!("{:#}\n", to_json(root, &order, details(root)?))).map(|()| 0);
+    }
+    let palette = stdout_palette();
+    let _ = writeln!(text, "{}", palette.paint(Role::Heading, "Dry Run"));
+    for step in plan.steps.iter().filter(|step| step.is_root) {
+        // The order of the whole run stands once, with the command that ends it.
+        let order = if std::ptr::eq(step, root) { &order[..] } else { &[] };
+        let _ = write_text(&mut text, step, order, details(step)?);
+    }
+    let note = "Note: dependency validation is not performed in dry-run mode.";
+    let _ = writeln!(text, "\n  {}", palette.paint(Role::Muted, note));
     print(text).map(|()| 0)
 }
 
@@ -151,8 +156,7 @@ fn write_text(
         }
         lines.try_for_each(|line| writeln!(out, "    {}", line.trim_end()))
     };
-    writeln!(out, "{}\n", palette.paint(Role::Heading, "Dry Run"))?;
-    writeln!(out, "  Command: {}\n  Source: {}", root.label(), root.invowkfile.source)?;
+    writeln!(out, "\n  Command: {}\n  Source: {}", root.label(), root.invowkfile.source)?;
     for Fact { heading, value, .. } in details.iter().flat_map(|details| &details.settings) {
         writeln!(out, "  {heading}: {value}")?;
     }
@@ -215,11 +219,7 @@ fn write_text(
             &mut details.user_defined.iter().map(assignment),
         )?;
     }
-    writeln!(
-        out,
-        "\n  {}",
-        palette.paint(Role::Muted, "Note: dependency validation is not performed in dry-run mode.")
-    )
+    Ok(())
 }
 
 fn to_json(root: &Step, order: &Order<'_>, details: Option<Details>) -> Value {

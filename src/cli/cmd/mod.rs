@@ -6,6 +6,7 @@ mod help;
 mod json;
 mod listing;
 pub mod naming;
+pub mod reading;
 mod report;
 mod sequence;
 mod summary;
@@ -133,7 +134,7 @@ fn load_and_run(
     is_bare: bool,
     watcher: &mut Option<Watcher>,
 ) -> Result<ControlFlow<u8>> {
-    let (invocation, target) = naming::resolve(given, is_bare)?;
+    let (invocation, target) = reading::resolve(given, is_bare)?;
     let wants_help = invocation.arguments.is_on("help");
     let shown = |status: Result<u8>| status.map(ControlFlow::Break);
     let next = match target {

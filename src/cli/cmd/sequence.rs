@@ -2,7 +2,7 @@
 //! of each further command.
 
 use super::naming::{self, Naming};
-use super::{FLAGS, own_flags, surplus};
+use super::{FLAGS, own_flags, reading, surplus};
 use crate::cli::arguments::{Arguments, Reader, Unknown};
 use crate::cli::table::GLOBAL_FLAGS;
 use crate::error::{Error, Result};
@@ -57,7 +57,7 @@ pub fn first(project: &Project, given: &Arguments, naming: &Naming) -> Result<Se
 pub fn finish(project: &Project, line: &mut Segment, mut source: Option<usize>) -> Result<()> {
     while !line.rest.is_empty() {
         let given = Arguments { operands: std::mem::take(&mut line.rest), ..Arguments::default() };
-        let naming = next_naming(project, &naming::leading_words(&given)?, source)?;
+        let naming = next_naming(project, &reading::leading_words(&given)?, source)?;
         if let Some(group) = &naming.group {
             return Err(Error::new(format!("`{group}` is a group of commands: name one of them")));
         }

@@ -6,14 +6,14 @@ use super::Offer;
 use super::line::{Line, Place};
 use crate::cli::arguments::Arguments;
 use crate::cli::cmd::naming::{self, Naming};
-use crate::cli::cmd::{FLAGS, own_flags};
+use crate::cli::cmd::{FLAGS, own_flags, reading};
 use crate::cli::table::GLOBAL_FLAGS;
 use crate::project::{Command, CommandId, Project, ValueType};
 
 pub fn offer(rest: Arguments, current: &str) -> Option<Offer> {
     let rest = last_command(rest);
     let whole = Line::read(&rest, &[FLAGS, GLOBAL_FLAGS]).map(|line| line.arguments);
-    let first_reading = whole.or_else(|| naming::leading_words(&rest).ok())?;
+    let first_reading = whole.or_else(|| reading::leading_words(&rest).ok())?;
     let directory = crate::cli::enter_directory(&first_reading).ok()?;
     // A mistake in one file is no reason to stop completing the commands of the others.
     let config = crate::cli::load_config(&first_reading).unwrap_or_default();
@@ -39,7 +39,7 @@ fn offer_in(
     first_reading: &Arguments,
     current: &str,
 ) -> Option<Offer> {
-    let leading = || naming::name(project, &naming::leading_words(rest).ok()?).ok();
+    let leading = || naming::name(project, &reading::leading_words(rest).ok()?).ok();
     let naming = naming::name(project, first_reading).ok().or_else(leading);
     let command = naming.as_ref().and_then(|naming| naming.id).map(|id| project.command(id));
     if command.as_ref().is_some_and(|command| command.passthrough && command.args.is_empty()) {
