@@ -37,40 +37,33 @@ def windows(path: Path) -> str:
 
 
 def execute(
-    words: list[str], directory: Path, variables: dict[str, str], stdin: bytes = b""
+    programs: Path, words: list[str], directory: Path, variables: dict[str, str], stdin: bytes = b""
 ) -> tuple[int, str, str]:
-    """The streams are files: Wine passes a Unix pipe on as something that is no Windows pipe."""
-    # Wine gives PATH its own value, after that of WINEPATH.
+    """A shell sets the streams and variables up, since Wine has its own ideas of both."""
     env = {name: value for name, value in os.environ.items() if name.startswith("WINE")}
-    env |= {"LC_ALL": "C.UTF-8"} | variables
+    env |= {"LC_ALL": "C.UTF-8", "WINEPATH": windows(programs)}
     with tempfile.TemporaryDirectory() as scratch:
         streams = [Path(scratch, name) for name in ("in", "out", "err")]
         streams[0].write_bytes(stdin)
-        with streams[0].open() as source, streams[1].open("a") as out, streams[2].open("a") as err:
-            try:
-                status = subprocess.run(
-                    [os.environ["WINE"], *words],
-                    cwd=directory,
-                    env=env,
-                    stdin=source,
-                    stdout=out,
-                    stderr=err,
-                    timeout=30,
-                    check=False,
-                ).returncode
-            except subprocess.TimeoutExpired:
-                raise Failed("no end after 30 s") from None
-        out_text, err_text = (path.read_bytes().decode(errors="replace") for path in streams[1:])
-        return status, out_text, err_text
+        start = 'exec <"$0/in" >>"$0/out" 2>>"$0/err"; exec env "$@"'
+        shell = [os.environ["WINE"], windows(programs / "sh.exe"), "-c", start, f"Z:{scratch}"]
+        assignments = [f"{name}={value}" for name, value in variables.items()]
+        quiet = subprocess.DEVNULL
+        try:
+            status = subprocess.call(
+                [*shell, *assignments, *words], cwd=directory, env=env, stderr=quiet, timeout=30
+            )
+        except subprocess.TimeoutExpired:
+            raise Failed("no end after 30 s") from None
+        out, err = (path.read_bytes().decode(errors="replace") for path in streams[1:])
+        return status, out, err
 
 
 def shell_case(case: Case, work: Path, programs: Path) -> None:
     (work / "case.sh").write_text(case["script"])
     shell = windows(programs / "sh.exe")
-    # Wine sets TMP and HOME itself, so the shell is given them by another.
-    start = 'export SH="$0" TMP="$1" HOME="$1"; exec "$0" case.sh'
-    variables = {"WINEPATH": windows(programs)}
-    status, out, err = execute([shell, "-c", start, shell, windows(work)], work, variables)
+    variables = {"SH": shell, "TMP": windows(work), "HOME": windows(work)}
+    status, out, err = execute(programs, [shell, "case.sh"], work, variables)
     is_right = status > 0 if case["status"] == "nonzero" else status == case["status"]
     if out != case["stdout"] or not is_right:
         expected = f"--- expected status {case['status']}\n{case['stdout']}"
@@ -97,7 +90,7 @@ def scenario(case: Case, work: Path, programs: Path) -> None:
     for name, text in case["files"].items():
         (work / name).parent.mkdir(parents=True, exist_ok=True)
         (work / name).write_text(for_windows(text))
-    variables = {"WINEPATH": windows(programs), "WORK": windows(work)}
+    variables = {name: windows(work) for name in ("WORK", "USERPROFILE", "APPDATA", "LOCALAPPDATA")}
     directory = work
     stdin = b""
     for step in case["steps"]:
@@ -106,7 +99,7 @@ def scenario(case: Case, work: Path, programs: Path) -> None:
         words = [word.replace("$WORK", windows(work)) for word in words]
         if "run" in step:
             program = windows(programs / f"{verb}.exe")
-            check_step(step, *execute([program, *words], directory, variables, stdin))
+            check_step(step, *execute(programs, [program, *words], directory, variables, stdin))
             stdin = b""
         elif verb == "cd":
             directory = place

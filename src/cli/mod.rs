@@ -81,7 +81,8 @@ pub fn main(mut words: Vec<OsString>) -> u8 {
 
 /// The last part of the name that a process was started under.
 pub fn role_of(name: &OsStr) -> &str {
-    Path::new(name).file_name().and_then(OsStr::to_str).unwrap_or_default()
+    let name = Path::new(name).file_name().and_then(OsStr::to_str).unwrap_or_default();
+    name.strip_suffix(std::env::consts::EXE_SUFFIX).unwrap_or(name)
 }
 
 fn dispatch(words: Vec<OsString>) -> Result<u8> {

@@ -68,6 +68,10 @@ impl Script {
         text
     }
 
+    pub(crate) fn names_interpreter(&self) -> bool {
+        self.interpreter.is_some() || self.written().trim_start().starts_with("#!")
+    }
+
     /// The file that holds the script, if it is not inline. It may not exist.
     pub fn file(&self, owner: &Invowkfile) -> Option<PathBuf> {
         let locate = |name: &str| paths::clean(&owner.directory.join(name));

@@ -3,7 +3,7 @@
 use crate::error::{Error, ErrorKind, Result};
 use crate::project::{Arg, Command, Flag, ValueType};
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
+use crate::sys::os_str::OsStrExt;
 
 /// Flags by their long names. The last of a name wins.
 type Flags = [(String, OsString)];

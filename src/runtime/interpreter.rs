@@ -68,7 +68,7 @@ impl Interpreter {
     }
 
     fn file_name(&self) -> &str {
-        let name = self.program.rsplit('/').next().unwrap_or_default();
+        let name = self.program.rsplit(['/', '\\']).next().unwrap_or_default();
         name.strip_suffix(".exe").unwrap_or(name)
     }
 

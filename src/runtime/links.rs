@@ -10,6 +10,10 @@ use std::path::PathBuf;
 /// Made once for each place that our binary runs from. `None` where it cannot be made.
 pub fn directory() -> Option<PathBuf> {
     let binary = own_binary().ok()?;
+    // A link takes a privilege there, so the binary answers to its own name only.
+    if cfg!(windows) {
+        return binary.parent().map(PathBuf::from);
+    }
     let mut hasher = DefaultHasher::new();
     binary.hash(&mut hasher);
     let directory = temp::private_directory().ok()?.join(format!("bin-{:x}", hasher.finish()));

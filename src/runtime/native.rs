@@ -1,5 +1,6 @@
 //! Runs a script with the host's shell, or with the interpreter that it names.
 
+use crate::sys::fs::{self, Access};
 use super::script::{
     Interpreter, LoadedScript, POWERSHELL_STATUS, SCRIPT_NAME, SOURCE_FILE, shell_line,
     shell_quote, temporary_copy,
@@ -11,11 +12,14 @@ use super::{
 use crate::error::{Context, Error, Result};
 use crate::sys::process::{find_host_program, find_program};
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use crate::sys::os_str::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
+const WINDOWS_SHELLS: [&str; 3] = ["pwsh", "powershell", "cmd"];
+
 /// The host's shell: a configured one, else `bash`, else `sh`. For an entry of `implementations`,
-/// a POSIX-like `$SHELL` comes before those two.
+/// a POSIX-like `$SHELL` comes before those two. On Windows it is `pwsh`, else `powershell`, else
+/// `cmd`.
 pub struct NativeRuntime {
     shell: Option<String>,
     env_builder: Box<dyn EnvBuilder>,
@@ -48,10 +52,14 @@ impl NativeRuntime {
     /// The shell for a script that names no interpreter, and its path.
     fn shell(&self, context: &ExecutionContext) -> Result<(Interpreter, PathBuf)> {
         if let Some(line) = self.shell.as_ref().or(context.invowkfile.default_shell.as_ref()) {
-            let has_blank_in_path = line.contains('/') && Path::new(line).is_file();
+            let has_blank_in_path = fs::has_separator(line.as_bytes()) && Path::new(line).is_file();
             let shell = Interpreter::parse(line).filter(|_| !has_blank_in_path);
             let shell = shell.unwrap_or_else(|| Interpreter::named(line));
             return locate("shell", shell, &context.invowkfile.directory, None);
+        }
+        if cfg!(windows) {
+            let mut found = WINDOWS_SHELLS.into_iter().filter_map(|name| Some((Interpreter::named(name), find_host_program(name)?)));
+            return found.next().ok_or_else(|| no_shell("`pwsh`, `powershell` or `cmd`"));
         }
         let users = std::env::var("SHELL").ok().filter(|_| !context.implementation.is_shorthand);
         let candidates = users.into_iter().chain(["bash", "sh", "/bin/sh"].map(String::from));
@@ -59,10 +67,7 @@ impl NativeRuntime {
             .map(Interpreter::named)
             .filter(Interpreter::is_posix_shell)
             .filter_map(|shell| find_host_program(&shell.program).map(|path| (shell, path)));
-        found.next().ok_or_else(|| {
-            Error::new("shell not found: there is no `bash` or `sh` in PATH")
-                .hint("the `virtual` runtime needs no shell on the machine")
-        })
+        found.next().ok_or_else(|| no_shell("`bash` or `sh`"))
     }
 
     /// The program that reads the script, and its path. `path` is the command's `PATH`.
@@ -96,10 +101,22 @@ impl NativeRuntime {
         let (reader, program) = self.reader(context, &mut script, path)?;
         command.program = program;
         command.argv = reader.words().map(OsString::from).collect();
-        if script.interpreter().is_some() {
+        if cfg!(windows) && reader.name() == "cmd" {
+            // As a batch file it may have many lines, and its arguments stay text.
+            command.argv.clear();
+            script.text = [b"@echo off\r\n", &script.text[..]].concat();
+            script.file_is_usable = false;
+            pass_as_file(&mut command, &script, ".cmd")?;
+            command.program = command.argv[0].clone().into();
+        } else if script.interpreter().is_some() && !(cfg!(windows) && reader.is_powershell()) {
             pass_as_file(&mut command, &script, reader.suffix())?;
         } else if reader.is_powershell() {
             // After `-Command`, PowerShell would read the arguments as code.
+            if cfg!(windows) {
+                // By default Windows runs no script file at all, and reads one with no BOM as ANSI.
+                command.argv.extend(["-ExecutionPolicy", "Bypass"].map(OsString::from));
+                script.text.splice(..0, "\u{feff}".bytes());
+            }
             command.argv.extend(["-NoProfile", "-File"].map(OsString::from));
             script.text.extend(POWERSHELL_STATUS);
             script.file_is_usable = false;
@@ -119,21 +136,35 @@ impl NativeRuntime {
     }
 }
 
+fn no_shell(tried: &str) -> Error {
+    Error::new(format!("shell not found: there is no {tried} in PATH"))
+        .hint("the `virtual` runtime needs no shell on the machine")
+}
+
 /// Relative names, and relative entries of `path`, start at `base`. With no `path`, ours is searched.
 fn locate(
     role: &str,
-    reader: Interpreter,
+    mut reader: Interpreter,
     base: &Path,
     path: Option<&OsString>,
 ) -> Result<(Interpreter, PathBuf)> {
+    // Unix's directories mean nothing on Windows, and its `bash` starts another system.
+    let is_from_unix = reader.program.starts_with('/') || !fs::has_separator(reader.program.as_bytes());
+    if cfg!(windows) && is_from_unix {
+        reader.program = reader.name().into();
+        if matches!(reader.name(), "sh" | "bash") {
+            let own = crate::sys::own_binary().context(|| format!("cannot run `{reader}`"))?;
+            return Ok((reader, own));
+        }
+    }
     let name = reader.words().next().unwrap_or_default();
     let found = match path {
-        _ if name.contains('/') => find_host_program(base.join(name)),
-        Some(path) => std::env::split_paths(path)
-            .find_map(|entry| find_program(base.join(entry).join(name), path)),
+        _ if fs::has_separator(name.as_bytes()) => find_host_program(base.join(name)),
+        Some(path) => fs::split_search_path(path.as_bytes())
+            .find_map(|entry| find_program(base.join(OsStr::from_bytes(entry)).join(name), path)),
         None => find_host_program(name),
     };
-    let place = if name.contains('/') { "" } else { " in PATH" };
+    let place = if fs::has_separator(name.as_bytes()) { "" } else { " in PATH" };
     let program = found.ok_or_else(|| Error::new(format!("{role} `{name}` not found{place}")))?;
     Ok((reader, program))
 }
@@ -146,7 +177,7 @@ fn offer_ourselves(command: &mut PreparedCommand) -> Vec<u8> {
         return [b"PATH=$PATH:", &shell_quote(links.as_os_str().as_bytes())[..], b"; "].concat();
     };
     if !path.as_bytes().ends_with(links.as_os_str().as_bytes()) {
-        path.push(if path.is_empty() { "" } else { ":" });
+        path.push(if path.is_empty() { "" } else { fs::SEARCH_PATH_SEPARATOR });
         path.push(links);
     }
     Vec::new()
@@ -171,7 +202,7 @@ fn pass_line(command: &mut PreparedCommand, prelude: &[u8], line: &[u8]) {
 /// Fails unless the script's directory can be entered.
 pub(super) fn check_workdir(context: &ExecutionContext) -> Result<()> {
     let workdir = context.effective_workdir();
-    rustix::fs::access(workdir.join("."), rustix::fs::Access::EXEC_OK)
+    fs::check_access(&workdir.join("."), Access::EXEC_OK)
         .context(|| format!("invalid working directory {}", workdir.display()))
 }
 

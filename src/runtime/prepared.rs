@@ -5,8 +5,8 @@ use crate::error::{Context, Result};
 use crate::sys::process::Spawn;
 use crate::sys::supervise::{Supervisor, Tree};
 use std::ffi::OsString;
-use std::os::fd::{AsFd, OwnedFd, RawFd};
-use std::os::unix::net::{UnixListener, UnixStream};
+use crate::sys::handle::{AsHandle, Handle};
+use crate::sys::socket::{LocalListener, LocalStream};
 use std::path::PathBuf;
 
 /// A process ready to attach to a terminal. Its cleanup runs when this is dropped.
@@ -21,12 +21,12 @@ pub struct PreparedCommand {
     /// Where it starts; if unset, in the caller's directory.
     pub directory: Option<PathBuf>,
     /// What it gets beyond its three streams, each under its number.
-    pub descriptors: Vec<(RawFd, OwnedFd)>,
+    pub descriptors: Vec<(i32, Handle)>,
     /// A socket on which the prompt server should also answer.
-    pub prompt_listener: Option<UnixListener>,
+    pub prompt_listener: Option<LocalListener>,
     /// For a process that relays its script's streams. A byte before a prompt has it leave its
     /// input alone, and answer with a byte once all earlier output is out. A second byte resumes it.
-    pub(crate) pause: Option<UnixStream>,
+    pub(crate) pause: Option<LocalStream>,
     cleanups: Vec<Box<dyn FnOnce() + Send>>,
 }
 
@@ -86,7 +86,7 @@ impl PreparedCommand {
             spawn = spawn.directory(directory);
         }
         let extra = self.descriptors.iter();
-        extra.fold(spawn, |spawn, (number, source)| spawn.descriptor(*number, Some(source.as_fd())))
+        extra.fold(spawn, |spawn, (number, source)| spawn.descriptor(*number, Some(source.as_handle())))
     }
 }
 

@@ -39,7 +39,7 @@ impl ExecutionContext {
         run.isolation = Isolation::None;
         run.layout = None;
         run.env = EnvContext {
-            injected: std::env::vars_os().collect(),
+            injected: crate::sys::process::own_variables().collect(),
             caller_directory: run.env.caller_directory.take(),
             ..EnvContext::default()
         };

@@ -3,7 +3,7 @@
 //! The modules here are the same everywhere, and stand on `os`. That is `windows`, or `unix`, which takes the
 //! calls that differ among Unix systems from a back end: `linux`, or `unix::plain`. All of the
 //! `unsafe` is below this module.
-#![allow(unsafe_code, dead_code, unused_imports)]
+#![allow(unsafe_code)]
 
 #[cfg_attr(not(target_os = "linux"), path = "counting_allocator.rs")]
 pub mod allocator;
@@ -40,7 +40,7 @@ use unix as os;
 #[cfg(windows)]
 use windows as os;
 
-pub use flag::{Flag, SetOnDrop};
+pub use flag::Flag;
 pub use identity::{claim_process, own_binary, owns_process, use_binary, use_running_binary};
 #[cfg(target_os = "linux")]
 pub use linux::init;

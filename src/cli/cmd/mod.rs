@@ -26,7 +26,7 @@ use naming::{Invocation, Target};
 use std::ffi::{OsStr, OsString};
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
-use std::os::unix::ffi::OsStrExt;
+use crate::sys::os_str::OsStrExt;
 use std::path::{Path, PathBuf};
 
 pub const SUBCOMMAND: Subcommand =

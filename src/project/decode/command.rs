@@ -208,7 +208,12 @@ impl<'a> Reader<'a> {
             let has_interpreter = implementation.script.interpreter.is_some();
             implementation.runtimes = self.shorthand_runtimes(field, has_interpreter);
         } else {
-            let native = RuntimeConfig::blank(Default::default(), self.own("native"));
+            // A POSIX script must mean the same on Windows, whose own shell is another language.
+            let has_no_shell = cfg!(windows) && self.root().value.get("default_shell").is_none();
+            let native = match has_no_shell && !implementation.script.names_interpreter() {
+                true => RuntimeConfig::blank(crate::project::RuntimeType::Virtual, self.own("virtual")),
+                false => RuntimeConfig::blank(Default::default(), self.own("native")),
+            };
             implementation.runtimes = self.alone(native);
         }
         implementation

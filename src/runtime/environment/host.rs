@@ -113,7 +113,7 @@ impl<'a> Host<'a> {
         };
         match self.variables {
             Some(variables) => variables.clone().into_iter().filter(kept).collect(),
-            None => std::env::vars_os().filter(kept).collect(),
+            None => crate::sys::process::own_variables().filter(kept).collect(),
         }
     }
 

@@ -15,18 +15,22 @@ use std::path::{Path, PathBuf};
 
 /// The anchors that this machine has. A script may name `@home`, but it is no root.
 fn anchors(workdir: &Path) -> Vec<(&'static str, Vec<u8>)> {
-    let ours = |directory: Option<PathBuf>| directory.map(|directory| directory.join("invowk"));
+    // Windows has one directory for several kinds.
+    let ours = |directory: Option<PathBuf>, kind| {
+        let ours = directory?.join("invowk");
+        Some(if cfg!(windows) { ours.join(kind) } else { ours })
+    };
     let all = [
         ("home", dirs::home()),
         ("tmp", Some(dirs::temp())),
         ("work", Some(workdir.into())),
-        ("config", ours(dirs::config())),
-        ("data", ours(dirs::data())),
-        ("cache", ours(dirs::cache())),
-        ("state", ours(dirs::state())),
+        ("config", ours(dirs::config(), "config")),
+        ("data", ours(dirs::data(), "data")),
+        ("cache", ours(dirs::cache(), "cache")),
+        ("state", ours(dirs::state(), "state")),
     ];
     all.into_iter()
-        .filter_map(|(name, path)| Some((name, path?.into_os_string().into_vec())))
+        .filter_map(|(name, path)| Some((name, fs::normal(path?.as_os_str().as_bytes()).into())))
         .collect()
 }
 
@@ -106,7 +110,7 @@ pub fn policy(
 /// Adds an entry of `allowed_binaries`. A relative path is fixed now, so that `cd` cannot move it.
 fn allow(policy: &mut Policy, entry: &[u8], workdir: &[u8], has_utilities: bool) {
     let (first, rest) = split_first_segment(entry);
-    if entry.contains(&b'/') {
+    if fs::has_separator(entry) {
         let path = policy.named(first).map_or(entry.to_vec(), |named| [named, rest].concat());
         policy.programs.push(fs::clean(&fs::join(workdir, &path)));
     } else if has_utilities && userland().utility(entry).is_some() {

@@ -153,9 +153,9 @@ pub fn exec(shell: &mut Shell, words: Words<'_>) -> Outcome {
 impl Shell {
     /// A file of this name in `PATH`, which need not be executable.
     pub fn file_in_path(&self, name: &[u8]) -> Option<Vec<u8>> {
-        let path = self.text(PATH).filter(|_| !name.contains(&b'/'))?;
+        let path = self.text(PATH).filter(|_| !crate::sys::fs::has_separator(name))?;
         let directories =
-            path.split(|&byte| byte == b':').filter(|directory| !directory.is_empty());
+            crate::sys::fs::split_search_path(&path).filter(|directory| !directory.is_empty());
         let is_file = |path: &Vec<u8>| {
             self.files().status(path, Follow::Yes).is_ok_and(|status| status.is_file())
         };

@@ -74,7 +74,7 @@ impl Files {
     /// `cd -L`: `..` undoes the last segment of the logical path.
     pub fn change_directory(&mut self, path: &[u8]) -> io::Result<()> {
         let absolute = fs::join(self.directory(), &self.expand(path)?);
-        if !absolute.starts_with(b"/") {
+        if !fs::is_absolute(&absolute) {
             return self.change_directory_physically(path);
         }
         if has_dot_dot(path) {
@@ -83,7 +83,7 @@ impl Files {
         let logical = fs::clean(&absolute);
         match self.enter(&logical, &logical) {
             // The logical path is stale if a directory on it was renamed or cannot be searched.
-            Err(error) if !path.starts_with(b"/") => {
+            Err(error) if !fs::is_absolute(path) => {
                 self.change_directory_physically(path).map_err(|_| error)
             }
             entered => entered,
@@ -94,9 +94,9 @@ impl Files {
     fn check_undone_segments(&self, path: &[u8]) -> io::Result<()> {
         let path = self.expand(path)?;
         let mut reached =
-            fs::join(self.directory(), if path.starts_with(b"/") { b"/" } else { b"" });
+            fs::join(self.directory(), &path[..fs::root_length(&path)]);
         let mut descended = false;
-        for segment in path.split(|&byte| byte == b'/').filter(|s| !matches!(*s, b"" | b".")) {
+        for segment in path[fs::root_length(&path)..].split(|&byte| fs::is_separator(byte)).filter(|s| !matches!(*s, b"" | b".")) {
             if segment == b".." && descended && !self.status(&reached, Follow::Yes)?.is_directory()
             {
                 return Err(Errno::NOTDIR.into());

@@ -157,7 +157,7 @@ impl Files {
     /// The usual case needs no resolving: a path that only goes down from a root, through no link.
     fn plainly_within(&self, roots: &Roots, path: &[u8], follow: Follow) -> Option<Place<'_>> {
         let start = if fs::is_absolute(path) { path } else { self.directory.first_physical()? };
-        if !roots.contain(start) || has_dot_dot(path) {
+        if fs::IGNORES_CASE || !roots.contain(start) || has_dot_dot(path) {
             return None;
         }
         let protection = roots.protection(&fs::clean(&fs::join(start, path)));
@@ -210,5 +210,5 @@ impl Files {
 }
 
 fn has_dot_dot(path: &[u8]) -> bool {
-    path.split(|&byte| byte == b'/').any(|segment| segment == b"..")
+    path.split(|&byte| fs::is_separator(byte)).any(|segment| segment == b"..")
 }

@@ -7,7 +7,7 @@ use crate::sys::handle::{AsHandle, Handle, HandleRef};
 use crate::sys::stream::{self, Peeker};
 use crate::sys::terminal::RawGuard;
 use crate::sys::{lock, wait};
-use std::io::{self, IsTerminal};
+use std::io::{self};
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -133,7 +133,7 @@ impl Stream {
     }
 
     pub fn is_terminal(&self) -> bool {
-        self.descriptor.get().is_some_and(IsTerminal::is_terminal)
+        self.descriptor.get().is_some_and(|handle| crate::sys::terminal::is_terminal(handle.as_handle()))
     }
 
     /// Hides what is typed, or takes it a key at a time, while the result lives.

@@ -76,11 +76,6 @@ impl<'a> Plan<'a> {
         })
     }
 
-    /// No descriptor from this one on is replaced in the child.
-    pub fn first_free_descriptor(&self) -> RawFd {
-        first_free_descriptor(self.spawn)
-    }
-
     /// Gives the child the signals that it should have, through these two calls.
     pub fn reset_signals(&self, handler_of: fn(Signal) -> usize, set_ignored: fn(Signal, bool)) {
         for signal in SignalSet(!0).iter() {
@@ -93,6 +88,7 @@ impl<'a> Plan<'a> {
     }
 }
 
-fn first_free_descriptor(spawn: &Spawn<'_>) -> RawFd {
+/// No descriptor from this one on is replaced in the child.
+pub fn first_free_descriptor(spawn: &Spawn<'_>) -> RawFd {
     spawn.descriptors.iter().map(|&(target, _)| target).fold(2, i32::max) + 1
 }

@@ -1,6 +1,5 @@
 //! What Linux can tell of a unix socket and its other end.
 
-pub use super::socket::is_bound;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, RawFd};
 use std::os::unix::net::UnixStream;

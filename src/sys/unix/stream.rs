@@ -133,11 +133,6 @@ pub fn never_block(descriptor: BorrowedFd<'_>) -> io::Result<()> {
     Ok(rustix::io::ioctl_fionbio(descriptor, true)?)
 }
 
-/// Undoes [`never_block`].
-pub fn block_again(descriptor: BorrowedFd<'_>) -> io::Result<()> {
-    Ok(rustix::io::ioctl_fionbio(descriptor, false)?)
-}
-
 /// Whether a read failed because the far side has gone: Linux says so of a PTY with `EIO`.
 pub fn is_hang_up(error: &io::Error) -> bool {
     matches!(Errno::from_io_error(error), Some(Errno::IO | Errno::CONNRESET))

@@ -85,6 +85,11 @@ pub fn is_background(_: impl AsHandle) -> bool {
     false
 }
 
+/// Whether what is typed shows.
+pub fn echoes(_: impl AsHandle) -> bool {
+    keys().and_then(mode_of).is_ok_and(|mode| mode & ENABLE_ECHO_INPUT != 0)
+}
+
 pub fn wait_for_foreground(_: HandleRef<'_>) {}
 
 /// All processes of a console may read it, so none is put in front.

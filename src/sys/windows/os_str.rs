@@ -1,9 +1,9 @@
 //! Words, variables and paths as bytes, and back.
 //!
-//! Windows has them in UTF-16, so their bytes are UTF-8, and any other byte becomes U+FFFD.
+//! Windows has them in UTF-16, so their bytes are UTF-8. Any other byte becomes half of a surrogate
+//! pair, which is refused before it reaches a program or names a file.
 
-use std::borrow::Cow;
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::sync::Mutex;
@@ -20,10 +20,7 @@ pub trait OsStringExt {
 
 impl OsStrExt for OsStr {
     fn from_bytes(bytes: &[u8]) -> &Self {
-        match String::from_utf8_lossy(bytes) {
-            Cow::Borrowed(text) => text.as_ref(),
-            Cow::Owned(mended) => kept(mended).as_ref(),
-        }
+        str::from_utf8(bytes).map_or_else(|_| kept(escaped(bytes)), OsStr::new)
     }
 
     fn as_bytes(&self) -> &[u8] {
@@ -33,7 +30,7 @@ impl OsStrExt for OsStr {
 
 impl OsStringExt for OsString {
     fn from_vec(bytes: Vec<u8>) -> Self {
-        String::from_utf8_lossy(&bytes).into_owned().into()
+        String::from_utf8(bytes).map_or_else(|error| escaped(error.as_bytes()), Self::from)
     }
 
     fn into_vec(self) -> Vec<u8> {
@@ -41,12 +38,20 @@ impl OsStringExt for OsString {
     }
 }
 
-/// A mended text has nothing to borrow from, so each distinct one is kept for good.
-fn kept(text: String) -> &'static str {
-    static KEPT: Mutex<Option<HashSet<&'static str>>> = Mutex::new(None);
+fn escaped(bytes: &[u8]) -> OsString {
+    let mut units = Vec::new();
+    for chunk in bytes.utf8_chunks() {
+        units.extend(chunk.valid().encode_utf16());
+        units.extend(chunk.invalid().iter().map(|&byte| 0xdc00 | u16::from(byte)));
+    }
+    std::os::windows::ffi::OsStringExt::from_wide(&units)
+}
+
+/// An escaped text has nothing to borrow from, so each distinct one is kept for good.
+fn kept(text: OsString) -> &'static OsStr {
+    static KEPT: Mutex<BTreeSet<&'static OsStr>> = Mutex::new(BTreeSet::new());
     let mut kept = crate::sys::lock(&KEPT);
-    let kept = kept.get_or_insert_default();
-    let text = kept.get(text.as_str()).copied().unwrap_or_else(|| text.leak());
+    let text = kept.get(text.as_os_str()).copied().unwrap_or_else(|| text.leak());
     kept.insert(text);
     text
 }

@@ -34,6 +34,27 @@ pub fn available(pipe: HandleRef<'_>) -> io::Result<usize> {
     Ok(count as usize)
 }
 
+/// Looks into pipes without taking anything out of them.
+pub struct Peeker;
+
+impl Peeker {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self)
+    }
+
+    /// Appends a copy of what the pipe holds. Gives `None` if that is nothing yet.
+    pub fn peek(&self, pipe: HandleRef<'_>, copy: &mut Vec<u8>) -> io::Result<Option<usize>> {
+        let room = copy.spare_capacity_mut();
+        let mut count = 0;
+        // SAFETY: the call fills `count` bytes of the room.
+        unsafe {
+            checked(PeekNamedPipe(pipe.raw(), room.as_mut_ptr().cast(), room.len() as u32, &mut count, null_mut(), null_mut()))?;
+            copy.set_len(copy.len() + count as usize);
+        }
+        Ok((count > 0).then_some(count as usize))
+    }
+}
+
 fn facts(pipe: HandleRef<'_>) -> Option<FILE_PIPE_LOCAL_INFORMATION> {
     let mut facts = FILE_PIPE_LOCAL_INFORMATION::default();
     let size = size_of_val(&facts) as u32;

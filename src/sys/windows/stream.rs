@@ -1,8 +1,10 @@
 //! Reads and writes on any kind of handle.
 
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, Ordering};
 use super::errno::{Errno, checked};
 use super::handle::{Handle, HandleRef};
-pub use super::pipes::pipe;
+pub use super::pipes::{Peeker, pipe};
 use super::wait::{self, Source};
 use super::{modes, pipes, socket};
 use std::fs::File;
@@ -124,19 +126,6 @@ pub fn write(sink: HandleRef<'_>, data: &[u8]) -> io::Result<usize> {
     }
 }
 
-/// Nothing is gained by looking into a pipe here, so none can be made.
-pub enum Peeker {}
-
-impl Peeker {
-    pub fn new() -> io::Result<Self> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
-
-    pub fn peek(&self, _: HandleRef<'_>, _: &mut Vec<u8>) -> io::Result<Option<usize>> {
-        match *self {}
-    }
-}
-
 /// A handle from which exactly these bytes can be read.
 pub fn holding(data: &[u8]) -> io::Result<Handle> {
     let mut file = crate::sys::temp::nameless_file()?;
@@ -166,18 +155,9 @@ pub fn read_at(file: HandleRef<'_>, buffer: &mut [u8], offset: u64) -> io::Resul
 
 /// Only for a handle that no other process shares.
 pub fn never_block(handle: HandleRef<'_>) -> io::Result<()> {
-    set_blocking(handle, false)
-}
-
-/// Undoes [`never_block`].
-pub fn block_again(handle: HandleRef<'_>) -> io::Result<()> {
-    set_blocking(handle, true)
-}
-
-fn set_blocking(handle: HandleRef<'_>, blocks: bool) -> io::Result<()> {
     match Class::of(handle) {
-        Class::Pipe => pipes::set_blocking(handle, blocks),
-        Class::Socket => socket::with_stream(handle, |stream| stream.set_nonblocking(!blocks)),
+        Class::Pipe => pipes::set_blocking(handle, false),
+        Class::Socket => socket::with_stream(handle, |stream| stream.set_nonblocking(true)),
         _ => Ok(()),
     }
 }
@@ -218,10 +198,31 @@ pub fn stderr() -> HandleRef<'static> {
     standard(STD_ERROR_HANDLE)
 }
 
-/// Copies of the handles that the process was started with, up to the number `highest`.
+/// Takes over the handles that the process was started with, up to the number `highest`.
+/// A second call gets none, and neither does a library's caller.
 pub fn adopt_inherited(highest: u32) -> Vec<(u32, Handle)> {
-    let copy = |number| Some((number, super::spawn::inherited(number)?.try_clone_to_owned().ok()?));
-    (0..=highest).filter_map(copy).collect()
+    static ADOPTED: AtomicBool = AtomicBool::new(false);
+    if !crate::sys::owns_process() || ADOPTED.swap(true, Ordering::Relaxed) {
+        return Vec::new();
+    }
+    // One handle may stand under several numbers, so each number gets a copy.
+    let mut originals = BTreeSet::new();
+    let mut adopted = Vec::new();
+    for number in 0..=highest {
+        let Some(original) = super::spawn::inherited(number) else { continue };
+        let Ok(copy) = original.try_clone_to_owned() else { continue };
+        originals.insert(original.raw());
+        adopted.push((number, copy));
+    }
+    // SAFETY: the copies stand in for the originals, which nothing else owns.
+    unsafe {
+        for (number, copy) in &adopted {
+            let standard = [STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, STD_ERROR_HANDLE];
+            standard.get(*number as usize).map(|&which| SetStdHandle(which, copy.raw()));
+        }
+        originals.into_iter().for_each(|original| drop(Handle::returned(original)));
+    }
+    adopted
 }
 
 pub(super) fn is_ready(source: Source<'_>) -> io::Result<()> {

@@ -57,19 +57,9 @@ impl<'a> Source<'a> {
         self.found != Found::default()
     }
 
-    /// Whether a read would not block: there is data, the end or an error.
-    pub fn can_read(&self) -> bool {
-        self.found.data || self.found.end
-    }
-
     /// Whether there is room to write.
     pub fn can_write(&self) -> bool {
         self.found.room
-    }
-
-    /// Whether the far side has closed, or the handle has failed.
-    pub fn has_hung_up(&self) -> bool {
-        self.found.end
     }
 
     fn look(&mut self, class: Class, has_slept: bool) {

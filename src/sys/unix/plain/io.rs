@@ -1,7 +1,7 @@
 //! Pipes and sockets, where Linux's own calls are missing.
 
 use crate::sys::handle::{Handle, HandleRef};
-use crate::sys::stream::{block_again, never_block, pipe};
+use crate::sys::stream::{never_block, pipe};
 use rustix::io::{Errno, FdFlags, fcntl_setfd};
 use rustix::net::{self, AddressFamily, SendFlags, SocketType};
 use std::io;
@@ -80,7 +80,7 @@ pub fn open_socket(family: AddressFamily) -> io::Result<Handle> {
 pub fn accept(listener: HandleRef<'_>) -> io::Result<Handle> {
     let socket = net::accept(listener)?;
     fcntl_setfd(&socket, FdFlags::CLOEXEC)?;
-    block_again(socket.as_fd())?;
+    rustix::io::ioctl_fionbio(&socket, false)?;
     Ok(socket)
 }
 

@@ -6,6 +6,7 @@
 mod status;
 
 pub use super::names::root_length;
+use super::stream::Class;
 use super::names::{self, locate, native, normal};
 pub use status::{entries, status_of};
 
@@ -18,6 +19,8 @@ use std::io::{self, Read};
 use std::os::windows::fs::{FileExt, FileTypeExt, OpenOptionsExt};
 use std::path::Path;
 use windows_sys::Win32::Storage::FileSystem::*;
+
+const ANY_PIPE: &[u8] = b"//./pipe/";
 
 fn link_flag(follow: Follow) -> u32 {
     if follow == Follow::No { FILE_FLAG_OPEN_REPARSE_POINT } else { 0 }
@@ -36,6 +39,8 @@ fn bytes(path: &Path) -> Vec<u8> {
 pub fn status(name: Name<'_>, follow: Follow) -> io::Result<Status> {
     if name.path == b"/dev/null" {
         return Ok(status::of_stream(Kind::CharacterDevice));
+    } else if name.path == ANY_PIPE {
+        return Ok(status::of_stream(Kind::Fifo));
     }
     let path = locate(name)?;
     let wants_directory = name.path.ends_with(b"/") || name.path.ends_with(b"/.");
@@ -136,7 +141,18 @@ pub fn make_hard_link(original: Name<'_>, follow: Follow, name: Name<'_>) -> io:
 }
 
 pub fn rename(from: Name<'_>, to: Name<'_>) -> io::Result<()> {
-    fs::rename(locate(from)?, locate(to)?)
+    let source = locate(from)?;
+    let target = locate(to)?;
+    match fs::rename(&source, &target) {
+        // Not every file system can replace a file that is open, but such a file can be moved aside.
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied && source.is_file() && target.is_file() => {
+            let aside = target.with_file_name(format!(".ivk-{}", crate::sys::temp::random_hex::<6>()?));
+            fs::rename(&target, &aside).map_err(|_| error)?;
+            fs::rename(&source, &target).inspect_err(|_| _ = fs::rename(&aside, &target))?;
+            remove_file(Name { directory: None, path: &bytes(&aside) })
+        }
+        renamed => renamed,
+    }
 }
 
 /// Renames only if nothing is at `to`.
@@ -284,4 +300,13 @@ pub fn close(file: File) -> io::Result<()> {
     use std::os::windows::io::IntoRawHandle;
     // SAFETY: the handle was ours alone, and is not used again.
     checked(unsafe { windows_sys::Win32::Foundation::CloseHandle(file.into_raw_handle()) })
+}
+
+/// A path with the same status as one of this process's handles. Only a file's can be opened.
+pub fn link_to(handle: HandleRef<'_>) -> Vec<u8> {
+    match Class::of(handle) {
+        Class::Console | Class::Device => b"/dev/null".into(),
+        Class::File => path_of(handle).unwrap_or_default(),
+        _ => ANY_PIPE.into(),
+    }
 }

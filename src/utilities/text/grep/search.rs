@@ -5,7 +5,7 @@ use super::select::{Selection, Selector};
 use super::{Binary, Directories, Mode, Settings};
 use crate::shell::files::{Files, descriptor_named};
 use crate::shell::pattern::Pattern;
-use crate::sys::fs::{self, Access, Flags, Follow, Kind, Status, join_device};
+use crate::sys::fs::{self, Access, Flags, Follow, Kind, Status};
 use crate::sys::handle::AsHandle;
 use crate::utilities::fs::report::Report as WalkReport;
 use crate::utilities::fs::walk::{Links, Node, Visitor, Walk};
@@ -47,9 +47,7 @@ pub fn run(
     operands: &[&[u8]],
 ) -> Result<bool> {
     let output = job.out.descriptor().and_then(|descriptor| Status::of(descriptor).ok());
-    let is_null = |status: Status| {
-        status.kind == Kind::CharacterDevice && status.special == join_device(1, 3)
-    };
+    let is_null = |status: Status| status.is_null_device();
     // Where nobody sees the lines, the first one settles a file. A pipe's writer is not cut off.
     let is_unseen = job.out.is_dropped() || output.is_some_and(is_null);
     let mode = if is_unseen && reads_only_files(job, settings, operands) {

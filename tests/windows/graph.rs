@@ -1,0 +1,47 @@
+//! The graph, freshness, the cache and watching.
+
+use crate::{Project, finish, wait_until};
+
+const BUILD: &str = r#"cmds: [{
+    name: "build", sources: ["src/**/*.txt"], outputs: ["out"], cache: true
+    script: "mkdir -p out; cat src/*/*.txt >out/all; echo >>runs"
+}]"#;
+
+#[test]
+fn parallel_needs_are_labelled_and_a_failure_is_named() {
+    let project = Project::new(
+        r#"cmds: [
+            {name: "a", script: ": >a; until [ -e b ]; do sleep 0.1; done; echo from a"},
+            {name: "b", script: ": >b; until [ -e a ]; do sleep 0.1; done; echo from b"},
+            {name: "both", needs: ["a", "b"], script: "exit 4"},
+        ]"#,
+    );
+    let outcome = project.run(&["both", "--jobs", "2"]);
+    let mut lines: Vec<_> = outcome.stdout.lines().collect();
+    lines.sort_unstable();
+    assert_eq!(lines, ["[a] from a", "[b] from b"]);
+    outcome.fails(4, "`both`");
+}
+
+#[test]
+fn a_command_is_skipped_until_a_source_changes_and_restored_from_the_cache() {
+    let project = Project::new(BUILD);
+    for (source, runs) in [("one\n", 1), ("one\n", 1), ("two\n", 2), ("one\n", 2)] {
+        project.write("src/deep/a.txt", source);
+        let outcome = project.run(&["build"]);
+        assert_eq!(outcome.status, 0, "{outcome:?}");
+        assert_eq!((project.read("out/all"), project.read("runs").len()), (source.into(), runs));
+    }
+}
+
+#[test]
+fn a_watch_hears_an_edit_in_a_directory_that_was_there_before() {
+    let project = Project::new(BUILD);
+    project.write("src/deep/a.txt", "one\n");
+    let mut ivk = project.command(&["build", "--watch"]).spawn().unwrap();
+    wait_until("the first run", || project.read("runs").len() == 1);
+    project.write("src/deep/a.txt", "two\n");
+    wait_until("the second run", || project.read("out/all") == "two\n");
+    ivk.kill().unwrap();
+    finish(ivk);
+}

@@ -1,0 +1,58 @@
+//! The host's shells.
+
+use crate::{Outcome, Project, finish, system_directory};
+
+fn native(script: &str) -> Project {
+    Project::new(&format!(
+        r##"cmds: [{{name: "x", runtimes: [{{name: "native"}}], script: #"""
+{script}
+"""#}}]"##
+    ))
+}
+
+/// `IVK_TEST_POWERSHELL` names the directory of PowerShell 7, where that is not on `PATH`.
+fn in_powershell(script: &str, arguments: &[&str]) -> Outcome {
+    let project = native(script);
+    let mut command = project.command(&[&["cmd", "x", "--"], arguments].concat());
+    if let Ok(directory) = std::env::var("IVK_TEST_POWERSHELL") {
+        command.env("PATH", format!("{directory};{}", system_directory().display()));
+    }
+    finish(command.spawn().unwrap())
+}
+
+#[test]
+fn powershell_gets_each_argument_as_text() {
+    let script = r#"$args | ForEach-Object { "<$_>" }; "é".Length"#;
+    in_powershell(script, &["a b", "", "$(exit 9)", "q\"q"]).prints("<a b>\n<>\n<$(exit 9)>\n<q\"q>\n1\n");
+}
+
+#[test]
+fn powershell_gives_its_exit_code_and_stops_at_a_failure() {
+    let exited = in_powershell("'before'; exit 23", &[]);
+    assert_eq!((exited.status, &*exited.stdout), (23, "before\n"));
+    let stopped = in_powershell("'before'\ncmd /c exit 5\n'after'", &[]);
+    assert_eq!((stopped.status, &*stopped.stdout), (5, "before\n"));
+}
+
+#[test]
+fn without_powershell_the_shell_is_cmd() {
+    let project = Project::new(
+        r#"cmds: [{
+            name: "x", runtimes: [{name: "native"}], strict: false
+            script: "echo first %1\necho second\nexit /b 3"
+        }]"#,
+    );
+    let mut command = project.command(&["cmd", "x", "--", "word"]);
+    let outcome = finish(command.env("PATH", system_directory()).spawn().unwrap());
+    assert_eq!((outcome.status, &*outcome.stdout), (3, "first word\nsecond\n"), "{outcome:?}");
+}
+
+#[test]
+fn a_script_for_bash_runs_in_our_own_shell() {
+    native("#!/bin/bash\necho \"${BASH_VERSION:+bash} $1\"").run(&["x", "--", "a b"]).prints("bash a b\n");
+}
+
+#[test]
+fn an_exit_code_above_255_is_still_a_failure() {
+    Project::new("").sh("cmd /c 'exit 256'; echo $?").prints("255\n");
+}
