@@ -105,6 +105,27 @@ on_both_engines! {
         }
     }
 
+    fn a_service_in_a_persistent_container_answers_by_name_in_each_run(engine) {
+        let name = format!("service-{}", std::process::id());
+        let kept = format!("persistent: {{name: {name:?}, create_if_missing: true}}");
+        let Some(case) = project(engine, "service: port: 6379", [&kept, ""]) else { return };
+        let outcomes = [case.run(ASKS), case.run(ASKS)];
+        let processes = engine.ask(&["exec", &name, "ps", "-o", "comm"]);
+        engine.ask(&["kill", &name]);
+        engine.ask(&["rm", &name]);
+        assert!(outcomes.iter().all(|it| it.status == 0 && it.out().contains("PONG")), "{outcomes:?}");
+        assert!(!processes.contains("redis"), "{processes}");
+    }
+
+    fn two_services_of_one_host_name_are_refused(engine) {
+        let case = Case::new(engine, "");
+        let runtimes = format!(r#"runtimes: [{{name: "container", {}}}]"#, case.busybox());
+        let service = |name: &str| format!(r#"{{name: {name:?}, service: port: 80, script: "httpd -f", {runtimes}}}"#);
+        let test = format!(r#"{{name: {:?}, needs: ["a:b", "a-b"], script: "true"}}"#, case.name);
+        case.sandbox.write("invowkfile.cue", format!("cmds: [{}, {}, {test}]", service("a:b"), service("a-b")));
+        case.run_with(&[]).fails(1, &["two services", "`a-b`"]);
+    }
+
     fn a_service_that_ends_early_fails_the_run(engine) {
         let service = r#"service: port: 6379, script: "redis-server --no-such-option""#;
         let Some(case) = project(engine, service, ["", ""]) else { return };
