@@ -150,7 +150,8 @@ fn ask(helper: &str, server: &str, stop: Option<HandleRef>) -> Result<Option<Val
     let name = format!("docker-credential-{helper}");
     let missing = || Error::new(format!("the credential helper {name} is not installed"));
     let path = find_host_program(&name).ok_or_else(missing)?;
-    let (mut answer, mut complaint) = (Vec::new(), Vec::new());
+    let mut answer = Vec::new();
+    let mut complaint = Vec::new();
     let call = program::Call { path, arguments: &["get".into()], variables: &[], input: server };
     let exit =
         call.run(&mut answer, &mut complaint, stop).context(|| format!("cannot run {name}"))?;

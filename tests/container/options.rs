@@ -71,3 +71,21 @@ fn a_setting_that_is_malformed_or_without_effect_is_refused_at_its_place() {
         sandbox.run(["cmd", "x"]).fails(1, &["invowkfile.cue:1:", phrase]);
     }
 }
+
+#[test]
+fn the_dry_run_shows_each_setting() {
+    let sandbox = Sandbox::new();
+    sandbox.write("Containerfile", "");
+    let settings = r#"containerfile: "Containerfile", user: "caller", network: "inner", platform: "linux/arm64"
+        build_args: A: "b", target: "early", ports: ["8080:80"], volumes: ["./a:/a:ro"]"#;
+    crate::pulling::declare(&sandbox, settings);
+    sandbox.run(["cmd", "x", "--ivk-dry-run"]).shows(&[
+        "User: caller",
+        "Network: inner",
+        "linux/arm64",
+        "A=b",
+        "Target: early",
+        "127.0.0.1:8080:80/tcp",
+        "./a:/a:ro",
+    ]);
+}

@@ -19,6 +19,17 @@ pub fn describe(context: &ExecutionContext) -> Result<Description> {
     for (key, heading, value) in options {
         rows.extend(value.map(|value| Fact::new(key, heading, value)));
     }
+    if !container.volumes.is_empty() {
+        let volumes = container.volumes.iter().map(super::mounts::as_written);
+        rows.push(Fact::new("volumes", "Volumes", volumes.collect::<Vec<_>>().join(" ")));
+    }
+    if !container.ports.is_empty() {
+        rows.push(Fact::new(
+            "ports",
+            "Ports",
+            super::mounts::published(&container.ports)?.join(" "),
+        ));
+    }
     if !container.build_args.is_empty() {
         let pairs = container.build_args.iter().map(|(name, value)| format!("{name}={value}"));
         rows.push(Fact::new("buildargs", "BuildArgs", pairs.collect::<Vec<_>>().join(" ")));

@@ -209,7 +209,7 @@ impl Exchange {
                 (Kind::Unread, count) => {
                     let in_transit = WINDOW.saturating_sub(self.window);
                     let unread = decode_count(count)?.saturating_add(in_transit).min(self.sent);
-                    self.stdin.as_ref().map(|stdin| give_back(stdin.as_handle(), unread));
+                    self.stdin.iter().for_each(|stdin| give_back(stdin.as_handle(), unread));
                 }
                 (Kind::Exit, exit) => return Ok(Some(Ok(decode_exit(exit)?))),
                 (Kind::Failed, why) => {

@@ -19,7 +19,7 @@ use std::sync::OnceLock;
 use tar::{Builder, EntryType};
 
 /// For included and for global modules: their directory, and how their variables begin.
-const SHELVES: [(&str, &str); 2] =
+const MODULE_DIRECTORIES: [(&str, &str); 2] =
     [("/invowk/modules", "INVOWK_MODULE"), ("/invowk/global-modules", "INVOWK_GLOBAL_MODULE")];
 
 const SHORT_NAME: &str = "/invowk/bin/ivk";
@@ -70,7 +70,7 @@ impl LayerProvisioner {
     /// What tells the ivk inside where the modules are.
     pub(super) fn variables(&self) -> Vec<String> {
         let mut variables = Vec::new();
-        for (global, (directory, prefix)) in [false, true].into_iter().zip(SHELVES) {
+        for (global, (directory, prefix)) in [false, true].into_iter().zip(MODULE_DIRECTORIES) {
             let mut modules: Vec<_> =
                 self.modules().iter().filter(|it| it.global == global).collect();
             modules.sort_by_key(|module| &module.namespace);
@@ -152,11 +152,10 @@ impl Layer<'_> {
     }
 
     fn append_modules(&self, archive: &mut Builder<impl Write>) -> io::Result<()> {
-        let shelves = SHELVES.map(|(directory, _)| directory);
+        let roots = MODULE_DIRECTORIES.map(|(directory, _)| directory);
         let holders =
             self.modules.iter().filter_map(|it| Some(Path::new(&place_of(it)).parent()?.into()));
-        for directory in
-            [places::LAYER].into_iter().chain(shelves).map(PathBuf::from).chain(holders)
+        for directory in [places::LAYER].into_iter().chain(roots).map(PathBuf::from).chain(holders)
         {
             append_directory(archive, &directory, 0o755)?;
         }
@@ -181,7 +180,9 @@ impl Layer<'_> {
         self.write_archive(stamp, &mut archive)?;
         unpack(&archive, staging.path())?;
         let fresh = staging.path().join(&places::LAYER[1..]);
-        for place in [places::BINARIES, SHELVES[0].0, SHELVES[1].0, places::STAMP] {
+        for place in
+            [places::BINARIES, MODULE_DIRECTORIES[0].0, MODULE_DIRECTORIES[1].0, places::STAMP]
+        {
             let name = places::in_layer(place);
             let _ = fs::rename(directory.join(name), staging.path().join(name));
             fs::rename(fresh.join(name), directory.join(name))?;
@@ -255,5 +256,5 @@ fn place_of(module: &Provisioned) -> String {
     let source = module.directory.as_os_str().as_bytes();
     let hash = sha256_hex(&[source, module.namespace.as_bytes()]);
     let name = module.directory.file_name().unwrap_or_default().display();
-    format!("{}/p{}/{name}", SHELVES[usize::from(module.global)].0, &hash[..12])
+    format!("{}/p{}/{name}", MODULE_DIRECTORIES[usize::from(module.global)].0, &hash[..12])
 }

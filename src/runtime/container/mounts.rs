@@ -162,6 +162,17 @@ fn make_mount_point(target: &str, source: Option<&Path>, workspace: &Path) {
     };
 }
 
+pub fn as_written(volume: &Volume) -> String {
+    let parts = [&volume.source, &volume.target].into_iter().chain(&volume.options);
+    parts.map(String::as_str).collect::<Vec<_>>().join(":")
+}
+
+/// Each as `ADDRESS:HOST:INSIDE/PROTOCOL`.
+pub fn published(ports: &[Port]) -> Result<Vec<String>> {
+    let all = ports.iter().map(bindings).collect::<Result<Vec<_>>>()?.concat();
+    Ok(all.into_iter().map(|it| [it.address, it.host, it.inside].join(":")).collect())
+}
+
 /// One binding for each port inside.
 pub fn bindings(port: &Port) -> Result<Vec<PortBinding>> {
     let hosts: Vec<String> = match (port.host.clone(), port.container.len()) {

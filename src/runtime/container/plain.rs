@@ -43,7 +43,8 @@ trap 'rm -f "$file"' EXIT
 /// Gives the link on which to send the request.
 pub fn serve(client: Client<'static>, container: &str) -> io::Result<Link> {
     let (ours, theirs) = LocalStream::pair()?;
-    let (container, link) = (container.to_owned(), Link::new(theirs));
+    let container = container.to_owned();
+    let link = Link::new(theirs);
     thread::Builder::new().spawn(move || {
         if let Err(error) = start(client, container, link.clone()) {
             link.send(Kind::Failed, error.to_string().as_bytes());
@@ -193,10 +194,11 @@ impl Script {
         output: Attached,
         early: &[Vec<u8>; 2],
     ) -> io::Result<()> {
-        let (input, stream) =
-            (output.as_handle().try_clone_to_owned()?, output.as_handle().try_clone_to_owned()?);
-        let (feeder, listener, (queue, queued)) =
-            (Arc::clone(&self), Arc::clone(&self), mpsc::channel());
+        let input = output.as_handle().try_clone_to_owned()?;
+        let stream = output.as_handle().try_clone_to_owned()?;
+        let feeder = Arc::clone(&self);
+        let listener = Arc::clone(&self);
+        let (queue, queued) = mpsc::channel();
         thread::Builder::new().spawn(move || feeder.feed(&queued, &input))?;
         thread::Builder::new().spawn(move || {
             let _ = listener.obey(inbox, &queue);
@@ -232,7 +234,7 @@ impl Script {
             Sink::new(input).write_all(&bytes)?;
             self.link.send(Kind::Consumed, &encode_count(bytes.len()));
         }
-        Ok(shutdown(input.as_handle(), Shutdown::Write)?)
+        shutdown(input.as_handle(), Shutdown::Write)
     }
 
     fn obey(&self, mut inbox: Inbox, input: &mpsc::Sender<Vec<u8>>) -> io::Result<()> {

@@ -233,8 +233,8 @@ impl<'a> Setup<'a> {
     }
 
     pub fn blind_engine(&self) -> Error {
-        let (address, workspace) =
-            (self.client.address(), self.context.invowkfile.workspace().display());
+        let address = self.client.address();
+        let workspace = self.context.invowkfile.workspace().display();
         Error::new(format!(
             "the container engine at {address} cannot see the workspace {workspace}"
         ))

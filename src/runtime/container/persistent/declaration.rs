@@ -3,7 +3,7 @@
 use super::full_name;
 use crate::engine::{Container, sha256_hex};
 use crate::error::{Error, Result};
-use crate::project::{Volume, names};
+use crate::project::names;
 use crate::runtime::ExecutionContext;
 use crate::runtime::container::{image, labels, mounts};
 use crate::sys::os_str::OsStrExt;
@@ -74,20 +74,8 @@ pub struct Declaration {
 impl Declaration {
     pub fn of(context: &ExecutionContext, source: &image::Source) -> Result<Self> {
         let config = &context.runtime.container;
-        let volume = |it: &Volume| {
-            [&it.source, &it.target]
-                .into_iter()
-                .chain(&it.options)
-                .cloned()
-                .collect::<Vec<_>>()
-                .join(":")
-        };
-        let mut volumes: Vec<_> = config.volumes.iter().map(volume).collect();
-        let mut ports = Vec::new();
-        for port in &config.ports {
-            let bindings = mounts::bindings(port)?.into_iter();
-            ports.extend(bindings.map(|it| [it.address, it.host, it.inside].join(":")));
-        }
+        let mut volumes: Vec<_> = config.volumes.iter().map(mounts::as_written).collect();
+        let mut ports = mounts::published(&config.ports)?;
         volumes.sort_unstable();
         ports.sort_unstable();
         let workspace = context.invowkfile.workspace().as_os_str().as_bytes().escape_ascii();
