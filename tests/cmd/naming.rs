@@ -94,7 +94,7 @@ fn the_runtime_is_the_forced_one_then_the_configured_one_then_native() {
     sandbox.cmd("open -c c.cue").prints("virtual\n");
     sandbox
         .cmd("-c c.cue")
-        .shows(&["x [virtual-sh*, native, virtual-lua]", "boxed [container*, native]"]);
+        .shows(&["x      [virtual-sh*, native, virtual-lua]", "boxed  [container*, native]"]);
 }
 
 #[test]
@@ -103,5 +103,5 @@ fn a_command_for_another_system_says_which() {
     let sandbox =
         Sandbox::with_commands(json!([{"name": "x", "implementations": [implementation]}]));
     sandbox.cmd("x").fails(1, &["`x` is not supported on linux", "windows"]);
-    sandbox.cmd("").shows(&["  x (windows)\n"]);
+    sandbox.cmd("").shows(&["  x  (windows)\n"]);
 }

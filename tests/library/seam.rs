@@ -179,6 +179,51 @@ fn as_a_need_it_is_skipped_until_its_settings_or_its_fingerprint_change() {
     assert_eq!(["two", "two"].map(state_with), [State::Ran, State::Skipped]);
 }
 
+/// Prints its settings.
+struct Limited;
+
+impl Runtime for Limited {
+    fn name(&self) -> &str {
+        "limited"
+    }
+
+    fn available(&self) -> bool {
+        true
+    }
+
+    fn setting_names(&self) -> &[&str] {
+        &["cpu_limit", "memory_limit"]
+    }
+
+    fn isolation(&self, _: &RuntimeConfig) -> Isolation {
+        Isolation::Confined
+    }
+
+    fn validate(&self, _: &ExecutionContext) -> Result<()> {
+        Ok(())
+    }
+
+    fn execute(&self, context: &ExecutionContext) -> Result<ExecutionResult> {
+        let settings = json!(context.runtime.settings).to_string();
+        PreparedCommand::new("/bin/echo", ["echo", &settings]).run(context)
+    }
+}
+
+#[test]
+fn a_language_arrives_by_registering_whether_or_not_the_format_has_its_name() {
+    for name in ["virtual-lua", "virtual-js"] {
+        let sandbox = with_entry("x", json!({"name": name, "cpu_limit": 5, "memory_limit": "1K"}));
+        let project = discover(&sandbox);
+        let mut registry = standard();
+        registry.register(RuntimeType::from_name(name), Limited);
+        let mut runner = Runner::new(&project, &registry);
+        runner.io = IoContext::capture();
+        assert!(runner.validate().errors.is_empty());
+        let Outcome::Ran(result) = &run(&runner, "x").reports[0].outcome else { panic!("{name}") };
+        assert_eq!(result.stdout, b"{\"cpu_limit\":5,\"memory_limit\":\"1K\"}\n");
+    }
+}
+
 #[test]
 fn run_and_cli_name_no_kind_of_runtime() {
     const KINDS: [&str; 14] = [

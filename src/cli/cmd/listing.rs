@@ -1,7 +1,7 @@
 //! `ivk cmd` alone: every command, by source and category.
 
 use super::help::{joined, operands};
-use super::naming::{Invocation, with_diagnostics};
+use super::naming::{Invocation, NO_PROJECT_HINT, with_diagnostics};
 use crate::cli::columns::Columns;
 use crate::cli::output::{self, print};
 use crate::error::{Error, Result};
@@ -12,8 +12,6 @@ use crate::tui::{Palette, Role, text};
 use serde_json::{Value, json};
 use std::collections::HashMap;
 use std::fmt::{self, Write};
-
-pub const NO_PROJECT_HINT: &str = "no invowkfile.cue is here or above; `ivk init` makes one";
 
 struct Entry<'a> {
     registry: &'a Registry,

@@ -9,6 +9,8 @@ use std::path::PathBuf;
 /// A name has at most 256 characters.
 const MOST_WORDS: usize = 128;
 
+pub const NO_PROJECT_HINT: &str = "no invowkfile.cue is here or above; `ivk init` makes one";
+
 pub struct Invocation {
     pub config: Config,
     pub project: Project,
@@ -208,11 +210,8 @@ fn not_found(project: &Project, source: Option<usize>, words: &[&str]) -> Error 
     let place = source.map_or(String::new(), |source| {
         format!(" in source `{}`", project.sources()[source].source)
     });
-    let hint = if project.sources().is_empty() {
-        super::listing::NO_PROJECT_HINT
-    } else {
-        "`ivk cmd` lists the commands"
-    };
+    let hint =
+        if project.sources().is_empty() { NO_PROJECT_HINT } else { "`ivk cmd` lists the commands" };
     let groups = known().flat_map(|name| name.match_indices(' ').map(move |(at, _)| &name[..at]));
     let aliases = project.sources().iter().flat_map(|file| file.aliases()).map(|(alias, _)| alias);
     let error = Error::new(format!("command `{typed}` not found{place}"))

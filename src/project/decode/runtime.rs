@@ -7,7 +7,7 @@ use super::Reader;
 use super::reader::not_blank;
 use super::values::PATH_LIMIT;
 use crate::cue::{Field, Kind, Value};
-use crate::error::{Error, Result, nearest};
+use crate::error::{Error, Result};
 use crate::project::{
     ContainerConfig, InheritMode, Os, Persistent, RuntimeConfig, RuntimeType, Setting, names, paths,
 };
@@ -98,9 +98,11 @@ impl<'a> Reader<'a> {
         let kind = RuntimeType::built_in(spelled)
             .unwrap_or_else(|| RuntimeType::Custom(self.own(spelled)));
         let mut runtime = RuntimeConfig::blank(kind, self.own(spelled));
-        // A name near one of ours is a misspelling, and is told so at its first field.
+        // A name one edit from one of ours is a misspelling, and is told so at its first field.
         let is_foreign = matches!(runtime.kind, RuntimeType::Custom(_))
-            && name.is_some_and(|name| nearest(name, RuntimeType::NAMES).is_none());
+            && name.is_some_and(|name| {
+                RuntimeType::NAMES.iter().all(|ours| strsim::osa_distance(name, ours) > 1)
+            });
         for field in self.fields(of) {
             match field.name {
                 "name" => {}

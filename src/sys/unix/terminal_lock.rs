@@ -28,7 +28,7 @@ impl TerminalLock {
     /// Every user can lock `/dev/tty`, and only our own session has a right to make us wait.
     fn is_held_by_stranger(&self) -> bool {
         self.request(libc::F_GETLK, libc::F_WRLCK).is_none_or(|holder| {
-            i32::from(holder.l_type) != libc::F_UNLCK as i32
+            holder.l_type != libc::F_UNLCK as libc::c_short
                 && (holder.l_pid <= 0 || session_of(holder.l_pid) != session_of(0))
         })
     }
