@@ -32,6 +32,15 @@ pub struct Recipe {
 }
 
 impl Recipe {
+    /// The containerfile, its ignore files and what it copies, from the context's root.
+    pub fn input_globs(&self) -> Vec<String> {
+        let file = self.file.display();
+        let own = [format!("./{file}"), format!("./{file}.dockerignore")];
+        let ignore_files = [".dockerignore", ".containerignore"].map(String::from);
+        let copied = self.parse().sources.into_iter().map(|glob| format!(".{glob}"));
+        own.into_iter().chain(ignore_files).chain(copied).collect()
+    }
+
     fn parse(&self) -> Containerfile {
         Containerfile::parse(&String::from_utf8_lossy(&self.text), &self.build_args)
     }

@@ -2,8 +2,8 @@
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::project::{Arg, Command, Flag, ValueType};
-use std::ffi::{OsStr, OsString};
 use crate::sys::os_str::OsStrExt;
+use std::ffi::{OsStr, OsString};
 
 /// Flags by their long names. The last of a name wins.
 type Flags = [(String, OsString)];

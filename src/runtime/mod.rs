@@ -116,6 +116,12 @@ pub trait Runtime: Send + Sync {
         Ok(Vec::new())
     }
 
+    /// The project's files that the fingerprint follows, as globs from the invowkfile's directory.
+    /// A change to one wakes a watch.
+    fn input_globs(&self, _context: &ExecutionContext) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Tries once whether a service is ready, which is a result of 0. An error fails the run.
     ///
     /// It is called again and again while [`Self::execute`] runs the service, with a context that

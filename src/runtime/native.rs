@@ -1,6 +1,5 @@
 //! Runs a script with the host's shell, or with the interpreter that it names.
 
-use crate::sys::fs::{self, Access};
 use super::script::{
     Interpreter, LoadedScript, POWERSHELL_STATUS, SCRIPT_NAME, SOURCE_FILE, shell_line,
     shell_quote, temporary_copy,
@@ -10,9 +9,10 @@ use super::{
     InteractiveRuntime, PreparedCommand, Runtime, links,
 };
 use crate::error::{Context, Error, Result};
+use crate::sys::fs::{self, Access};
+use crate::sys::os_str::{OsStrExt, OsStringExt};
 use crate::sys::process::{find_host_program, find_program};
 use std::ffi::{OsStr, OsString};
-use crate::sys::os_str::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 const WINDOWS_SHELLS: [&str; 3] = ["pwsh", "powershell", "cmd"];
@@ -58,7 +58,9 @@ impl NativeRuntime {
             return locate("shell", shell, &context.invowkfile.directory, None);
         }
         if cfg!(windows) {
-            let mut found = WINDOWS_SHELLS.into_iter().filter_map(|name| Some((Interpreter::named(name), find_host_program(name)?)));
+            let mut found = WINDOWS_SHELLS
+                .into_iter()
+                .filter_map(|name| Some((Interpreter::named(name), find_host_program(name)?)));
             return found.next().ok_or_else(|| no_shell("`pwsh`, `powershell` or `cmd`"));
         }
         let users = std::env::var("SHELL").ok().filter(|_| !context.implementation.is_shorthand);
@@ -149,7 +151,8 @@ fn locate(
     path: Option<&OsString>,
 ) -> Result<(Interpreter, PathBuf)> {
     // Unix's directories mean nothing on Windows, and its `bash` starts another system.
-    let is_from_unix = reader.program.starts_with('/') || !fs::has_separator(reader.program.as_bytes());
+    let is_from_unix =
+        reader.program.starts_with('/') || !fs::has_separator(reader.program.as_bytes());
     if cfg!(windows) && is_from_unix {
         reader.program = reader.name().into();
         if matches!(reader.name(), "sh" | "bash") {

@@ -2,11 +2,11 @@
 
 use super::{Environment, ExecutionContext, ExecutionResult};
 use crate::error::{Context, Result};
+use crate::sys::handle::{AsHandle, Handle};
 use crate::sys::process::Spawn;
+use crate::sys::socket::{LocalListener, LocalStream};
 use crate::sys::supervise::{Supervisor, Tree};
 use std::ffi::OsString;
-use crate::sys::handle::{AsHandle, Handle};
-use crate::sys::socket::{LocalListener, LocalStream};
 use std::path::PathBuf;
 
 /// A process ready to attach to a terminal. Its cleanup runs when this is dropped.
@@ -86,7 +86,9 @@ impl PreparedCommand {
             spawn = spawn.directory(directory);
         }
         let extra = self.descriptors.iter();
-        extra.fold(spawn, |spawn, (number, source)| spawn.descriptor(*number, Some(source.as_handle())))
+        extra.fold(spawn, |spawn, (number, source)| {
+            spawn.descriptor(*number, Some(source.as_handle()))
+        })
     }
 }
 

@@ -135,6 +135,24 @@ fn a_file_that_needs_buildkit_goes_to_the_docker_program() {
 }
 
 #[test]
+fn a_watch_wakes_for_the_containerfile_and_what_it_copies() {
+    let Some(engine) = crate::engines::docker() else { return };
+    let case = project(engine, "COPY conf /conf");
+    case.declare(r#"sources: ["*.cue"], script: "echo saw $(cat /conf/*)""#, SETTING);
+    case.sandbox.write("conf/a", "one\n");
+    let running = Running::start(case.ivk(&["-W"]));
+    running.wait_for_stdout("saw one\n");
+    case.sandbox.write("conf/b", "two\n");
+    running.wait_for_stdout("saw one two\n");
+    write(&case, "COPY . /conf\nRUN rm -r /conf/* && echo three >/conf/a");
+    running.wait_for_stdout("saw three\n");
+    write(&case, "COPY . /all\nRUN mkdir /conf && cat /all/n* >/conf/a || echo none >/conf/a");
+    running.wait_for_stdout("saw none\n");
+    case.sandbox.write("new", "four\n");
+    running.wait_for_stdout("saw four\n");
+}
+
+#[test]
 fn dockers_proxy_settings_reach_builds_and_scripts() {
     let Some(engine) = crate::engines::docker() else { return };
     let case = project(engine, "RUN echo $HTTP_PROXY $no_proxy >/seen");

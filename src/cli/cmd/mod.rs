@@ -19,6 +19,7 @@ use crate::error::{Error, Result};
 use crate::project::{Command, RuntimeType, names};
 use crate::run::{Event, OutputStyle, Plan, Request, Root, Runner, WatchEvent, Watcher};
 use crate::runtime::{Cancel, EnvContext, Output, Registry, RuntimeChoice};
+use crate::sys::os_str::OsStrExt;
 use crate::sys::signal;
 use crate::sys::supervise::STOPPING;
 use json::ReportFile;
@@ -26,7 +27,6 @@ use naming::{Invocation, Target};
 use std::ffi::{OsStr, OsString};
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
-use crate::sys::os_str::OsStrExt;
 use std::path::{Path, PathBuf};
 
 pub const SUBCOMMAND: Subcommand =
@@ -240,8 +240,8 @@ fn execute(
     if is_watching {
         let tell = |event: WatchEvent<'_>| report::watching(&plan, event);
         let watcher = match watcher {
-            Some(watcher) => watcher.follow(&plan, tell).map(|()| watcher)?,
-            None => watcher.insert(Watcher::start(&plan, &cancel, tell)?),
+            Some(watcher) => watcher.follow(&runner, &plan, tell).map(|()| watcher)?,
+            None => watcher.insert(Watcher::start(&runner, &plan, &cancel, tell)?),
         };
         return watcher.run(&runner, &plan, tell);
     }

@@ -65,7 +65,12 @@ enum Wake {
 }
 
 impl Watcher {
-    pub fn start(plan: &Plan, cancel: &Cancel, tell: impl Fn(WatchEvent<'_>)) -> Result<Self> {
+    pub fn start(
+        runner: &Runner<'_>,
+        plan: &Plan,
+        cancel: &Cancel,
+        tell: impl Fn(WatchEvent<'_>),
+    ) -> Result<Self> {
         let mut watcher = Self {
             stop: Stop { cancel: cancel.clone(), deadline: None },
             signals: cancel.listen(),
@@ -79,7 +84,7 @@ impl Watcher {
             env_cache: EnvCache::default(),
             errors: ERRORS_IN_A_ROW - 1,
         };
-        watcher.follow(plan, tell)?;
+        watcher.follow(runner, plan, tell)?;
         Ok(watcher)
     }
 
@@ -89,9 +94,15 @@ impl Watcher {
     }
 
     /// Takes on what this plan watches. After an error, what was watched before still is.
-    pub fn follow(&mut self, plan: &Plan, tell: impl Fn(WatchEvent<'_>)) -> Result<()> {
+    pub fn follow(
+        &mut self,
+        runner: &Runner<'_>,
+        plan: &Plan,
+        tell: impl Fn(WatchEvent<'_>),
+    ) -> Result<()> {
         self.env_cache = plan.env_cache.clone();
-        let before = std::mem::replace(&mut self.scope, Arc::new(Scope::new(plan)?));
+        let before =
+            std::mem::replace(&mut self.scope, Arc::new(Scope::new(plan, runner.registry)?));
         self.settings = plan.root().command.watch.clone().unwrap_or_default();
         self.due = None;
         let looks = self.look()?;

@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::gitignore::GitIgnore;
 use crate::run::Plan;
 use crate::run::inputs::{self, Files, Globs, Hidden, Look, Scanner, Stop, as_path};
-use crate::runtime::ExecutionContext;
+use crate::runtime::{ExecutionContext, Registry};
 use crate::sys::fs::{self, Status};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -16,7 +16,8 @@ pub struct Scope {
     steps: Vec<StepFiles>,
     /// From `watch.patterns`.
     patterns: Vec<Globs>,
-    /// The workdir of each command that does not say what it reads, with a glob for all in it.
+    /// What is watched less what git ignores: all in the workdir of a command that does not say
+    /// what it reads, and what a runtime reads. Each comes with the directory where it starts.
     workdirs: Vec<(PathBuf, Globs)>,
     ignored: Vec<Globs>,
     /// Invowkfiles, script files and dotenv files.
@@ -34,10 +35,11 @@ struct StepFiles {
 }
 
 impl Scope {
-    pub fn new(plan: &Plan) -> Result<Self> {
+    pub fn new(plan: &Plan, registry: &Registry) -> Result<Self> {
         let mut scope = Self { redirections: Redirections::find(), ..Self::default() };
         let mut definitions = BTreeSet::new();
         let mut described = Vec::new();
+        let mut watched_whole = BTreeSet::new();
         let last = plan.steps.len() - 1;
         let has_patterns = |context: &ExecutionContext| {
             context
@@ -72,7 +74,16 @@ impl Scope {
                 && command.sources.is_empty()
                 && !has_patterns(context)
                 && !has_patterns(root);
-            if reads_anything && !scope.workdirs.iter().any(|(known, _)| *known == workdir) {
+            if reads_anything || !command.sources.is_empty() {
+                let runtime = registry.get(&context.runtime.kind);
+                let texts = runtime.map(|it| it.input_globs(context)).unwrap_or_default();
+                if !texts.is_empty() {
+                    let start = &context.invowkfile.directory;
+                    let globs = Globs::new(inputs::bytes(start), &texts, Hidden::Tools)?;
+                    scope.workdirs.push((start.clone(), globs));
+                }
+            }
+            if reads_anything && watched_whole.insert(workdir.clone()) {
                 describe(&["**/* (less what git ignores)".into()]);
                 let mut texts = vec!["**/*".to_owned()];
                 texts.extend(command.watch.iter().flat_map(|watch| watch.patterns.iter().cloned()));

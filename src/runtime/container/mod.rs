@@ -240,6 +240,13 @@ impl Runtime for ContainerRuntime {
         service::is_ready(self, context, check)
     }
 
+    fn input_globs(&self, context: &ExecutionContext) -> Vec<String> {
+        match image::Source::of(context) {
+            Ok(image::Source::Built { recipe, .. }) => recipe.input_globs(),
+            _ => Vec::new(),
+        }
+    }
+
     fn describe(&self, context: &ExecutionContext) -> Result<Description> {
         describe::describe(context)
     }
