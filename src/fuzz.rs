@@ -8,7 +8,7 @@ use crate::engine::Attached;
 use crate::http::{Request, Response};
 use crate::runtime::environment::dotenv;
 pub use crate::ssh::fuzz as ssh;
-pub use crate::utilities::{fuzz_sed as sed, fuzz_tar as tar, fuzz_zip as zip};
+pub use crate::utilities::{fuzz_awk as awk, fuzz_sed as sed, fuzz_tar as tar, fuzz_zip as zip};
 
 /// Every string that a file gives must also read back unchanged when it is quoted.
 pub fn cue(source: &[u8]) {

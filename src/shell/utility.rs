@@ -109,7 +109,22 @@ pub trait Caller {
     /// Runs a utility, a built-in that is also a program (`echo`, `test`) or a host program,
     /// under the policy and on the call's streams. Gives 127 if absent and 126 if refused.
     fn run(&self, program: &Program<'_>) -> io::Result<u8>;
+    /// Starts what `sh -c` would, beside the utility and on its streams but for `pipe`.
+    fn start_script(&self, script: &[u8], pipe: Option<Pipe>) -> io::Result<Script>;
+    /// Gives its status. Every script must be waited for.
+    fn wait_for_script(&self, script: Script) -> io::Result<u8>;
+    /// Fails once the process holds more memory than a script may.
+    fn check_memory(&self) -> io::Result<()>;
 }
+
+/// The end of a pipe that a script gets.
+pub enum Pipe {
+    Stdin(Handle),
+    Stdout(Handle),
+}
+
+/// A script that runs beside a utility.
+pub struct Script(pub(super) super::exec::Worker);
 
 /// What `env`, `xargs` and `find -exec` start.
 #[derive(Default)]

@@ -5,6 +5,7 @@
 
 mod accounts;
 mod archive;
+mod awk;
 mod fs;
 mod input;
 mod job;
@@ -21,7 +22,7 @@ mod time;
 
 #[cfg(fuzzing)]
 pub use {
-    archive::tar::fuzz as fuzz_tar, archive::unzip::fuzz as fuzz_zip, text::sed::fuzz as fuzz_sed,
+    archive::tar::fuzz as fuzz_tar, archive::unzip::fuzz as fuzz_zip, awk::fuzz as fuzz_awk, text::sed::fuzz as fuzz_sed,
 };
 
 use crate::shell::utility::{Regex, Stop, Userland, Utility};
@@ -49,6 +50,7 @@ macro_rules! utilities {
 
 utilities! {
     // Text.
+    b"awk" => awk::run, trouble 2;
     b"base64" => text::base64::run;
     b"basename" => text::names::basename;
     b"cat" => text::cat::run;

@@ -150,3 +150,16 @@ fn a_policy_that_is_listed_first_is_used() {
     sandbox.run(["cmd", "x"]).prints("virtual-sh\n");
     sandbox.run(["cmd", "x", "-r", "native"]).prints("native\n");
 }
+
+#[test]
+fn awk_and_its_commands_are_under_the_policy() {
+    let Some(project) = Project::new() else { return };
+    let awk = |code: &str| project.run(&format!("awk -v out=$OUT 'BEGIN {{ {code} }}'"));
+    project.run("awk 1 $OUT/secret").fails(2, DENIED);
+    awk(r#"print >(out "/made")"#).fails(2, DENIED);
+    awk(r#"print (getline <(out "/secret"))"#).prints("-1\n");
+    awk(r#"exit system("cat $OUT/secret")"#).fails(1, DENIED);
+    awk(r#"print | "tee $OUT/made >/dev/null"; exit close("tee $OUT/made >/dev/null")"#).fails(1, DENIED);
+    awk(r#""/bin/echo ran" | getline; exit close("/bin/echo ran")"#).fails(126, &["denied"]);
+    assert!(!project.outside("made").exists());
+}

@@ -5,6 +5,8 @@ mod support;
 
 mod compare;
 
+mod awk;
+mod awk_effects;
 mod filters;
 mod grep;
 mod sed;

@@ -67,6 +67,12 @@ impl Directive {
         );
     }
 
+    /// A number whose digits are ready.
+    #[inline]
+    pub fn digits(&self, is_negative: bool, digits: &[u8], out: &mut Vec<u8>) {
+        self.pad(if is_negative { "-" } else { self.plus }, 0, digits, self.zeros, out);
+    }
+
     pub fn unsigned(&self, number: u64, out: &mut Vec<u8>) {
         let marked = self.alternative && number != 0;
         match self.conversion {

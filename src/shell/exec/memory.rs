@@ -12,13 +12,24 @@ impl Shell {
     /// Call when the process holds more than `memory_allowed`.
     #[cold]
     pub(super) fn check_memory(&mut self) -> Flow {
+        match self.passed_memory_limit() {
+            Some(limit) => self.exceeded("memory", limit >> 20, "MiB"),
+            None => Ok(()),
+        }
+    }
+
+    /// The limit in bytes, if the process holds more.
+    pub(super) fn passed_memory_limit(&mut self) -> Option<usize> {
         let held = allocator::held();
+        if held <= self.memory_allowed {
+            return None;
+        }
         let limit = if held < STEP { MAX_MEMORY } else { memory_limit() };
         if held > limit {
-            return self.exceeded("memory", limit >> 20, "MiB");
+            return Some(limit);
         }
         self.memory_allowed = limit.min(held + STEP);
-        Ok(())
+        None
     }
 }
 

@@ -20,6 +20,7 @@ mod stack;
 mod subshell;
 mod trace;
 mod utility;
+mod utility_script;
 mod worker;
 
 pub use command_traps::trap_bit;

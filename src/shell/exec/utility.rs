@@ -6,7 +6,7 @@ use crate::shell::io::{Descriptors, Nature, Stream};
 use crate::shell::state::signals::Patience;
 use crate::shell::state::variables::Attributes;
 use crate::shell::state::{Flow, Shell, Unwind, show};
-use crate::shell::utility::{Call, Caller, Input, Output, Program, Stop, Utility};
+use crate::shell::utility::{Call, Caller, Input, Output, Pipe, Program, Script, Stop, Utility};
 use crate::sys::fs::Errno;
 use crate::sys::handle::{AsHandle, Handle, HandleRef};
 use crate::sys::signal::Signal;
@@ -213,6 +213,22 @@ impl Caller for Lender<'_> {
             })?;
         }
         Ok(descriptor)
+    }
+
+    fn start_script(&self, script: &[u8], pipe: Option<Pipe>) -> io::Result<Script> {
+        self.shell.borrow_mut().start_for_utility(script.into(), pipe).map(Script)
+    }
+
+    fn wait_for_script(&self, script: Script) -> io::Result<u8> {
+        let mut shell = self.shell.borrow_mut();
+        let status = shell.join(script.0).ok().and_then(|mut statuses| statuses.pop());
+        shell.check_interruption(Patience::Utility)?;
+        status.ok_or_else(|| io::Error::other("a command has passed a limit"))
+    }
+
+    fn check_memory(&self) -> io::Result<()> {
+        let Some(limit) = self.shell.borrow_mut().passed_memory_limit() else { return Ok(()) };
+        Err(io::Error::other(format!("memory passes the limit of {} MiB", limit >> 20)))
     }
 
     fn run(&self, program: &Program<'_>) -> io::Result<u8> {

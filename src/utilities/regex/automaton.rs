@@ -14,7 +14,7 @@ use regex_automata::hybrid::dfa::{Cache, DFA};
 use regex_automata::nfa::thompson::{self, WhichCaptures};
 use regex_automata::util::{look::LookMatcher, start};
 use regex_syntax::hir::{self, Class, Hir};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 /// Walking through this much text costs about as much as filling a table.
 const TABLE_AFTER: usize = 100 << 10;
@@ -53,35 +53,35 @@ impl Automaton {
         })
     }
 
-    pub fn runner(&self) -> Runner<'_> {
-        Runner { automaton: self, cache: self.dfa.create_cache(), start: None, scanned: 0 }
+    pub fn runner(self: &Arc<Self>) -> Runner {
+        Runner { automaton: self.clone(), cache: self.dfa.create_cache(), start: None, scanned: 0 }
     }
 }
 
 /// One thread's use of an automaton.
-pub struct Runner<'a> {
-    automaton: &'a Automaton,
+pub struct Runner {
+    automaton: Arc<Automaton>,
     cache: Cache,
     /// The first state, and how often the cache had been cleared when it was made.
     start: Option<(LazyStateID, usize)>,
     scanned: usize,
 }
 
-impl<'a> Runner<'a> {
-    pub fn needles(&self) -> Option<&'a Needles> {
+impl Runner {
+    pub fn needles(&self) -> Option<&Needles> {
         self.automaton.needles.as_ref()
     }
 
     /// Where each line of a block ends that may match, and whether it surely does.
     /// Gives none where a walk through each line is the better way.
     pub fn scan(&mut self, block: &[u8], end: u8) -> Option<Vec<(usize, bool)>> {
-        let Automaton { dfa, table, anchored, is_loose, .. } = self.automaton;
         self.scanned += block.len();
         // An anchored walk rules most lines out by their first bytes.
-        if self.scanned < TABLE_AFTER || anchored.is_anchored() {
+        if self.scanned < TABLE_AFTER || self.automaton.anchored.is_anchored() {
             return None;
         }
         let start = self.start_state()?;
+        let Automaton { dfa, table, is_loose, .. } = &*self.automaton;
         let table = table.get_or_init(|| Table::build(dfa, &mut self.cache, start, end));
         let mut ends = table.as_ref()?.scan(block);
         ends.iter_mut().for_each(|(_, is_certain)| *is_certain &= !is_loose);
@@ -98,7 +98,8 @@ impl<'a> Runner<'a> {
     /// The state that decides a text.
     #[inline]
     fn walk(&mut self, text: &[u8]) -> Option<LazyStateID> {
-        let (dfa, mut state) = (&self.automaton.dfa, self.start_state()?);
+        let mut state = self.start_state()?;
+        let dfa = &self.automaton.dfa;
         for &byte in text {
             state = dfa.next_state(&mut self.cache, state, byte).ok()?;
             if state.is_tagged() {

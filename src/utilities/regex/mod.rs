@@ -24,8 +24,8 @@ use memchr::memmem::Finder;
 use parse::{Look, Node};
 use program::Program;
 use std::io;
-use std::ops::Range;
-use std::sync::OnceLock;
+use std::ops::{Deref, Range};
+use std::sync::{Arc, OnceLock};
 
 /// Backtracking through this much text costs about as much as building an automaton.
 const WARM_AFTER: usize = 32 << 10;
@@ -58,7 +58,7 @@ pub struct Regex {
     required: Option<Finder<'static>>,
     /// That text is the whole expression.
     is_literal: bool,
-    automaton: OnceLock<Option<Automaton>>,
+    automaton: OnceLock<Option<Arc<Automaton>>>,
 }
 
 impl Regex {
@@ -94,7 +94,11 @@ impl Regex {
 
     /// Working memory for one thread. Keep it from one text to the next.
     pub fn matcher(&self) -> Matcher<'_> {
-        Matcher { regex: self, backtracker: Backtracker::default(), runner: None, seen: 0 }
+        Searcher::new(self)
+    }
+
+    pub fn into_matcher(self) -> OwnedMatcher {
+        Searcher::new(Box::new(self))
     }
 }
 
@@ -108,11 +112,14 @@ pub enum Wanted {
     Possible,
 }
 
+pub type Matcher<'r> = Searcher<&'r Regex>;
+pub type OwnedMatcher = Searcher<Box<Regex>>;
+
 /// A search fails only where it passes a limit of time or memory.
-pub struct Matcher<'r> {
-    regex: &'r Regex,
+pub struct Searcher<R> {
+    regex: R,
     backtracker: Backtracker,
-    runner: Option<Box<Runner<'r>>>,
+    runner: Option<Box<Runner>>,
     seen: usize,
 }
 
@@ -122,7 +129,16 @@ impl Clone for Matcher<'_> {
     }
 }
 
-impl Matcher<'_> {
+impl<R: Deref<Target = Regex>> Searcher<R> {
+    fn new(regex: R) -> Self {
+        Self { regex, backtracker: Backtracker::default(), runner: None, seen: 0 }
+    }
+
+    /// How many groups the pattern has.
+    pub fn groups(&self) -> usize {
+        self.regex.groups
+    }
+
     /// The leftmost-longest match that starts at `from` or later.
     #[inline]
     pub fn find(&mut self, text: &[u8], from: usize) -> io::Result<Option<Range<usize>>> {
@@ -247,8 +263,8 @@ impl Matcher<'_> {
     fn warm_up(&mut self, length: usize) {
         self.seen = self.seen.saturating_add(length + 8);
         if self.runner.is_none() && self.seen > WARM_AFTER {
-            let Regex { tree, flags, automaton, .. } = self.regex;
-            let automaton = automaton.get_or_init(|| Automaton::build(tree, *flags));
+            let Regex { tree, flags, automaton, .. } = &*self.regex;
+            let automaton = automaton.get_or_init(|| Automaton::build(tree, *flags).map(Arc::new));
             self.runner = automaton.as_ref().map(|automaton| Box::new(automaton.runner()));
         }
     }

@@ -1,0 +1,2 @@
+# input: log
+{ print $1, $3 }

@@ -1,0 +1,2 @@
+# input: prose
+!seen[$0]++

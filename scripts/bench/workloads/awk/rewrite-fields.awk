@@ -1,0 +1,3 @@
+# input: table
+BEGIN { FS = ","; OFS = "\t" }
+{ $4 = $4 * 3; print }

@@ -1,0 +1,2 @@
+# input: log
+{ gsub(/[0-9]+/, "N"); sub(/user=/, ""); print }

@@ -1,0 +1,213 @@
+//! What a variable holds. A short text lies in the value itself, and a long one is shared.
+
+use super::number::{self, NumberFormat};
+use std::borrow::Cow;
+use std::cell::Cell;
+use std::cmp::Ordering;
+use std::ops::Range;
+use std::rc::Rc;
+
+/// As much as leaves a value 24 bytes long.
+const SHORT: usize = 21;
+
+/// A text that `is_input` counts as a number if it looks like one.
+#[derive(Clone, Default)]
+#[repr(u8)]
+pub enum Value {
+    #[default]
+    Unset,
+    Number(f64),
+    /// Its place among the machine's arrays.
+    Array(usize),
+    Short {
+        is_input: bool,
+        length: u8,
+        bytes: [u8; SHORT],
+    },
+    Long {
+        is_input: bool,
+        text: Rc<LongText>,
+    },
+}
+
+pub struct LongText {
+    bytes: Vec<u8>,
+    /// How much is known to be ASCII, so that a loop over the characters stays linear.
+    ascii: Cell<usize>,
+}
+
+impl Value {
+    pub fn string(text: &[u8]) -> Self {
+        Self::from_text(text, false)
+    }
+
+    pub fn input(text: &[u8]) -> Self {
+        Self::from_text(text, true)
+    }
+
+    fn from_text(text: &[u8], is_input: bool) -> Self {
+        let mut value = Self::Unset;
+        value.set_text(text, is_input);
+        value
+    }
+
+    #[inline(always)]
+    pub fn set_number(&mut self, number: f64) {
+        match self {
+            Self::Number(old) => *old = number,
+            _ => *self = Self::Number(number),
+        }
+    }
+
+    #[inline(always)]
+    pub fn take(&mut self) -> Self {
+        std::mem::take(self)
+    }
+
+    /// Uses its own buffer again, unless that is shared or far too large.
+    pub fn set_text(&mut self, new: &[u8], is_input: bool) {
+        if new.len() <= SHORT {
+            *self = Self::Short { is_input, length: new.len() as u8, bytes: [0; SHORT] };
+            if let Self::Short { bytes, .. } = self {
+                bytes[..new.len()].copy_from_slice(new);
+            }
+        } else if let Self::Long { is_input: was_input, text } = self
+            && let Some(text) = Rc::get_mut(text)
+            && text.bytes.capacity() / 16 <= new.len()
+        {
+            *was_input = is_input;
+            text.ascii.set(0);
+            text.bytes.clear();
+            text.bytes.extend_from_slice(new);
+        } else {
+            let text = Rc::new(LongText { bytes: new.into(), ascii: Cell::new(0) });
+            *self = Self::Long { is_input, text };
+        }
+    }
+
+    /// Takes a part of a text. Where more follows the part, a copy of fixed size needs no call.
+    #[inline(always)]
+    pub fn set_part(&mut self, text: &[u8], part: Range<usize>, is_input: bool) {
+        let length = part.end - part.start;
+        match text[part.start..].first_chunk() {
+            Some(&bytes) if length <= SHORT => {
+                *self = Self::Short { is_input, length: length as u8, bytes };
+            }
+            _ => self.set_text(&text[part], is_input),
+        }
+    }
+
+    /// Makes it a string that ends with `more`.
+    pub fn append(&mut self, more: &[u8], format: &NumberFormat) {
+        if let Self::Short { is_input, length, bytes } = self
+            && let Some(room) = bytes[*length as usize..].get_mut(..more.len())
+        {
+            room.copy_from_slice(more);
+            *length += more.len() as u8;
+            *is_input = false;
+        } else if let Self::Long { is_input, text } = self
+            && let Some(text) = Rc::get_mut(text)
+        {
+            text.bytes.extend_from_slice(more);
+            *is_input = false;
+        } else {
+            self.set_text(&[&self.text(format), more].concat(), false);
+        }
+    }
+
+    /// The text of anything but a number.
+    #[inline(always)]
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Short { length, bytes, .. } => &bytes[..*length as usize],
+            Self::Long { text, .. } => &text.bytes,
+            _ => b"",
+        }
+    }
+
+    #[inline(always)]
+    pub fn text(&self, format: &NumberFormat) -> Cow<'_, [u8]> {
+        match self {
+            Self::Number(number) => format.text(*number).into(),
+            _ => self.bytes().into(),
+        }
+    }
+
+    #[inline]
+    pub fn write(&self, format: &NumberFormat, out: &mut Vec<u8>) {
+        match self {
+            Self::Number(number) => format.write(*number, out),
+            Self::Short { length, bytes, .. } => {
+                let end = out.len() + *length as usize;
+                out.extend_from_slice(bytes);
+                out.truncate(end);
+            }
+            _ => out.extend_from_slice(self.bytes()),
+        }
+    }
+
+    pub fn is_ascii(&self) -> bool {
+        let Self::Long { text, .. } = self else { return self.bytes().is_ascii() };
+        let unknown = &text.bytes[text.ascii.get()..];
+        let found = match unknown.is_ascii() {
+            true => unknown.len(),
+            false => unknown.iter().take_while(|byte| byte.is_ascii()).count(),
+        };
+        text.ascii.set(text.ascii.get() + found);
+        found == unknown.len()
+    }
+
+    #[inline(always)]
+    pub fn number(&self) -> f64 {
+        match self {
+            Self::Number(number) => *number,
+            _ => self.text_as_number(),
+        }
+    }
+
+    #[inline(never)]
+    fn text_as_number(&self) -> f64 {
+        number::leading(self.bytes()).0
+    }
+
+    /// The number that it counts as in a comparison, if it does.
+    #[inline]
+    pub fn numeric(&self) -> Option<f64> {
+        match self {
+            Self::Unset => Some(0.0),
+            Self::Number(number) => Some(*number),
+            Self::Short { is_input: true, .. } | Self::Long { is_input: true, .. } => {
+                number::whole(self.bytes())
+            }
+            _ => None,
+        }
+    }
+
+    fn is_string(&self) -> bool {
+        matches!(self, Self::Short { is_input: false, .. } | Self::Long { is_input: false, .. })
+    }
+
+    #[inline(always)]
+    pub fn is_true(&self) -> bool {
+        match self {
+            Self::Number(number) => *number != 0.0,
+            _ => self.text_is_true(),
+        }
+    }
+
+    #[inline(never)]
+    fn text_is_true(&self) -> bool {
+        self.numeric().map_or(!self.bytes().is_empty(), |number| number != 0.0)
+    }
+
+    #[inline(never)]
+    pub fn compare(&self, other: &Self, format: &NumberFormat) -> Option<Ordering> {
+        if !other.is_string()
+            && let Some(left) = self.numeric()
+            && let Some(right) = other.numeric()
+        {
+            return left.partial_cmp(&right);
+        }
+        Some(self.text(format).cmp(&other.text(format)))
+    }
+}
