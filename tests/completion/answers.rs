@@ -21,7 +21,7 @@ fn check(cases: &[(&str, &str)]) {
 #[test]
 fn subcommands_and_their_flags_come_from_the_table() {
     check(&[
-        ("co", "config completion :4"),
+        ("co", "config container completion :4"),
         ("in", "init :4"),
         ("-v -c file tui f", "filter file format :4"),
         ("mod ar", "archive :4"),

@@ -101,8 +101,8 @@ fn commands_have_a_name_and_something_to_run() {
             (r#"{name: "1st", script: "x"}"#, "a letter, then"),
             (r#"{name: "a/b", script: "x"}"#, "a letter, then"),
             (&long, "up to 255"),
-            (r#"{name: "x"}"#, "needs `script`, `implementations` or `needs`"),
-            (r#"{name: "x", needs: []}"#, "needs `script`, `implementations` or `needs`"),
+            (r#"{name: "x"}"#, "needs `script`, `implementations`, `needs` or `steps`"),
+            (r#"{name: "x", needs: []}"#, "needs `script`, `implementations`, `needs` or `steps`"),
             (r#"{name: "x", implementations: []}"#, "at least one"),
             (r#"{name: "x", needs: ["good"], finally: "y"}"#, "`finally` needs a `script`"),
             (r#"{name: "x", needs: ["good"], timeout: "1s"}"#, "`timeout` needs a `script`"),
@@ -351,7 +351,7 @@ fn flags_have_free_and_distinct_names() {
             (&second(r#"name: "c", short: "a""#), "duplicate short alias"),
         ],
     );
-    refuses(COMMAND, &[(r#"flags: [{name: "a"}]"#, "missing required field `description`")]);
+    accepts(COMMAND, &[r#"flags: [{name: "a"}], args: [{name: "b"}]"#]);
     accepts(
         FLAG,
         &[r#"name: "a", short: "W""#, r#"name: "ivkx""#, &second(r#"name: "ab", short: "A""#)],
