@@ -287,7 +287,10 @@ impl<'a> Schedule<'a> {
             _ if self.plan.steps[index].is_skipped => (Report::of(Outcome::Skipped), None),
             Verdict::NothingToRun => (Report::of(Outcome::NothingToRun), None),
             Verdict::Fresh => (Report::of(Outcome::Skipped), None),
-            Verdict::Stale(stale) => (Report::default(), Some(stale)),
+            Verdict::Stale(stale) => match self.freshness.restore_at_once(index, stale) {
+                None => (Report::of(Outcome::Restored(Default::default())), None),
+                stale => (Report::default(), stale),
+            },
         };
         if stale.is_none() {
             self.announce_end(index, &report);

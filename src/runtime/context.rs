@@ -14,8 +14,8 @@ use crate::sys::supervise::Supervisor;
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Instant, SystemTime};
 
 /// One run of one command.
@@ -286,6 +286,8 @@ impl ExecutionContext {
 
 pub(super) fn next_execution_id() -> String {
     static MADE: AtomicU64 = AtomicU64::new(0);
+    static PROCESS: OnceLock<u32> = OnceLock::new();
+    let process = PROCESS.get_or_init(std::process::id);
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
-    format!("{now:x}-{:x}-{}", std::process::id(), MADE.fetch_add(1, Ordering::Relaxed))
+    format!("{now:x}-{process:x}-{}", MADE.fetch_add(1, Ordering::Relaxed))
 }

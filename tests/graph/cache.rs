@@ -2,10 +2,18 @@
 
 use crate::engines;
 use crate::support::{Running, Sandbox, in_each_runtime};
+use ivk::project::{CacheConfig, Config, Project};
+use ivk::run::{Outcome, Request, Runner};
+use ivk::runtime::{
+    Cancel, ExecutionContext, ExecutionResult, IoContext, Registry, Runtime, RuntimeType,
+    VirtualRuntime,
+};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 use std::fs;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// Counts its runs in the project's `log`, and leaves one of each kind of output.
 const SCRIPT: &str = r#"echo >>log; rm -rf out; mkdir -p out/empty out/deep
@@ -208,6 +216,41 @@ fn what_could_not_come_back_whole_is_not_stored() {
 }
 
 #[test]
+fn a_neighbours_output_is_neither_stored_nor_removed() {
+    let sandbox = Sandbox::with_commands(json!([
+        {"name": "wide", "cache": true, "sources": ["in"], "outputs": ["out"], "script": "mkdir -p out; cp in out/a"},
+        {"name": "narrow", "sources": ["other"], "outputs": ["out/b"], "script": "mkdir -p out; cp other out/b"},
+        {"name": "x", "needs": ["narrow", "wide"]},
+    ]));
+    sandbox.write("in", "1").write("other", "2").cmd("wide").prints("");
+    for _ in 0..2 {
+        sandbox.cmd("x --ivk-jobs 1").fails(0, &["`out/b` is also among the outputs of `narrow`"]);
+        assert_eq!([sandbox.read("out/a"), sandbox.read("out/b")], ["1", "2"]);
+        sandbox.write("out/a", "");
+    }
+}
+
+#[test]
+fn a_command_with_two_sets_of_inputs_keeps_both() {
+    let call = |mode| json!({"cmd": "build", "args": [mode]});
+    let sandbox = Sandbox::with_commands(json!([
+        {"name": "build", "args": [{"name": "mode"}], "cache": true, "sources": ["in"], "outputs": ["out-${INVOWK_ARG_MODE}"],
+            "script": "echo >>log; cp in out-$1"},
+        {"name": "lint", "args": [{"name": "mode"}], "sources": ["in"], "script": "echo >>log"},
+        {"name": "x", "needs": [call("debug"), call("release"), {"cmd": "lint", "args": ["a"]}, {"cmd": "lint", "args": ["b"]}]},
+    ]));
+    sandbox.write("in", "1");
+    for removal in [":", ":", "rm out-*"] {
+        sandbox.sh(removal).prints("");
+        sandbox.cmd("x").prints("");
+        assert_eq!(
+            (runs(&sandbox), sandbox.read("out-debug"), sandbox.read("out-release")),
+            (4, "1".into(), "1".into())
+        );
+    }
+}
+
+#[test]
 fn neither_a_failure_nor_a_disturbed_run_is_stored() {
     for script in ["exit 3", "echo 2 >in"] {
         let sandbox = cached("native", script, json!({}));
@@ -270,7 +313,12 @@ fn clear_removes_only_the_caches_own_files() {
 fn a_stalled_reader_does_not_hold_off_a_signal() {
     let sandbox = cached("native", "echo $PPID >pid; seq 1000000", json!({}));
     let (_reader, writer) = std::io::pipe().unwrap();
-    let mut child = sandbox.ivk(["cmd", "x"]).stdout(writer).spawn().unwrap();
+    let mut child = sandbox
+        .ivk(["cmd", "x"])
+        .stdout(writer)
+        .stderr(std::process::Stdio::null())
+        .spawn()
+        .unwrap();
     sandbox.wait_for_line("pid");
     rustix::process::kill_process(rustix::process::Pid::from_child(&child), Signal::TERM).unwrap();
     crate::support::wait_until("its end", || child.try_wait().unwrap().is_some());
@@ -291,11 +339,34 @@ fn settings_without_a_meaning_are_refused() {
     }
 }
 
+/// A runtime that knows its fingerprint only once it has run something, like an image to be pulled.
+struct Pulling(Arc<AtomicBool>);
+
+impl Runtime for Pulling {
+    fn name(&self) -> &str {
+        "pulling"
+    }
+
+    fn available(&self) -> bool {
+        true
+    }
+
+    fn validate(&self, _: &ExecutionContext) -> ivk::Result<()> {
+        Ok(())
+    }
+
+    fn execute(&self, context: &ExecutionContext) -> ivk::Result<ExecutionResult> {
+        self.0.store(true, Ordering::Relaxed);
+        VirtualRuntime::new().execute(context)
+    }
+
+    fn fingerprint(&self, _: &ExecutionContext) -> ivk::Result<Vec<u8>> {
+        self.0.load(Ordering::Relaxed).then(|| b"id".into()).ok_or(ivk::Error::new("not yet"))
+    }
+}
+
 #[test]
 fn the_library_restores_too() {
-    use ivk::project::{CacheConfig, Config, Project};
-    use ivk::run::{Outcome, Request, Runner};
-    use ivk::runtime::{Cancel, IoContext, Registry};
     // The records go to this process's own cache directory, so the work is done by a child.
     let Some(directory) = std::env::var_os("PROJECT_FOR_LIBRARY") else {
         let sandbox =
@@ -311,7 +382,9 @@ fn the_library_restores_too() {
     let directory = PathBuf::from(directory);
     let config = Config::default();
     let project = Project::discover(&directory, &config).unwrap();
-    let registry = Registry::standard(&config);
+    let mut registry = Registry::standard(&config);
+    let has_image = Arc::new(AtomicBool::new(false));
+    registry.register(RuntimeType::Virtual, Pulling(has_image.clone()));
     let mut runner = Runner::new(&project, &registry);
     let mut cache = CacheConfig::default();
     cache.directory = Some(directory.join("kept"));
@@ -321,7 +394,22 @@ fn the_library_restores_too() {
         || runner.run(&runner.plan("x", &Request::default()).unwrap(), &Cancel::new()).unwrap();
     assert!(matches!(run().reports[0].outcome, Outcome::Ran(_)));
     fs::remove_file(directory.join("out")).unwrap();
+    has_image.store(false, Ordering::Relaxed);
     assert!(
         matches!(&run().reports[0].outcome, Outcome::Restored(result) if result.stdout == b"said\n")
     );
+}
+
+#[test]
+fn another_image_behind_the_same_tag_is_a_miss() {
+    let Some(engine) = engines::docker() else { return };
+    let image = engine.import_edition("cached", "1");
+    let fields = json!({"outputs": ["out"], "runtimes": [{"name": "container", "image": image}]});
+    let sandbox =
+        cached("container", "echo >>log; cp in out", fields).env("DOCKER_HOST", engine.address());
+    for (edition, expected_runs) in [("1", 1), ("2", 2)] {
+        engine.import_edition("cached", edition);
+        (0..2).for_each(|_| sandbox.write("out", "").cmd("x").prints(""));
+        assert_eq!((runs(&sandbox), sandbox.read("out")), (expected_runs, "1".into()));
+    }
 }

@@ -96,7 +96,9 @@ def restoring(bench: Bench) -> None:
     if bench.run([*ours, "--ivk-json"], directory).count(b'"restored"') != len(commands):
         raise SystemExit(f"{name}: not every command was restored")
     bench.run(["diff", "-r", "made", "out"], directory)
-    rows = bench.compare(name, ours, {"cp -r": ["cp", "-r", "made", "out"]}, cwd=directory, prepare=["rm", "-rf", "out"])
+    rows = bench.compare(
+        name, ours, {"cp -r": ["cp", "-r", "made", "out"]}, cwd=directory, prepare=["rm", "-rf", "out"]
+    )
     bench.goal("Restoring from the cache", 1.5, rows)
 
 

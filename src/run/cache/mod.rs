@@ -5,6 +5,7 @@
 mod entry;
 mod key;
 mod local;
+mod neighbours;
 mod restore;
 mod save;
 mod shared;
@@ -14,10 +15,13 @@ pub use local::Local;
 pub use restore::Hit;
 pub use transcript::{Transcript, replay};
 
-use super::inputs::{self, Digest, FileState, Files, Look, Scanner, Stop};
+use super::Plan;
+use super::inputs::{self, Digest, FileState, Files, Look, Scan, Scanner, Stop};
 use crate::project::CacheConfig;
 use crate::runtime::{ExecutionContext, ExecutionResult};
 use crate::sys::fs::Umask;
+use entry::Entry;
+use neighbours::Neighbours;
 use shared::Shared;
 use std::io;
 use std::sync::Mutex;
@@ -30,10 +34,14 @@ pub struct Cache {
     /// The programs that have been read for keys, in the order of their paths.
     tools: Mutex<Vec<FileState>>,
     umask: Umask,
+    neighbours: Neighbours,
 }
 
 /// A command, with the means to find its files.
 pub struct Job<'a> {
+    pub plan: &'a Plan,
+    /// The command's step.
+    pub index: usize,
     pub context: &'a ExecutionContext,
     pub files: &'a Files,
     /// Whether its sources ran into its outputs.
@@ -46,16 +54,22 @@ impl Job<'_> {
     fn root(&self) -> &[u8] {
         inputs::bytes(&self.context.invowkfile.directory)
     }
+
+    fn refusal(&self, path: &[u8], why: &str) -> io::Error {
+        let path = inputs::relative(path, self.root());
+        io::Error::other(format!("`{}` {why}", String::from_utf8_lossy(&path)))
+    }
 }
 
 impl Cache {
     /// `None` where there is no place for it.
-    pub fn new(config: &CacheConfig) -> Option<Self> {
+    pub fn new(config: &CacheConfig, plan: &Plan) -> Option<Self> {
         Some(Self {
             local: Local::of(config)?,
             shared: Shared::new(config),
             tools: Mutex::default(),
             umask: Umask::default().cleared(),
+            neighbours: Neighbours::new(plan),
         })
     }
 
@@ -69,11 +83,16 @@ impl Cache {
     }
 
     pub fn find(&self, key: &Digest, job: &Job<'_>) -> Option<Hit> {
-        self.find_here(key, job).or_else(|| self.fetch(key, job))
+        self.find_here(key, job, |_| true).or_else(|| self.fetch(key, job))
     }
 
-    fn find_here(&self, key: &Digest, job: &Job<'_>) -> Option<Hit> {
-        let entry = self.local.entry(key, true)?;
+    /// One that takes no server, and has nothing to print.
+    pub fn find_silent(&self, key: &Digest, job: &Job<'_>) -> Option<Hit> {
+        self.find_here(key, job, |entry| entry.transcript.is_none())
+    }
+
+    fn find_here(&self, key: &Digest, job: &Job<'_>, fits: fn(&Entry) -> bool) -> Option<Hit> {
+        let entry = self.local.entry(key, true).filter(fits)?;
         let paths = restore::paths_of(&entry, job)?;
         Hit::load(entry, paths, job, &self.local, |_| None)
     }
@@ -107,7 +126,34 @@ impl Cache {
         job: &Job<'_>,
         present: &[FileState],
     ) -> io::Result<Option<Vec<FileState>>> {
-        hit.restore(job, &self.local, &self.umask, present)
+        hit.restore(job, self, present)
+    }
+
+    /// The outputs as they lie on the disk, links as links. Fails if one of them, or of the files
+    /// that are `coming`, is also another command's.
+    fn own_outputs<'a>(
+        &self,
+        job: &Job<'_>,
+        coming: impl Iterator<Item = &'a [u8]>,
+    ) -> io::Result<Scan> {
+        let mut scan = job.scanner.scan_keeping_links(&job.files.outputs, &job.stop);
+        if let Some(error) = scan.error.take() {
+            return Err(error);
+        }
+        let mut files: Vec<&[u8]> = scan
+            .looks
+            .iter()
+            .filter(|look| look.is_covered && look.is_file())
+            .map(|look| &look.path[..])
+            .collect();
+        coming.for_each(|path| files.push(path));
+        if let Some((file, other)) =
+            self.neighbours.contested(job.plan, job.index, files.into_iter())
+        {
+            let other = job.plan.steps[other].label();
+            return Err(job.refusal(file, &format!("is also among the outputs of `{other}`")));
+        }
+        Ok(scan)
     }
 
     /// `before` is the outputs before the run.
@@ -126,7 +172,7 @@ impl Cache {
             ))
         };
         let transcript = transcript.finish(result).ok_or_else(too_long)?;
-        let entry = save::save(job, &self.local, before, &transcript)?;
+        let entry = save::save(job, self, before, &transcript)?;
         let encoded = entry.encode(key);
         self.local.add_entry(key, &encoded, entry.blobs.iter().copied())?;
         if let Some(shared) = &self.shared {

@@ -1,9 +1,9 @@
 //! Makes a command's outputs what an entry says. An entry may come from anywhere, so all of it is
 //! checked before anything is touched.
 
-use super::Job;
 use super::entry::{Blob, Content, Entry, Extent};
 use super::local::Local;
+use super::{Cache, Job};
 use crate::run::inputs::{self, FileState, Look, stamp_of};
 use crate::sys::fs::{self, Flags, Place, Status, Umask};
 use std::collections::{HashMap, HashSet};
@@ -83,17 +83,15 @@ impl Hit {
     pub fn restore(
         &self,
         job: &Job<'_>,
-        local: &Local,
-        umask: &Umask,
+        cache: &Cache,
         present: &[FileState],
     ) -> io::Result<Option<Vec<FileState>>> {
-        let scan = job.scanner.scan_keeping_links(&job.files.outputs, &job.stop);
-        if let Some(error) = scan.error {
-            return Err(error);
-        }
+        let Cache { local, umask, .. } = cache;
+        let items = || self.entry.items.iter().zip(&self.paths);
+        let files = items().filter(|(item, _)| !matches!(item.content, Content::Directory));
+        let scan = cache.own_outputs(job, files.map(|(_, path)| &path[..]))?;
         let old = inputs::in_order(scan.looks.iter().filter(|look| look.is_covered));
         let (kept, has_leftovers) = self.make_room(&old, present)?;
-        let items = || self.entry.items.iter().zip(&self.paths);
         let mut states = Vec::new();
         for (item, path) in items() {
             job.stop.check()?;

@@ -1,8 +1,8 @@
 //! Makes an entry of the outputs that a run has left.
 
-use super::Job;
 use super::entry::{Blob, Content, Entry, Extent, Item};
 use super::local::Local;
+use super::{Cache, Job};
 use crate::run::inputs::{self, Look, Sha256, stamp_of};
 use crate::sys::fs::{self, Flags, Follow, Place, Status};
 use std::collections::{HashMap, HashSet};
@@ -21,11 +21,9 @@ struct Packer<'a> {
 }
 
 /// Adds the blobs to the local cache. `before` is the outputs before the run, links followed.
-pub fn save(job: &Job<'_>, local: &Local, before: &[Look], transcript: &[u8]) -> io::Result<Entry> {
-    let scan = job.scanner.scan_keeping_links(&job.files.outputs, &job.stop);
-    if let Some(error) = scan.error {
-        return Err(error);
-    }
+pub fn save(job: &Job<'_>, cache: &Cache, before: &[Look], transcript: &[u8]) -> io::Result<Entry> {
+    let local = &cache.local;
+    let scan = cache.own_outputs(job, std::iter::empty())?;
     if let Some(glob) = scan.unmatched.first() {
         return Err(io::Error::other(format!("output `{glob}` is missing")));
     }
@@ -37,7 +35,7 @@ pub fn save(job: &Job<'_>, local: &Local, before: &[Look], transcript: &[u8]) ->
     if let Some(link) =
         link_written_through(job, before, &statuses().map(|it| it.identity()).collect())
     {
-        return Err(refusal(job, &link, "is a link to what the script wrote elsewhere"));
+        return Err(job.refusal(&link, "is a link to what the script wrote elsewhere"));
     }
     let mut packer = Packer { job, local, entry: Entry::default(), pack: None };
     looks.iter().try_for_each(|look| packer.add(look))?;
@@ -60,9 +58,9 @@ impl Packer<'_> {
             self.refuse_repository(&look.path)?;
             Content::Directory
         } else if !status.is_file() {
-            return Err(refusal(job, &look.path, "is a special file"));
+            return Err(job.refusal(&look.path, "is a special file"));
         } else if status.mode & 0o6000 != 0 {
-            return Err(refusal(job, &look.path, "sets a user or group id"));
+            return Err(job.refusal(&look.path, "sets a user or group id"));
         } else {
             Content::File(self.add_file(&look.path, &status)?)
         };
@@ -79,7 +77,7 @@ impl Packer<'_> {
             && !fs::is_within(job.root(), directory)
             && !job.files.outputs.mentions(&git);
         if is_left_behind {
-            Err(refusal(job, &git, "is neither named in `outputs` nor excluded"))
+            Err(job.refusal(&git, "is neither named in `outputs` nor excluded"))
         } else {
             Ok(())
         }
@@ -104,7 +102,7 @@ impl Packer<'_> {
             Extent { blob: *index, offset: offset as u64, data }
         };
         if stamp_of(&Status::of(&file)?) != stamp_of(status) {
-            return Err(refusal(self.job, path, "is still being written"));
+            return Err(self.job.refusal(path, "is still being written"));
         }
         if self.pack.as_ref().is_some_and(|(_, pack)| pack.len() >= PACK_SIZE) {
             self.close_pack()?;
@@ -145,9 +143,4 @@ fn link_written_through(
     let link_above =
         |file: &Look| old_links.iter().find(|link| fs::is_within(&file.path, &link.path));
     after.iter().filter(was_written).find_map(link_above).map(|link| link.path.clone())
-}
-
-fn refusal(job: &Job<'_>, path: &[u8], why: &str) -> io::Error {
-    let path = inputs::relative(path, job.root());
-    io::Error::other(format!("`{}` {why}", String::from_utf8_lossy(&path)))
 }

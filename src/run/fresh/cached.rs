@@ -2,7 +2,7 @@
 
 use super::claim::{Claim, Progress};
 use super::record::{Fingerprint, Record};
-use super::{Freshness, Start, output_states};
+use super::{Freshness, Stale, Start, output_states};
 use crate::error::{Context, Result};
 use crate::project::{CacheConfig, Script};
 use crate::run::cache::{Cache, Hit, Job, Transcript, replay};
@@ -25,19 +25,41 @@ impl Freshness<'_> {
     }
 
     fn cache(&self) -> Result<Option<&Cache>> {
-        let open = || self.cache_config().map(|config| Cache::new(&config));
+        let open = || self.cache_config().map(|config| Cache::new(&config, self.plan));
         self.cache.get_or_init(open).as_ref().map(Option::as_ref).map_err(Clone::clone)
     }
 
     /// Only signals stop the cache's work: the command's timeout is for its script.
     fn job<'a>(&'a self, context: &'a ExecutionContext, start: &'a Start) -> Job<'a> {
         Job {
+            plan: self.plan,
+            index: start.index,
             context,
             files: &start.files,
             may_read_outputs: start.may_read_outputs,
             scanner: &self.scanner,
             stop: Stop { cancel: self.cancel.clone(), deadline: None },
         }
+    }
+
+    /// Restores a command that printed nothing, if that needs no waiting. It then takes no turn
+    /// and no pipes, which cost more than a few files do. Gives back what it could not restore.
+    pub fn restore_at_once(&self, index: usize, stale: Stale) -> Option<Stale> {
+        let restore = || {
+            let context = self.plan.steps[index].context.as_deref()?;
+            let command = &context.command;
+            if !command.cache || command.skip_if.is_some() || self.is_forced(context) {
+                return None;
+            }
+            let start = stale.start.as_deref()?;
+            let cache = self.cache().ok()??;
+            let claim = self.claim_if_free(index, context, start)?;
+            let job = self.job(context, start);
+            let key =
+                key(context, &start.record.fingerprint, start, &cache.surroundings(&job).ok()?)?;
+            claim.apply(cache, &cache.find_silent(&key, &job)?, &job, start).ok()
+        };
+        restore().is_none().then_some(stale)
     }
 
     /// For the dry run: whether the local cache has the command, and whether there is a shared one.

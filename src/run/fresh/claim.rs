@@ -2,7 +2,7 @@
 
 use super::cached::Recording;
 use super::record::Record;
-use super::store::{Lock, Store};
+use super::store::{Holder, Lock, Store};
 use super::{Doubt, Freshness, Stale, Start, Verdict, output_states, source_states};
 use crate::run::inputs::{self, FileState, Stop};
 use crate::runtime::{Channel, ExecutionContext, ExecutionResult};
@@ -30,7 +30,7 @@ pub struct Claim<'a> {
     pub(super) index: usize,
     pub(super) start: Option<Box<Start>>,
     pub(super) recording: Option<Recording>,
-    _lock: Option<Lock>,
+    _lock: Option<Lock<'a>>,
 }
 
 impl Freshness<'_> {
@@ -52,7 +52,7 @@ impl Freshness<'_> {
             let mut has_waited = false;
             if !held.contains(&name) {
                 lock = store.lock(&name);
-                has_waited = lock.as_ref().is_some_and(|lock| self.wait_for(lock, index, context));
+                has_waited = lock.as_mut().is_some_and(|lock| self.wait_for(lock, index, context));
                 held = format!("{held} {name}");
             }
             let is_outdated = |start: &Start| store.read(&start.name) != start.stored;
@@ -70,18 +70,41 @@ impl Freshness<'_> {
         Some(Claim { freshness: self, index, start: stale.start, recording: None, _lock: lock })
     }
 
+    /// A claim that records nothing, if nobody has the command or has run it since it was judged.
+    pub(super) fn claim_if_free(
+        &self,
+        index: usize,
+        context: &ExecutionContext,
+        start: &Start,
+    ) -> Option<Claim<'_>> {
+        let store = self.store()?;
+        let mut lock = store.lock(&Store::lock_name(context))?;
+        lock.try_take().ok()?;
+        let claim =
+            Claim { freshness: self, index, start: None, recording: None, _lock: Some(lock) };
+        (store.read(&start.name) == start.stored).then_some(claim)
+    }
+
     /// Says whether it had to wait.
-    fn wait_for(&self, lock: &Lock, index: usize, context: &ExecutionContext) -> bool {
-        if lock.try_take() {
-            return false;
-        }
-        let name = self.plan.steps[index].label();
-        context.io.note(&format!("waiting for another run of `{name}` to end\n"));
-        let stop = self.stop(context);
-        while stop.check().is_ok() && !lock.try_take() {
+    fn wait_for(&self, lock: &mut Lock<'_>, index: usize, context: &mut ExecutionContext) -> bool {
+        let mut has_waited = false;
+        let mut has_said_so = false;
+        while let Err(holder) = lock.try_take() {
+            has_waited = true;
+            if holder == Holder::ThisRun {
+                // This is like waiting for a slot, before which no timeout starts.
+                context.deadline = None;
+                context.deadline = context.effective_deadline();
+            } else if !std::mem::replace(&mut has_said_so, true) {
+                let name = self.plan.steps[index].label();
+                context.io.note(&format!("waiting for another run of `{name}` to end\n"));
+            }
+            if self.stop(context).check().is_err() {
+                break;
+            }
             std::thread::sleep(RETRY_INTERVAL);
         }
-        true
+        has_waited
     }
 
     pub(super) fn tell(&self, index: usize, progress: Progress) {

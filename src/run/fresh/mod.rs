@@ -43,6 +43,7 @@ pub struct Stale {
 }
 
 struct Start {
+    index: usize,
     record: Record,
     name: RecordName,
     files: Files,
@@ -161,8 +162,15 @@ impl<'a> Freshness<'a> {
                 reason
             }
         };
-        let start =
-            Start { record: now, name, files, may_read_outputs, absent, stored: bytes.clone() };
+        let start = Start {
+            index,
+            record: now,
+            name,
+            files,
+            may_read_outputs,
+            absent,
+            stored: bytes.clone(),
+        };
         Ok(Verdict::Stale(Stale { reason, start: Some(start.into()), missed_deadline: None }))
     }
 

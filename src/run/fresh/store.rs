@@ -6,13 +6,13 @@ use crate::run::inputs::{self, Sha256};
 use crate::runtime::ExecutionContext;
 use crate::sys::fs::{self, Access, Flags, Follow, Place};
 use crate::sys::handle::AsHandle;
-use crate::sys::stream;
 use crate::sys::temp::hex;
+use crate::sys::{lock, stream};
 use std::collections::HashSet;
 use std::fs::{File, TryLockError};
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 pub struct Store {
     records: PathBuf,
@@ -21,6 +21,8 @@ pub struct Store {
     directory: Option<File>,
     /// The commands that the plan runs with more than one set of inputs.
     repeated: HashSet<(usize, String)>,
+    /// The names of the locks that this run holds.
+    taken: Mutex<HashSet<String>>,
 }
 
 pub struct RecordName {
@@ -49,6 +51,7 @@ impl Store {
             records,
             locks: home.join("locks"),
             repeated,
+            taken: Mutex::default(),
         })
     }
 
@@ -69,10 +72,15 @@ impl Store {
         hex(&Sha256::of((context.invowkfile.path.as_os_str(), &context.command.name))[..16])
     }
 
-    pub fn lock(&self, name: &str) -> Option<Lock> {
+    pub fn lock(&self, name: &str) -> Option<Lock<'_>> {
         let open = || File::options().append(true).create(true).open(self.locks.join(name)).ok();
         let make = || fs::create_private_directories(&self.locks).ok().and_then(|()| open());
-        open().or_else(make).map(Lock)
+        open().or_else(make).map(|file| Lock {
+            store: self,
+            name: name.into(),
+            file,
+            is_taken: false,
+        })
     }
 
     /// Empty if there is none.
@@ -106,8 +114,8 @@ impl Store {
 
     /// Replaces a record unless a run has begun since it was read, which must stay without one.
     pub fn refresh(&self, name: &RecordName, old: &[u8], new: &[u8]) {
-        if let Some(lock) = self.lock(&name.lock)
-            && lock.try_take()
+        if let Some(mut lock) = self.lock(&name.lock)
+            && lock.try_take().is_ok()
             && self.read(name) == old
         {
             self.write(name, new);
@@ -126,19 +134,43 @@ impl Store {
 }
 
 /// A command's lock among all processes, which is ours from a successful try until it is dropped.
-pub struct Lock(File);
+pub struct Lock<'a> {
+    store: &'a Store,
+    name: String,
+    file: File,
+    is_taken: bool,
+}
 
-impl Lock {
+/// Who keeps us from a lock.
+#[derive(PartialEq, Eq)]
+pub enum Holder {
+    /// The same command with other inputs.
+    ThisRun,
+    AnotherRun,
+}
+
+impl Lock<'_> {
     /// A file system without locks makes nobody wait.
-    pub fn try_take(&self) -> bool {
-        !matches!(self.0.try_lock(), Err(TryLockError::WouldBlock))
+    pub fn try_take(&mut self) -> Result<(), Holder> {
+        let mut taken = lock(&self.store.taken);
+        if taken.contains(&self.name) {
+            return Err(Holder::ThisRun);
+        }
+        if matches!(self.file.try_lock(), Err(TryLockError::WouldBlock)) {
+            return Err(Holder::AnotherRun);
+        }
+        self.is_taken = taken.insert(self.name.clone());
+        Ok(())
     }
 }
 
-impl Drop for Lock {
+impl Drop for Lock<'_> {
     /// Closing is not enough: a job that the script left behind may have a copy of the handle.
     fn drop(&mut self) {
-        let _ = self.0.unlock();
+        if self.is_taken {
+            let _ = self.file.unlock();
+            lock(&self.store.taken).remove(&self.name);
+        }
     }
 }
 

@@ -75,6 +75,12 @@ impl Globs {
         self.covers(path) && !self.excluded.iter().any(may_exclude)
     }
 
+    /// Every path that it covers begins with one of these, or is one without its last slash.
+    pub fn prefixes(&self) -> impl Iterator<Item = Vec<u8>> {
+        let trees = self.included.iter().flat_map(|glob| &glob.trees);
+        trees.map(|tree| fs::join(&tree.base, tree.name_prefix()))
+    }
+
     /// Whether the list says anything of this path, for it or against it.
     pub fn mentions(&self, path: &[u8]) -> bool {
         self.covers(path) || self.excluded.iter().any(|tree| tree.covers(path))
