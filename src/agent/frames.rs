@@ -37,7 +37,7 @@ pub enum Kind {
     Stderr,
     /// How many bytes of input have gone into the script's pipe.
     Consumed,
-    /// How the script ended. Nothing follows.
+    /// How the script ended. Only `files` may follow.
     Exit,
     /// Why the script was not started. Nothing follows.
     Failed,
@@ -61,6 +61,18 @@ pub enum Kind {
     Suspend,
     /// Before `Exit`: how many of the `Consumed` bytes the script has left in its pipe.
     Unread,
+/// Either way, as `channels` tells. Each begins with the channel's number.
+Open,
+Data,
+Taken,
+Refuse,
+/// Before the request or after `Exit`, as `files` tells.
+List,
+Put,
+Get,
+Entry,
+Content,
+Done,
 }
 
 impl Kind {
@@ -68,7 +80,8 @@ impl Kind {
         use Kind::*;
         let from_helper = [Hello, Stdout, Stderr, Consumed, Unread, Exit, Failed];
         let from_ivk = [Request, Start, Stdin, Signal, Resize, Close, Flush, LookUp, Suspend];
-        from_helper.into_iter().chain(from_ivk).find(|&kind| kind as u8 == byte)
+        let either_way = [Open, Data, Taken, Refuse, List, Put, Get, Entry, Content, Done];
+from_helper.into_iter().chain(from_ivk).chain(either_way).find(|&kind| kind as u8 == byte)
     }
 }
 
@@ -80,6 +93,13 @@ fn header(kind: Kind, length: usize) -> [u8; HEADER] {
     let [a, b, c, d] = (length as u32).to_le_bytes();
     [kind as u8, a, b, c, d]
 }
+
+pub fn append_frame(out: &mut Vec<u8>, kind: Kind, payload: &[u8]) {
+out.extend(header(kind, payload.len()));
+out.extend_from_slice(payload);
+}
+
+pub fn frame(kind: Kind, payload: &[u8]) -> Vec<u8> { [&header(kind, payload.len()), payload].concat() }
 
 /// Reads onto the end of `buffer`, without clearing the room first. `None` at the end.
 pub fn read_more(from: impl AsHandle, buffer: &mut Vec<u8>) -> io::Result<Option<usize>> {
@@ -154,8 +174,7 @@ impl Outbox {
     }
 
     pub fn push(&mut self, kind: Kind, payload: &[u8]) {
-        self.bytes.extend(header(kind, payload.len()));
-        self.bytes.extend(payload);
+        append_frame(&mut self.bytes, kind, payload);
     }
 
     /// Makes one frame of what is ready in `from`, and gives its length. `None` at the end.
@@ -215,10 +234,14 @@ impl Link {
 
     /// A failure needs no handling here: whoever reads this end finds the connection gone.
     pub fn send(&self, kind: Kind, payload: &[u8]) {
-        let frame = [&header(kind, payload.len()), payload].concat();
-        let _turn = lock(&self.0.1);
-        let _ = send_all(self.socket(), &frame);
-    }
+        let _ = self.send_frames(&frame(kind, payload));
+}
+
+/// Takes whole frames.
+pub fn send_frames(&self, frames: &[u8]) -> io::Result<()> {
+let _turn = lock(&self.0.1);
+send_all(self.socket(), frames).map_err(|_| io::Error::other("the connection to the container was lost"))
+}
 
     /// Ends the connection for every holder, and wakes those that wait on it.
     pub fn hang_up(&self) {
@@ -227,7 +250,7 @@ impl Link {
 }
 
 /// Never raises SIGPIPE, which a library's caller may not be ignoring.
-pub fn send_all(socket: &LocalStream, mut bytes: &[u8]) -> io::Result<()> {
+pub fn send_all(socket: &impl AsHandle, mut bytes: &[u8]) -> io::Result<()> {
     while !bytes.is_empty() {
         bytes = &bytes[socket::send(socket.as_handle(), bytes)?..];
     }

@@ -10,7 +10,8 @@ pub fn fuzz(bytes: &[u8]) {
     while let Ok(Some((kind, payload))) = inbox.receive(&stream) {
         match kind {
             Kind::Hello => drop(Hello::decode(payload)),
-            Kind::Start => drop(Streams::decode(payload)),
+            Kind::Entry => drop(super::files::Entry::decode(payload)),
+Kind::Start => drop(Streams::decode(payload)),
             Kind::Resize => drop(message::decode_size(payload)),
             Kind::Exit => drop(message::decode_exit(payload)),
             Kind::Consumed => drop(message::decode_count(payload)),

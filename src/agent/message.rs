@@ -13,7 +13,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 /// Both ends must agree on it. Change it with any change to the frames or to this file.
-pub const PROTOCOL: i64 = 3;
+pub const PROTOCOL: i64 = 4;
 
 /// What the helper says of its surroundings before it is asked for anything.
 pub struct Hello {
@@ -116,6 +116,8 @@ pub struct Request {
     pub variables: Vec<Vec<u8>>,
     pub directory: Vec<u8>,
     pub forwards: Vec<Forward>,
+/// Whether `channels` are in use, for those or for published ports.
+pub has_channels: bool,
     /// Who is to own what the script makes in the workspace, if the helper is to see to that.
     pub owner: Option<Owner>,
     /// As in a `Handover`.
@@ -149,11 +151,14 @@ impl Streams {
     }
 }
 
-/// A socket of the host that is to answer on a port of the container's loopback.
+/// A server of the host that is to answer in the container.
 pub struct Forward {
-    pub socket: Vec<u8>,
-    /// `NAME=` and the start of a value, which the port completes.
+    /// What an `Open` names it by.
+    pub target: u16,
+    /// `NAME=` and the start of a value, which the port or the path completes.
     pub variable: Vec<u8>,
+    /// On a unix socket, and not on a port of the container's loopback.
+    pub is_by_path: bool,
 }
 
 impl Request {
@@ -170,7 +175,8 @@ impl Request {
         out.list(&self.program).text(&self.stop_signal).number(self.explains_access);
         out.list(&self.interpreter).text(&self.text).text(&self.file).text(&self.suffix);
         out.list(&self.arguments).list(&self.variables).text(&self.directory);
-        out.each(&self.forwards, |out, forward| out.text(&forward.socket).text(&forward.variable));
+        out.each(&self.forwards, |out, forward| out.number(forward.target).text(&forward.variable).number(forward.is_by_path));
+out.number(self.has_channels);
         out.each(self.owner.as_slice(), write_owner).each(&self.excluded, write_path);
         out.0
     }
@@ -189,8 +195,7 @@ impl Request {
                 variables: fields.list()?,
                 directory: fields.text()?.into(),
                 forwards: fields.each(|it| {
-                    Some(Forward { socket: it.text()?.into(), variable: it.text()?.into() })
-                })?,
+                    Some(Forward { target: it.number()? as u16, variable: it.text()?.into(), is_by_path: it.number()? != 0 }) })?, has_channels: fields.number()? != 0,
                 owner: fields.each(read_owner)?.pop(),
                 excluded: fields.each(read_path)?,
             })

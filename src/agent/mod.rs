@@ -3,6 +3,8 @@
 //! The agent is a Linux ivk for the engine's architecture. One stream of `frames` carries all that
 //! a run needs, so any engine that can start it with a stdin and a stdout can serve every feature.
 
+pub mod channels;
+pub mod files;
 pub mod frames;
 #[cfg(fuzzing)]
 pub mod fuzzing;

@@ -9,6 +9,9 @@ pub const BINARY: &str = "/invowk/bin/invowk";
 /// Says which binary and modules a persistent container has.
 pub const STAMP: &str = "/invowk/stamp";
 
+/// Says whose copy a copied workspace is. The agent can write its directory.
+pub const COPY_ID: &str = "/invowk/copy/id";
+
 /// Sockets on which the host listens.
 pub const SOCKETS: &str = "/invowk/run";
 /// In `SOCKETS`, for a fresh container's helper.

@@ -49,7 +49,11 @@ pub struct ContainerSpec {
     pub keeps_ids: bool,
     /// In place of the engine's default one.
     pub network: Option<Attachment>,
-    /// Takes the place of the image's ENTRYPOINT and CMD.
+    /// In thousandths of a processor.
+pub cpu: Option<u64>,
+/// In bytes, with no swap besides.
+pub memory: Option<u64>,
+/// Takes the place of the image's ENTRYPOINT and CMD.
     pub command: Vec<String>,
     pub labels: Vec<(&'static str, String)>,
     pub mounts: Vec<Mount>,
@@ -105,6 +109,9 @@ impl ContainerSpec {
                 "PortBindings": bindings,
                 "NetworkMode": network.map_or("", |it| &it.network),
                 "UsernsMode": if self.keeps_ids { "keep-id" } else { "" },
+                "NanoCpus": self.cpu.unwrap_or(0) * 1_000_000,
+                "Memory": self.memory.unwrap_or(0),
+                "MemorySwap": self.memory.unwrap_or(0),
                 "AutoRemove": self.transient,
                 "LogConfig": {"Type": "none"},
                 "SecurityOpt": selinux.as_slice(),

@@ -3,7 +3,7 @@
 //! The pipes are made here, so the script never holds a descriptor of the host, and may open
 //! `/dev/stdout` again whoever its user is.
 
-use super::{forward, places};
+use super::places;
 use crate::agent::message::{Request, Streams};
 use crate::error::{Context, Error, Result};
 use crate::shell::line::{SCRIPT_NAME, shell_line, temporary_copy};
@@ -45,7 +45,7 @@ pub struct Ends {
 pub fn start(request: &Request, streams: Streams) -> Result<Script> {
     let directory = Path::new(os(&request.directory));
     check_directory(directory)?;
-    let variables = environment(request)?;
+    let variables = environment(request);
     let (program, words, file) = command(request, &variables[OsStr::new("PATH")])?;
     let (ends, theirs) = open(streams).context(|| "cannot make streams")?;
     let spawn = Spawn::new(&program, words.iter().map(|word| os(word)))
@@ -76,23 +76,18 @@ fn check_directory(directory: &Path) -> Result<()> {
     found.context(|| format!("invalid working directory {}", directory.display()))
 }
 
-fn environment(request: &Request) -> Result<BTreeMap<OsString, OsString>> {
+fn environment(request: &Request) -> BTreeMap<OsString, OsString> {
     let mut variables: BTreeMap<_, _> = std::env::vars_os().collect();
     let mut set = |entry: &[u8]| {
         let name = entry.split(|&byte| byte == b'=').next().unwrap_or_default();
         variables.insert(os(name).into(), os(entry.get(name.len() + 1..).unwrap_or(b"")).into());
     };
     request.variables.iter().for_each(|entry| set(entry));
-    for forward in &request.forwards {
-        let port = forward::listen(os(&forward.socket).into())
-            .context(|| "cannot listen on the container's loopback")?;
-        set(&[&forward.variable, port.to_string().as_bytes()].concat());
-    }
     let mut path = OsString::from(format!("{}:", places::BINARIES));
     let theirs = variables.remove(OsStr::new("PATH")).filter(|path| !path.is_empty());
     path.push(theirs.unwrap_or_else(|| DEFAULT_PATH.into()));
     variables.insert("PATH".into(), path);
-    Ok(variables)
+    variables
 }
 
 /// The program, its words, and the file that had to be written for it.

@@ -15,7 +15,9 @@ impl<'a> Reader<'a> {
             "network" => (&mut container.network, check_network),
             "platform" => (&mut container.platform, check_platform),
             "target" => (&mut container.target, check_stage),
-            _ => return self.build_args(field, container),
+            "cpu" => return container.cpu = self.cpu(field),
+"memory" => return container.memory = self.memory(field),
+_ => return self.build_args(field, container),
         };
         let text = self.checked(field, NAME_LIMIT, check);
         *setting = Some(self.own(text));

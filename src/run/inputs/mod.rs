@@ -1,6 +1,7 @@
 //! What a command reads and writes. Freshness, the cache and watch all ask here, so they agree.
 
 mod content;
+mod declared;
 mod definition;
 mod globs;
 mod scan;
@@ -9,6 +10,7 @@ mod stamp;
 
 pub use content::{Digest, FileState, Sha256, difference, in_order, portable_digest, states};
 pub use definition::{definition, definition_files};
+pub use declared::Declared;
 pub use globs::Globs;
 pub use scan::{Look, Scan, Scanner, Stop, status_of};
 pub use segment::Hidden;

@@ -13,7 +13,7 @@ use crate::sys;
 use crate::sys::handle::{AsHandle, HandleRef};
 use crate::sys::socket::LocalStream;
 use std::io;
-use std::path::PathBuf;
+
 use std::time::{Duration, Instant};
 
 /// How long a started helper may take to answer, and the engine during a run.
@@ -26,8 +26,6 @@ pub struct Connection {
     pub link: Link,
     /// `None` where `plain` stands in for the helper.
     pub hello: Option<Hello>,
-    /// The directory that the container has as `places::SOCKETS`, if its sockets work there.
-    pub sockets: Option<PathBuf>,
 }
 
 impl Connection {
@@ -40,7 +38,7 @@ impl Connection {
     ) -> io::Result<Self> {
         let hello = Hello::decode(&receive(&socket, Kind::Hello, stop, timeout)?)?;
         let link = Link::new(socket);
-        Ok(Self { container: container.into(), link, hello: Some(hello), sockets: None })
+        Ok(Self { container: container.into(), link, hello: Some(hello) })
     }
 
     /// The helper whose streams the engine carries.
@@ -69,7 +67,7 @@ impl Connection {
     pub fn plain(setup: &Setup, container: &str) -> Result<Self> {
         let link = plain::serve(setup.client.unstoppable(ANSWER_TIMEOUT), container);
         let link = link.context(|| "cannot start a thread")?;
-        Ok(Self { container: container.into(), link, hello: None, sockets: None })
+        Ok(Self { container: container.into(), link, hello: None })
     }
 
     /// Whether the helper speaks our protocol.

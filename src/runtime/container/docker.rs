@@ -6,7 +6,7 @@ use super::network::RunNetwork;
 use super::persistent::Persistent;
 use super::session::Session;
 use super::setup::Setup;
-use super::{LayerProvisioner, fresh, image};
+use super::{LayerProvisioner, fresh, image, mounts};
 use crate::agent::places;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
@@ -14,16 +14,19 @@ use crate::runtime::ExecutionContext;
 use crate::sys::handle::HandleRef;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 pub struct Docker {
     pub(super) engine: Arc<Engine>,
     pub(super) provisioner: Arc<LayerProvisioner>,
     pub(super) builds: image::Builds,
+/// Whether an engine that might have seen the workspace has turned out not to.
+pub(super) is_blind: AtomicBool,
 }
 
 impl Docker {
     pub fn new(engine: Engine, provisioner: Arc<LayerProvisioner>) -> Self {
-        Self { engine: Arc::new(engine), provisioner, builds: image::Builds::default() }
+        Self { engine: Arc::new(engine), provisioner, builds: image::Builds::default(), is_blind: AtomicBool::new(false) }
     }
 
     pub(super) fn state_directory(&self) -> Option<PathBuf> {
@@ -48,9 +51,7 @@ impl Backend for Docker {
         self.engine.named_address().filter(|it| it.is_remote()).map(ToString::to_string)
     }
 
-    fn validate(&self, _context: &ExecutionContext) -> Result<()> {
-        Ok(())
-    }
+    fn validate(&self, context: &ExecutionContext) -> Result<()> { self.elsewhere().map_or(Ok(()), |engine| mounts::check_for_copy(context, engine)) }
 
     fn image_id(&self, context: &ExecutionContext) -> Result<Vec<u8>> {
         let source = image::Source::of(context)?;
@@ -70,15 +71,12 @@ impl Backend for Docker {
     }
 
     fn reach(&self, context: &ExecutionContext, stop: HandleRef) -> Result<Session> {
-        let persistent = Persistent::wanted_by(self, context)?;
-        let setup = Setup::new(self, context, stop)?;
-        let Some(persistent) = persistent else { return fresh::start(&setup) };
-        let session = persistent.reach(&setup)?;
-        if let Some(network) = RunNetwork::of(&setup)? {
-            network.admit(&setup, persistent.name())?;
-        }
-        Ok(session)
-    }
+let setup = Setup::new(self, context, stop)?;
+match reach(&setup) {
+Err(_) if !setup.copies && self.is_blind.load(Ordering::Relaxed) => reach(&Setup { copies: true, ..setup }),
+outcome => outcome,
+}
+}
 
     fn join(
         &self,
@@ -110,6 +108,13 @@ impl Backend for Docker {
     fn as_docker(&self) -> Option<&Docker> {
         Some(self)
     }
+}
+
+fn reach(setup: &Setup) -> Result<Session> {
+let Some(persistent) = Persistent::wanted_by(setup.docker, setup.context)? else { return fresh::start(setup) };
+let session = persistent.reach(setup)?;
+if let Some(network) = RunNetwork::of(setup)? { network.admit(setup, persistent.name())?; }
+Ok(session)
 }
 
 /// Where a container's script calls for another container, starting an engine is no help.

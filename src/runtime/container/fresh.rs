@@ -14,7 +14,7 @@ use super::setup::{Delivery, Setup, StartError};
 use super::sockets::{SocketPath, make_directory};
 use super::sweeper::{Leftover, Sweeper};
 use super::tunnel::Tunnel;
-use super::workspace::Workspace;
+
 use super::{labels, plain};
 use crate::agent::places;
 use crate::engine::{ContainerSpec, Mount};
@@ -23,7 +23,7 @@ use crate::sys::handle::{AsHandle, HandleRef};
 use crate::sys::socket::LocalListener;
 use crate::sys::temp::{Temporary, random_hex};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Instant;
 
 /// Dropping it has the container removed, and then its directory.
@@ -42,7 +42,7 @@ impl Tenancy for FreshContainer {
 
 pub fn start(setup: &Setup) -> Result<Session> {
     // With nowhere to write, the engine carries everything.
-    let scratch = Temporary::directory("ivk-container-").ok();
+    let scratch = (!setup.copies).then(|| Temporary::directory("ivk-container-").ok()).flatten();
     let directory = scratch.as_ref().map(Temporary::path);
     let mut sweeper = Sweeper::start(&setup.client, directory);
     let view = View::new(&setup.client, directory);
@@ -59,11 +59,10 @@ pub fn start(setup: &Setup) -> Result<Session> {
     let (connection, attachment) = setup.deliver(|delivery| {
         attempt(setup, &view, declared.clone(), delivery, directory, &mut sweeper)
     })?;
-    if Workspace::of(&connection, setup)? == Workspace::Other {
-        return Err(setup.blind_engine());
-    }
+    setup.check_workspace(&connection)?;
+sweeper.leave_to_the_engine();
     let container = FreshContainer { attachment, _sweeper: sweeper, _scratch: scratch };
-    Ok(Session::new(connection, Some(Box::new(container)), setup.files()))
+    Ok(Session::new(connection, Some(Box::new(container)), setup.files(None)))
 }
 
 fn attempt(
@@ -130,7 +129,7 @@ fn layer_mounts(layer: &Layer, view: &View, scratch: Option<&Path>) -> Result<Ve
 
 /// The socket to which the helper connects if it can. That is far faster than the engine's stream.
 struct Rendezvous {
-    directory: PathBuf,
+    
     mount: Mount,
     listener: LocalListener,
 }
@@ -143,7 +142,7 @@ impl Rendezvous {
             SocketPath::new(&directory, places::JOB_SOCKET)?.listen()
         };
         let listener = listen().context(|| "cannot listen for the container")?;
-        Ok(Self { mount: view.mount(&directory, places::SOCKETS, true)?, directory, listener })
+        Ok(Self { mount: view.mount(&directory, places::SOCKETS, true)?, listener })
     }
 
     /// Fails if the helper speaks through the engine instead, or has ended.
@@ -153,9 +152,6 @@ impl Rendezvous {
             return Err(io::ErrorKind::NotConnected.into());
         };
         let (socket, _) = self.listener.accept()?;
-        let mut connection =
-            Connection::greeted(container, socket, Some(setup.stop), ANSWER_TIMEOUT)?;
-        connection.sockets = Some(self.directory);
-        Ok(connection)
+Connection::greeted(container, socket, Some(setup.stop), ANSWER_TIMEOUT)
     }
 }

@@ -13,5 +13,8 @@ pub const DECLARED: &str = "dev.ivk.declared";
 /// Its state directory, or `uploaded`; empty for a container without our binary.
 pub const LAYER: &str = "dev.ivk.layer";
 
+/// Set where the workspace is a copy.
+pub const COPIED: &str = "dev.ivk.copied";
+
 pub const FRESH: &str = "dev.ivk.fresh";
 pub const RUN_NETWORK: &str = "dev.ivk.run";

@@ -8,6 +8,7 @@ mod agent_binary;
 mod backend;
 mod bridge;
 mod connection;
+mod copy;
 mod describe;
 mod docker;
 mod exchange;
@@ -35,6 +36,7 @@ mod setup;
 mod sockets;
 mod suspension;
 mod sweeper;
+mod switchboard;
 mod tunnel;
 mod workspace;
 
@@ -142,7 +144,11 @@ impl ContainerRuntime {
         }
         match self.backend.reach_at_once(context) {
             Some(session) => Ok(Ok(session)),
-            None => stoppable(supervisor, |stop| self.backend.reach(context, stop)),
+            None => stoppable(supervisor, |stop| {
+let mut session = self.backend.reach(context, stop)?;
+session.furnish(context, self.provisioner.state_directory(), stop)?;
+Ok(session)
+}),
         }
     }
 
@@ -166,7 +172,7 @@ impl ContainerRuntime {
         let is_caller = context.runtime.container.user.as_deref() == Some(setup::CALLER);
         request.explains_access = !context.probe && !is_caller && context.has_script();
         if context.runtime.container.enable_host_ssh {
-            session.offer_host_ssh(&mut request)?;
+            session.offer_host_ssh(&mut request, self.provisioner.state_directory().as_deref())?;
         }
         session.submit(request, context)
     }
@@ -248,7 +254,7 @@ impl Runtime for ContainerRuntime {
     }
 
     fn describe(&self, context: &ExecutionContext) -> Result<Description> {
-        describe::describe(context)
+        describe::describe(context, self.backend.elsewhere())
     }
 
     fn as_capturing(&self) -> Option<&dyn CapturingRuntime> {
@@ -283,10 +289,13 @@ impl InteractiveRuntime for ContainerRuntime {
             };
             Error::new(format!("{how} while waiting for the container"))
         })?;
-        let mut command = bridge::command(&session.connection.link)?;
+        
         request::add_terminal_type(&mut request);
-        command.prompt_listener = session.offer_prompts(&mut request, &context.tui)?;
-        self.submit(context, &mut session, request)?;
+        let state = self.provisioner.state_directory();
+let prompt_listener = session.offer_prompts(&mut request, &context.tui, state.as_deref())?;
+self.submit(context, &mut session, request)?;
+let mut command = bridge::command(session.link())?;
+command.prompt_listener = prompt_listener;
         if network::is_service(context) {
             command.hold(self.services.enter(context, &session.connection));
         }

@@ -1,5 +1,6 @@
 //! Says to the engine what to mount and publish, in paths that mean to it what they mean to us.
 
+use std::net::TcpListener;
 use super::git;
 use crate::agent::places;
 use crate::engine::{Client, EngineKind, Mount, PortBinding, sha256_hex};
@@ -190,4 +191,45 @@ pub fn bindings(port: &Port) -> Result<Vec<PortBinding>> {
         inside: format!("{inside}/{}", port.protocol),
     };
     Ok(port.container.clone().zip(hosts).map(binding).collect())
+}
+
+/// Refuses what only an engine that has our files and our network could do.
+pub fn check_for_copy(context: &ExecutionContext, engine: impl std::fmt::Display) -> Result<()> {
+    let config = &context.runtime.container;
+    let refuse = |what: String| Error::new(format!("{what}: {engine} gets only a copy of the workspace"));
+    if let Some(volume) = config.volumes.iter().find(|volume| is_path(volume)) {
+        let what = format!("`volumes` cannot mount this machine's `{}`", volume.source);
+        return Err(refuse(what).hint("use a named volume, or a path in the workspace as it is"));
+    }
+    let workspace = places::WORKSPACE.as_bytes();
+    if config.volumes.iter().any(|it| crate::sys::fs::clean(it.target.as_bytes()) == workspace) {
+        return Err(refuse(format!("`volumes` cannot cover {}", places::WORKSPACE)));
+    }
+    match config.ports.iter().find(|port| port.protocol.to_string() != "tcp") {
+        Some(port) => Err(Error::new(format!("`ports` can bring only TCP from {engine}, not {}", port.protocol))),
+        None => Ok(()),
+    }
+}
+
+/// For a container elsewhere: where its ports are published here, and which port each is inside.
+pub fn listeners(context: &ExecutionContext) -> Result<Vec<(TcpListener, u16)>> {
+    let mut listeners = Vec::new();
+    for port in &context.runtime.container.ports {
+        for (inside, PortBinding { address, host, .. }) in port.container.clone().zip(bindings(port)?) {
+            let (first, last) = host.split_once('-').unwrap_or((&host, &host));
+            let choices = first.parse().unwrap_or(0)..=last.parse().unwrap_or(0);
+            let address = address.parse().unwrap_or(Ipv4Addr::LOCALHOST);
+            let choices: Vec<_> = choices.map(|port| std::net::SocketAddr::from((address, port))).collect();
+            let action = || format!("cannot publish port {inside} on {address}:{host}");
+            let listener = TcpListener::bind(&choices[..]).context(action)?;
+            listener.set_nonblocking(true).context(action)?;
+            // The engine cannot be asked for it.
+            if host.parse::<u16>().is_err() {
+                let chosen = listener.local_addr().context(action)?;
+                context.io.note(&format!("note: port {inside} is published on {chosen}\n"));
+            }
+            listeners.push((listener, inside));
+        }
+    }
+    Ok(listeners)
 }

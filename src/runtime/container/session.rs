@@ -2,18 +2,25 @@
 
 use super::backend::Tenancy;
 use super::connection::Connection;
+use super::copy::WorkspaceCopy;
 use super::exchange::Exchange;
+use super::mounts;
 use super::reclaim::{self, Reclaim};
 use super::sockets::RunSocket;
-use crate::agent::frames::{Kind, MAX_PAYLOAD};
+use super::switchboard::{Extras, Switchboard};
+use crate::agent::frames::{Kind, Link, MAX_PAYLOAD};
 use crate::agent::message::{Forward, Request};
 use crate::engine::Engine;
 use crate::error::{Context, Error, Result};
 use crate::runtime::{ExecutionContext, ExecutionResult, IoContext, TuiContext};
+use crate::sys::handle::{AsHandle, HandleRef};
 use crate::sys::socket::LocalListener;
 use crate::sys::supervise::Supervisor;
+use crate::sys::{Flag, wait};
 use crate::{ssh, tui};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::thread;
 
 /// How the project's files come to be a container's `/workspace`.
 pub enum Files {
@@ -21,8 +28,8 @@ pub enum Files {
     Bound(Arc<Engine>),
     /// The session copies them to the agent, and brings back what the script changes. `/workspace`
     /// must exist, and be writable for the agent. A container that outlives the run has a key, the
-    /// same in each run and unlike any other's, and then gets only what has changed.
-    #[expect(dead_code)]
+    /// same in each run and unlike any other's. It then gets only what has changed, if the agent
+    /// can also write `places::COPY_ID`. The session publishes the ports too.
     Copied { key: Option<String> },
     /// The container has something else there, or another session sees to them.
     Absent,
@@ -30,28 +37,67 @@ pub enum Files {
 
 pub struct Session {
     pub connection: Connection,
-    tenancy: Option<Box<dyn Tenancy>>,
     files: Files,
     reclaim: Option<Reclaim>,
-    ssh: Option<(ssh::Server, RunSocket)>,
-    prompts: Option<RunSocket>,
+    /// Until the request is sent, when the switchboard takes them.
+    extras: Extras,
+    /// The rest is dropped in this order.
+    switchboard: Option<Switchboard>,
+    ssh: Option<ssh::Server>,
+    sockets: Vec<RunSocket>,
+    tenancy: Option<Box<dyn Tenancy>>,
 }
 
 impl Session {
     pub fn new(connection: Connection, tenancy: Option<Box<dyn Tenancy>>, files: Files) -> Self {
-        Self { connection, tenancy, files, reclaim: None, ssh: None, prompts: None }
+        Self {
+            connection,
+            files,
+            reclaim: None,
+            extras: Extras::default(),
+            switchboard: None,
+            ssh: None,
+            sockets: Vec::new(),
+            tenancy,
+        }
     }
 
-    pub fn offer_host_ssh(&mut self, request: &mut Request) -> Result<()> {
-        let socket = self.run_socket()?.ok_or_else(|| {
-            Error::new("`enable_host_ssh` needs ivk in the container, and a socket shared with it")
-                .hint("use the static ivk with provisioning on, and an engine on this machine")
+    /// Gives a container that cannot see the project its copy, and its ports on this machine.
+    pub fn furnish(&mut self, context: &ExecutionContext, state: Option<PathBuf>, stop: HandleRef) -> Result<()> {
+        let Files::Copied { key } = &self.files else { return Ok(()) };
+        if !context.probe {
+            self.extras.ports = mounts::listeners(context)?;
+        }
+        let mut copy = WorkspaceCopy::new(context, &self.connection.link, state, key.as_deref())?;
+        let action = || "cannot start a thread";
+        let (sent, sending) = Flag::guarded().context(action)?;
+        let interrupt = copy.interrupt();
+        thread::scope(|scope| {
+            let watch = || match wait::readable(&[sent.as_handle(), stop], None) {
+                Ok(Some(0)) => {}
+                _ => interrupt.set(),
+            };
+            let _sending = sending;
+            thread::Builder::new().spawn_scoped(scope, watch).context(action)?;
+            copy.send()
         })?;
+        self.extras.copy = Some(copy);
+        Ok(())
+    }
+
+    /// `state` is a directory for the server's socket.
+    pub fn offer_host_ssh(&mut self, request: &mut Request, state: Option<&Path>) -> Result<()> {
+        if self.connection.hello.is_none() {
+            return Err(Error::new("`enable_host_ssh` needs ivk in the container")
+                .hint("use the static ivk with provisioning on"));
+        }
+        let (socket, target) = self.add_socket(state)?;
         let server = ssh::Server::start(&socket.outside.path)?;
         let variables = server.variables().into_iter().chain([(ssh::HOST_VARIABLE, "127.0.0.1")]);
         request.variables.extend(variables.map(|(name, value)| format!("{name}={value}").into()));
-        request.forwards.push(forward(&socket, format!("{}=", ssh::PORT_VARIABLE)));
-        self.ssh = Some((server, socket));
+        let variable = format!("{}=", ssh::PORT_VARIABLE).into();
+        request.forwards.push(Forward { target, variable, is_by_path: false });
+        self.ssh = Some(server);
         Ok(())
     }
 
@@ -60,17 +106,18 @@ impl Session {
         &mut self,
         request: &mut Request,
         server: &TuiContext,
+        state: Option<&Path>,
     ) -> Result<Option<LocalListener>> {
-        let Some(socket) = self.run_socket()?.filter(|_| server.is_configured()) else {
+        if self.connection.hello.is_none() || !server.is_configured() {
             return Ok(None);
-        };
+        }
+        let (socket, target) = self.add_socket(state)?;
         let listener = socket.outside.listen().context(|| "cannot listen for prompts")?;
         request.variables.push(format!("{}={}", tui::TOKEN_VARIABLE, server.token).into());
-        request.variables.push(format!("{}={}", tui::SOCKET_VARIABLE, socket.inside).into());
-        request
-            .forwards
-            .push(forward(&socket, format!("{}=http://127.0.0.1:", tui::ADDRESS_VARIABLE)));
-        self.prompts = Some(socket);
+        let address = format!("{}=http://127.0.0.1:", tui::ADDRESS_VARIABLE).into();
+        let path = format!("{}=", tui::SOCKET_VARIABLE).into();
+        request.forwards.push(Forward { target, variable: address, is_by_path: false });
+        request.forwards.push(Forward { target, variable: path, is_by_path: true });
         Ok(Some(listener))
     }
 
@@ -79,6 +126,8 @@ impl Session {
         if let Files::Bound(engine) = &self.files {
             self.reclaim = reclaim::arrange(&mut request, &self.connection, context, engine);
         }
+        request.has_channels = self.extras.needs_channels();
+        let needs_switchboard = request.has_channels || self.extras.copy.is_some();
         let request = request.encode();
         if request.len() > MAX_PAYLOAD {
             let limit = MAX_PAYLOAD >> 20;
@@ -87,7 +136,16 @@ impl Session {
             )));
         }
         self.connection.link.send(Kind::Request, &request);
+        if needs_switchboard {
+            let started = Switchboard::start(&self.connection.link, std::mem::take(&mut self.extras));
+            self.switchboard = Some(started.context(|| "cannot start a thread")?);
+        }
         Ok(())
+    }
+
+    /// On which a script that has been submitted is started and served.
+    pub fn link(&self) -> &Link {
+        self.switchboard.as_ref().map_or(&self.connection.link, |board| &board.link)
     }
 
     /// Starts the script that was submitted, and serves its streams until it ends.
@@ -98,10 +156,9 @@ impl Session {
         supervisor: &mut Supervisor,
     ) -> Result<ExecutionResult> {
         io.with_descriptors(|[stdin, stdout, stderr]| {
-            let link = self.connection.link.clone();
             let lifeline = self.tenancy.as_ref().and_then(|it| it.lifeline());
-            let exchange =
-                Exchange::new(link, lifeline, gets_input.then_some(stdin), [stdout, stderr])?;
+            let stdin = gets_input.then_some(stdin);
+            let exchange = Exchange::new(self.link().clone(), lifeline, stdin, [stdout, stderr])?;
             let ending = exchange.supervise(supervisor, None);
             let exit = match &self.tenancy {
                 Some(tenancy) => tenancy.explain(ending)?,
@@ -111,26 +168,20 @@ impl Session {
         })
     }
 
-    fn run_socket(&self) -> Result<Option<RunSocket>> {
-        let socket = self.connection.sockets.as_deref().map(RunSocket::new).transpose();
-        socket.context(|| "cannot make a socket for the container")
+    /// The place for a server of ours, and its number for the agent.
+    fn add_socket(&mut self, state: Option<&Path>) -> Result<(&RunSocket, u16)> {
+        let socket = RunSocket::new(state).context(|| "cannot make a socket for the container")?;
+        let target = self.sockets.len();
+        self.extras.servers.push(socket.outside.path.clone());
+        self.sockets.push(socket);
+        Ok((&self.sockets[target], target as u16))
     }
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
         // The container has to be running for this, and a fresh one ends with the connection.
-        if let Some(reclaim) = self.reclaim.take() {
-            reclaim.run();
-        }
+        self.reclaim.take().map(Reclaim::run);
         self.connection.link.hang_up();
-        // Their sockets lie in the directory of a fresh container.
-        drop(self.ssh.take());
-        drop(self.prompts.take());
-        drop(self.tenancy.take());
     }
-}
-
-fn forward(socket: &RunSocket, variable: String) -> Forward {
-    Forward { socket: socket.inside.clone().into(), variable: variable.into() }
 }

@@ -1,17 +1,20 @@
 //! The steps that fresh and persistent containers share on the way to a started container.
 
+use super::connection::Connection;
+use super::workspace::Workspace;
 use super::agent_binary::Architecture;
 use super::layer::Layer;
 use super::mounts::{self, View};
 use super::session::Files;
 use super::{Docker, image, labels};
 use crate::agent::ownership::Owner;
-use crate::engine::{Address, Attachment, Client, ContainerSpec, EngineKind, Failure};
+use crate::engine::{Address, Attachment, Client, ContainerSpec, EngineKind, Failure, Mount};
 use crate::error::{Error, Result};
 use crate::runtime::{ExecutionContext, IoContext};
 use crate::sys::handle::HandleRef;
 use std::io::{self, Write};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 /// The `user` that stands for whoever runs ivk.
 pub const CALLER: &str = "caller";
@@ -53,6 +56,8 @@ pub struct Setup<'a> {
     pub context: &'a ExecutionContext,
     pub client: Client<'a>,
     pub stop: HandleRef<'a>,
+/// Whether the workspace is copied, and not mounted.
+pub copies: bool,
 }
 
 impl<'a> Setup<'a> {
@@ -62,7 +67,8 @@ impl<'a> Setup<'a> {
         stop: HandleRef<'a>,
     ) -> Result<Self> {
         let client = docker.engine.client(Some(stop)).map_err(super::docker::explain_nesting)?;
-        Ok(Self { docker, context, client, stop })
+        let copies = client.address().is_remote() || docker.is_blind.load(Ordering::Relaxed);
+Ok(Self { docker, context, client, stop, copies })
     }
 
     /// Tries each delivery in turn, and at last none if the configuration allows that.
@@ -71,7 +77,8 @@ impl<'a> Setup<'a> {
         mut attempt: impl FnMut(Delivery) -> Result<T, StartError>,
     ) -> Result<T> {
         self.provisioned(|layer| match layer {
-            Some(layer) => match attempt(Delivery::Mounted(layer)) {
+            Some(layer) if self.copies => attempt(Delivery::Uploaded(layer)),
+Some(layer) => match attempt(Delivery::Mounted(layer)) {
                 Err(StartError::Layer(_) | StartError::Refused(_)) => {
                     attempt(Delivery::Uploaded(layer))
                 }
@@ -92,11 +99,15 @@ impl<'a> Setup<'a> {
             attempt(Some(&layer.map_err(StartError::Layer)?))
         });
         match outcome {
-            None => {}
+None if self.copies => {
+let hint = "a copy needs ivk in the container, so switch `auto_provision` on";
+return Err(self.cannot_see().hint(hint));
+}
+None => {}
             Some(Err(StartError::Layer(_))) if self.client.is_stopped() => {
                 return Err(Error::new("interrupted"));
             }
-            Some(Err(StartError::Layer(why))) if provisioner.is_strict() => {
+            Some(Err(StartError::Layer(why))) if provisioner.is_strict() || self.copies => {
                 return Err(Error::new(format!("Container provisioning failed: {why}")));
             }
             Some(Err(StartError::Layer(why))) => self.context.warn(format_args!(
@@ -107,9 +118,16 @@ impl<'a> Setup<'a> {
         Ok(attempt(None)?)
     }
 
-    pub fn files(&self) -> Files {
-        Files::Bound(Arc::clone(&self.docker.engine))
-    }
+    /// The key is that of a persistent container.
+pub fn files(&self, key: Option<String>) -> Files {
+if self.copies { Files::Copied { key } } else { Files::Bound(Arc::clone(&self.docker.engine)) }
+}
+
+/// That what a new container has mounted is the project.
+pub fn check_workspace(&self, connection: &Connection) -> Result<()> {
+let is_blind = !self.copies && Workspace::of(connection, self)? == Workspace::Other;
+if is_blind { Err(self.blind_engine()) } else { Ok(()) }
+}
 
     /// An engine on our own kernel need not be asked.
     fn architecture(&self) -> Result<Architecture> {
@@ -124,20 +142,18 @@ impl<'a> Setup<'a> {
     /// What the command declares, with its image built if it has to be.
     pub fn spec(&self, view: &View) -> Result<ContainerSpec> {
         let config = &self.context.runtime.container;
-        let mounts = vec![view.workspace(self.context.invowkfile.workspace())?];
-        for volume in config.volumes.iter().filter(|it| mounts::is_path(it)) {
-            let path = mounts::source_path(volume, &self.context.invowkfile);
-            if path.extension().is_some() && !path.exists() {
-                mounts::host_path(volume, &self.context.invowkfile)?;
-                let source = &volume.source;
-                self.context.warn(format_args!(
-                    "the volume `{source}` is missing, and is made as a directory"
-                ));
-            }
-        }
-        let volumes =
-            config.volumes.iter().map(|volume| view.volume(volume, &self.context.invowkfile));
-        let ports = config.ports.iter().map(mounts::bindings).collect::<Result<Vec<_>>>()?;
+let mut labels = vec![(labels::COMMAND, full_name(self.context))];
+let mut mounts = Vec::new();
+let mut ports = Vec::new();
+if self.copies {
+mounts::check_for_copy(self.context, self.client.address())?;
+labels.push((labels::COPIED, "true".into()));
+} else {
+let workspace = view.workspace(self.context.invowkfile.workspace());
+mounts.push(workspace.inspect_err(|_| self.note_blindness())?);
+ports = config.ports.iter().map(mounts::bindings).collect::<Result<_>>()?;
+}
+let volumes = config.volumes.iter().map(|volume| view.volume(volume, &self.context.invowkfile));
         let (user, keeps_ids) = self.user()?;
         Ok(ContainerSpec {
             user,
@@ -148,7 +164,7 @@ impl<'a> Setup<'a> {
             mounts,
             volumes: volumes.collect::<Result<_>>()?,
             ports: ports.concat(),
-            labels: vec![(labels::COMMAND, full_name(self.context))],
+            labels, cpu: config.cpu, memory: config.memory,
             ..ContainerSpec::default()
         })
     }
@@ -209,8 +225,8 @@ impl<'a> Setup<'a> {
     pub fn refusal(&self, failure: Failure, spec: &ContainerSpec) -> StartError {
         let is_refusal = failure.status.is_some();
         // Docker's words for a mount whose source it lacks. The workspace is the first.
-        let lacks_workspace = format!("does not exist: {}", spec.mounts[0].source.display());
-        let error = match failure.message.ends_with(&lacks_workspace) {
+        let lacks = |it: &Mount| failure.message.ends_with(&format!("does not exist: {}", it.source.display()));
+let error = match spec.mounts.first().is_some_and(lacks) {
             true => self.blind_engine(),
             false => failure.while_trying(format_args!("start a container of {}", spec.image)),
         };
@@ -225,21 +241,26 @@ impl<'a> Setup<'a> {
     }
 
     pub fn upload(&self, container: &str, layer: &Layer, stamp: &str) -> Result<(), StartError> {
-        let upload = || self.client.upload(container, |out| layer.write_archive(stamp, out));
+        let upload = || self.client.upload(container, |out| match self.copies {
+true => layer.write_archive_for_copy(stamp, out),
+false => layer.write_archive(stamp, out),
+});
         // Podman now and then fails one with a broken pipe of its own.
         upload().or_else(|_| upload()).map_err(|failure| {
             StartError::Layer(failure.while_trying("upload ivk to the container"))
         })
     }
 
-    pub fn blind_engine(&self) -> Error {
-        let address = self.client.address();
-        let workspace = self.context.invowkfile.workspace().display();
-        Error::new(format!(
-            "the container engine at {address} cannot see the workspace {workspace}"
-        ))
-        .hint("use an engine on this machine, or one that has this directory at the same path")
-    }
+/// From now on, this engine gets copies.
+pub fn blind_engine(&self) -> Error { self.note_blindness(); self.cannot_see() }
+
+fn note_blindness(&self) { self.docker.is_blind.store(true, Ordering::Relaxed); }
+
+fn cannot_see(&self) -> Error {
+let address = self.client.address();
+let workspace = self.context.invowkfile.workspace().display();
+Error::new(format!("the container engine at {address} cannot see the workspace {workspace}"))
+}
 
     fn log(&self) -> Log<'a> {
         Log(&self.context.io)

@@ -1,13 +1,11 @@
-//! Unix sockets in a directory that a container mounts.
-//!
-//! The image's user is unknown, so the sockets are open to all. A directory above is private.
+//! The sockets on which ivk listens for a container. A directory above each is private.
 
-use crate::agent::places;
-use crate::sys::fs::Place;
+
+use crate::sys::fs::{Place, create_private_directories};
 use crate::sys::handle::Handle;
 use crate::sys::signal;
 use crate::sys::socket::{self, LocalListener};
-use crate::sys::temp::random_hex;
+use crate::sys::temp::{Temporary, random_hex};
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -35,13 +33,20 @@ impl SocketPath {
 /// The place for one run's socket, which is removed when this is dropped.
 pub struct RunSocket {
     pub outside: SocketPath,
-    pub inside: String,
+    /// Where there is no state directory.
+_directory: Option<Temporary>,
 }
 
 impl RunSocket {
-    /// Runs in a persistent container share `directory`. A killed one leaves its sockets, so each
-    /// name begins with its owner's pid.
-    pub fn new(directory: &Path) -> io::Result<Self> {
+pub fn new(state: Option<&Path>) -> io::Result<Self> {
+if let Some(Ok(socket)) = state.map(|state| Self::among_others(&state.join("sockets"))) { return Ok(socket); }
+let directory = Temporary::directory("ivk-")?;
+Ok(Self { outside: SocketPath::new(directory.path(), "socket")?, _directory: Some(directory) })
+}
+
+/// A killed run leaves its sockets, so each name begins with its owner's pid.
+fn among_others(directory: &Path) -> io::Result<Self> {
+create_private_directories(directory)?;
         for entry in fs::read_dir(directory)?.flatten() {
             let name = entry.file_name();
             let pid = name.to_str().and_then(|name| name.split_once('-')?.0.parse().ok());
@@ -50,8 +55,8 @@ impl RunSocket {
             }
         }
         let name = format!("{}-{}", std::process::id(), random_hex::<6>()?);
-        let inside = format!("{}/{name}", places::SOCKETS);
-        Ok(Self { outside: SocketPath::new(directory, &name)?, inside })
+        
+        Ok(Self { outside: SocketPath::new(directory, &name)?, _directory: None })
     }
 }
 

@@ -4,7 +4,7 @@
 //! pipe from ivk. The pipe ends when the run is over or ivk is killed. ivk therefore never has to
 //! wait for the engine to take a container down, which is a third of a short run's time.
 
-use crate::engine::{Client, Engine, Failure};
+use crate::engine::{Address, Client, Engine, Failure};
 use crate::error::Result;
 use crate::sys::fs::{Flags, null_device};
 use crate::sys::handle::AsHandle;
@@ -18,6 +18,12 @@ use std::time::{Duration, Instant};
 
 /// The line that follows a name once the engine has answered the request to create it.
 const SETTLED: &str = "+";
+
+/// A line by which all before it is dealt with.
+const DONE: &str = "Done -\n";
+
+/// Each try at an engine behind `ssh` is a login, and many that fail would get the user banned.
+const LOGIN_PAUSE: Duration = Duration::from_secs(30);
 
 /// How long the helper inside gets to end its script and hand over its files.
 const HELPER_TIMEOUT: Duration = Duration::from_millis(1500);
@@ -76,7 +82,13 @@ impl Sweeper {
         self.tell(&format!("{kind:?} {name}\n{SETTLED}\n"));
     }
 
-    fn tell(&mut self, lines: &str) {
+    /// For a fresh container whose agent has answered, and so ends with its connection. The process
+/// would have to log in anew to make sure that the engine then removes it.
+pub fn leave_to_the_engine(&mut self) { if self.needs_login() { self.tell(DONE); } }
+
+fn needs_login(&self) -> bool { matches!(self.client.address(), Address::Ssh(_)) }
+
+fn tell(&mut self, lines: &str) {
         self.process.as_mut().map(|(_, pipe)| pipe.write_all(lines.as_bytes()));
         self.news += lines;
     }
@@ -84,6 +96,7 @@ impl Sweeper {
 
 impl Drop for Sweeper {
     fn drop(&mut self) {
+if self.needs_login() && remove_all(&self.client, &self.news) { self.tell(DONE); }
         let Some((mut child, pipe)) = self.process.take() else {
             remove_all(&self.client, &self.news);
             return;
@@ -107,7 +120,9 @@ fn start_process(client: &Client, directory: Option<&Path>) -> io::Result<(Child
     let (news, pipe) = io::pipe()?;
     // Holding ivk's own streams would keep whoever reads them waiting.
     let null = null_device(Flags::WRONLY)?;
-    let child = Spawn::helper("container-sweep")?
+    let ours = client.address().variables();
+let is_kept = |(name, _): &(OsString, _)| name != "DOCKER_TLS" && ours.iter().all(|(own, _)| name != own);
+let child = Spawn::helper("container-sweep")?.env(std::env::vars_os().filter(is_kept)).env(ours.iter().cloned())
         .arg(client.address().to_string())
         .arg(directory.unwrap_or("".as_ref()))
         .directory("/".as_ref())
@@ -127,11 +142,11 @@ pub fn sweep(arguments: &[OsString]) -> Result<u8> {
     let engine = Engine::at(&*address);
     // An engine that restarts keeps the directory of its socket.
     let home = address.strip_prefix("unix://").and_then(|socket| Path::new(socket).parent());
-    wait_until(ABSENCE_TIMEOUT, || {
-        let client = engine.client(None);
-        client.is_ok_and(|client| remove_all(&client.unstoppable(REMOVAL_TIMEOUT), &news))
-            || home.is_some_and(|home| !home.exists())
-    });
+let pause = if address.starts_with("ssh://") { LOGIN_PAUSE } else { PAUSE };
+let remove = |client: Client| remove_all(&client.unstoppable(REMOVAL_TIMEOUT), &news);
+wait_with_pause(ABSENCE_TIMEOUT, pause, || {
+items(&news).is_empty() || engine.client(None).is_ok_and(remove) || home.is_some_and(|home| !home.exists())
+});
     // Podman makes the source of a mount again if it is missing.
     let _ = std::fs::remove_dir_all(directory);
     Ok(0)
@@ -180,7 +195,7 @@ impl Item<'_> {
 
 fn items(news: &str) -> Vec<Item<'_>> {
     let mut items = Vec::new();
-    let mut lines = news.lines().peekable();
+    let mut lines = news.rsplit(DONE).next().unwrap_or(news).lines().peekable();
     while let Some((kind, name)) = lines.next().and_then(|line| line.split_once(' ')) {
         let kind = match kind {
             "Network" => Leftover::Network,
@@ -200,9 +215,11 @@ fn remove_all(client: &Client, news: &str) -> bool {
     items.iter().all(|item| item.remove(client, network.map_or("", |it| it.name)))
 }
 
-fn wait_until(timeout: Duration, mut holds: impl FnMut() -> bool) {
+fn wait_until(timeout: Duration, holds: impl FnMut() -> bool) { wait_with_pause(timeout, PAUSE, holds); }
+
+fn wait_with_pause(timeout: Duration, pause: Duration, mut holds: impl FnMut() -> bool) {
     let deadline = Instant::now() + timeout;
     while !holds() && Instant::now() < deadline {
-        thread::sleep(PAUSE);
+        thread::sleep(pause);
     }
 }

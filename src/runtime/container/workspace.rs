@@ -1,5 +1,6 @@
 //! Whether a container's mounts are the very files that the host has under those names now.
 
+use crate::engine::Address;
 use super::connection::Connection;
 use super::mounts;
 use super::setup::Setup;
@@ -55,11 +56,13 @@ impl Workspace {
                 _ => Self::Other,
             },
         };
-        if glanced != Self::Other {
+        // Machines made from one disk have the same inodes and times.
+let may_be_twin = matches!(setup.client.address(), Address::Tcp(_));
+if glanced != Self::Other && !may_be_twin {
             return Ok(glanced);
         }
         let Ok(marker) = Temporary::directory_in(directory, ".ivk-") else {
-            return Ok(Self::by_seconds(connection, directory));
+            return Ok(if glanced == Self::Other { Self::by_seconds(connection, directory) } else { glanced });
         };
         let name = marker.path().file_name().unwrap_or_default().display();
         let inside = format!("{}/{name}", places::WORKSPACE);
@@ -69,7 +72,7 @@ impl Workspace {
             }
             None => modified(&inside)?.is_some(),
         };
-        Ok(if is_seen { Self::Shared } else { Self::Other })
+        Ok(match glanced { _ if !is_seen => Self::Other, Self::Other => Self::Shared, known => known })
     }
 
     /// For a directory that we may not write. SFTP has no time of change, and gives the other.

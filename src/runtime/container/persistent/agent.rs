@@ -66,9 +66,9 @@ impl Persistent {
             .ok()??
             .stamp(&self.declaration.hash)
             .ok()?;
-        let mut connection =
+        let connection =
             Connection::greeted(&self.name.text, socket, None, WARM_TIMEOUT).ok()?;
-        connection.sockets = Some(home.sockets());
+        
         let workspace = Workspace::at_a_glance(&connection, context.invowkfile.workspace());
         let is_right = connection.is_current(&stamp)
             && workspace != Workspace::Other
@@ -104,9 +104,7 @@ impl Persistent {
         });
         let greeted =
             Connection::greeted(&self.name.text, socket, Some(setup.stop), ANSWER_TIMEOUT);
-        let mut connection = greeted.ok()?;
-        connection.sockets = Some(home.sockets());
-        Some(connection)
+        greeted.ok()
     }
 }
 

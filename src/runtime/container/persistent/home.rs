@@ -76,9 +76,7 @@ impl Home {
         &self.0
     }
 
-    pub fn sockets(&self) -> PathBuf {
-        self.inside(places::SOCKETS)
-    }
+    
 
     /// Keeps other runs from creating, starting or upgrading the container until it is dropped.
     pub fn wait_for_turn(&self, stop: HandleRef) -> Option<Turn> {
@@ -101,7 +99,7 @@ impl Home {
         let install = || {
             make_directory(&self.0, 0o700)?;
             make_directory(&self.layer(), 0o755)?;
-            make_directory(&self.sockets(), 0o755)?;
+            
             make_directory(&self.inside(places::AGENT), 0o1777)?;
             layer.copy_to(&self.layer(), stamp)
         };

@@ -58,7 +58,7 @@ impl Persistent {
         let found = match self.inspect(setup)? {
             Some(container) => container,
             None => match self.create(setup)? {
-                Some(connection) => return Ok(Session::new(connection, None, setup.files())),
+                Some(connection) => return Ok(self.session(setup, connection)),
                 None => {
                     self.inspect(setup)?.ok_or_else(|| self.error("was removed as it was made"))?
                 }
@@ -71,14 +71,18 @@ impl Persistent {
             labels::MANAGED.iter().all(|label| found.label(label) == Some("true")),
             self.name.origin,
         ) {
-            (true, _) => Ok(Session::new(self.reuse(setup, &found)?, None, setup.files())),
+            (true, _) => {
+let copies = found.label(labels::COPIED).is_some();
+let setup = &Setup { copies, client: setup.client.clone(), ..*setup };
+Ok(self.session(setup, self.reuse(setup, &found)?))
+}
             (false, Origin::Flag) if found.is_running() => {
                 let connection = Connection::plain(setup, found.id())?;
                 let has_workspace = Workspace::of(&connection, setup)? != Workspace::Other;
                 Ok(Session::new(
                     connection,
                     None,
-                    if has_workspace { setup.files() } else { Files::Absent },
+                    if has_workspace { Files::Bound(setup.docker.engine.clone()) } else { Files::Absent },
                 ))
             }
             (false, Origin::Flag) => {
@@ -90,7 +94,12 @@ impl Persistent {
         }
     }
 
-    fn inspect(&self, setup: &Setup) -> Result<Option<Container>> {
+    fn session(&self, setup: &Setup, connection: Connection) -> Session {
+let key = format!("{} {}", setup.client.address(), self.name.text);
+Session::new(connection, None, setup.files(Some(key)))
+}
+
+fn inspect(&self, setup: &Setup) -> Result<Option<Container>> {
         let found = setup.client.inspect(&self.name.text);
         let found =
             found.map_err(|it| it.while_trying(format_args!("inspect `{}`", self.name.text)))?;
@@ -173,10 +182,8 @@ impl Persistent {
                 "the provisioned binary is another version of ivk",
             )));
         }
-        match Workspace::of(&connection, setup)? {
-            Workspace::Other => Err(setup.blind_engine().into()),
-            _ => Ok(connection),
-        }
+        setup.check_workspace(&connection)?;
+Ok(connection)
     }
 
     fn reuse(&self, setup: &Setup, found: &Container) -> Result<Connection> {
@@ -203,7 +210,8 @@ impl Persistent {
             }
         };
         let connection = if label.is_empty() { enter(None)? } else { setup.provisioned(enter)? };
-        let workspace = Workspace::of(&connection, setup)?;
+        if setup.copies { return Ok(connection); }
+let workspace = Workspace::of(&connection, setup)?;
         let problem =
             match workspace.replaced_volume(&connection, setup.context, Some(setup.stop))? {
                 Some(volume) => {
@@ -290,12 +298,8 @@ impl Persistent {
         {
             return Ok(connection);
         }
-        let mut connection = Connection::by_exec(setup, &self.name.text)
-            .map_err(|error| StartError::Layer(error.hint(self.advice(setup, "restart"))))?;
-        let workspace = Workspace::at_a_glance(&connection, setup.context.invowkfile.workspace());
-        connection.sockets = home.filter(|_| workspace == Workspace::Bound).map(Home::sockets);
-        Ok(connection)
-    }
+Connection::by_exec(setup, &self.name.text).map_err(|error| StartError::Layer(error.hint(self.advice(setup, "restart"))))
+}
 
     fn stamp(&self, layer: &Layer) -> Result<String> {
         layer.stamp(&self.declaration.hash).context(|| "cannot read the files to provision")

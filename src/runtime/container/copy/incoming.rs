@@ -1,0 +1,128 @@
+//! Fetches what has changed in the container. Nothing that it says is trusted, and no file of the
+//! project changes before all have arrived.
+
+use super::WorkspaceCopy;
+use super::arrival::{self, Arrival, Staging};
+use super::progress::Progress;
+use crate::agent::files::{self, Entry, Form, Receiver, Sender, at};
+use crate::agent::frames::{Inbox, Kind, malformed};
+use crate::error::{Context, Result};
+use crate::sys::fs::{Time, parent, trim_slashes};
+use crate::sys::handle::AsHandle;
+use std::collections::HashMap;
+use std::io;
+
+/// The most that one run brings back.
+const MAX_BYTES: u64 = 16 << 30;
+const MAX_PATH: usize = 4096;
+
+pub fn action() -> &'static str {
+    "cannot bring back the container's files"
+}
+
+impl WorkspaceCopy {
+    /// A file that the container never got counts as changed here if it is newer than `since`.
+    pub(super) fn bring_changes(&mut self, listing: Vec<Entry>, since: Time, inbox: &mut Inbox) -> Result<()> {
+        let forms = check(&listing).context(action)?;
+        let known = &self.manifest.files;
+        let removed = known.iter().rev().filter(|(path, known)| {
+            !known.is_overruled() && !forms.contains_key(&path[..])
+        });
+        let removed: Vec<_> = removed.map(|(path, _)| path.clone()).collect();
+        let mut changed = listing;
+        changed.retain(|entry| {
+            known.get(&entry.path).is_none_or(|it| !it.is_overruled() && it.theirs != entry.stamp)
+        });
+        if removed.is_empty() && changed.is_empty() {
+            return Ok(());
+        }
+        let staging = self.fetch(&mut changed, inbox).and_then(|it| self.interrupt.check().map(|()| it));
+        let staging = staging.context(|| format!("{}, so none has changed here", action()))?;
+        let outcome = Arrival::new(self, staging, since).apply(&removed, &changed);
+        self.save().context(action)?;
+        outcome
+    }
+
+    /// Each file and link goes into the result under its index, and its entry is brought up to date.
+    fn fetch(&self, changed: &mut [Entry], inbox: &mut Inbox) -> io::Result<Option<Staging>> {
+        let has_content = |entry: &Entry| entry.form != Form::Directory;
+        let total = changed.iter().try_fold(0, |total, entry| add_size(total, entry))?;
+        if !changed.iter().any(has_content) {
+            return Ok(None);
+        }
+        let staging = Staging::new(self.context.invowkfile.workspace())?;
+        let mut write = |frames: &[u8]| self.link.send_frames(frames);
+        let mut sender = Sender::new(&mut write);
+        sender.frame(Kind::Get, &[])?;
+        changed.iter().filter(|it| has_content(it)).try_for_each(|entry| sender.entry(entry))?;
+        sender.finish(Kind::Done, &[])?;
+        let mut progress = Progress::new(&self.context.io, "Copying from the container", total);
+        let mut receiver = Receiver::new(inbox, self.link.socket().as_handle());
+        let mut received = 0;
+        for (index, asked) in changed.iter_mut().enumerate().filter(|(_, it)| has_content(it)) {
+            let entry = receiver.entry()?.filter(|it| it.path == asked.path).ok_or_else(malformed)?;
+            received = add_size(received, &entry)?;
+            if matches!(entry.form, Form::File | Form::Link) {
+                let fill = |to: &mut _| receiver.content(&entry, to, &mut |it| progress.add(it));
+                let made = files::create(&staging.place(index), &entry, fill);
+                made.map_err(|error| at(&entry.path, &error))?;
+                *asked = Entry { target: Vec::new(), ..entry };
+            } else {
+                // A process that still runs there has just replaced it.
+                asked.form = Form::Gone;
+            }
+        }
+        receiver.entry()?.map_or(Ok(Some(staging)), |_| Err(malformed()))
+    }
+}
+
+fn add_size(total: u64, entry: &Entry) -> io::Result<u64> {
+    total.checked_add(entry.size).filter(|&total| total <= MAX_BYTES).ok_or_else(|| {
+        let message = format!("with it they exceed the limit of {} GiB", MAX_BYTES >> 30);
+        at(&entry.path, &io::Error::other(message))
+    })
+}
+
+/// Each path must lead into the workspace, by directories that came before it.
+fn check(listing: &[Entry]) -> io::Result<HashMap<&[u8], Form>> {
+    let mut forms = HashMap::with_capacity(listing.len());
+    for Entry { path, form, stamp, .. } in listing {
+        let above = trim_slashes(parent(path));
+        let is_sound = path.len() <= MAX_PATH
+            && path.split(|&byte| byte == b'/').all(is_name)
+            && !arrival::is_ours(path)
+            && (above.is_empty() || forms.get(above) == Some(&Form::Directory))
+            && *form != Form::Gone
+            && *stamp != 0;
+        if !is_sound || forms.insert(&path[..], *form).is_some() {
+            return Err(at(path, &io::Error::other("the workspace can have no file of that name")));
+        }
+    }
+    Ok(forms)
+}
+
+fn is_name(name: &[u8]) -> bool {
+    // Windows reads these as a separator, a drive or a stream, and drops the last of `.. `.
+    let misleads_windows = || {
+        name.iter().any(|byte| b"\\:".contains(byte)) || name.ends_with(b".") || name.ends_with(b" ")
+    };
+    !matches!(name, b"" | b"." | b"..") && !name.contains(&0) && !(cfg!(windows) && misleads_windows())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_listing_cannot_lead_out_of_the_workspace() {
+        let entry = |path: &str, form| Entry { form, stamp: 1, ..Entry::gone(path.as_bytes()) };
+        let with = |path| {
+            let known = [entry("d", Form::Directory), entry("link", Form::Link), entry("f", Form::File)];
+            check(&[&known[..], &[entry(path, Form::File)]].concat()).is_ok()
+        };
+        assert!(with("d/new") && with("..x"));
+        for path in ["", "/etc/x", "..", "d/../../x", "d//x", "d/", "./x", "link/x", "f/x", "e/x", "f", "a\0"] {
+            assert!(!with(path), "{path:?}");
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! What the project and a container's copy of it held when they last agreed.
+
+use super::Interrupt;
+use crate::agent::files::Form;
+use crate::sys::fs::{Time, create_private_directories};
+use crate::sys::record::{Reader, Writer};
+use crate::sys::temp::{Durability, random_hex, replace_file};
+use std::collections::BTreeMap;
+use std::fs::{File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+const VERSION: i64 = 1;
+const PAUSE: Duration = Duration::from_millis(5);
+
+pub struct Manifest {
+    /// The container holds it too. One that holds another was filled by someone else, or is new.
+    pub id: Vec<u8>,
+    /// When the copy was last brought up to date.
+    pub agreed: Time,
+    pub files: BTreeMap<Vec<u8>, Known>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Known {
+    /// In the container.
+    pub form: Form,
+    /// The project's stamp, or 0 for a file that the two have not shared.
+    pub ours: u64,
+    /// The container's, or 0 where what it has is to be replaced and must never come back.
+    pub theirs: u64,
+}
+
+impl Known {
+    pub fn is_overruled(&self) -> bool {
+        self.theirs == 0
+    }
+}
+
+impl Manifest {
+    pub fn new() -> io::Result<Self> {
+        Ok(Self { id: random_hex::<16>()?.into(), agreed: Time::now(), files: BTreeMap::new() })
+    }
+
+    pub fn overrule(&mut self, path: Vec<u8>, form: Form) {
+        let ours = self.files.get(&path).map_or(0, |known| known.ours);
+        self.files.insert(path, Known { form, ours, theirs: 0 });
+    }
+
+    pub fn shares(&self, path: &[u8]) -> bool {
+        self.files.get(path).is_some_and(|known| known.ours != 0)
+    }
+
+    fn encode(&self) -> Vec<u8> {
+        let mut out = Writer::default();
+        out.number(VERSION).text(&self.id).number(self.agreed.seconds).number(self.agreed.nanoseconds);
+        out.number(self.files.len() as i64);
+        for (path, known) in &self.files {
+            out.text(path).number(known.form as i64).number(known.ours as i64).number(known.theirs as i64);
+        }
+        out.0
+    }
+
+    fn decode(bytes: &[u8]) -> Option<Self> {
+        let mut fields = Reader(bytes);
+        fields.number().filter(|&version| version == VERSION)?;
+        let id = fields.text()?.into();
+        let agreed = Time { seconds: fields.number()?, nanoseconds: fields.number()? };
+        let files = fields.each(|it| {
+            let path = it.text()?.to_vec();
+            let form = Form::from_number(it.number()?)?;
+            Some((path, Known { form, ours: it.number()? as u64, theirs: it.number()? as u64 }))
+        })?;
+        Some(Self { id, agreed, files: files.into_iter().collect() })
+    }
+}
+
+/// Keeps a persistent container's manifest. Without that, the project replaces the whole copy.
+pub struct Store(PathBuf);
+
+impl Store {
+    /// `None` if there is nowhere to write.
+    pub fn new(state: &Path, name: &str) -> Option<Self> {
+        let directory = state.join("copies");
+        create_private_directories(&directory).ok()?;
+        Some(Self(directory.join(name)))
+    }
+
+    /// Keeps other runs from copying to or from the container until it is dropped.
+    pub fn lock(&self, interrupt: &Interrupt) -> io::Result<File> {
+        let file = File::create(self.0.with_extension("lock"))?;
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(file),
+                Err(TryLockError::WouldBlock) => interrupt.check()?,
+                Err(TryLockError::Error(error)) => return Err(error),
+            }
+            std::thread::sleep(PAUSE);
+        }
+    }
+
+    /// Only the one with this id.
+    pub fn load(&self, id: &[u8]) -> Option<Manifest> {
+        Manifest::decode(&std::fs::read(&self.0).ok()?).filter(|manifest| manifest.id == id)
+    }
+
+    pub fn save(&self, manifest: &Manifest) -> io::Result<()> {
+        replace_file(&self.0, &manifest.encode(), Durability::Cache)
+    }
+}

@@ -1,0 +1,151 @@
+//! The workspace of a container that cannot see the project: a copy goes out, and changes come back.
+//!
+//! A `Manifest` holds, for each file, the stamps that the two sides had when they last agreed. A
+//! stamp that differs is a change on that side, and two are a conflict. Runs that share a persistent
+//! container share its manifest, and each begins by bringing back what is still there, so none
+//! undoes another's work.
+
+mod arrival;
+mod incoming;
+mod manifest;
+mod outgoing;
+mod progress;
+
+pub use outgoing::measure;
+
+use crate::agent::files::{Entry, Receiver};
+use crate::agent::frames::{Inbox, Kind, Link};
+use crate::engine::sha256_hex;
+use crate::error::{Context, Error, Result};
+use crate::runtime::ExecutionContext;
+use crate::sys::fs::{Follow, Place, Time};
+use crate::sys::handle::{AsHandle, Handle};
+use crate::sys::os_str::OsStrExt;
+use crate::sys::record::Writer;
+use manifest::{Manifest, Store};
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// The most files and directories in a container's workspace.
+const MAX_ENTRIES: usize = 2_000_000;
+
+pub struct WorkspaceCopy {
+    context: ExecutionContext,
+    root: Handle,
+    link: Link,
+    /// Where ivk keeps things of its own.
+    state: Option<PathBuf>,
+    /// Of a persistent container.
+    store: Option<Store>,
+    manifest: Manifest,
+    /// When the script's view of the project was taken.
+    taken: Time,
+    interrupt: Interrupt,
+}
+
+/// Ends a transfer from another thread. Files that have begun to take their places all do.
+#[derive(Clone)]
+pub struct Interrupt(Link, Arc<AtomicBool>);
+
+impl Interrupt {
+    pub fn set(&self) {
+        self.1.store(true, Ordering::SeqCst);
+        self.0.hang_up();
+    }
+
+    fn check(&self) -> io::Result<()> {
+        match self.1.load(Ordering::SeqCst) {
+            true => Err(io::Error::other("interrupted")),
+            false => Ok(()),
+        }
+    }
+}
+
+impl WorkspaceCopy {
+    pub fn new(
+        context: &ExecutionContext,
+        link: &Link,
+        state: Option<PathBuf>,
+        key: Option<&str>,
+    ) -> Result<Self> {
+        let workspace = context.invowkfile.workspace();
+        let action = || format!("cannot copy {}", workspace.display());
+        let name = |key: &str| sha256_hex(&[key.as_bytes(), workspace.as_os_str().as_bytes()]);
+        let store = key.zip(state.as_ref()).map(|(key, state)| Store::new(state, &name(key)[..24]));
+        Ok(Self {
+            context: context.clone(),
+            root: Place::of(workspace).open_directory(Follow::Yes).context(action)?,
+            link: link.clone(),
+            state,
+            store: store.flatten(),
+            manifest: Manifest::new().context(action)?,
+            taken: Time::now(),
+            interrupt: Interrupt(link.clone(), Arc::default()),
+        })
+    }
+
+    pub fn interrupt(&self) -> Interrupt {
+        self.interrupt.clone()
+    }
+
+    /// Makes the container's workspace like ours.
+    pub fn send(&mut self) -> Result<()> {
+        let action = || "cannot copy the workspace to the container";
+        let inbox = &mut Inbox::default();
+        let _turn = self.wait_for_turn().context(action)?;
+        let (listing, id) = self.list(inbox).context(action)?;
+        match self.store.as_ref().and_then(|store| store.load(&id)) {
+            Some(known) => {
+                self.manifest = known;
+                let left = self.bring_changes(listing, self.manifest.agreed, inbox);
+                left.map_err(|error| error.prefixed("an earlier run left changes: "))?;
+            }
+            None => listing.into_iter().for_each(|entry| self.manifest.overrule(entry.path, entry.form)),
+        }
+        self.taken = Time::now();
+        self.send_changes(inbox).context(action)
+    }
+
+    /// Makes in the project the changes that the script has made.
+    pub fn bring_back(&mut self, inbox: &mut Inbox) -> Result<()> {
+        let _turn = self.wait_for_turn().context(incoming::action)?;
+        let (listing, id) = self.list(inbox).context(incoming::action)?;
+        if !id.is_empty() && id != self.manifest.id {
+            let message = "another copy of the project has taken its place in the container";
+            return Err(Error::new(format!("{}: {message}", incoming::action())));
+        }
+        if let Some(newer) = self.store.as_ref().and_then(|store| store.load(&id)) {
+            self.manifest = newer;
+        }
+        self.bring_changes(listing, self.taken, inbox)
+    }
+
+    fn wait_for_turn(&self) -> io::Result<Option<std::fs::File>> {
+        self.store.as_ref().map(|store| store.lock(&self.interrupt)).transpose()
+    }
+
+    fn save(&self) -> io::Result<()> {
+        self.store.as_ref().map_or(Ok(()), |store| store.save(&self.manifest))
+    }
+
+    /// What the container has, and the id of the manifest that it was last filled by.
+    fn list(&self, inbox: &mut Inbox) -> io::Result<(Vec<Entry>, Vec<u8>)> {
+        let mut request = Writer::default();
+        request.list(&outgoing::mount_points(&self.context));
+        self.link.send(Kind::List, &request.0);
+        let mut receiver = Receiver::new(inbox, self.link.socket().as_handle());
+        let mut listing = Vec::new();
+        let mut room = MAX_ENTRIES * 256;
+        while let Some(entry) = receiver.entry()? {
+            room = room.saturating_sub(entry.path.len() + entry.target.len());
+            if listing.len() == MAX_ENTRIES || room == 0 {
+                let message = format!("the container has more than the limit of {MAX_ENTRIES} files");
+                return Err(io::Error::other(message));
+            }
+            listing.push(entry);
+        }
+        Ok((listing, receiver.conclusion))
+    }
+}

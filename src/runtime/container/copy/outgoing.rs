@@ -1,0 +1,124 @@
+//! Which of the project's files a container gets, and sending those that it lacks.
+
+use super::manifest::{Known, Manifest};
+use super::progress::Progress;
+use super::{WorkspaceCopy, arrival};
+use crate::agent::files::{self, Choice, Entry, Form, Receiver, Sender};
+use crate::agent::frames::{Inbox, Kind, malformed};
+use crate::agent::places;
+use crate::gitignore::GitIgnore;
+use crate::runtime::ExecutionContext;
+use crate::sys::fs::{self, Follow, Place, is_within};
+use crate::sys::handle::{AsHandle, HandleRef};
+use crate::sys::os_str::OsStrExt;
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::io;
+
+/// How many files a fresh container would get, and their size.
+pub fn measure(context: &ExecutionContext) -> io::Result<(usize, u64)> {
+    let root = Place::of(context.invowkfile.workspace()).open_directory(Follow::Yes)?;
+    let chosen = choose(context, root.as_handle(), &Manifest::new()?, &|| Ok(()))?;
+    let count = chosen.iter().filter(|entry| entry.form != Form::Directory).count();
+    Ok((count, chosen.iter().map(|entry| entry.size).sum()))
+}
+
+/// Where volumes lie over the workspace. What they hold is not the project's.
+pub fn mount_points(context: &ExecutionContext) -> Vec<Vec<u8>> {
+    let targets = context.runtime.container.volumes.iter().map(|it| fs::clean(it.target.as_bytes()));
+    let prefix = format!("{}/", places::WORKSPACE);
+    targets.filter_map(|target| Some(target.strip_prefix(prefix.as_bytes())?.to_vec())).collect()
+}
+
+/// All but what git ignores. Of that: what the graph declares, what the command cannot start
+/// without, and what has come from this container.
+fn choose(
+    context: &ExecutionContext,
+    root: HandleRef,
+    manifest: &Manifest,
+    check: &dyn Fn() -> io::Result<()>,
+) -> io::Result<Vec<Entry>> {
+    let workspace = context.invowkfile.workspace();
+    let mut git = GitIgnore::new(workspace);
+    let mount_points = mount_points(context);
+    let mut needed = vec![context.effective_workdir()];
+    needed.extend(context.script().ok().and_then(|script| script.file));
+    let declared = context.graph_files.as_deref();
+    files::list(root, &mut |relative, is_directory| {
+        check()?;
+        if arrival::is_ours(relative) || mount_points.iter().any(|it| it == relative) {
+            return Ok(Choice::Skip);
+        }
+        let path = workspace.join(OsStr::from_bytes(relative));
+        let bytes = &fs::normal(path.as_os_str().as_bytes());
+        let is_taken = manifest.shares(relative)
+            || !git.ignores(&path, is_directory)
+            || needed.iter().any(|it| it.starts_with(&path))
+            || declared.is_some_and(|files| files.covers(bytes));
+        let is_searched = || is_directory && declared.is_some_and(|it| it.may_cover_inside(bytes));
+        Ok(match is_taken {
+            true => Choice::Take,
+            false if is_searched() => Choice::Search,
+            false => Choice::Skip,
+        })
+    })
+}
+
+impl WorkspaceCopy {
+    pub(super) fn send_changes(&mut self, inbox: &mut Inbox) -> io::Result<()> {
+        arrival::remove_abandoned(self.context.invowkfile.workspace());
+        let check = || self.interrupt.check();
+        let mut chosen = choose(&self.context, self.root.as_handle(), &self.manifest, &check)?;
+        let removed = self.surplus(&chosen);
+        chosen.retain(|entry| {
+            let known = self.manifest.files.get(&entry.path);
+            known.is_none_or(|known| known.is_overruled() || known.ours != entry.stamp)
+        });
+        self.manifest.agreed = self.taken;
+        if chosen.is_empty() && removed.is_empty() && !self.manifest.files.is_empty() {
+            return self.save();
+        }
+        // If this is cut short, what it leaves must not pass for a script's work.
+        let touched = removed.iter().chain(&chosen);
+        touched.for_each(|entry| self.manifest.overrule(entry.path.clone(), entry.form));
+        self.save()?;
+        let sent = self.put(&removed, &chosen)?;
+        for entry in removed.iter().chain(&chosen) {
+            self.manifest.files.remove(&entry.path);
+        }
+        let mut receiver = Receiver::new(inbox, self.link.socket().as_handle());
+        for (path, ours) in sent {
+            let theirs = receiver.entry()?.filter(|it| it.path == path).ok_or_else(malformed)?;
+            self.manifest.files.insert(path, Known { form: theirs.form, ours, theirs: theirs.stamp });
+        }
+        receiver.entry()?.map_or_else(|| self.save(), |_| Err(malformed()))
+    }
+
+    /// What the container has and should not, each before its directory. A volume's directory stays.
+    fn surplus(&self, chosen: &[Entry]) -> Vec<Entry> {
+        let forms: HashMap<_, _> = chosen.iter().map(|entry| (&entry.path, entry.form)).collect();
+        let mount_points = mount_points(&self.context);
+        let is_surplus = |(path, known): &(&Vec<u8>, &Known)| match forms.get(path) {
+            Some(&form) => form != known.form,
+            None => !mount_points.iter().any(|point| is_within(point, path)),
+        };
+        self.manifest.files.iter().rev().filter(is_surplus).map(|(path, _)| Entry::gone(path)).collect()
+    }
+
+    /// Gives the path and the stamp of each that was still there.
+    fn put(&self, removed: &[Entry], chosen: &[Entry]) -> io::Result<Vec<(Vec<u8>, u64)>> {
+        let total = chosen.iter().map(|entry| entry.size).sum();
+        let mut progress = Progress::new(&self.context.io, "Copying to the container", total);
+        let mut write = |frames: &[u8]| self.link.send_frames(frames);
+        let mut sender = Sender::new(&mut write);
+        sender.frame(Kind::Put, &self.manifest.id)?;
+        removed.iter().try_for_each(|entry| sender.entry(entry))?;
+        let mut sent = Vec::with_capacity(chosen.len());
+        for Entry { path, .. } in chosen {
+            let entry = sender.file(self.root.as_handle(), path, &mut |it| progress.add(it))?;
+            sent.extend((entry.form != Form::Gone).then_some((entry.path, entry.stamp)));
+        }
+        sender.finish(Kind::Done, &[])?;
+        Ok(sent)
+    }
+}
