@@ -92,7 +92,7 @@ fn parse_switch(text: &str) -> Result<bool, &'static str> {
 }
 
 /// `500M`, `500MiB` and `1.5 GiB` count in 1024s, and `500MB` in 1000s.
-pub(super) fn parse_size(text: &str) -> Result<u64, &'static str> {
+pub(crate) fn parse_size(text: &str) -> Result<u64, &'static str> {
     let invalid = "is not a size such as 500MB or 10GiB";
     let (number, unit) =
         text.split_at(text.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(text.len()));

@@ -63,15 +63,15 @@ pub struct ExecutionContext {
     pub(crate) env_cache: EnvCache,
     /// Freshness is being ignored, as it should be in an ivk that the script calls.
     pub(crate) is_forced: bool,
-/// Set where the runtime has a layout, and some command of the run declares files.
-pub(crate) graph_files: Option<Arc<dyn GraphFiles>>,
+    /// Set where the runtime has a layout, and some command of the run declares files.
+    pub(crate) graph_files: Option<Arc<dyn GraphFiles>>,
 }
 
 /// The `sources` and `outputs` of all the commands of a run. Paths are absolute and clean.
 pub(crate) trait GraphFiles: std::fmt::Debug + Send + Sync {
-fn covers(&self, path: &[u8]) -> bool;
+    fn covers(&self, path: &[u8]) -> bool;
 
-fn may_cover_inside(&self, directory: &[u8]) -> bool;
+    fn may_cover_inside(&self, directory: &[u8]) -> bool;
 }
 
 /// Where a script's `ivk tui` calls reach the owner of the terminal.
@@ -151,7 +151,8 @@ impl ExecutionContext {
             is_service: false,
             probe: false,
             env_cache: EnvCache::default(),
-            is_forced: false, graph_files: None,
+            is_forced: false,
+            graph_files: None,
         }
     }
 

@@ -30,6 +30,7 @@ pub use crate::project::{RuntimeType, Setting};
 pub use crate::sys::supervise::Cancel;
 pub use container::{ContainerRuntime, LayerProvisioner};
 pub(crate) use container::{Inventory, role as helper_role};
+pub(crate) use context::GraphFiles;
 pub use context::{ExecutionContext, TuiContext};
 pub use environment::{DefaultEnvBuilder, EnvBuilder, EnvContext, Environment, MockEnvBuilder};
 pub(crate) use inputs::{check as check_inputs, parse_bool, variables as input_variables};

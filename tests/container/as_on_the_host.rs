@@ -12,7 +12,7 @@ fn git(case: &Case, line: &str) {
     assert_eq!(outcome.status, 0, "{outcome:?}");
 }
 
-on_both_engines! {
+on_each_engine! {
     fn a_script_stops_and_continues_with_ivk(engine) {
         for config in ["", UNPROVISIONED] {
             let case = Case::new(engine, "");

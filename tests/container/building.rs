@@ -23,7 +23,7 @@ fn builds(outcome: &Outcome) -> usize {
     outcome.err().matches("FROM ").count()
 }
 
-on_both_engines! {
+on_each_engine! {
     fn an_image_is_built_when_it_is_absent_edited_or_forced(engine) {
         let case = project(engine, "ENV V=one");
         let first = case.run("echo $V");

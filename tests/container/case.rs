@@ -33,9 +33,14 @@ impl Case {
     pub fn in_image(engine: &'static Engine, image: &'static str, settings: &str) -> Self {
         static MADE: AtomicUsize = AtomicUsize::new(0);
         let name = format!("t{}x{}", std::process::id(), MADE.fetch_add(1, Ordering::Relaxed));
-        let (binary, address) = (support::binary(), engine.address());
-        let case =
-            Self { sandbox: Sandbox::new(), engine, name, binary, address, is_unprivileged: false };
+        let binary = support::binary();
+        let address =
+            engine.variables.first().map_or_else(|| engine.address(), |host| host.1.clone());
+        let sandbox = engine
+            .variables
+            .iter()
+            .fold(Sandbox::new(), |sandbox, (name, value)| sandbox.env(name, value));
+        let case = Self { sandbox, engine, name, binary, address, is_unprivileged: false };
         case.declare("", &format!("image: {:?}, {settings}", engine.image(image)));
         case
     }

@@ -7,7 +7,7 @@ use rustix::process::Signal;
 const WAITS: &str = "echo up; sleep 99";
 const COUNT_SLEEPERS: &str = "ps -o comm | grep -c '^sleep'; true";
 
-on_both_engines! {
+on_each_engine! {
     fn a_signal_ends_the_script_and_its_container(engine) {
         let case = Case::new(engine, "");
         for (signal, status) in [(Signal::INT, -2), (Signal::TERM, 143), (Signal::KILL, -9)] {

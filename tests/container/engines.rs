@@ -1,4 +1,4 @@
-//! The two real engines, with images made from busybox. What the suite made goes when it ends.
+//! The real engines, with images made from busybox. What the suite made goes when it ends.
 
 use crate::support::{self, Outcome, Running};
 use std::collections::BTreeMap;
@@ -16,6 +16,8 @@ docker images -q --filter "label=$0" | uniq | xargs -r docker rmi -f"#;
 pub struct Engine {
     pub name: &'static str,
     pub socket: PathBuf,
+    /// For one on another machine: what leads ivk there. `DOCKER_HOST` comes first.
+    pub variables: Vec<(String, String)>,
     images: Mutex<BTreeMap<&'static str, String>>,
     /// Tidies up when its stdin closes, which is when this process ends.
     _keeper: Child,
@@ -29,7 +31,13 @@ pub fn docker() -> Option<&'static Engine> {
         let socket = PathBuf::from(named.strip_prefix("unix://")?);
         std::os::unix::net::UnixStream::connect(&socket).ok()?;
         let janitor = keeper(Command::new("sh").args(["-c", JANITOR, &label()]), Stdio::null());
-        Some(Engine { name: "docker", socket, images: Mutex::default(), _keeper: janitor })
+        Some(Engine {
+            name: "docker",
+            socket,
+            variables: Vec::new(),
+            images: Mutex::default(),
+            _keeper: janitor,
+        })
     });
     engine.as_ref().or_else(|| support::skip("Docker is not running"))
 }
@@ -39,14 +47,46 @@ pub fn podman() -> Option<&'static Engine> {
     needs().and_then(|()| support::program("podman")).and_then(|_| support::root())?;
     let engine = ENGINE.get_or_init(|| {
         let mut service = keeper(&mut Command::new(script("podman-service")), Stdio::piped());
-        let Some(Ok(directory)) = BufReader::new(service.stdout.take().unwrap()).lines().next()
-        else {
-            return service.wait().ok().and(None);
-        };
-        let socket = Path::new(&directory).join("socket");
-        Some(Engine { name: "podman", socket, images: Mutex::default(), _keeper: service })
+        let socket = announced_directory(&mut service)?.join("socket");
+        Some(Engine {
+            name: "podman",
+            socket,
+            variables: Vec::new(),
+            images: Mutex::default(),
+            _keeper: service,
+        })
     });
     engine.as_ref().or_else(|| support::skip("Podman's service does not start"))
+}
+
+/// A Docker that sees none of the tests' files, reached over TLS.
+pub fn remote() -> Option<&'static Engine> {
+    static ENGINE: OnceLock<Option<Engine>> = OnceLock::new();
+    needs().and_then(|()| support::program("socat")).and_then(|_| support::root())?;
+    let engine = ENGINE.get_or_init(|| {
+        let mut service =
+            keeper(Command::new(script("remote-docker")).arg(std::env::temp_dir()), Stdio::piped());
+        let directory = announced_directory(&mut service)?;
+        let line = std::fs::read_to_string(directory.join("tls.env")).unwrap();
+        let pairs = line.split_whitespace().filter_map(|word| word.split_once('='));
+        let variables =
+            pairs.map(|(name, value)| (name.into(), value.trim_matches('\'').into())).collect();
+        Some(Engine {
+            name: "remote",
+            socket: directory.join("socket"),
+            variables,
+            images: Mutex::default(),
+            _keeper: service,
+        })
+    });
+    engine.as_ref().or_else(|| support::skip("the remote Docker does not start"))
+}
+
+fn announced_directory(service: &mut Child) -> Option<PathBuf> {
+    match BufReader::new(service.stdout.take().unwrap()).lines().next() {
+        Some(Ok(directory)) => Some(directory.into()),
+        _ => service.wait().ok().and(None),
+    }
 }
 
 fn needs() -> Option<()> {

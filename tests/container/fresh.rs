@@ -8,7 +8,7 @@ use std::net::{TcpListener, TcpStream};
 use std::os::unix::ffi::OsStrExt;
 use std::process::Stdio;
 
-on_both_engines! {
+on_each_engine! {
     fn arguments_arrive_exactly(engine) {
         let case = Case::new(engine, "");
         case.run_with(&["--", r#"printf '<%s>' "$0" "$@""#, "p q", "", "$x*", "--", "-h"])

@@ -8,7 +8,7 @@ fn interactive(case: &Case, script: &str) -> Terminal {
     Terminal::start(case.ivk(&["-i", "--", script]))
 }
 
-on_both_engines! {
+on_each_engine! {
     fn a_script_runs_a_command_on_the_host_only_when_that_is_enabled(engine) {
         for settings in ["", PERSISTENT] {
             let case = Case::in_image(engine, "user", &format!("enable_host_ssh: true, {settings}"));

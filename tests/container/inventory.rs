@@ -55,7 +55,7 @@ fn build(case: &Case, edition: &str, settings: &str) {
     case.run("echo ran").shows(&["ran\n"]);
 }
 
-on_both_engines! {
+on_each_engine! {
     fn what_is_listed_can_be_removed_and_nothing_else(engine) {
         let mut case = Case::new(engine, "");
         let _proxy = narrow_lists(&mut case);

@@ -23,7 +23,7 @@ fn context(case: &Case, script: &str) -> ExecutionContext {
     context
 }
 
-on_both_engines! {
+on_each_engine! {
     fn threads_share_one_runtime_and_each_is_cancelled_alone(engine) {
         let case = Case::new(engine, PERSISTENT);
         let runtime = runtime(&case);

@@ -1,12 +1,12 @@
-//! The container runtime, through the static binary: on the machine's Docker, on a Podman that the
-//! suite starts for itself, and on mock sockets for what no real engine can show offline.
+//! The container runtime, through the static binary: on the machine's Docker, on a Podman and a
+//! remote Docker that the suite starts for itself, and on mock sockets for what no real engine can show offline.
 
 #[path = "../support/mod.rs"]
 mod support;
 
-/// Declares tests that run once on each engine.
-macro_rules! on_both_engines {
-    ($(fn $name:ident($engine:ident) $body:block)*) => {$(
+/// Declares tests that run once on each engine. `#[local]` leaves out the one on another machine.
+macro_rules! on_each_engine {
+    ($($(#[$reach:ident])? fn $name:ident($engine:ident) $body:block)*) => {$(
         mod $name {
             use super::*;
 
@@ -21,14 +21,27 @@ macro_rules! on_both_engines {
             fn podman() {
                 crate::engines::podman().map(check);
             }
+
+            on_other_machines!($($reach)?);
         }
     )*};
+}
+
+macro_rules! on_other_machines {
+    (local) => {};
+    () => {
+        #[test]
+        fn remote() {
+            crate::engines::remote().map(check);
+        }
+    };
 }
 
 mod as_on_the_host;
 mod building;
 mod case;
 mod discovery;
+mod elsewhere;
 mod endings;
 mod engines;
 mod fresh;

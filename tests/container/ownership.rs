@@ -56,7 +56,7 @@ fn old_files_and_mounts_keep_their_owners_on_a_kernel_without_statx() {
     assert_eq!(owners(&case, ["../home/data/file"]), [0]);
 }
 
-on_both_engines! {
+on_each_engine! {
     fn another_users_files_and_a_volumes_source_keep_their_owners(engine) {
         let mut case = Case::new(engine, r#"volumes: ["./data:/data"]"#);
         case.sandbox.write("theirs/old", "").write("common/old", "");

@@ -14,7 +14,7 @@ fn homes(case: &Case) -> Vec<PathBuf> {
     fs::read_dir(root).unwrap().map(|entry| entry.unwrap().path()).collect()
 }
 
-on_both_engines! {
+on_each_engine! {
     fn a_warm_run_keeps_state_gets_pipes_and_asks_the_engine_only_for_its_image(engine) {
         let mut case = Case::new(engine, PERSISTENT);
         let proxy = Mock::before(&engine.socket, &case.sandbox.home().join("proxy"), 4096, |_| {});

@@ -22,7 +22,7 @@ fn use_binary(case: &Case, path: &str, strict: bool) {
     ));
 }
 
-on_both_engines! {
+on_each_engine! {
     fn an_images_user_and_path_are_kept_and_its_entrypoint_is_not(engine) {
         for settings in ["", PERSISTENT] {
             let case = Case::in_image(engine, "user", settings);

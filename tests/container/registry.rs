@@ -77,7 +77,7 @@ fn login_files(engine: &Engine) -> [&'static str; 2] {
     if engine.name == "docker" { files } else { [files[1], files[0]] }
 }
 
-on_both_engines! {
+on_each_engine! {
     fn pulls_and_builds_use_the_engines_own_login_first(engine) {
         let case = Case::new(engine, "");
         let Some(registry) = Registry::start(&case) else { return };

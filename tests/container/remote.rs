@@ -56,7 +56,8 @@ impl Drop for Share {
     }
 }
 
-on_both_engines! {
+on_each_engine! {
+    #[local]
     fn ivk_is_uploaded_where_only_the_workspace_is_shared(engine) {
         for settings in ["", PERSISTENT] {
             let mut case = Case::new(engine, settings);
@@ -70,6 +71,7 @@ on_both_engines! {
         }
     }
 
+    #[local]
     fn frames_that_arrive_a_byte_at_a_time_keep_their_streams(engine) {
         let mut case = Case::new(engine, "");
         let _proxy = with_mounts(&mut case, 1, |target| (target == "/invowk/run").then(String::new));
@@ -84,7 +86,8 @@ on_both_engines! {
         case.leaves_nothing();
     }
 
-    fn an_engine_with_another_directory_in_the_workspaces_place_is_refused(engine) {
+    #[local]
+    fn an_engine_with_another_directory_in_the_workspaces_place_gets_a_copy(engine) {
         for (settings, config) in [("", ""), (PERSISTENT, ""), ("", "container: auto_provision: enabled: false")] {
             let mut case = Case::new(engine, settings);
             case.configure(config);
@@ -92,11 +95,16 @@ on_both_engines! {
             case.host_shell("touch -d 2001-01-01 ../home/copy").prints("");
             let copy = case.sandbox.home().join("copy").display().to_string();
             let _proxy = with_mounts(&mut case, 4096, move |target| (target == "/workspace").then(|| copy.clone()));
-            case.run("echo ran").fails(1, &["cannot see the workspace"]);
-            case.leaves_nothing();
+            if config.is_empty() {
+                case.host_shell("ivk 'echo 1 >made'; ivk 'echo 2 >>made'; cat made; ls ../home/copy").prints("1\n2\ninvowkfile.cue\n");
+            } else {
+                case.run("echo ran").fails(1, &["cannot see the workspace"]);
+                case.leaves_nothing();
+            }
         }
     }
 
+    #[local]
     fn a_container_goes_although_its_engine_was_away_for_a_while(engine) {
         let mut case = Case::new(engine, "");
         let socket = case.sandbox.home().join("proxy");
@@ -115,6 +123,7 @@ on_both_engines! {
         case.leaves_nothing();
     }
 
+    #[local]
     fn an_engine_that_dies_during_a_run_is_an_error(engine) {
         let mut case = Case::new(engine, "");
         let proxy = with_mounts(&mut case, 4096, |_| None);
@@ -126,6 +135,7 @@ on_both_engines! {
         assert_eq!(case.sandbox.read("log"), "up\n");
     }
 
+    #[local]
     fn ivk_in_a_container_of_the_engine_translates_its_paths(engine) {
         let case = Case::new(engine, "");
         let run = |directory: &str| {
@@ -141,8 +151,7 @@ on_both_engines! {
             engine.run(command.args([&engine.image("busybox"), "sh", "-c", &script])).out()
         };
         assert_eq!(run("/outer/work"), "invowkfile.cue\n0\n");
-        let refused = run("/tmp");
-        assert!(refused.contains("cannot see /tmp") && refused.ends_with("\n1\n"), "{refused}");
+        assert_eq!(run("/tmp"), "invowkfile.cue\n0\n");
         case.leaves_nothing();
     }
 }

@@ -58,7 +58,7 @@ fn remaining(case: &Case, made: &[String]) -> usize {
     made.iter().filter(exists).count()
 }
 
-on_both_engines! {
+on_each_engine! {
     fn a_service_answers_by_name_and_nothing_is_left_however_the_run_ends(engine) {
         let Some(case) = project(engine, "service: port: 6379", ["", ""]) else { return };
         for status in [0, 3] {

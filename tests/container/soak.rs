@@ -22,7 +22,7 @@ fn in_parallel(count: usize, each: impl Fn(usize) + Sync) {
     thread::scope(|scope| (0..8).for_each(|_| drop(scope.spawn(|| numbers().for_each(&each)))));
 }
 
-on_both_engines! {
+on_each_engine! {
     fn a_quick_exit_code_is_never_missed(engine) {
         let case = Case::new(engine, "");
         in_parallel(size(4, 50), |_| case.run("exit 6").exits(6, ""));

@@ -3,7 +3,7 @@
 use crate::case::{Case, PERSISTENT};
 use crate::support::Running;
 
-on_both_engines! {
+on_each_engine! {
     fn a_shorthand_script_stops_at_its_first_failure(engine) {
         let case = Case::new(engine, "");
         for first_line in ["", "#!/bin/sh\\n"] {

@@ -38,7 +38,7 @@ fn declare(case: &Case, settings: &str) {
     case.declare("", &format!("{}, persistent: name: {:?}, {settings}", case.busybox(), case.name));
 }
 
-on_both_engines! {
+on_each_engine! {
     fn an_old_container_goes_on_working(engine) {
         let case = Case::new(engine, "");
         make_old_container(&case, &[]);

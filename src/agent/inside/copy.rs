@@ -75,7 +75,11 @@ fn put(id: &[u8], receiver: &mut Receiver, sender: &mut Sender) -> io::Result<()
 }
 
 /// Gives the new entry, and its time of change.
-fn store(root: &Handle, entry: &Entry, receiver: &mut Receiver) -> io::Result<Option<(Entry, Time)>> {
+fn store(
+    root: &Handle,
+    entry: &Entry,
+    receiver: &mut Receiver,
+) -> io::Result<Option<(Entry, Time)>> {
     let place = Place::pinned(Some(root.as_handle()), &entry.path);
     if entry.form == Form::Gone {
         return if_present(place.and_then(|place| remove(&place))).map(|_| None);
@@ -88,9 +92,12 @@ fn store(root: &Handle, entry: &Entry, receiver: &mut Receiver) -> io::Result<Op
             _ => _ = place.set_mode(entry.directory_mode()),
         }
     } else {
-        let mut create = || files::create(&place, entry, |to| receiver.content(entry, to, &mut drop));
+        let mut create =
+            || files::create(&place, entry, |to| receiver.content(entry, to, &mut drop));
         match create() {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => remove(&place).and_then(|()| create())?,
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                remove(&place).and_then(|()| create())?
+            }
             other => other?,
         }
     }

@@ -33,7 +33,14 @@ impl Forwarder {
         });
         let (socket, inner) = LocalStream::pair()?;
         let job = Link::new(inner);
-        let channels = Channels::new(End::Agent, { let send = Arc::clone(&send); move |kind, payload| send(kind, payload) }, connect);
+        let channels = Channels::new(
+            End::Agent,
+            {
+                let send = Arc::clone(&send);
+                move |kind, payload| send(kind, payload)
+            },
+            connect,
+        );
         let output = job.clone();
         thread::Builder::new().spawn(move || {
             let mut inbox = Inbox::default();

@@ -24,7 +24,7 @@ use crate::sys::peer;
 use crate::sys::process::Exit;
 use crate::sys::signal::{self, Disposition, Signal};
 use crate::sys::socket::LocalStream;
-use crate::sys::stream::{self, stdin, stdout};
+use crate::sys::stream::{stdin, stdout};
 use forward::Forwarder;
 use job::Job;
 use std::ffi::OsString;
@@ -137,11 +137,11 @@ impl<'a> Channel<'a> {
                 Some((Kind::Request, request)) => return Request::decode(request),
                 Some((Kind::LookUp, paths)) => message::decode_paths(paths)?,
                 Some((kind, payload)) if copy::is_request(kind) => {
-let payload = payload.to_vec();
-copy::answer(self, kind, &payload)?;
-continue;
-}
-Some(_) => return Err(malformed()),
+                    let payload = payload.to_vec();
+                    copy::answer(self, kind, &payload)?;
+                    continue;
+                }
+                Some(_) => return Err(malformed()),
                 None => return Err(io::ErrorKind::UnexpectedEof.into()),
             };
             let found: Vec<_> = paths.iter().map(|path| Found::at(path)).collect();
@@ -153,21 +153,28 @@ Some(_) => return Err(malformed()),
 fn serve(mut channel: Channel, hello: &Hello, life: Life) -> io::Result<()> {
     channel.send(Kind::Hello, &hello.encode())?;
     let mut request = channel.await_request()?;
-if !request.has_channels { return run(channel, &request, hello, life); }
-let forwarder = Forwarder::start(&mut channel)?;
-let mut channel = Channel::on(forwarder.socket.as_handle());
-let mut directories = Vec::new();
-for forward in &request.forwards {
-match forwarder.listen(forward).context(|| "cannot listen in the container") {
-Ok((variable, directory)) => { request.variables.push(variable); directories.push(directory); }
-Err(error) => return conclude(&mut channel, Kind::Failed, error.to_string().as_bytes()),
-}
-}
-run(channel, &request, hello, life)
+    if !request.has_channels {
+        return run(channel, &request, hello, life);
+    }
+    let forwarder = Forwarder::start(&mut channel)?;
+    let mut channel = Channel::on(forwarder.socket.as_handle());
+    let mut directories = Vec::new();
+    for forward in &request.forwards {
+        match forwarder.listen(forward).context(|| "cannot listen in the container") {
+            Ok((variable, directory)) => {
+                request.variables.push(variable);
+                directories.push(directory);
+            }
+            Err(error) => {
+                return conclude(&mut channel, Kind::Failed, error.to_string().as_bytes());
+            }
+        }
+    }
+    run(channel, &request, hello, life)
 }
 
 fn run(mut channel: Channel, request: &Request, hello: &Hello, life: Life) -> io::Result<()> {
-let streams = Streams::decode(channel.expect(Kind::Start)?)?;
+    let streams = Streams::decode(channel.expect(Kind::Start)?)?;
     let root = Path::new(places::WORKSPACE);
     let begin = |owner| Handover::begin(root, owner, hello.user, request.excluded.clone());
     let handover = request.owner.map(begin);
@@ -207,12 +214,12 @@ fn is_closed_to_us(directory: &Path) -> bool {
 /// Stays until ivk hangs up, so that the engine cannot end the stream ahead of its last frame.
 fn conclude(channel: &mut Channel, kind: Kind, payload: &[u8]) -> io::Result<()> {
     channel.send(kind, payload)?;
-    stream::block_again(channel.from)?;
-while let Some((kind, payload)) = channel.inbox.receive(channel.from)? {
-if copy::is_request(kind) {
-let payload = payload.to_vec();
-copy::answer(channel, kind, &payload)?;
-}
-}
-Ok(())
+    rustix::io::ioctl_fionbio(channel.from, false)?;
+    while let Some((kind, payload)) = channel.inbox.receive(channel.from)? {
+        if copy::is_request(kind) {
+            let payload = payload.to_vec();
+            copy::answer(channel, kind, &payload)?;
+        }
+    }
+    Ok(())
 }

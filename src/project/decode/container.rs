@@ -3,7 +3,7 @@
 use super::Reader;
 use crate::cue::Field;
 use crate::error::Error;
-use crate::project::{ContainerConfig, names};
+use crate::project::{ContainerConfig, cache, names};
 
 const NAME_LIMIT: usize = 256;
 const VALUE_LIMIT: usize = 32 << 10;
@@ -16,11 +16,41 @@ impl<'a> Reader<'a> {
             "platform" => (&mut container.platform, check_platform),
             "target" => (&mut container.target, check_stage),
             "cpu" => return container.cpu = self.cpu(field),
-"memory" => return container.memory = self.memory(field),
-_ => return self.build_args(field, container),
+            "memory" => return container.memory = self.memory(field),
+            _ => return self.build_args(field, container),
         };
         let text = self.checked(field, NAME_LIMIT, check);
         *setting = Some(self.own(text));
+    }
+
+    /// A number of processors, or as Kubernetes writes thousandths: `500m`.
+    fn cpu(&mut self, field: Field<'a>) -> Option<u64> {
+        let text = field.value.text();
+        let (number, scale) = text.strip_suffix('m').map_or((text, 1000.0), |number| (number, 1.0));
+        let thousandths = number.parse::<f64>().ok().map(|number| (number * scale).round());
+        let thousandths = thousandths.filter(|it| (10.0..=4_096_000.0).contains(it));
+        if thousandths.is_none() {
+            self.refuse(
+                field,
+                format_args!(
+                    "must be a number of processors from 0.01 to 4096, such as 2 or \"500m\""
+                ),
+            );
+        }
+        thousandths.map(|it| it as u64)
+    }
+
+    /// Docker starts no container with less.
+    fn memory(&mut self, field: Field<'a>) -> Option<u64> {
+        let size = cache::parse_size(self.string(field, NAME_LIMIT)?).ok();
+        let size = size.filter(|size| (6 << 20..1 << 50).contains(size));
+        if size.is_none() {
+            self.refuse(
+                field,
+                format_args!("must be a size of at least 6 MiB, such as \"512Mi\" or \"2GB\""),
+            );
+        }
+        size
     }
 
     fn build_args(&mut self, of: Field<'a>, container: &mut ContainerConfig) {

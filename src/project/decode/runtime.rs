@@ -15,7 +15,7 @@ use crate::project::{
 const COMMON: [&str; 4] = ["name", "env_inherit_mode", "env_inherit_allow", "env_inherit_deny"];
 
 /// Each other field, and the runtimes that take it.
-const PARTICULAR: [(&str, &[&str]); 17] = [
+const PARTICULAR: [(&str, &[&str]); 19] = [
     ("interpreter", &["native", "container"]),
     ("allowed_binaries", &["virtual-sh", "virtual-lua"]),
     ("binary_lookup_mode", &["virtual-sh", "virtual-lua"]),
@@ -32,6 +32,8 @@ const PARTICULAR: [(&str, &[&str]); 17] = [
     ("platform", &["container"]),
     ("build_args", &["container"]),
     ("target", &["container"]),
+    ("cpu", &["container"]),
+    ("memory", &["container"]),
     ("depends_on", &["container"]),
 ];
 
@@ -206,7 +208,7 @@ impl<'a> Reader<'a> {
             "ports" => container.ports = self.parsed_list(field, 256, |_| true),
             "enable_host_ssh" => container.enable_host_ssh = self.bool(field),
             "persistent" => container.persistent = Some(self.persistent(field)),
-            "user" | "network" | "platform" | "build_args" | "target" => {
+            "user" | "network" | "platform" | "build_args" | "target" | "cpu" | "memory" => {
                 self.docker_option(field, container)
             }
             _ => container.depends_on = self.depends_on(field),

@@ -186,6 +186,12 @@ static CONTAINER_FIELDS: &[Field] = &[
     optional("platform", Text, "Such as linux/arm64"),
     optional("build_args", Map(&VARIABLE, &Text), "For `containerfile`"),
     optional("target", Text, "The stage of `containerfile` to build"),
+    optional(
+        "cpu",
+        AnyOf(&[Number, Text]),
+        "The most processors that it may use, such as 2 or 500m",
+    ),
+    optional("memory", Text, "The most memory that it may use, such as 512Mi"),
 ];
 
 static PERSISTENT: &[Field] = &[

@@ -1,8 +1,8 @@
 //! A container command's rows in the dry run.
 
-use crate::project::cache::rounded_size;
 use super::persistent::Name;
 use crate::error::{Context, Result};
+use crate::project::cache::rounded_size;
 use crate::runtime::{Description, ExecutionContext, Fact};
 
 pub fn describe(context: &ExecutionContext, elsewhere: Option<String>) -> Result<Description> {
@@ -16,8 +16,8 @@ pub fn describe(context: &ExecutionContext, elsewhere: Option<String>) -> Result
         ("imageplatform", "ImagePlatform", super::image::platform(context)),
         ("user", "User", container.user.clone()),
         ("network", "Network", container.network.clone()),
-("cpu", "Cpu", container.cpu.map(|thousandths| (thousandths as f64 / 1000.0).to_string())),
-("memory", "Memory", container.memory.map(rounded_size)),
+        ("cpu", "Cpu", container.cpu.map(|thousandths| (thousandths as f64 / 1000.0).to_string())),
+        ("memory", "Memory", container.memory.map(rounded_size)),
     ];
     for (key, heading, value) in options {
         rows.extend(value.map(|value| Fact::new(key, heading, value)));
@@ -47,10 +47,15 @@ pub fn describe(context: &ExecutionContext, elsewhere: Option<String>) -> Result
         rows.push(Fact::new("createifmissing", "CreateIfMissing", creates));
     }
     if let Some(engine) = elsewhere {
-let (count, size) = super::copy::measure(context).context(|| "cannot copy the workspace")?;
-let files = if count == 1 { "file" } else { "files" };
-rows.push(Fact::new("engine", "Engine", &engine));
-rows.push(Fact::new("workspace", "Workspace", format!("{count} {files}, {}, copied to {engine}", rounded_size(size))));
-}
-Ok(Description { settings: rows, ..Description::default() })
+        let (count, size) =
+            super::copy::measure(context).context(|| "cannot copy the workspace")?;
+        let files = if count == 1 { "file" } else { "files" };
+        rows.push(Fact::new("engine", "Engine", &engine));
+        rows.push(Fact::new(
+            "workspace",
+            "Workspace",
+            format!("{count} {files}, {}, copied to {engine}", rounded_size(size)),
+        ));
+    }
+    Ok(Description { settings: rows, ..Description::default() })
 }

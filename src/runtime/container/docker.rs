@@ -20,13 +20,18 @@ pub struct Docker {
     pub(super) engine: Arc<Engine>,
     pub(super) provisioner: Arc<LayerProvisioner>,
     pub(super) builds: image::Builds,
-/// Whether an engine that might have seen the workspace has turned out not to.
-pub(super) is_blind: AtomicBool,
+    /// Whether an engine that might have seen the workspace has turned out not to.
+    pub(super) is_blind: AtomicBool,
 }
 
 impl Docker {
     pub fn new(engine: Engine, provisioner: Arc<LayerProvisioner>) -> Self {
-        Self { engine: Arc::new(engine), provisioner, builds: image::Builds::default(), is_blind: AtomicBool::new(false) }
+        Self {
+            engine: Arc::new(engine),
+            provisioner,
+            builds: image::Builds::default(),
+            is_blind: AtomicBool::new(false),
+        }
     }
 
     pub(super) fn state_directory(&self) -> Option<PathBuf> {
@@ -51,7 +56,9 @@ impl Backend for Docker {
         self.engine.named_address().filter(|it| it.is_remote()).map(ToString::to_string)
     }
 
-    fn validate(&self, context: &ExecutionContext) -> Result<()> { self.elsewhere().map_or(Ok(()), |engine| mounts::check_for_copy(context, engine)) }
+    fn validate(&self, context: &ExecutionContext) -> Result<()> {
+        self.elsewhere().map_or(Ok(()), |engine| mounts::check_for_copy(context, engine))
+    }
 
     fn image_id(&self, context: &ExecutionContext) -> Result<Vec<u8>> {
         let source = image::Source::of(context)?;
@@ -71,12 +78,14 @@ impl Backend for Docker {
     }
 
     fn reach(&self, context: &ExecutionContext, stop: HandleRef) -> Result<Session> {
-let setup = Setup::new(self, context, stop)?;
-match reach(&setup) {
-Err(_) if !setup.copies && self.is_blind.load(Ordering::Relaxed) => reach(&Setup { copies: true, ..setup }),
-outcome => outcome,
-}
-}
+        let setup = Setup::new(self, context, stop)?;
+        match reach(&setup) {
+            Err(_) if !setup.copies && self.is_blind.load(Ordering::Relaxed) => {
+                reach(&Setup { copies: true, ..setup })
+            }
+            outcome => outcome,
+        }
+    }
 
     fn join(
         &self,
@@ -111,10 +120,14 @@ outcome => outcome,
 }
 
 fn reach(setup: &Setup) -> Result<Session> {
-let Some(persistent) = Persistent::wanted_by(setup.docker, setup.context)? else { return fresh::start(setup) };
-let session = persistent.reach(setup)?;
-if let Some(network) = RunNetwork::of(setup)? { network.admit(setup, persistent.name())?; }
-Ok(session)
+    let Some(persistent) = Persistent::wanted_by(setup.docker, setup.context)? else {
+        return fresh::start(setup);
+    };
+    let session = persistent.reach(setup)?;
+    if let Some(network) = RunNetwork::of(setup)? {
+        network.admit(setup, persistent.name())?;
+    }
+    Ok(session)
 }
 
 /// Where a container's script calls for another container, starting an engine is no help.

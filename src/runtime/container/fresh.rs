@@ -60,7 +60,7 @@ pub fn start(setup: &Setup) -> Result<Session> {
         attempt(setup, &view, declared.clone(), delivery, directory, &mut sweeper)
     })?;
     setup.check_workspace(&connection)?;
-sweeper.leave_to_the_engine();
+    sweeper.leave_to_the_engine();
     let container = FreshContainer { attachment, _sweeper: sweeper, _scratch: scratch };
     Ok(Session::new(connection, Some(Box::new(container)), setup.files(None)))
 }
@@ -129,7 +129,6 @@ fn layer_mounts(layer: &Layer, view: &View, scratch: Option<&Path>) -> Result<Ve
 
 /// The socket to which the helper connects if it can. That is far faster than the engine's stream.
 struct Rendezvous {
-    
     mount: Mount,
     listener: LocalListener,
 }
@@ -152,6 +151,6 @@ impl Rendezvous {
             return Err(io::ErrorKind::NotConnected.into());
         };
         let (socket, _) = self.listener.accept()?;
-Connection::greeted(container, socket, Some(setup.stop), ANSWER_TIMEOUT)
+        Connection::greeted(container, socket, Some(setup.stop), ANSWER_TIMEOUT)
     }
 }

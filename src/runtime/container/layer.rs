@@ -137,18 +137,20 @@ impl Layer<'_> {
     }
 
     /// Writes a tar archive to unpack at a container's root. Any user may read what it holds.
-    pub fn write_archive(&self, stamp: &str, out: &mut dyn Write) -> io::Result<()> { self.archive(stamp, &[], out) }
+    pub fn write_archive(&self, stamp: &str, out: &mut dyn Write) -> io::Result<()> {
+        self.archive(stamp, &[], out)
+    }
 
-/// The same, with the directories that a copied workspace needs. Any user may write those.
-pub fn write_archive_for_copy(&self, stamp: &str, out: &mut dyn Write) -> io::Result<()> {
-let for_id = Path::new(places::COPY_ID).parent().unwrap_or(places::LAYER.as_ref());
-self.archive(stamp, &[places::WORKSPACE.as_ref(), for_id], out)
-}
+    /// The same, with the directories that a copied workspace needs. Any user may write those.
+    pub fn write_archive_for_copy(&self, stamp: &str, out: &mut dyn Write) -> io::Result<()> {
+        let for_id = Path::new(places::COPY_ID).parent().unwrap_or(places::LAYER.as_ref());
+        self.archive(stamp, &[places::WORKSPACE.as_ref(), for_id], out)
+    }
 
-fn archive(&self, stamp: &str, open: &[&Path], out: &mut dyn Write) -> io::Result<()> {
-let mut archive = Builder::new(out);
-self.append_modules(&mut archive)?;
-open.iter().try_for_each(|directory| append_directory(&mut archive, directory, 0o777))?;
+    fn archive(&self, stamp: &str, open: &[&Path], out: &mut dyn Write) -> io::Result<()> {
+        let mut archive = Builder::new(out);
+        self.append_modules(&mut archive)?;
+        open.iter().try_for_each(|directory| append_directory(&mut archive, directory, 0o777))?;
         append_directory(&mut archive, places::BINARIES.as_ref(), 0o755)?;
         let binary = File::open(&self.binary)?;
         let size = binary.metadata()?.len();

@@ -145,10 +145,10 @@ impl ContainerRuntime {
         match self.backend.reach_at_once(context) {
             Some(session) => Ok(Ok(session)),
             None => stoppable(supervisor, |stop| {
-let mut session = self.backend.reach(context, stop)?;
-session.furnish(context, self.provisioner.state_directory(), stop)?;
-Ok(session)
-}),
+                let mut session = self.backend.reach(context, stop)?;
+                session.furnish(context, self.provisioner.state_directory(), stop)?;
+                Ok(session)
+            }),
         }
     }
 
@@ -289,13 +289,14 @@ impl InteractiveRuntime for ContainerRuntime {
             };
             Error::new(format!("{how} while waiting for the container"))
         })?;
-        
+
         request::add_terminal_type(&mut request);
         let state = self.provisioner.state_directory();
-let prompt_listener = session.offer_prompts(&mut request, &context.tui, state.as_deref())?;
-self.submit(context, &mut session, request)?;
-let mut command = bridge::command(session.link())?;
-command.prompt_listener = prompt_listener;
+        let prompt_listener =
+            session.offer_prompts(&mut request, &context.tui, state.as_deref())?;
+        self.submit(context, &mut session, request)?;
+        let mut command = bridge::command(session.link())?;
+        command.prompt_listener = prompt_listener;
         if network::is_service(context) {
             command.hold(self.services.enter(context, &session.connection));
         }

@@ -1,6 +1,5 @@
 //! Says to the engine what to mount and publish, in paths that mean to it what they mean to us.
 
-use std::net::TcpListener;
 use super::git;
 use crate::agent::places;
 use crate::engine::{Client, EngineKind, Mount, PortBinding, sha256_hex};
@@ -10,6 +9,7 @@ use crate::runtime::ExecutionContext;
 use crate::sys::os_str::OsStrExt;
 use std::fs;
 use std::net::Ipv4Addr;
+use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 
 /// The engine's view of our files.
@@ -196,7 +196,8 @@ pub fn bindings(port: &Port) -> Result<Vec<PortBinding>> {
 /// Refuses what only an engine that has our files and our network could do.
 pub fn check_for_copy(context: &ExecutionContext, engine: impl std::fmt::Display) -> Result<()> {
     let config = &context.runtime.container;
-    let refuse = |what: String| Error::new(format!("{what}: {engine} gets only a copy of the workspace"));
+    let refuse =
+        |what: String| Error::new(format!("{what}: {engine} gets only a copy of the workspace"));
     if let Some(volume) = config.volumes.iter().find(|volume| is_path(volume)) {
         let what = format!("`volumes` cannot mount this machine's `{}`", volume.source);
         return Err(refuse(what).hint("use a named volume, or a path in the workspace as it is"));
@@ -206,7 +207,10 @@ pub fn check_for_copy(context: &ExecutionContext, engine: impl std::fmt::Display
         return Err(refuse(format!("`volumes` cannot cover {}", places::WORKSPACE)));
     }
     match config.ports.iter().find(|port| port.protocol.to_string() != "tcp") {
-        Some(port) => Err(Error::new(format!("`ports` can bring only TCP from {engine}, not {}", port.protocol))),
+        Some(port) => Err(Error::new(format!(
+            "`ports` can bring only TCP from {engine}, not {}",
+            port.protocol
+        ))),
         None => Ok(()),
     }
 }
@@ -215,11 +219,14 @@ pub fn check_for_copy(context: &ExecutionContext, engine: impl std::fmt::Display
 pub fn listeners(context: &ExecutionContext) -> Result<Vec<(TcpListener, u16)>> {
     let mut listeners = Vec::new();
     for port in &context.runtime.container.ports {
-        for (inside, PortBinding { address, host, .. }) in port.container.clone().zip(bindings(port)?) {
+        for (inside, PortBinding { address, host, .. }) in
+            port.container.clone().zip(bindings(port)?)
+        {
             let (first, last) = host.split_once('-').unwrap_or((&host, &host));
             let choices = first.parse().unwrap_or(0)..=last.parse().unwrap_or(0);
             let address = address.parse().unwrap_or(Ipv4Addr::LOCALHOST);
-            let choices: Vec<_> = choices.map(|port| std::net::SocketAddr::from((address, port))).collect();
+            let choices: Vec<_> =
+                choices.map(|port| std::net::SocketAddr::from((address, port))).collect();
             let action = || format!("cannot publish port {inside} on {address}:{host}");
             let listener = TcpListener::bind(&choices[..]).context(action)?;
             listener.set_nonblocking(true).context(action)?;

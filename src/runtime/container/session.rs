@@ -63,7 +63,12 @@ impl Session {
     }
 
     /// Gives a container that cannot see the project its copy, and its ports on this machine.
-    pub fn furnish(&mut self, context: &ExecutionContext, state: Option<PathBuf>, stop: HandleRef) -> Result<()> {
+    pub fn furnish(
+        &mut self,
+        context: &ExecutionContext,
+        state: Option<PathBuf>,
+        stop: HandleRef,
+    ) -> Result<()> {
         let Files::Copied { key } = &self.files else { return Ok(()) };
         if !context.probe {
             self.extras.ports = mounts::listeners(context)?;
@@ -137,7 +142,8 @@ impl Session {
         }
         self.connection.link.send(Kind::Request, &request);
         if needs_switchboard {
-            let started = Switchboard::start(&self.connection.link, std::mem::take(&mut self.extras));
+            let started =
+                Switchboard::start(&self.connection.link, std::mem::take(&mut self.extras));
             self.switchboard = Some(started.context(|| "cannot start a thread")?);
         }
         Ok(())

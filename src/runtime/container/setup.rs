@@ -1,11 +1,11 @@
 //! The steps that fresh and persistent containers share on the way to a started container.
 
-use super::connection::Connection;
-use super::workspace::Workspace;
 use super::agent_binary::Architecture;
+use super::connection::Connection;
 use super::layer::Layer;
 use super::mounts::{self, View};
 use super::session::Files;
+use super::workspace::Workspace;
 use super::{Docker, image, labels};
 use crate::agent::ownership::Owner;
 use crate::engine::{Address, Attachment, Client, ContainerSpec, EngineKind, Failure, Mount};
@@ -56,8 +56,8 @@ pub struct Setup<'a> {
     pub context: &'a ExecutionContext,
     pub client: Client<'a>,
     pub stop: HandleRef<'a>,
-/// Whether the workspace is copied, and not mounted.
-pub copies: bool,
+    /// Whether the workspace is copied, and not mounted.
+    pub copies: bool,
 }
 
 impl<'a> Setup<'a> {
@@ -68,7 +68,7 @@ impl<'a> Setup<'a> {
     ) -> Result<Self> {
         let client = docker.engine.client(Some(stop)).map_err(super::docker::explain_nesting)?;
         let copies = client.address().is_remote() || docker.is_blind.load(Ordering::Relaxed);
-Ok(Self { docker, context, client, stop, copies })
+        Ok(Self { docker, context, client, stop, copies })
     }
 
     /// Tries each delivery in turn, and at last none if the configuration allows that.
@@ -78,7 +78,7 @@ Ok(Self { docker, context, client, stop, copies })
     ) -> Result<T> {
         self.provisioned(|layer| match layer {
             Some(layer) if self.copies => attempt(Delivery::Uploaded(layer)),
-Some(layer) => match attempt(Delivery::Mounted(layer)) {
+            Some(layer) => match attempt(Delivery::Mounted(layer)) {
                 Err(StartError::Layer(_) | StartError::Refused(_)) => {
                     attempt(Delivery::Uploaded(layer))
                 }
@@ -99,11 +99,11 @@ Some(layer) => match attempt(Delivery::Mounted(layer)) {
             attempt(Some(&layer.map_err(StartError::Layer)?))
         });
         match outcome {
-None if self.copies => {
-let hint = "a copy needs ivk in the container, so switch `auto_provision` on";
-return Err(self.cannot_see().hint(hint));
-}
-None => {}
+            None if self.copies => {
+                let hint = "a copy needs ivk in the container, so switch `auto_provision` on";
+                return Err(self.cannot_see().hint(hint));
+            }
+            None => {}
             Some(Err(StartError::Layer(_))) if self.client.is_stopped() => {
                 return Err(Error::new("interrupted"));
             }
@@ -119,15 +119,19 @@ None => {}
     }
 
     /// The key is that of a persistent container.
-pub fn files(&self, key: Option<String>) -> Files {
-if self.copies { Files::Copied { key } } else { Files::Bound(Arc::clone(&self.docker.engine)) }
-}
+    pub fn files(&self, key: Option<String>) -> Files {
+        if self.copies {
+            Files::Copied { key }
+        } else {
+            Files::Bound(Arc::clone(&self.docker.engine))
+        }
+    }
 
-/// That what a new container has mounted is the project.
-pub fn check_workspace(&self, connection: &Connection) -> Result<()> {
-let is_blind = !self.copies && Workspace::of(connection, self)? == Workspace::Other;
-if is_blind { Err(self.blind_engine()) } else { Ok(()) }
-}
+    /// That what a new container has mounted is the project.
+    pub fn check_workspace(&self, connection: &Connection) -> Result<()> {
+        let is_blind = !self.copies && Workspace::of(connection, self)? == Workspace::Other;
+        if is_blind { Err(self.blind_engine()) } else { Ok(()) }
+    }
 
     /// An engine on our own kernel need not be asked.
     fn architecture(&self) -> Result<Architecture> {
@@ -142,18 +146,19 @@ if is_blind { Err(self.blind_engine()) } else { Ok(()) }
     /// What the command declares, with its image built if it has to be.
     pub fn spec(&self, view: &View) -> Result<ContainerSpec> {
         let config = &self.context.runtime.container;
-let mut labels = vec![(labels::COMMAND, full_name(self.context))];
-let mut mounts = Vec::new();
-let mut ports = Vec::new();
-if self.copies {
-mounts::check_for_copy(self.context, self.client.address())?;
-labels.push((labels::COPIED, "true".into()));
-} else {
-let workspace = view.workspace(self.context.invowkfile.workspace());
-mounts.push(workspace.inspect_err(|_| self.note_blindness())?);
-ports = config.ports.iter().map(mounts::bindings).collect::<Result<_>>()?;
-}
-let volumes = config.volumes.iter().map(|volume| view.volume(volume, &self.context.invowkfile));
+        let mut labels = vec![(labels::COMMAND, full_name(self.context))];
+        let mut mounts = Vec::new();
+        let mut ports = Vec::new();
+        if self.copies {
+            mounts::check_for_copy(self.context, self.client.address())?;
+            labels.push((labels::COPIED, "true".into()));
+        } else {
+            let workspace = view.workspace(self.context.invowkfile.workspace());
+            mounts.push(workspace.inspect_err(|_| self.note_blindness())?);
+            ports = config.ports.iter().map(mounts::bindings).collect::<Result<_>>()?;
+        }
+        let volumes =
+            config.volumes.iter().map(|volume| view.volume(volume, &self.context.invowkfile));
         let (user, keeps_ids) = self.user()?;
         Ok(ContainerSpec {
             user,
@@ -164,7 +169,9 @@ let volumes = config.volumes.iter().map(|volume| view.volume(volume, &self.conte
             mounts,
             volumes: volumes.collect::<Result<_>>()?,
             ports: ports.concat(),
-            labels, cpu: config.cpu, memory: config.memory,
+            labels,
+            cpu: config.cpu,
+            memory: config.memory,
             ..ContainerSpec::default()
         })
     }
@@ -225,8 +232,10 @@ let volumes = config.volumes.iter().map(|volume| view.volume(volume, &self.conte
     pub fn refusal(&self, failure: Failure, spec: &ContainerSpec) -> StartError {
         let is_refusal = failure.status.is_some();
         // Docker's words for a mount whose source it lacks. The workspace is the first.
-        let lacks = |it: &Mount| failure.message.ends_with(&format!("does not exist: {}", it.source.display()));
-let error = match spec.mounts.first().is_some_and(lacks) {
+        let lacks = |it: &Mount| {
+            failure.message.ends_with(&format!("does not exist: {}", it.source.display()))
+        };
+        let error = match spec.mounts.first().is_some_and(lacks) {
             true => self.blind_engine(),
             false => failure.while_trying(format_args!("start a container of {}", spec.image)),
         };
@@ -241,26 +250,35 @@ let error = match spec.mounts.first().is_some_and(lacks) {
     }
 
     pub fn upload(&self, container: &str, layer: &Layer, stamp: &str) -> Result<(), StartError> {
-        let upload = || self.client.upload(container, |out| match self.copies {
-true => layer.write_archive_for_copy(stamp, out),
-false => layer.write_archive(stamp, out),
-});
+        let upload = || {
+            self.client.upload(container, |out| match self.copies {
+                true => layer.write_archive_for_copy(stamp, out),
+                false => layer.write_archive(stamp, out),
+            })
+        };
         // Podman now and then fails one with a broken pipe of its own.
         upload().or_else(|_| upload()).map_err(|failure| {
             StartError::Layer(failure.while_trying("upload ivk to the container"))
         })
     }
 
-/// From now on, this engine gets copies.
-pub fn blind_engine(&self) -> Error { self.note_blindness(); self.cannot_see() }
+    /// From now on, this engine gets copies.
+    pub fn blind_engine(&self) -> Error {
+        self.note_blindness();
+        self.cannot_see()
+    }
 
-fn note_blindness(&self) { self.docker.is_blind.store(true, Ordering::Relaxed); }
+    fn note_blindness(&self) {
+        self.docker.is_blind.store(true, Ordering::Relaxed);
+    }
 
-fn cannot_see(&self) -> Error {
-let address = self.client.address();
-let workspace = self.context.invowkfile.workspace().display();
-Error::new(format!("the container engine at {address} cannot see the workspace {workspace}"))
-}
+    fn cannot_see(&self) -> Error {
+        let address = self.client.address();
+        let workspace = self.context.invowkfile.workspace().display();
+        Error::new(format!(
+            "the container engine at {address} cannot see the workspace {workspace}"
+        ))
+    }
 
     fn log(&self) -> Log<'a> {
         Log(&self.context.io)

@@ -1,6 +1,5 @@
 //! The sockets on which ivk listens for a container. A directory above each is private.
 
-
 use crate::sys::fs::{Place, create_private_directories};
 use crate::sys::handle::Handle;
 use crate::sys::signal;
@@ -34,19 +33,24 @@ impl SocketPath {
 pub struct RunSocket {
     pub outside: SocketPath,
     /// Where there is no state directory.
-_directory: Option<Temporary>,
+    _directory: Option<Temporary>,
 }
 
 impl RunSocket {
-pub fn new(state: Option<&Path>) -> io::Result<Self> {
-if let Some(Ok(socket)) = state.map(|state| Self::among_others(&state.join("sockets"))) { return Ok(socket); }
-let directory = Temporary::directory("ivk-")?;
-Ok(Self { outside: SocketPath::new(directory.path(), "socket")?, _directory: Some(directory) })
-}
+    pub fn new(state: Option<&Path>) -> io::Result<Self> {
+        if let Some(Ok(socket)) = state.map(|state| Self::among_others(&state.join("sockets"))) {
+            return Ok(socket);
+        }
+        let directory = Temporary::directory("ivk-")?;
+        Ok(Self {
+            outside: SocketPath::new(directory.path(), "socket")?,
+            _directory: Some(directory),
+        })
+    }
 
-/// A killed run leaves its sockets, so each name begins with its owner's pid.
-fn among_others(directory: &Path) -> io::Result<Self> {
-create_private_directories(directory)?;
+    /// A killed run leaves its sockets, so each name begins with its owner's pid.
+    fn among_others(directory: &Path) -> io::Result<Self> {
+        create_private_directories(directory)?;
         for entry in fs::read_dir(directory)?.flatten() {
             let name = entry.file_name();
             let pid = name.to_str().and_then(|name| name.split_once('-')?.0.parse().ok());
@@ -55,7 +59,7 @@ create_private_directories(directory)?;
             }
         }
         let name = format!("{}-{}", std::process::id(), random_hex::<6>()?);
-        
+
         Ok(Self { outside: SocketPath::new(directory, &name)?, _directory: None })
     }
 }

@@ -83,12 +83,18 @@ impl Sweeper {
     }
 
     /// For a fresh container whose agent has answered, and so ends with its connection. The process
-/// would have to log in anew to make sure that the engine then removes it.
-pub fn leave_to_the_engine(&mut self) { if self.needs_login() { self.tell(DONE); } }
+    /// would have to log in anew to make sure that the engine then removes it.
+    pub fn leave_to_the_engine(&mut self) {
+        if self.needs_login() {
+            self.tell(DONE);
+        }
+    }
 
-fn needs_login(&self) -> bool { matches!(self.client.address(), Address::Ssh(_)) }
+    fn needs_login(&self) -> bool {
+        matches!(self.client.address(), Address::Ssh(_))
+    }
 
-fn tell(&mut self, lines: &str) {
+    fn tell(&mut self, lines: &str) {
         self.process.as_mut().map(|(_, pipe)| pipe.write_all(lines.as_bytes()));
         self.news += lines;
     }
@@ -96,7 +102,9 @@ fn tell(&mut self, lines: &str) {
 
 impl Drop for Sweeper {
     fn drop(&mut self) {
-if self.needs_login() && remove_all(&self.client, &self.news) { self.tell(DONE); }
+        if self.needs_login() && remove_all(&self.client, &self.news) {
+            self.tell(DONE);
+        }
         let Some((mut child, pipe)) = self.process.take() else {
             remove_all(&self.client, &self.news);
             return;
@@ -121,8 +129,11 @@ fn start_process(client: &Client, directory: Option<&Path>) -> io::Result<(Child
     // Holding ivk's own streams would keep whoever reads them waiting.
     let null = null_device(Flags::WRONLY)?;
     let ours = client.address().variables();
-let is_kept = |(name, _): &(OsString, _)| name != "DOCKER_TLS" && ours.iter().all(|(own, _)| name != own);
-let child = Spawn::helper("container-sweep")?.env(std::env::vars_os().filter(is_kept)).env(ours.iter().cloned())
+    let is_kept =
+        |(name, _): &(OsString, _)| name != "DOCKER_TLS" && ours.iter().all(|(own, _)| name != own);
+    let child = Spawn::helper("container-sweep")?
+        .env(std::env::vars_os().filter(is_kept))
+        .env(ours.iter().cloned())
         .arg(client.address().to_string())
         .arg(directory.unwrap_or("".as_ref()))
         .directory("/".as_ref())
@@ -142,11 +153,13 @@ pub fn sweep(arguments: &[OsString]) -> Result<u8> {
     let engine = Engine::at(&*address);
     // An engine that restarts keeps the directory of its socket.
     let home = address.strip_prefix("unix://").and_then(|socket| Path::new(socket).parent());
-let pause = if address.starts_with("ssh://") { LOGIN_PAUSE } else { PAUSE };
-let remove = |client: Client| remove_all(&client.unstoppable(REMOVAL_TIMEOUT), &news);
-wait_with_pause(ABSENCE_TIMEOUT, pause, || {
-items(&news).is_empty() || engine.client(None).is_ok_and(remove) || home.is_some_and(|home| !home.exists())
-});
+    let pause = if address.starts_with("ssh://") { LOGIN_PAUSE } else { PAUSE };
+    let remove = |client: Client| remove_all(&client.unstoppable(REMOVAL_TIMEOUT), &news);
+    wait_with_pause(ABSENCE_TIMEOUT, pause, || {
+        items(&news).is_empty()
+            || engine.client(None).is_ok_and(remove)
+            || home.is_some_and(|home| !home.exists())
+    });
     // Podman makes the source of a mount again if it is missing.
     let _ = std::fs::remove_dir_all(directory);
     Ok(0)
@@ -215,7 +228,9 @@ fn remove_all(client: &Client, news: &str) -> bool {
     items.iter().all(|item| item.remove(client, network.map_or("", |it| it.name)))
 }
 
-fn wait_until(timeout: Duration, holds: impl FnMut() -> bool) { wait_with_pause(timeout, PAUSE, holds); }
+fn wait_until(timeout: Duration, holds: impl FnMut() -> bool) {
+    wait_with_pause(timeout, PAUSE, holds);
+}
 
 fn wait_with_pause(timeout: Duration, pause: Duration, mut holds: impl FnMut() -> bool) {
     let deadline = Instant::now() + timeout;

@@ -11,7 +11,7 @@ use crate::sys::handle::AsHandle;
 use crate::sys::signal::Signal;
 use crate::sys::socket::LocalStream;
 use crate::sys::supervise::STOPPING;
-use crate::sys::{Flag, SetOnDrop, wait};
+use crate::sys::{Flag, wait};
 use std::io;
 use std::net::TcpListener;
 use std::path::PathBuf;
@@ -42,7 +42,8 @@ pub struct Switchboard {
     agent: Link,
     interrupt: Option<Interrupt>,
     threads: Vec<JoinHandle<()>>,
-    listening: Option<SetOnDrop>,
+    /// Dropping it stops the thread that takes connections.
+    listening: Option<Box<dyn Send>>,
 }
 
 impl Switchboard {
@@ -62,14 +63,16 @@ impl Switchboard {
             let path = servers.get(usize::from(target)).ok_or(io::ErrorKind::NotFound)?;
             Ok(LocalStream::connect(path)?.into())
         };
-        let channels = Channels::new(End::Ivk, move |kind, bytes| to_agent.send(kind, bytes), connect);
+        let channels =
+            Channels::new(End::Ivk, move |kind, bytes| to_agent.send(kind, bytes), connect);
         if !ports.is_empty() {
             let (stop, listening) = Flag::guarded()?;
-            board.listening = Some(listening);
+            board.listening = Some(Box::new(listening));
             let channels = Arc::clone(&channels);
             board.spawn(move || publish(&ports, &channels, &stop))?;
         }
-        let route = Arc::new(Route { agent: agent.clone(), exchange, channels, has_exited: false.into() });
+        let route =
+            Arc::new(Route { agent: agent.clone(), exchange, channels, has_exited: false.into() });
         let outward = Arc::clone(&route);
         board.spawn(move || outward.pass_to_agent(interrupt.as_ref()))?;
         board.spawn(move || {
@@ -121,7 +124,9 @@ impl Route {
         let exit = loop {
             match inbox.receive(self.agent.socket())? {
                 Some((Kind::Exit, exit)) => break exit.to_vec(),
-                Some((kind, payload)) if Channels::carries(kind) => self.channels.receive(kind, payload)?,
+                Some((kind, payload)) if Channels::carries(kind) => {
+                    self.channels.receive(kind, payload)?
+                }
                 Some((kind, payload)) => self.exchange.send(kind, payload),
                 None => return Ok(()),
             }
@@ -132,7 +137,9 @@ impl Route {
                 let status = decode_exit(&exit)?.status();
                 let error = match status {
                     0 => error,
-                    _ => error.prefixed(format_args!("the script ended with status {status}, and ")),
+                    _ => {
+                        error.prefixed(format_args!("the script ended with status {status}, and "))
+                    }
                 };
                 self.exchange.send(Kind::Failed, error.to_string().as_bytes());
             }

@@ -1,11 +1,11 @@
 //! Whether a container's mounts are the very files that the host has under those names now.
 
-use crate::engine::Address;
 use super::connection::Connection;
 use super::mounts;
 use super::setup::Setup;
 use crate::agent::message::{Fingerprint, Found};
 use crate::agent::places;
+use crate::engine::Address;
 use crate::error::Result;
 use crate::project::Volume;
 use crate::runtime::ExecutionContext;
@@ -57,12 +57,16 @@ impl Workspace {
             },
         };
         // Machines made from one disk have the same inodes and times.
-let may_be_twin = matches!(setup.client.address(), Address::Tcp(_));
-if glanced != Self::Other && !may_be_twin {
+        let may_be_twin = matches!(setup.client.address(), Address::Tcp(_));
+        if glanced != Self::Other && !may_be_twin {
             return Ok(glanced);
         }
         let Ok(marker) = Temporary::directory_in(directory, ".ivk-") else {
-            return Ok(if glanced == Self::Other { Self::by_seconds(connection, directory) } else { glanced });
+            return Ok(if glanced == Self::Other {
+                Self::by_seconds(connection, directory)
+            } else {
+                glanced
+            });
         };
         let name = marker.path().file_name().unwrap_or_default().display();
         let inside = format!("{}/{name}", places::WORKSPACE);
@@ -72,7 +76,11 @@ if glanced != Self::Other && !may_be_twin {
             }
             None => modified(&inside)?.is_some(),
         };
-        Ok(match glanced { _ if !is_seen => Self::Other, Self::Other => Self::Shared, known => known })
+        Ok(match glanced {
+            _ if !is_seen => Self::Other,
+            Self::Other => Self::Shared,
+            known => known,
+        })
     }
 
     /// For a directory that we may not write. SFTP has no time of change, and gives the other.

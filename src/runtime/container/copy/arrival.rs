@@ -42,7 +42,8 @@ pub fn is_ours(path: &[u8]) -> bool {
 pub fn remove_abandoned(workspace: &Path) {
     for entry in std::fs::read_dir(workspace).into_iter().flatten().flatten() {
         let name = entry.file_name();
-        let pid = name.to_str().and_then(|it| it.strip_prefix(STAGING)?.split_once('-')?.0.parse().ok());
+        let pid =
+            name.to_str().and_then(|it| it.strip_prefix(STAGING)?.split_once('-')?.0.parse().ok());
         if pid.is_some_and(|pid| pid > 0 && signal::probe(pid).is_err()) {
             let _ = std::fs::remove_dir_all(entry.path());
         }
@@ -57,8 +58,12 @@ pub struct Staging {
 
 impl Staging {
     pub fn new(workspace: &Path) -> io::Result<Self> {
-        let directory = Temporary::directory_in(workspace, &format!("{STAGING}{}-", std::process::id()))?;
-        Ok(Self { handle: Place::of(directory.path()).open_directory(Follow::No)?, _directory: directory })
+        let directory =
+            Temporary::directory_in(workspace, &format!("{STAGING}{}-", std::process::id()))?;
+        Ok(Self {
+            handle: Place::of(directory.path()).open_directory(Follow::No)?,
+            _directory: directory,
+        })
     }
 
     pub fn place(&self, index: usize) -> Place<'_> {
@@ -121,14 +126,18 @@ impl<'a> Arrival<'a> {
             fs::base_name(path).eq_ignore_ascii_case(b".git")
                 && !manifest.shares(path)
                 && (above.is_empty() || manifest.shares(above))
-                && Place::pinned(Some(self.root()), path).and_then(|it| it.status(Follow::No)).is_ok()
+                && Place::pinned(Some(self.root()), path)
+                    .and_then(|it| it.status(Follow::No))
+                    .is_ok()
         };
         changed.iter().map(|entry| &entry.path).filter(is_own).cloned().collect()
     }
 
     /// A directory stays if it holds what the container never had.
     fn remove(&self, path: &[u8]) -> io::Result<()> {
-        let Some(place) = if_present(Place::pinned(Some(self.root()), path))? else { return Ok(()) };
+        let Some(place) = if_present(Place::pinned(Some(self.root()), path))? else {
+            return Ok(());
+        };
         let Some(status) = if_present(place.status(Follow::No))? else { return Ok(()) };
         match status.is_directory() {
             _ if self.has_changed(path, Some(&status)) => {
@@ -189,11 +198,17 @@ impl<'a> Arrival<'a> {
 
     /// The script never saw this file, so `echo >>.env` has made one of a single line. What lies in
     /// an ignored directory, or is large, is taken for the product of a build.
-    fn keep_old_version(&self, path: &[u8], place: &Place, found: &Status) -> io::Result<Option<PathBuf>> {
+    fn keep_old_version(
+        &self,
+        path: &[u8],
+        place: &Place,
+        found: &Status,
+    ) -> io::Result<Option<PathBuf>> {
         let directory = trim_slashes(parent(path));
         let workspace = self.copy.context.invowkfile.workspace();
         let is_ignored = || {
-            crate::gitignore::GitIgnore::new(workspace).ignores(&workspace.join(OsStr::from_bytes(directory)), true)
+            crate::gitignore::GitIgnore::new(workspace)
+                .ignores(&workspace.join(OsStr::from_bytes(directory)), true)
         };
         let Some(state) = &self.copy.state else { return Ok(None) };
         if !found.is_file() || found.size > MAX_KEPT || !directory.is_empty() && is_ignored() {
@@ -243,7 +258,10 @@ impl<'a> Arrival<'a> {
                     first.parent().unwrap_or(first),
                 ),
             };
-            self.copy.context.io.note(&format!("note: the script replaced {what} {}\n", place.display()));
+            self.copy
+                .context
+                .io
+                .note(&format!("note: the script replaced {what} {}\n", place.display()));
         }
         if self.problems.is_empty() {
             return Ok(());
@@ -255,14 +273,21 @@ impl<'a> Arrival<'a> {
         }
         let workspace = self.copy.context.invowkfile.workspace();
         Err(Error::new(message).hint(match &self.aside {
-            Some(name) => format!("yours are in place, and the container's are in {}", workspace.join(name).display()),
+            Some(name) => format!(
+                "yours are in place, and the container's are in {}",
+                workspace.join(name).display()
+            ),
             None => "yours are in place".into(),
         }))
     }
 }
 
 fn in_the_way(has_changed: bool) -> io::Error {
-    io::Error::other(if has_changed { BOTH_SIDES } else { "something that was not copied is in its way" })
+    io::Error::other(if has_changed {
+        BOTH_SIDES
+    } else {
+        "something that was not copied is in its way"
+    })
 }
 
 /// The place, with any directory that it lacks made.
@@ -293,7 +318,9 @@ fn are_alike(staged: &Place, ours: &Place, found: &Status) -> io::Result<bool> {
         let right = other.fill_buf()?;
         let count = left.len().min(right.len());
         if count == 0 || left[..count] != right[..count] {
-            return Ok(left.is_empty() && right.is_empty() && (theirs.mode ^ found.mode) & 0o100 == 0);
+            return Ok(left.is_empty()
+                && right.is_empty()
+                && (theirs.mode ^ found.mode) & 0o100 == 0);
         }
         one.consume(count);
         other.consume(count);

@@ -22,12 +22,18 @@ pub fn action() -> &'static str {
 
 impl WorkspaceCopy {
     /// A file that the container never got counts as changed here if it is newer than `since`.
-    pub(super) fn bring_changes(&mut self, listing: Vec<Entry>, since: Time, inbox: &mut Inbox) -> Result<()> {
+    pub(super) fn bring_changes(
+        &mut self,
+        listing: Vec<Entry>,
+        since: Time,
+        inbox: &mut Inbox,
+    ) -> Result<()> {
         let forms = check(&listing).context(action)?;
         let known = &self.manifest.files;
-        let removed = known.iter().rev().filter(|(path, known)| {
-            !known.is_overruled() && !forms.contains_key(&path[..])
-        });
+        let removed = known
+            .iter()
+            .rev()
+            .filter(|(path, known)| !known.is_overruled() && !forms.contains_key(&path[..]));
         let removed: Vec<_> = removed.map(|(path, _)| path.clone()).collect();
         let mut changed = listing;
         changed.retain(|entry| {
@@ -36,7 +42,8 @@ impl WorkspaceCopy {
         if removed.is_empty() && changed.is_empty() {
             return Ok(());
         }
-        let staging = self.fetch(&mut changed, inbox).and_then(|it| self.interrupt.check().map(|()| it));
+        let staging =
+            self.fetch(&mut changed, inbox).and_then(|it| self.interrupt.check().map(|()| it));
         let staging = staging.context(|| format!("{}, so none has changed here", action()))?;
         let outcome = Arrival::new(self, staging, since).apply(&removed, &changed);
         self.save().context(action)?;
@@ -60,7 +67,8 @@ impl WorkspaceCopy {
         let mut receiver = Receiver::new(inbox, self.link.socket().as_handle());
         let mut received = 0;
         for (index, asked) in changed.iter_mut().enumerate().filter(|(_, it)| has_content(it)) {
-            let entry = receiver.entry()?.filter(|it| it.path == asked.path).ok_or_else(malformed)?;
+            let entry =
+                receiver.entry()?.filter(|it| it.path == asked.path).ok_or_else(malformed)?;
             received = add_size(received, &entry)?;
             if matches!(entry.form, Form::File | Form::Link) {
                 let fill = |to: &mut _| receiver.content(&entry, to, &mut |it| progress.add(it));
@@ -104,9 +112,13 @@ fn check(listing: &[Entry]) -> io::Result<HashMap<&[u8], Form>> {
 fn is_name(name: &[u8]) -> bool {
     // Windows reads these as a separator, a drive or a stream, and drops the last of `.. `.
     let misleads_windows = || {
-        name.iter().any(|byte| b"\\:".contains(byte)) || name.ends_with(b".") || name.ends_with(b" ")
+        name.iter().any(|byte| b"\\:".contains(byte))
+            || name.ends_with(b".")
+            || name.ends_with(b" ")
     };
-    !matches!(name, b"" | b"." | b"..") && !name.contains(&0) && !(cfg!(windows) && misleads_windows())
+    !matches!(name, b"" | b"." | b"..")
+        && !name.contains(&0)
+        && !(cfg!(windows) && misleads_windows())
 }
 
 #[cfg(test)]
@@ -117,11 +129,25 @@ mod tests {
     fn a_listing_cannot_lead_out_of_the_workspace() {
         let entry = |path: &str, form| Entry { form, stamp: 1, ..Entry::gone(path.as_bytes()) };
         let with = |path| {
-            let known = [entry("d", Form::Directory), entry("link", Form::Link), entry("f", Form::File)];
+            let known =
+                [entry("d", Form::Directory), entry("link", Form::Link), entry("f", Form::File)];
             check(&[&known[..], &[entry(path, Form::File)]].concat()).is_ok()
         };
         assert!(with("d/new") && with("..x"));
-        for path in ["", "/etc/x", "..", "d/../../x", "d//x", "d/", "./x", "link/x", "f/x", "e/x", "f", "a\0"] {
+        for path in [
+            "",
+            "/etc/x",
+            "..",
+            "d/../../x",
+            "d//x",
+            "d/",
+            "./x",
+            "link/x",
+            "f/x",
+            "e/x",
+            "f",
+            "a\0",
+        ] {
             assert!(!with(path), "{path:?}");
         }
     }

@@ -54,10 +54,16 @@ impl Manifest {
 
     fn encode(&self) -> Vec<u8> {
         let mut out = Writer::default();
-        out.number(VERSION).text(&self.id).number(self.agreed.seconds).number(self.agreed.nanoseconds);
+        out.number(VERSION)
+            .text(&self.id)
+            .number(self.agreed.seconds)
+            .number(self.agreed.nanoseconds);
         out.number(self.files.len() as i64);
         for (path, known) in &self.files {
-            out.text(path).number(known.form as i64).number(known.ours as i64).number(known.theirs as i64);
+            out.text(path)
+                .number(known.form as i64)
+                .number(known.ours as i64)
+                .number(known.theirs as i64);
         }
         out.0
     }

@@ -102,7 +102,9 @@ impl WorkspaceCopy {
                 let left = self.bring_changes(listing, self.manifest.agreed, inbox);
                 left.map_err(|error| error.prefixed("an earlier run left changes: "))?;
             }
-            None => listing.into_iter().for_each(|entry| self.manifest.overrule(entry.path, entry.form)),
+            None => {
+                listing.into_iter().for_each(|entry| self.manifest.overrule(entry.path, entry.form))
+            }
         }
         self.taken = Time::now();
         self.send_changes(inbox).context(action)
@@ -141,7 +143,8 @@ impl WorkspaceCopy {
         while let Some(entry) = receiver.entry()? {
             room = room.saturating_sub(entry.path.len() + entry.target.len());
             if listing.len() == MAX_ENTRIES || room == 0 {
-                let message = format!("the container has more than the limit of {MAX_ENTRIES} files");
+                let message =
+                    format!("the container has more than the limit of {MAX_ENTRIES} files");
                 return Err(io::Error::other(message));
             }
             listing.push(entry);

@@ -25,7 +25,8 @@ pub fn measure(context: &ExecutionContext) -> io::Result<(usize, u64)> {
 
 /// Where volumes lie over the workspace. What they hold is not the project's.
 pub fn mount_points(context: &ExecutionContext) -> Vec<Vec<u8>> {
-    let targets = context.runtime.container.volumes.iter().map(|it| fs::clean(it.target.as_bytes()));
+    let targets =
+        context.runtime.container.volumes.iter().map(|it| fs::clean(it.target.as_bytes()));
     let prefix = format!("{}/", places::WORKSPACE);
     targets.filter_map(|target| Some(target.strip_prefix(prefix.as_bytes())?.to_vec())).collect()
 }
@@ -89,7 +90,9 @@ impl WorkspaceCopy {
         let mut receiver = Receiver::new(inbox, self.link.socket().as_handle());
         for (path, ours) in sent {
             let theirs = receiver.entry()?.filter(|it| it.path == path).ok_or_else(malformed)?;
-            self.manifest.files.insert(path, Known { form: theirs.form, ours, theirs: theirs.stamp });
+            self.manifest
+                .files
+                .insert(path, Known { form: theirs.form, ours, theirs: theirs.stamp });
         }
         receiver.entry()?.map_or_else(|| self.save(), |_| Err(malformed()))
     }
@@ -102,7 +105,13 @@ impl WorkspaceCopy {
             Some(&form) => form != known.form,
             None => !mount_points.iter().any(|point| is_within(point, path)),
         };
-        self.manifest.files.iter().rev().filter(is_surplus).map(|(path, _)| Entry::gone(path)).collect()
+        self.manifest
+            .files
+            .iter()
+            .rev()
+            .filter(is_surplus)
+            .map(|(path, _)| Entry::gone(path))
+            .collect()
     }
 
     /// Gives the path and the stamp of each that was still there.

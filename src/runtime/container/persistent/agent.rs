@@ -66,9 +66,8 @@ impl Persistent {
             .ok()??
             .stamp(&self.declaration.hash)
             .ok()?;
-        let connection =
-            Connection::greeted(&self.name.text, socket, None, WARM_TIMEOUT).ok()?;
-        
+        let connection = Connection::greeted(&self.name.text, socket, None, WARM_TIMEOUT).ok()?;
+
         let workspace = Workspace::at_a_glance(&connection, context.invowkfile.workspace());
         let is_right = connection.is_current(&stamp)
             && workspace != Workspace::Other

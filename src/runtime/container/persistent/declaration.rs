@@ -90,6 +90,11 @@ impl Declaration {
                 detail[name] = json!(value);
             }
         }
+        for (name, value) in [("cpu", config.cpu), ("memory", config.memory)] {
+            if let Some(value) = value {
+                detail[name] = json!(value);
+            }
+        }
         Ok(Self { hash: sha256_hex(&[detail.to_string().as_bytes()]), detail })
     }
 

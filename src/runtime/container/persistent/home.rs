@@ -76,8 +76,6 @@ impl Home {
         &self.0
     }
 
-    
-
     /// Keeps other runs from creating, starting or upgrading the container until it is dropped.
     pub fn wait_for_turn(&self, stop: HandleRef) -> Option<Turn> {
         loop {
@@ -99,7 +97,7 @@ impl Home {
         let install = || {
             make_directory(&self.0, 0o700)?;
             make_directory(&self.layer(), 0o755)?;
-            
+
             make_directory(&self.inside(places::AGENT), 0o1777)?;
             layer.copy_to(&self.layer(), stamp)
         };

@@ -72,17 +72,21 @@ impl Persistent {
             self.name.origin,
         ) {
             (true, _) => {
-let copies = found.label(labels::COPIED).is_some();
-let setup = &Setup { copies, client: setup.client.clone(), ..*setup };
-Ok(self.session(setup, self.reuse(setup, &found)?))
-}
+                let copies = found.label(labels::COPIED).is_some();
+                let setup = &Setup { copies, client: setup.client.clone(), ..*setup };
+                Ok(self.session(setup, self.reuse(setup, &found)?))
+            }
             (false, Origin::Flag) if found.is_running() => {
                 let connection = Connection::plain(setup, found.id())?;
                 let has_workspace = Workspace::of(&connection, setup)? != Workspace::Other;
                 Ok(Session::new(
                     connection,
                     None,
-                    if has_workspace { Files::Bound(setup.docker.engine.clone()) } else { Files::Absent },
+                    if has_workspace {
+                        Files::Bound(setup.docker.engine.clone())
+                    } else {
+                        Files::Absent
+                    },
                 ))
             }
             (false, Origin::Flag) => {
@@ -95,11 +99,11 @@ Ok(self.session(setup, self.reuse(setup, &found)?))
     }
 
     fn session(&self, setup: &Setup, connection: Connection) -> Session {
-let key = format!("{} {}", setup.client.address(), self.name.text);
-Session::new(connection, None, setup.files(Some(key)))
-}
+        let key = format!("{} {}", setup.client.address(), self.name.text);
+        Session::new(connection, None, setup.files(Some(key)))
+    }
 
-fn inspect(&self, setup: &Setup) -> Result<Option<Container>> {
+    fn inspect(&self, setup: &Setup) -> Result<Option<Container>> {
         let found = setup.client.inspect(&self.name.text);
         let found =
             found.map_err(|it| it.while_trying(format_args!("inspect `{}`", self.name.text)))?;
@@ -183,7 +187,7 @@ fn inspect(&self, setup: &Setup) -> Result<Option<Container>> {
             )));
         }
         setup.check_workspace(&connection)?;
-Ok(connection)
+        Ok(connection)
     }
 
     fn reuse(&self, setup: &Setup, found: &Container) -> Result<Connection> {
@@ -210,8 +214,10 @@ Ok(connection)
             }
         };
         let connection = if label.is_empty() { enter(None)? } else { setup.provisioned(enter)? };
-        if setup.copies { return Ok(connection); }
-let workspace = Workspace::of(&connection, setup)?;
+        if setup.copies {
+            return Ok(connection);
+        }
+        let workspace = Workspace::of(&connection, setup)?;
         let problem =
             match workspace.replaced_volume(&connection, setup.context, Some(setup.stop))? {
                 Some(volume) => {
@@ -298,8 +304,9 @@ let workspace = Workspace::of(&connection, setup)?;
         {
             return Ok(connection);
         }
-Connection::by_exec(setup, &self.name.text).map_err(|error| StartError::Layer(error.hint(self.advice(setup, "restart"))))
-}
+        Connection::by_exec(setup, &self.name.text)
+            .map_err(|error| StartError::Layer(error.hint(self.advice(setup, "restart"))))
+    }
 
     fn stamp(&self, layer: &Layer) -> Result<String> {
         layer.stamp(&self.declaration.hash).context(|| "cannot read the files to provision")
