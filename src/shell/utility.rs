@@ -5,9 +5,12 @@
 
 use super::files::Files;
 use crate::sys::handle::{Handle, HandleRef};
+use crate::sys::process::{Child, Group};
+use crate::sys::signal::{Signal, SignalSet};
+use crate::sys::wait::Source;
 use std::io::{self, BufRead, Write};
 use std::ops::Range;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// The utilities and the regular expressions of one shell.
 pub trait Userland: Send + Sync {
@@ -104,6 +107,10 @@ pub trait Caller {
     fn sleep(&self, duration: Duration) -> io::Result<()>;
     /// Waits until a pipe, socket or device can be read, or a signal comes.
     fn wait_readable(&self, descriptor: HandleRef<'_>) -> io::Result<()>;
+    /// Gives the index of a source that is ready, or `None` at the deadline. A signal ends it.
+    fn wait(&self, sources: &[Source<'_>], deadline: Option<Instant>) -> io::Result<Option<usize>>;
+    /// The signal that makes [`Self::check_signals`] fail.
+    fn interruption(&self) -> Option<Signal>;
     /// The shell's descriptor `number` as a kernel one, for `/dev/stdin` and `/dev/fd/N`.
     fn descriptor(&self, number: u32) -> io::Result<Handle>;
     /// Runs a utility, a built-in that is also a program (`echo`, `test`) or a host program,
@@ -115,6 +122,8 @@ pub trait Caller {
     fn wait_for_script(&self, script: Script) -> io::Result<u8>;
     /// Fails once the process holds more memory than a script may.
     fn check_memory(&self) -> io::Result<()>;
+    /// The same in a process of its own, which the utility waits for.
+    fn start(&self, program: &Program<'_>, group: Group) -> io::Result<Child>;
 }
 
 /// The end of a pipe that a script gets.
@@ -134,6 +143,11 @@ pub struct Program<'a> {
     pub environment: Option<&'a [(Vec<u8>, Vec<u8>)]>,
     pub directory: Option<&'a [u8]>,
     pub empty_stdin: bool,
+    /// Each takes the place of the descriptor with this number, or else gets a free one.
+    pub descriptors: &'a [(Option<u32>, HandleRef<'a>)],
+    pub ignores: SignalSet,
+    /// Signals that have their usual effect on it, even if the shell ignores them.
+    pub obeys: SignalSet,
     /// The utility ends with it, so that under `exec` it can take over the process.
     pub is_last: bool,
 }

@@ -61,6 +61,40 @@ impl<'a> Source<'a> {
         }
     }
 
+    /// The descriptor, if there is one and nothing of it is buffered.
+    pub fn descriptor(&self) -> Option<HandleRef<'_>> {
+        match &self.stream {
+            Stream::Stdin(input) => input.descriptor(),
+            Stream::File(file) => {
+                (file.consumed == file.buffer.len()).then(|| file.opened.file.as_handle())
+            }
+        }
+    }
+
+    /// One read, which leaves the rest even of a pipe to the next reader.
+    pub fn read_no_further(
+        &mut self,
+        buffer: &mut [u8],
+        out: &mut Printer<'_>,
+    ) -> io::Result<usize> {
+        self.shell.check_signals()?;
+        let file = match &mut self.stream {
+            Stream::Stdin(input) => return out.flush().and_then(|()| input.read(buffer)),
+            Stream::File(file) if file.consumed < file.buffer.len() => return self.read(buffer),
+            Stream::File(file) => file,
+        };
+        loop {
+            if !file.is_regular() {
+                out.flush()?;
+                self.shell.wait_readable(file.opened.file.as_handle())?;
+            }
+            match stream::read(file.opened.file.as_handle(), buffer) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                result => return result,
+            }
+        }
+    }
+
     /// What is left of a regular file that is large enough to repay threads or seeking.
     pub fn large_span(&self) -> Option<Span<'_>> {
         let (descriptor, size) = self.regular().filter(|&(_, size)| size >= LARGE_FILE)?;

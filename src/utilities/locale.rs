@@ -42,6 +42,10 @@ impl<'a> Job<'a> {
         matches!(self.locale("LC_MESSAGES"), b"C" | b"POSIX")
     }
 
+    pub fn has_posix_times(&self) -> bool {
+        matches!(self.locale("LC_TIME"), b"C" | b"POSIX")
+    }
+
     /// A locale whose data is absent, or outside the policy's roots, is C to any program.
     fn has_locale(&self, name: &[u8]) -> bool {
         let language = name.split(|&byte| byte == b'.').next().unwrap_or(name);

@@ -63,7 +63,7 @@ impl Shell {
         self.state.options.set(Options::MONITOR, false);
         let child = match &*stage.command {
             Command::Simple(simple) if group == Group::Ours && self.starts_at_once(simple) => {
-                self.start_program_as_job(simple)
+                self.start_as_job(|shell, launch| shell.launch_simple(simple, launch))
             }
             command if fork::is_available() => self.fork_job(group, |job| job.run_as_job(command)),
             _ => self.start_subshell(&stage.source.script(), stage.source.line, group),
@@ -71,9 +71,13 @@ impl Shell {
         self.leave_subshell(Ok(())).map(|_| child)
     }
 
-    fn start_program_as_job(&mut self, simple: &Simple) -> io::Result<Child> {
+    /// `run` launches a host program.
+    pub(super) fn start_as_job(
+        &mut self,
+        run: impl FnOnce(&mut Self, &mut Launch) -> Flow,
+    ) -> io::Result<Child> {
         let mut launch = Launch::Leave(None);
-        let flow = self.launch_simple(simple, &mut launch);
+        let flow = run(self, &mut launch);
         match launch {
             Launch::Leave(Some(child)) => Ok(child),
             _ if flow == Err(Unwind::Abort) => Err(Errno::CANCELED.into()),
@@ -81,7 +85,7 @@ impl Shell {
             _ if fork::is_available() => self.fork_job(Group::Ours, |_| Ok(())),
             _ => {
                 let script = format!("\\exit {}", self.status);
-                self.start_subshell(script.as_bytes(), simple.line, Group::Ours)
+                self.start_subshell(script.as_bytes(), self.line, Group::Ours)
             }
         }
     }

@@ -14,6 +14,7 @@ mod network;
 mod pipeline;
 mod program;
 mod redirect;
+mod requested;
 mod script;
 mod simple;
 mod stack;

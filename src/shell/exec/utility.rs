@@ -4,18 +4,18 @@ use super::program::{External, Launch};
 use crate::shell::files::OpenFiles;
 use crate::shell::io::{Descriptors, Nature, Stream};
 use crate::shell::state::signals::Patience;
-use crate::shell::state::variables::Attributes;
 use crate::shell::state::{Flow, Shell, Unwind, show};
 use crate::shell::utility::{Call, Caller, Input, Output, Pipe, Program, Script, Stop, Utility};
 use crate::sys::fs::Errno;
 use crate::sys::handle::{AsHandle, Handle, HandleRef};
+use crate::sys::process::{Child, Group};
 use crate::sys::signal::Signal;
 use crate::sys::{describe, lock, wait};
 use std::cell::{OnceCell, RefCell};
 use std::io::{self, BufRead, Read, Write};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 impl Shell {
     pub(super) fn run_utility(
@@ -82,41 +82,6 @@ impl Shell {
             files: &files,
             shell: &lender,
         })
-    }
-
-    /// Runs what `env`, `xargs` or `find` has asked for. The caller undoes its changes.
-    fn run_for_utility(&mut self, program: &Program<'_>, launch: &mut Launch) -> io::Result<Flow> {
-        if let Some(directory) = program.directory {
-            self.state.files.change_directory_physically(directory)?;
-        }
-        if program.empty_stdin {
-            self.state.descriptors.set(0, Some(Stream::null()));
-        }
-        if let Some(environment) = program.environment {
-            let exported = self
-                .variables
-                .iter()
-                .filter(|(_, variable)| variable.attributes.has(Attributes::EXPORTED));
-            for slot in exported
-                .map(|(slot, _)| slot)
-                .chain([crate::shell::state::variables::PATH])
-                .collect::<Vec<_>>()
-            {
-                let variable = self.variables.get_mut(slot);
-                (variable.value, variable.attributes) = Default::default();
-            }
-            environment.iter().for_each(|(name, value)| self.import(name, value.clone()));
-        }
-        let provided = self.provided_as(program.words[0]);
-        let path = self.text(crate::shell::state::variables::PATH);
-        let is_overridden =
-            || self.files().overriding_program(program.words[0], path.as_deref()).is_some();
-        let builtin = provided.builtin.filter(|builtin| builtin.is_program && !is_overridden());
-        let flow = self.deeper(|shell| match builtin {
-            Some(builtin) => shell.run_builtin(builtin, program.words, false),
-            None => shell.run_external(program.words, provided.utility, None, launch),
-        });
-        Ok(flow.and_then(|()| self.handle_signals()))
     }
 }
 
@@ -192,6 +157,22 @@ impl Caller for Lender<'_> {
 
     fn wait_readable(&self, descriptor: HandleRef<'_>) -> io::Result<()> {
         self.shell.borrow().wait_readable(descriptor, Patience::Utility)
+    }
+
+    fn wait(
+        &self,
+        sources: &[wait::Source<'_>],
+        deadline: Option<Instant>,
+    ) -> io::Result<Option<usize>> {
+        self.shell.borrow().wait_for(sources, deadline, Patience::Utility)
+    }
+
+    fn interruption(&self) -> Option<Signal> {
+        self.shell.borrow().interruption(Patience::Utility)
+    }
+
+    fn start(&self, program: &Program<'_>, group: Group) -> io::Result<Child> {
+        self.shell.borrow_mut().spawn_for_utility(program, group)
     }
 
     fn descriptor(&self, number: u32) -> io::Result<Handle> {

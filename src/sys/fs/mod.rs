@@ -10,6 +10,7 @@ mod protection;
 mod status;
 mod types;
 mod umask;
+mod volumes;
 
 pub use super::os::attributes::{copy_access_lists, copy_attributes};
 pub use super::os::errno::Errno;
@@ -29,3 +30,4 @@ pub use protection::{Protection, Refuse};
 pub use status::{Status, Time};
 pub use types::{Access, Entry, Flags, Follow, Kind};
 pub use umask::Umask;
+pub use volumes::{Mount, Space, mounts, space};

@@ -262,8 +262,17 @@ impl<'a> Place<'a> {
     }
 
     pub fn set_owner(&self, owner: Option<u32>, group: Option<u32>) -> io::Result<()> {
+        self.set_owner_through(owner, group, Follow::No)
+    }
+
+    pub fn set_owner_through(
+        &self,
+        owner: Option<u32>,
+        group: Option<u32>,
+        follow: Follow,
+    ) -> io::Result<()> {
         self.check(Refuse::Writing)?;
-        fs::set_owner(self.target(), owner, group)
+        fs::set_owner(self.target(), owner, group, self.lookup(follow))
     }
 
     pub fn set_times(&self, accessed: Time, modified: Time, follow: Follow) -> io::Result<()> {

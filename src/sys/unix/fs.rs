@@ -214,12 +214,16 @@ pub fn set_mode_of(file: HandleRef<'_>, mode: u32) -> io::Result<()> {
     Ok(fs::fchmod(file, raw_mode(mode))?)
 }
 
-/// Of a link itself.
-pub fn set_owner(name: Name<'_>, owner: Option<u32>, group: Option<u32>) -> io::Result<()> {
+pub fn set_owner(
+    name: Name<'_>,
+    owner: Option<u32>,
+    group: Option<u32>,
+    follow: Follow,
+) -> io::Result<()> {
     let known = |id: Option<u32>| id.filter(|&id| id != u32::MAX);
     let owner = known(owner).map(Uid::from_raw);
     let group = known(group).map(Gid::from_raw);
-    Ok(fs::chownat(name.at(), name.path, owner, group, AtFlags::SYMLINK_NOFOLLOW)?)
+    Ok(fs::chownat(name.at(), name.path, owner, group, lookup(follow))?)
 }
 
 pub fn set_owner_of(file: HandleRef<'_>, owner: Option<u32>, group: Option<u32>) -> io::Result<()> {

@@ -9,11 +9,25 @@ pub fn installed_cores() -> usize {
     last.map_or_else(cores, |last| last + 1)
 }
 
+/// The processors that are switched on, whether or not we may run on them.
+pub fn online_cores() -> usize {
+    let list = std::fs::read_to_string("/sys/devices/system/cpu/online").unwrap_or_default();
+    let count = |range: &str| {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        (last.parse::<usize>().ok()? + 1).checked_sub(first.parse().ok()?)
+    };
+    list.trim().split(',').map(count).sum::<Option<usize>>().unwrap_or_else(cores)
+}
+
+pub fn page_size() -> usize {
+    rustix::param::page_size()
+}
+
 /// The physical memory, in bytes.
 pub fn memory() -> u64 {
     // SAFETY: takes no pointer.
     let pages = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) };
-    pages.max(0) as u64 * rustix::param::page_size() as u64
+    pages.max(0) as u64 * page_size() as u64
 }
 
 /// What `uname` tells.

@@ -25,6 +25,7 @@ pub mod stream;
 pub mod suspend;
 pub mod terminal_lock;
 pub mod tree;
+pub mod volumes;
 pub mod wait;
 pub mod witness;
 

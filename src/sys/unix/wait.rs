@@ -79,8 +79,10 @@ fn select(sources: &mut [Source<'_>], left: Option<&Timespec>) -> rustix::io::Re
     // SAFETY: the sources keep their descriptors open.
     unsafe { rustix::event::select(bound, Some(&mut reading), Some(&mut writing), None, left) }?;
     for source in sources {
-        let found = |set, event| if FdSetIter::new(set).any(|fd| fd == source.0.fd) { event } else { 0 };
-        source.0.revents = (found(&reading, libc::POLLIN) | found(&writing, libc::POLLOUT)) & source.0.events;
+        let found =
+            |set, event| if FdSetIter::new(set).any(|fd| fd == source.0.fd) { event } else { 0 };
+        source.0.revents =
+            (found(&reading, libc::POLLIN) | found(&writing, libc::POLLOUT)) & source.0.events;
     }
     Ok(())
 }

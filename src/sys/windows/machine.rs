@@ -11,6 +11,12 @@ pub fn cores() -> usize {
 }
 
 pub use cores as installed_cores;
+pub use cores as online_cores;
+
+/// It is the same on every processor that Windows runs on.
+pub fn page_size() -> usize {
+    4096
+}
 
 /// The physical memory, in bytes.
 pub fn memory() -> u64 {

@@ -24,6 +24,7 @@ pub mod special_files;
 pub mod stream;
 pub mod terminal_lock;
 pub mod tree;
+pub mod volumes;
 pub mod wait;
 pub mod witness;
 

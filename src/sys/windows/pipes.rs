@@ -48,7 +48,14 @@ impl Peeker {
         let mut count = 0;
         // SAFETY: the call fills `count` bytes of the room.
         unsafe {
-            checked(PeekNamedPipe(pipe.raw(), room.as_mut_ptr().cast(), room.len() as u32, &mut count, null_mut(), null_mut()))?;
+            checked(PeekNamedPipe(
+                pipe.raw(),
+                room.as_mut_ptr().cast(),
+                room.len() as u32,
+                &mut count,
+                null_mut(),
+                null_mut(),
+            ))?;
             copy.set_len(copy.len() + count as usize);
         }
         Ok((count > 0).then_some(count as usize))

@@ -1,18 +1,18 @@
 //! Reads and writes on any kind of handle.
 
-use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicBool, Ordering};
 use super::errno::{Errno, checked};
 use super::handle::{Handle, HandleRef};
 pub use super::pipes::{Peeker, pipe};
 use super::wait::{self, Source};
 use super::{modes, pipes, socket};
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::mem::ManuallyDrop;
 use std::os::windows::fs::FileExt;
 use std::os::windows::io::FromRawHandle;
 use std::ptr::null_mut;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 use windows_sys::Win32::Foundation::{ERROR_ACCESS_DENIED, ERROR_NO_DATA};
 use windows_sys::Win32::Storage::FileSystem::*;

@@ -4,7 +4,6 @@ use super::describe::{permissions, quoted};
 use super::report::{Explain, Report, failure};
 use super::walk::{Links, Node, Visitor, Walk};
 use crate::shell::files::ModeChange;
-use crate::shell::utility::Stop;
 use crate::sys::fs::{Errno, Follow, Kind};
 use crate::utilities::options::{Arguments, show, usage};
 use crate::utilities::{Job, Result};
@@ -58,20 +57,12 @@ pub fn run(job: &mut Job<'_>) -> Result {
     job.each_operand(&args.operands, |job, path| {
         match Node::operand(job.files, path, Links::Operands).cannot("access", path) {
             Ok(root) => Walk::default().run_shared(job, &root, &(), &chmod, chmod.silent),
-            Err(error) => chmod.excuse(error, &mut Report::Direct(job)),
+            Err(error) => Report::Direct(job).excuse(error, chmod.silent),
         }
     })
 }
 
 impl Chmod {
-    fn excuse(&self, error: Stop, report: &mut Report<'_, '_>) -> Result {
-        match error {
-            Stop::Failed(status, _) if self.silent => report.job().status = status,
-            error => report.recover::<()>(Err(error)).map(drop)?,
-        }
-        Ok(())
-    }
-
     fn change(&self, node: &Node<'_>, report: &mut Report<'_, '_>) -> Result {
         let name = || quoted(node.path);
         match (node.kind, node.depth, self.tells) {
@@ -111,7 +102,7 @@ impl Visitor for Chmod {
     type Inside = ();
 
     fn visit(&self, node: &Node<'_>, _: &(), report: &mut Report<'_, '_>) -> Result<Option<()>> {
-        self.change(node, report).or_else(|error| self.excuse(error, report))?;
+        self.change(node, report).or_else(|error| report.excuse(error, self.silent))?;
         Ok(self.recursive.then_some(()))
     }
 }

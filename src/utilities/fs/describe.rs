@@ -93,6 +93,12 @@ pub fn quoted(name: &[u8]) -> Vec<u8> {
     text
 }
 
+/// The same, but a word that a shell takes as it is stays bare.
+pub fn quoted_if_needed(word: &[u8]) -> Vec<u8> {
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"%+,-./:@_]{}".contains(byte);
+    if !word.is_empty() && word.iter().all(is_plain) { word.into() } else { quoted(word) }
+}
+
 /// The flags, width and precision between a `%` and its letter.
 #[derive(Default)]
 pub struct Padding {

@@ -1,15 +1,20 @@
 //! The utilities that act on files and directories, and what they share.
 
 pub mod chmod;
+pub mod chown;
 mod copy;
 pub mod cp;
+pub mod dd;
 pub mod describe;
 mod destination;
+pub mod df;
+pub mod du;
 pub mod find;
 pub mod install;
 pub mod ln;
 pub mod ls;
 pub mod mkdir;
+pub mod mkfifo;
 pub mod mktemp;
 pub mod mv;
 pub mod realpath;
@@ -18,6 +23,8 @@ pub mod rm;
 mod staged;
 pub mod stat;
 pub mod touch;
+pub mod truncate;
+mod units;
 pub mod walk;
 
 pub use copy::{Preserve, pump};

@@ -120,6 +120,15 @@ impl<'a> Report<'_, 'a> {
         }
     }
 
+    /// Like [`Self::recover`], but under `-f` a failure only sets the status. That needs the job.
+    pub fn excuse(&mut self, error: Stop, is_silent: bool) -> Result {
+        match error {
+            Stop::Failed(status, _) if is_silent => self.job().status = status,
+            error => self.recover::<()>(Err(error)).map(drop)?,
+        }
+        Ok(())
+    }
+
     fn warn(&mut self, message: String) -> Result {
         self.check_signals()?;
         match self {

@@ -45,8 +45,8 @@ pub fn env(job: &mut Job<'_>) -> Result {
                 words,
                 environment: Some(&environment),
                 directory,
-                empty_stdin: false,
                 is_last: true,
+                ..Program::default()
             })?;
             Ok(())
         }

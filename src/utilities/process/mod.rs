@@ -1,8 +1,14 @@
 //! The utilities that start programs, or tell about the process and the machine.
 
+mod batch_runner;
 pub mod env;
+pub mod flock;
+pub mod getconf;
 pub mod identity;
+pub mod nohup;
 pub mod sleep;
+pub mod timeout;
+pub mod tput;
 pub mod which;
 pub mod xargs;
 

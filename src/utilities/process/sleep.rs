@@ -1,6 +1,6 @@
 //! `sleep`.
 
-use crate::utilities::options::{number, show, usage};
+use crate::utilities::options::{invalid, number};
 use crate::utilities::{Job, Result};
 use std::time::Duration;
 
@@ -10,12 +10,14 @@ const CENTURY: f64 = 100.0 * 365.0 * 86_400.0;
 pub fn run(job: &mut Job<'_>) -> Result {
     let args = job.parse("")?;
     args.expect_operands(1, usize::MAX)?;
-    let mut total = 0.0;
-    for word in args.operands {
-        total += seconds(word)
-            .ok_or_else(|| usage(format!("invalid time interval '{}'", show(word))))?;
-    }
-    Ok(job.shell.sleep(Duration::from_secs_f64(total.min(CENTURY)))?)
+    let total = args.operands.iter().map(|word| duration(word)).sum::<Result<Duration>>()?;
+    Ok(job.shell.sleep(total)?)
+}
+
+/// A number with an optional `s`, `m`, `h` or `d`.
+pub fn duration(word: &[u8]) -> Result<Duration> {
+    let seconds = seconds(word).ok_or_else(|| invalid("time interval", word))?;
+    Ok(Duration::from_secs_f64(seconds.min(CENTURY)))
 }
 
 fn seconds(word: &[u8]) -> Option<f64> {

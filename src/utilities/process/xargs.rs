@@ -1,15 +1,16 @@
 //! `xargs`.
 
+use super::batch_runner::Runner;
 use super::{COMMAND_SIZE, replace};
-use crate::shell::utility::{Program, Stop};
-use crate::utilities::fs::describe::{quoted, take_escape};
+use crate::shell::utility::Stop;
+use crate::utilities::fs::describe::take_escape;
 use crate::utilities::input::Source;
 use crate::utilities::options::{Arguments, number, show, usage};
 use crate::utilities::{Job, Result};
 use std::io::BufRead;
 
 const SYNTAX: &str = "+ 0|null a|arg-file= d|delimiter= E= e|eof=? I= i|replace=? L= l|max-lines=? \
-    n|max-args= P|max-procs= r|no-run-if-empty s|max-chars= t|verbose x|exit";
+    n|max-args= P|max-procs= r|no-run-if-empty s|max-chars= t|verbose x|exit process-slot-var=";
 
 /// What ends a command besides its size.
 #[derive(Clone, Copy)]
@@ -37,10 +38,6 @@ struct Item {
 
 pub fn run(job: &mut Job<'_>) -> Result {
     let args = job.parse(SYNTAX)?;
-    // `-P` is an upper bound, so one at a time is right too, only slower.
-    if count(&args, "P", 0)?.is_some_and(|processes| processes != 1) && job.can_hand_over() {
-        return Err(Stop::Unsupported("option -P".into()));
-    }
     let batch = match args.last_of(&["I", "i", "L", "l", "n"]) {
         Some("n") if args.value("n") == Some(b"1") && args.has("I") => {
             Batch::Replace(args.value("I").unwrap_or_default())
@@ -67,16 +64,33 @@ pub fn run(job: &mut Job<'_>) -> Result {
     if words.is_empty() {
         words.push(b"echo".to_vec());
     }
-    let Batch::Replace(marker) = batch else {
-        return run_batches(job, &args, words, batch, &mut reader);
+    if words.iter().map(|word| word.len() + 1).sum::<usize>() > reader.limit {
+        return Err(too_long());
+    }
+    let name = args.operands.first().copied().unwrap_or(b"echo");
+    let mut runner = Runner::new(name, count(&args, "P", 0)?.unwrap_or(1));
+    runner.is_verbose = args.has("t");
+    runner.empty_stdin = !args.has("a");
+    runner.slot_variable = args.value("process-slot-var");
+    let execute = &mut |words: &[Vec<u8>]| runner.execute(job, words);
+    let result = match batch {
+        Batch::Replace(marker) => run_replacing(execute, &words, marker, &mut reader),
+        _ => run_batches(execute, &args, words, batch, &mut reader),
     };
+    runner.finish(job, result)
+}
+
+type Execute<'e> = &'e mut dyn FnMut(&[Vec<u8>]) -> Result;
+
+fn run_replacing(
+    execute: Execute<'_>,
+    words: &[Vec<u8>],
+    marker: &[u8],
+    reader: &mut Reader<'_>,
+) -> Result {
     while let Some(item) = reader.next()? {
         let arguments = words[1..].iter().map(|word| replace(word, marker, &item.word));
-        execute(
-            job,
-            &args,
-            &std::iter::once(words[0].clone()).chain(arguments).collect::<Vec<_>>(),
-        )?;
+        execute(&std::iter::once(words[0].clone()).chain(arguments).collect::<Vec<_>>())?;
     }
     Ok(())
 }
@@ -107,7 +121,7 @@ fn delimiter(args: &Arguments<'_>) -> Result<Option<u8>> {
 }
 
 fn run_batches(
-    job: &mut Job<'_>,
+    execute: Execute<'_>,
     args: &Arguments<'_>,
     mut words: Vec<Vec<u8>>,
     batch: Batch<'_>,
@@ -118,8 +132,7 @@ fn run_batches(
     let must_fit =
         matches!(batch, Batch::Lines(_)) || (args.has("x") && matches!(batch, Batch::Items(_)));
     let mut flush = |words: &mut Vec<Vec<u8>>, is_forced: bool| {
-        let done =
-            if is_forced || words.len() > fixed { execute(job, args, words) } else { Ok(()) };
+        let done = if is_forced || words.len() > fixed { execute(words) } else { Ok(()) };
         words.truncate(fixed);
         done
     };
@@ -153,42 +166,6 @@ fn run_batches(
 
 fn too_long() -> Stop {
     usage("argument line too long")
-}
-
-fn execute(job: &mut Job<'_>, args: &Arguments<'_>, words: &[Vec<u8>]) -> Result {
-    if args.has("t") {
-        let is_bare = |word: &[u8]| {
-            !word.is_empty()
-                && word
-                    .iter()
-                    .all(|byte| byte.is_ascii_alphanumeric() || b"%+,-./:@_]{}".contains(byte))
-        };
-        let shown: Vec<_> = words
-            .iter()
-            .map(|word| if is_bare(word) { word.clone() } else { quoted(word) })
-            .collect();
-        job.stderr.write_all(&[&shown.join(&b' ')[..], b"\n"].concat())?;
-    }
-    let name = show(&words[0]);
-    let is_program = |job: &Job<'_>| {
-        job.files.find_program(&words[0], job.shell.variable("PATH")).found().is_some()
-    };
-    match job.start(words, Program { empty_stdin: !args.has("a"), ..Program::default() })? {
-        0 => {}
-        255 => return Err(Stop::Failed(124, format!("{name}: exited with status 255; aborting"))),
-        // HUP, INT, KILL, SEGV, PIPE and TERM. A status does not say whether a signal made it.
-        status @ (129 | 130 | 137 | 139 | 141 | 143) => {
-            return Err(Stop::Failed(
-                125,
-                format!("{name}: terminated by signal {}", status - 128),
-            ));
-        }
-        status @ (126 | 127) if !is_program(job) => {
-            return Err(Stop::Failed(status, format!("cannot run {name}")));
-        }
-        _ => job.status = 123,
-    }
-    Ok(())
 }
 
 impl Reader<'_> {

@@ -1,17 +1,17 @@
 //! `head` and `tail`.
 
+use super::follow::Follower;
 use crate::utilities::input::{Source, Span, extend, first_lines};
-use crate::utilities::options::{Arguments, invalid, number, size};
+use crate::utilities::options::{Arguments, invalid, size};
 use crate::utilities::output::Printer;
 use crate::utilities::parallel::{GO_ON, each_block};
 use crate::utilities::{Job, Result};
 use std::io::{self, Write};
 use std::ops::ControlFlow;
-use std::time::Duration;
 
 const HEAD: &str = "n|lines= c|bytes= q|quiet|silent v|verbose z|zero-terminated #";
-const TAIL: &str =
-    "n|lines= c|bytes= q|quiet|silent v|verbose z|zero-terminated # f|follow s|sleep-interval=";
+const TAIL: &str = "n|lines= c|bytes= q|quiet|silent v|verbose z|zero-terminated # \
+    f F follow=? retry pid= s|sleep-interval=";
 
 /// A number of lines or of bytes.
 #[derive(Clone, Copy)]
@@ -47,10 +47,8 @@ pub fn tail(job: &mut Job<'_>) -> Result {
         args.operands.remove(0);
     }
     let (amount, sign) = amount(&args)?;
-    let pause = args.value("s").unwrap_or(b"0.1");
-    let seconds = number(pause).and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    let pause = seconds.ok_or_else(|| invalid("number of seconds", pause))?;
-    let (mut headers, mut followed) = (Headers::new(&args), Vec::new());
+    let mut follower = Follower::chosen(&args)?;
+    let mut headers = Headers::new(&args);
     for &path in args.inputs() {
         let printed = job.open(path).and_then(|mut source| {
             headers.print(path, &mut job.out)?;
@@ -62,11 +60,12 @@ pub fn tail(job: &mut Job<'_>) -> Result {
             }
             Ok(source)
         });
-        let grows =
-            |source: &Source<'_>| args.has("f") && (path != b"-" || source.regular().is_some());
-        followed.extend(job.attempt(path, printed)?.filter(grows).map(|source| (path, source)));
+        let source = job.attempt(path, printed)?;
+        if let Some(follower) = &mut follower {
+            follower.add(path, source);
+        }
     }
-    if followed.is_empty() { Ok(()) } else { follow(job, followed, headers, pause) }
+    follower.map_or(Ok(()), |follower| follower.run(job, headers))
 }
 
 /// The amount that the options name, and the sign in front of it.
@@ -83,7 +82,7 @@ fn amount(args: &Arguments<'_>) -> Result<(Amount, Option<u8>)> {
     Ok((Amount { count, line_end }, sign))
 }
 
-struct Headers<'a> {
+pub struct Headers<'a> {
     are_shown: bool,
     last: Option<&'a [u8]>,
 }
@@ -94,7 +93,11 @@ impl<'a> Headers<'a> {
         Self { are_shown: chosen.unwrap_or(args.operands.len() > 1), last: None }
     }
 
-    fn print(&mut self, path: &'a [u8], out: &mut Printer<'_>) -> io::Result<()> {
+    pub fn is_last(&self, path: &[u8]) -> bool {
+        self.last == Some(path)
+    }
+
+    pub fn print(&mut self, path: &'a [u8], out: &mut Printer<'_>) -> io::Result<()> {
         let gap: &[u8] = if self.last.replace(path).is_some() { b"\n" } else { b"" };
         let name = if path == b"-" { b"standard input" } else { path };
         if self.are_shown {
@@ -214,33 +217,4 @@ fn find_cut(span: Span<'_>, mut amount: Amount, source: &Source<'_>) -> io::Resu
         stop = start;
     }
     Ok(span.start)
-}
-
-/// Prints what is added to the files until a signal comes or the reader goes.
-fn follow<'a>(
-    job: &mut Job<'a>,
-    mut files: Vec<(&'a [u8], Source<'a>)>,
-    mut headers: Headers<'a>,
-    pause: Duration,
-) -> Result {
-    loop {
-        job.out.flush()?;
-        job.shell.sleep(pause)?;
-        job.out.check_reader()?;
-        for (path, source) in &mut files {
-            if let Some((descriptor, _)) = source.regular() {
-                let size = crate::sys::fs::Status::of(descriptor)?.size;
-                if size < crate::sys::stream::position(descriptor)? {
-                    job.note(format_args!("{}: file truncated", path.escape_ascii()))?;
-                    Span { descriptor, start: 0, stop: size }.seek(0)?;
-                }
-            }
-            source.each_chunk(&mut job.out, |chunk, out| {
-                if headers.last != Some(path) {
-                    headers.print(path, out)?;
-                }
-                out.put(chunk)
-            })?;
-        }
-    }
 }

@@ -2,18 +2,25 @@
 
 pub mod base64;
 pub mod cat;
+pub mod cksum;
 pub mod cmp;
+pub mod comm;
 pub mod cut;
+pub mod diff;
 pub mod ends;
+pub mod envsubst;
 pub mod expr;
+mod follow;
 pub mod grep;
 pub mod names;
+pub mod od;
 pub mod paste;
 mod rewrite;
 pub mod sed;
 pub mod seq;
 pub mod sort;
 mod spill;
+pub mod split;
 pub mod sums;
 pub mod tac;
 pub mod tee;

@@ -31,7 +31,10 @@ pub fn start(spawn: &Spawn<'_>, group: Group) -> io::Result<i32> {
     let plan = Plan::new(spawn, group)?;
     // Closed by a successful `exec`, and otherwise given the reason.
     let (mut report, writer) = io::pipe()?;
-    let writer = rustix::io::fcntl_dupfd_cloexec(writer, crate::sys::unix::exec::first_free_descriptor(spawn))?;
+    let writer = rustix::io::fcntl_dupfd_cloexec(
+        writer,
+        crate::sys::unix::exec::first_free_descriptor(spawn),
+    )?;
     let mask = set_blocked(SignalSet(!0));
     // SAFETY: the child makes only system calls, and never returns.
     let pid = unsafe { libc::fork() };

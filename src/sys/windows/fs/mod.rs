@@ -6,8 +6,8 @@
 mod status;
 
 pub use super::names::root_length;
-use super::stream::Class;
 use super::names::{self, locate, native, normal};
+use super::stream::Class;
 pub use status::{entries, status_of};
 
 use super::errno::{Errno, checked, lacks};
@@ -145,8 +145,13 @@ pub fn rename(from: Name<'_>, to: Name<'_>) -> io::Result<()> {
     let target = locate(to)?;
     match fs::rename(&source, &target) {
         // Not every file system can replace a file that is open, but such a file can be moved aside.
-        Err(error) if error.kind() == io::ErrorKind::PermissionDenied && source.is_file() && target.is_file() => {
-            let aside = target.with_file_name(format!(".ivk-{}", crate::sys::temp::random_hex::<6>()?));
+        Err(error)
+            if error.kind() == io::ErrorKind::PermissionDenied
+                && source.is_file()
+                && target.is_file() =>
+        {
+            let aside =
+                target.with_file_name(format!(".ivk-{}", crate::sys::temp::random_hex::<6>()?));
             fs::rename(&target, &aside).map_err(|_| error)?;
             fs::rename(&source, &target).inspect_err(|_| _ = fs::rename(&aside, &target))?;
             remove_file(Name { directory: None, path: &bytes(&aside) })
@@ -206,7 +211,7 @@ pub fn set_mode_of(file: HandleRef<'_>, mode: u32) -> io::Result<()> {
 }
 
 /// Every file is the user's, and stays so.
-pub fn set_owner(_: Name<'_>, owner: Option<u32>, group: Option<u32>) -> io::Result<()> {
+pub fn set_owner(_: Name<'_>, owner: Option<u32>, group: Option<u32>, _: Follow) -> io::Result<()> {
     keep_owner(owner, group)
 }
 

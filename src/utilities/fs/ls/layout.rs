@@ -6,6 +6,7 @@ use crate::sys::fs::{Kind, Status, Time, split_device};
 use crate::sys::terminal::is_terminal;
 use crate::sys::users::Accounts;
 use crate::utilities::fs::describe::{escaped, is_device, kind_letter, long_mode};
+use crate::utilities::fs::units::human;
 use crate::utilities::options::{Arguments, number, show, usage};
 use crate::utilities::time::Clock;
 use crate::utilities::{Job, Result};
@@ -182,12 +183,16 @@ impl<'l> Layout<'l> {
     }
 
     fn blocks(&self, count: u64) -> String {
-        if self.args.has("h") { human(count * 512) } else { count.div_ceil(2).to_string() }
+        if self.args.has("h") { human(count * 512, 1024) } else { count.div_ceil(2).to_string() }
     }
 
     fn size(&self, status: &Status, all: &[Item]) -> String {
         if !is_device(status.kind) {
-            return if self.args.has("h") { human(status.size) } else { status.size.to_string() };
+            return if self.args.has("h") {
+                human(status.size, 1024)
+            } else {
+                status.size.to_string()
+            };
         }
         let widest = all
             .iter()
@@ -318,16 +323,4 @@ fn time_formats<'a: 'l, 'l>(job: &Job<'a>, args: &Arguments<'l>) -> Result<[&'l 
         [b'+', format @ ..] if !format.contains(&b'\n') => [format; 2],
         style => return Err(Stop::Unsupported(format!("time style '{}'", show(style)))),
     })
-}
-
-/// `1023`, `1.0K`, `10K`: rounded up, to one decimal below ten.
-fn human(bytes: u64) -> String {
-    let power = (0..6).find(|power| bytes.div_ceil(1 << (10 * power)) < 1024).unwrap_or(6);
-    let Some(unit) = (power as usize).checked_sub(1).map(|at| char::from(b"KMGTPE"[at])) else {
-        return bytes.to_string();
-    };
-    match (u128::from(bytes) * 10).div_ceil(1 << (10 * power)) {
-        tenths @ ..100 => format!("{}.{}{unit}", tenths / 10, tenths % 10),
-        tenths => format!("{}{unit}", tenths.div_ceil(10)),
-    }
 }
