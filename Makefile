@@ -1,10 +1,11 @@
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)
 export PATH := $(PATH):$(CACHE)/ivk-tools/bin:$(CACHE)/ivk-lint/bin
 
-STATIC := $(or $(CARGO_TARGET_DIR),target)/$(shell uname -m)-unknown-linux-musl/release/ivk
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+STATIC := $(TARGET)/$(shell uname -m)-unknown-linux-musl/release/ivk
 SIZE_LIMIT := 11000000
 
-.PHONY: example static test lint bench fuzz dist install uninstall
+.PHONY: example static windows macos test test-plain test-windows lint lint-others bench fuzz dist install uninstall
 
 example: static
 	cd examples/hello && ../../dist/ivk cmd hello
@@ -15,6 +16,14 @@ static:
 	install -D $(STATIC) dist/ivk
 	@test "$$(wc -c <dist/ivk)" -le $(SIZE_LIMIT) || { echo "dist/ivk is over $(SIZE_LIMIT) bytes" >&2; exit 1; }
 
+windows:
+	scripts/cargo-windows build --release --locked
+	install -D $(TARGET)/x86_64-pc-windows-gnu/release/ivk.exe dist/ivk.exe
+
+macos:
+	scripts/cargo-macos build --release --locked
+	install -D $(TARGET)/aarch64-apple-darwin/release/ivk dist/ivk-macos
+
 dist/ivk:
 	$(MAKE) static
 
@@ -22,13 +31,32 @@ test: static
 	@scripts/setup test
 	IVK_TEST_BINARY="$(CURDIR)/dist/ivk" cargo test --locked --no-fail-fast
 
+# The code that macOS runs, as far as it can be tested on Linux.
+test-plain:
+	@scripts/setup test
+	scripts/test-plain
+
+test-windows:
+	@scripts/setup windows
+	IVK_TEST_POWERSHELL="Z:$(CACHE)/ivk-windows/powershell/powershell" scripts/cargo-windows test --locked --test windows
+
 lint:
 	@scripts/setup build && scripts/setup lint
 	cargo fmt --check
+	scripts/check-seams
 	cargo clippy --locked --all-targets -- -D warnings
 	RUSTDOCFLAGS=-Dwarnings cargo doc --locked --no-deps --lib
 	shellcheck .ci/run $$(grep -rlE '^#!/bin/(ba)?sh' scripts)
-	cd scripts/bench && ruff check --no-cache . && ruff format --no-cache --check . && mypy --cache-dir=/dev/null .
+	cd scripts/bench && ruff check --no-cache . ../wine/*.py && ruff format --no-cache --config pyproject.toml --check . ../wine/*.py
+	cd scripts/bench && mypy --cache-dir=/dev/null . && mypy --cache-dir=/dev/null ../wine/*.py
+
+# The other systems and the other features. A function that macOS lacks shows only in a link.
+lint-others:
+	scripts/cargo-windows clippy --locked --lib --bins --test windows -- -D warnings
+	scripts/cargo-macos clippy --locked -- -D warnings
+	scripts/cargo-macos build --locked
+	cargo clippy --locked --no-default-features --features plain-unix -- -D warnings
+	! cargo tree --locked --no-default-features | grep openssl
 
 bench: static
 	@scripts/setup bench

@@ -119,7 +119,11 @@ def scenario(case: Case, work: Path, programs: Path) -> None:
 def unix_need(case: Case) -> str | None:
     if case.get("needs"):
         return "an engine"
-    script = case.get("script", "")
+    if "steps" in case:
+        text = json.dumps(case)
+        signs = {"symbolic links": r"\bln -\w*s", "modes, owners and limits": r'\["chmod"'}
+        return next((need for need, sign in signs.items() if re.search(sign, text)), None)
+    script = case["script"]
     return next((need for need, sign in UNIX_ONLY.items() if re.search(sign, script)), None)
 
 

@@ -1,5 +1,6 @@
 //! Jobs, signals and process trees.
 
+use std::os::windows::process::CommandExt;
 use crate::{Project, finish, wait_until};
 
 /// A grandchild that says who it is, and holds our pipes for as long as it lives.
@@ -34,7 +35,9 @@ fn a_job_outlives_a_command_that_has_ended() {
     let project = Project::new(
         r#"cmds: [{name: "x", script: "{ until [ -e go ]; do sleep 0.1; done; echo on >after; } >/dev/null 2>&1 &"}]"#,
     );
-    project.run(&["x"]).prints("");
+    // Under Wine, a console's host would hold our pipes for as long as the job has the console.
+    const DETACHED_PROCESS: u32 = 8;
+    finish(project.command(&["x"]).creation_flags(DETACHED_PROCESS).spawn().unwrap()).prints("");
     project.write("go", "");
     wait_until("the job", || project.read("after") == "on\n");
 }

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 static OWNS_NAMESPACE: AtomicBool = AtomicBool::new(false);
 
 /// Whether every other process in sight is ours, because we were started as PID 1.
+#[cfg(not(feature = "plain-unix"))]
 pub(in crate::sys) fn owns_namespace() -> bool {
     OWNS_NAMESPACE.load(Ordering::Relaxed)
 }

@@ -86,6 +86,7 @@ impl Child {
         Self { pid, ended: OnceLock::new(), has_reaper: false, exit: None }
     }
 
+    #[cfg(all(target_os = "linux", not(feature = "plain-unix")))]
     pub(in crate::sys) fn of_reaper(pid: i32, reports: File) -> Self {
         Self { pid, ended: reports.into(), has_reaper: true, exit: None }
     }
