@@ -11,7 +11,7 @@ fn run(arguments: &Arguments) -> Result<u8> {
     let (role, rest) =
         arguments.operands.split_first().ok_or_else(|| Error::new("no internal role named"))?;
     match role.to_str().unwrap_or_default() {
-        "discard" => crate::run::discard_stdin(),
+        "label" => crate::run::label_stdin(rest),
         "subshell" => super::sh::subshell(rest),
         "probe" => depends::probe(rest),
         "check-cmd" => {

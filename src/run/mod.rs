@@ -16,6 +16,7 @@ mod queue;
 mod schedule;
 mod service;
 mod slots;
+mod stdin;
 mod step;
 mod summary;
 mod validate;
@@ -23,7 +24,7 @@ mod watch;
 
 pub use fresh::{Action, Forecast};
 pub use output::OutputStyle;
-pub(crate) use output::{STALL_TIMEOUT, discard_stdin};
+pub(crate) use output::{STALL_TIMEOUT, label_stdin};
 pub(crate) use plan::Root;
 pub use plan::{Plan, Request, Step};
 pub use summary::{Outcome, Report, State, Summary};

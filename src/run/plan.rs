@@ -189,20 +189,22 @@ impl Plan {
             return Err(Error::new("no command was named"));
         }
         request.check_use(&steps)?;
-let mut plan = Self { steps, env_cache };
-plan.share_declared_files();
-Ok(plan)
-}
+        let mut plan = Self { steps, env_cache };
+        plan.share_declared_files();
+        Ok(plan)
+    }
 
-/// A runtime with a file system of its own may have to copy them there.
-fn share_declared_files(&mut self) {
-if self.contexts().all(|context| context.layout.is_none()) { return; }
-let Some(declared) = super::inputs::Declared::by(self.contexts()) else { return };
-let declared = Arc::new(declared);
-for context in self.steps.iter_mut().filter_map(|step| step.context.as_mut()) {
-context.graph_files = Some(declared.clone());
-}
-}
+    /// A runtime with a file system of its own may have to copy them there.
+    fn share_declared_files(&mut self) {
+        if self.contexts().all(|context| context.layout.is_none()) {
+            return;
+        }
+        let Some(declared) = super::inputs::Declared::by(self.contexts()) else { return };
+        let declared = Arc::new(declared);
+        for context in self.steps.iter_mut().filter_map(|step| step.context.as_mut()) {
+            context.graph_files = Some(declared.clone());
+        }
+    }
 
     /// The named command; of several, the one that ends the run.
     pub fn root(&self) -> &Step {

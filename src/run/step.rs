@@ -4,7 +4,7 @@ use super::fresh::Stale;
 use super::output::Collected;
 use super::schedule::Schedule;
 use super::service::Monitor;
-use super::{Event, Outcome, OutputStyle, Report, Step, depends, preflight};
+use super::{Event, Outcome, OutputStyle, Report, Step, depends, preflight, stdin};
 use crate::error::Result;
 use crate::runtime::{Cancel, ExecutionContext, ExecutionResult, Input, IoContext, console};
 use crate::sys::lock;
@@ -51,6 +51,9 @@ impl<'a> Execution<'a, '_> {
         report.duration = started.elapsed();
         let has_failed = report.exit_code().is_some_and(|code| code != 0);
         let tail = collected.map(|collected| collected.close(has_failed)).unwrap_or_default();
+        if matches!(report.outcome, Outcome::Ran(_)) {
+            self.warn_of_withheld_input();
+        }
         let fault = monitor.and_then(Monitor::into_fault);
         report.fault = fault.map(|fault| fault.suffixed(&last_output(&tail, &report.outcome)));
         report
@@ -64,9 +67,39 @@ impl<'a> Execution<'a, '_> {
         self.is_alone && self.schedule.runner.output_style == OutputStyle::Auto
     }
 
+    /// Beside others, a runtime that reads ahead of its script would take their input.
+    fn is_kept_from_stdin(&self) -> bool {
+        let reads_ahead = self.step().context.as_ref().is_some_and(|it| it.layout.is_some());
+        reads_ahead && !self.is_alone
+    }
+
+    fn stdin(&self) -> Input {
+        let input = &self.schedule.runner.io.stdin;
+        if self.is_alone {
+            input.clone()
+        } else if self.step().is_service() || self.is_kept_from_stdin() {
+            Input::Empty
+        } else {
+            stdin::shared(input)
+        }
+    }
+
+    fn warn_of_withheld_input(&self) {
+        let Schedule { runner, output, .. } = self.schedule;
+        if self.is_kept_from_stdin()
+            && !self.step().is_service()
+            && stdin::has_unread_bytes(&runner.io.stdin)
+        {
+            output.note(format!(
+                "warning: `{}` ran beside other commands, so its runtime gave it none of stdin; if it reads that, add `--ivk-jobs 1`\n",
+                self.step().label()
+            ));
+        }
+    }
+
     fn connect(&self, context: &mut ExecutionContext) -> Result<Option<Collected<'a>>> {
         let Schedule { runner, output, .. } = self.schedule;
-        let stdin = if self.is_alone { runner.io.stdin.clone() } else { Input::Empty };
+        let stdin = self.stdin();
         if runner.is_capturing() {
             // What the runtime itself says is no part of what is captured.
             let outputs = if self.is_alone { IoContext::inherit() } else { IoContext::capture() };

@@ -43,20 +43,47 @@ fn a_line_appears_before_its_command_ends() {
 }
 
 #[test]
-fn only_a_command_that_runs_alone_reads_stdin() {
-    together("cat", "cat", "cat")
-        .start(["cmd", "top", "--ivk-jobs", "2"])
-        .feed("input")
-        .finish()
-        .prints("input");
+fn the_command_that_reads_piped_input_gets_it() {
+    in_each_runtime(|runtime| {
+        let sandbox = Sandbox::with_commands(json!([
+            {"name": "top", "needs": ["reads", "other"]},
+            {"name": "reads", "implementations": [{"script": "cat", "runtimes": [{"name": runtime}], "platforms": [{"name": "linux"}]}]},
+            {"name": "other", "script": "true"},
+        ]));
+        let running = sandbox.start(["cmd", "top", "--ivk-jobs", "2"]);
+        running.feed("input").finish().prints("[reads] input\n");
+    });
 }
 
 #[test]
-fn a_parallel_needs_daemon_lives_on_and_may_keep_writing() {
-    let daemon = "/bin/sh -c 'until [ -e go ]; do sleep 0.01; done; echo late; echo survived >state' & echo $! >pid; echo up";
+fn input_that_no_command_reads_is_left() {
+    let line = r#"echo rest | { "$0" cmd top --ivk-jobs 2; cat; }"#;
+    start_line(&together("", "", ""), line).finish().prints("rest\n");
+}
+
+#[test]
+fn commands_that_run_together_do_not_read_the_terminal() {
+    let sandbox = together("cat", "cat", "");
+    assert_eq!(Terminal::start(sandbox.ivk(["cmd", "top", "--ivk-jobs", "2"])).finish().0, 0);
+}
+
+#[test]
+fn a_parallel_needs_daemon_lives_on_and_keeps_its_output() {
+    let daemon = "/bin/sh -c 'until [ -e go ]; do sleep 0.01; done; echo late; printf last' & echo $! >pid; echo up";
     let sandbox = together(daemon, "", "");
-    sandbox.cmd("top --ivk-jobs 2").prints("[a] up\n");
+    let running = start_line(&sandbox, r#"{ "$0" cmd top --ivk-jobs 2; echo >ended; } | cat"#);
+    sandbox.wait_for_line("ended");
     assert!(is_alive(&sandbox.wait_for_line("pid")));
+    sandbox.write("go", "");
+    running.finish().prints("[a] up\n[a] late\n[a] last\n");
+}
+
+#[test]
+fn a_daemon_survives_the_reader_of_its_output() {
+    let daemon = "/bin/sh -c 'until [ -e go ]; do sleep 0.01; done; seq 100000 && echo survived >state' 2>&- & echo up";
+    let sandbox = together(daemon, "", "");
+    let line = r#""$0" cmd top --ivk-jobs 2 2>/dev/null | head -1"#;
+    start_line(&sandbox, line).finish().prints("[a] up\n");
     assert_eq!(sandbox.write("go", "").wait_for_line("state"), "survived");
 }
 

@@ -70,6 +70,24 @@ fn a_report_is_written_beside_live_output_and_never_left_from_an_earlier_run() {
 }
 
 #[test]
+fn an_error_before_planning_replaces_an_earlier_report() {
+    let sandbox = together("", "", "");
+    let replaces = |line: &str, cause: &str| {
+        sandbox.write("out.json", r#"{"exit_code": 0}"#);
+        sandbox.cmd(&format!("{line} --ivk-report out.json")).fails(1, &[cause]);
+        let report: Value = serde_json::from_str(&sandbox.read("out.json")).unwrap();
+        assert_eq!(report["exit_code"], 1, "{line}");
+        assert!(report["error"].as_str().unwrap().contains(cause), "{report}");
+    };
+    replaces("absent", "absent");
+    replaces("top --nonsense", "nonsense");
+    replaces("top --ivk-jobs 0", "above 0");
+    replaces("top --ivk-watch", "together");
+    sandbox.write("invowkfile.cue", "cmds: [");
+    replaces("top", "");
+}
+
+#[test]
 fn a_terminal_shows_what_is_running_and_keeps_no_trace_of_it() {
     let waits = "until [ -e go ]; do sleep 0.01; done; echo done";
     let sandbox = together(waits, "", "echo alone").env("NO_COLOR", "1");

@@ -8,6 +8,7 @@ use base64::display::Base64Display;
 use base64::prelude::BASE64_STANDARD;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::json;
+use std::cell::Cell;
 use std::fmt::{self, Display};
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
@@ -25,20 +26,25 @@ pub fn write(out: impl Write, plan: &Plan, summary: &Summary, has_output: bool) 
 pub struct ReportFile<'a> {
     path: &'a Path,
     file: File,
+    is_written: Cell<bool>,
 }
 
 impl<'a> ReportFile<'a> {
     pub fn create(path: &'a Path) -> crate::Result<Self> {
         let file = File::create(path).context(|| Self::cannot_write(path))?;
-        Ok(Self { path, file })
+        Ok(Self { path, file, is_written: Cell::new(false) })
     }
 
     pub fn write(&self, plan: &Plan, summary: &Summary) -> crate::Result<()> {
+        self.is_written.set(true);
         write(&self.file, plan, summary, false).context(|| Self::cannot_write(self.path))
     }
 
-    /// For a run that could not begin.
+    /// For a run that could not begin. A report that is already there stays.
     pub fn write_refusal(&self, error: &Error) {
+        if self.is_written.replace(true) {
+            return;
+        }
         let status = State::Failed.name();
         let report =
             json!({"status": status, "exit_code": 1, "error": error.to_string(), "commands": []});

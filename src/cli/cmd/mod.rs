@@ -12,9 +12,9 @@ mod sequence;
 mod summary;
 mod surplus;
 
-use super::arguments::Arguments;
+use super::arguments::{Arguments, Reader, Unknown};
 use super::output;
-use super::table::{Action, Flag, Subcommand, Takes};
+use super::table::{Action, Flag, GLOBAL_FLAGS, Subcommand, Takes};
 use crate::error::{Error, Result};
 use crate::project::{Command, RuntimeType, names};
 use crate::run::{Event, OutputStyle, Plan, Request, Root, Runner, WatchEvent, Watcher};
@@ -134,16 +134,18 @@ fn load_and_run(
     is_bare: bool,
     watcher: &mut Option<Watcher>,
 ) -> Result<ControlFlow<u8>> {
-    let (invocation, target) = reading::resolve(given, is_bare)?;
+    let (invocation, target) =
+        reading::resolve(given, is_bare).inspect_err(|error| report_unread_line(given, error))?;
     let wants_help = invocation.arguments.is_on("help");
     let shown = |status: Result<u8>| status.map(ControlFlow::Break);
     let next = match target {
         Target::Commands(named) if !wants_help => {
-            refuse_conflicts(&invocation.arguments)?;
             let path = invocation.arguments.value("ivk-report").map(Path::new);
             let file = path.map(ReportFile::create).transpose()?;
             let roots = named.into_iter().map(|named| named.root).collect();
-            execute(&invocation, roots, watcher, file.as_ref())
+            refuse_conflicts(&invocation.arguments)
+                .and_then(|()| execute(&invocation, roots, watcher, file.as_ref()))
+                .inspect_err(|error| file.iter().for_each(|file| file.write_refusal(error)))
         }
         _ if watcher.is_some() => Err(Error::new("the watched command is gone")),
         Target::Commands(named) => {
@@ -170,6 +172,20 @@ fn load_and_run(
         std::mem::forget(invocation);
     }
     next
+}
+
+/// No earlier run's report may stand after a line that names no command, or a broken project.
+fn report_unread_line(given: &Arguments, error: &Error) {
+    let read = |unknown| Reader::over(given).finish(&[FLAGS, GLOBAL_FLAGS], unknown);
+    let Ok(arguments) = read(Unknown::SkipAsSwitch).or_else(|_| read(Unknown::Stop)) else {
+        return;
+    };
+    let Some(path) = arguments.value("ivk-report").map(Path::new) else { return };
+    if (path.is_absolute() || super::enter_directory(&arguments).is_ok())
+        && let Ok(file) = ReportFile::create(path)
+    {
+        file.write_refusal(error);
+    }
 }
 
 fn execute(

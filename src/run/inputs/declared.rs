@@ -14,7 +14,8 @@ pub struct Declared {
 impl Declared {
     /// `None` if the commands declare no file.
     pub fn by<'a>(contexts: impl Iterator<Item = &'a ExecutionContext>) -> Option<Self> {
-        let declares = |it: &&ExecutionContext| it.command.sources.len() + it.command.outputs.len() > 0;
+        let declares =
+            |it: &&ExecutionContext| it.command.sources.len() + it.command.outputs.len() > 0;
         let contexts: Vec<_> = contexts.filter(declares).cloned().collect();
         (!contexts.is_empty()).then(|| Self { contexts, globs: OnceLock::new() })
     }

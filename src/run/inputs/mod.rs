@@ -9,8 +9,8 @@ mod segment;
 mod stamp;
 
 pub use content::{Digest, FileState, Sha256, difference, in_order, portable_digest, states};
-pub use definition::{definition, definition_files};
 pub use declared::Declared;
+pub use definition::{definition, definition_files};
 pub use globs::Globs;
 pub use scan::{Look, Scan, Scanner, Stop, status_of};
 pub use segment::Hidden;

@@ -3,17 +3,19 @@
 //! One thread reads every pipe, and another writes. A pipe stays open after its command, so that
 //! a daemon which the command left behind is not killed by its next write.
 
+mod daemon;
 mod group;
 mod live;
 mod printer;
 mod stream;
 
+pub(crate) use daemon::label_stdin;
 pub(crate) use printer::STALL_TIMEOUT;
 
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::runtime::{Channel, Input, IoContext, Output};
 use crate::sys::handle::{AsHandle, Handle};
-use crate::sys::{lock, relay, wait};
+use crate::sys::{lock, wait};
 use crate::tui::{ColorScheme, Palette};
 use group::{Folding, Group};
 use live::LiveLine;
@@ -144,11 +146,11 @@ impl Multiplexer {
         let _ = thread.join();
         let mut all = std::mem::take(&mut *lock(&self.streams));
         self.wait_for_stragglers(&mut all);
-        for mut streams in all.into_values() {
-            streams.drain(&self.printer);
-            let _ = streams.leave_readers();
-        }
+        all.values_mut().for_each(|streams| streams.drain(&self.printer));
         self.printer.flush();
+        for streams in all.into_values() {
+            let _ = streams.leave_readers(&self.target);
+        }
         self.printer.close();
     }
 
@@ -193,12 +195,6 @@ fn read_streams(
         }
         lock(streams).values_mut().for_each(|streams| streams.forward(printer));
     }
-}
-
-/// The work of the process that reads a daemon's output once ivk has ended.
-pub fn discard_stdin() -> Result<u8> {
-    let discarded = relay::relay(io::stdin(), &mut io::sink(), []);
-    discarded.map(|_| 0).context(|| "cannot read a daemon's output")
 }
 
 impl Collected<'_> {

@@ -1,10 +1,10 @@
 //! One command's pipes, cut into whole lines that are labelled or held as a group.
 
+use super::daemon;
 use super::group::Group;
 use super::printer::Printer;
-use crate::runtime::Channel;
+use crate::runtime::{Channel, IoContext};
 use crate::sys::handle::{AsHandle, Handle};
-use crate::sys::process::{self, Spawn};
 use crate::sys::stream;
 use std::io;
 use std::sync::Arc;
@@ -85,10 +85,9 @@ impl Streams {
     }
 
     /// A daemon still holds these pipes. A process of ours reads each for as long as that lasts.
-    pub fn leave_readers(&self) -> io::Result<()> {
-        self.readers().try_for_each(|pipe| {
-            let reader = Spawn::helper("discard")?.directory("/".as_ref());
-            reader.streams([pipe.as_handle(); 3]).group(process::Group::Detached).start().map(drop)
+    pub fn leave_readers(&self, target: &IoContext) -> io::Result<()> {
+        self.pipes.iter().try_for_each(|pipe| {
+            daemon::leave_reader(pipe.reader.as_handle(), &self.lines.label, target, pipe.channel)
         })
     }
 }
