@@ -1,7 +1,8 @@
 //! Users and groups that only a name service knows, such as LDAP. A static binary cannot ask it,
 //! so the call goes to the host's program before it has any effect.
 
-use super::options::{show, usage};
+use super::fs::describe::quoted;
+use super::options::{number, show, usage};
 use super::{Job, Result};
 use crate::shell::utility::Stop;
 use crate::sys::users::{self, Accounts};
@@ -32,6 +33,26 @@ impl Job<'_> {
             return Err(needs_name_service());
         }
         Ok(())
+    }
+
+    /// For a call that cannot be handed over: the host's `getent` looks up one name.
+    pub fn ask_name_service(&mut self, database: &str, name: &[u8]) -> Result<Option<u32>> {
+        if !self.has_name_service() {
+            return Ok(None);
+        }
+        let getent = self.files.find_program(b"getent", self.shell.variable("PATH")).found();
+        let ask = |getent: Vec<u8>| {
+            let words = [&getent, &b"--"[..], database.as_bytes(), name];
+            self.output_of(&words.map(quoted).join(&b' '))
+        };
+        match getent.map(ask).transpose()? {
+            Some((0, entry)) => Ok(entry.split(|&byte| byte == b':').nth(2).and_then(number)),
+            Some((2, _)) => Ok(None),
+            _ => Err(usage(format!(
+                "cannot look up '{}' without the host's getent; use --numeric-owner or --no-same-owner",
+                show(name)
+            ))),
+        }
     }
 
     /// A preloaded library, such as nss_wrapper, can be one.

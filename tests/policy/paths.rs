@@ -30,6 +30,23 @@ const ATTEMPTS: &str = r#"
     stat $P/secret
     realpath $P/secret
     find $P/
+    chown 0 $P/secret
+    chgrp -R 0 $P/
+    dd if=$P/secret
+    dd if=file of=$P/secret conv=notrunc
+    od $P/secret
+    diff file $P/secret
+    diff -r d $P/
+    du $P/
+    df $P/
+    mountpoint $P/
+    split file $P/new
+    truncate -s0 $P/secret
+    mkfifo $P/new
+    flock $P/new true
+    timeout 60 cat $P/secret
+    nohup cat $P/secret
+    echo $P/secret | xargs -P2 cat
     tee $P/new <file >/dev/null
     sed -n "w $P/new" file
     sed -i s/e/x/ $P/secret

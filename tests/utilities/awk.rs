@@ -20,7 +20,10 @@ pub const BOTH: &[&str] = &["gawk", "mawk"];
 
 #[test]
 fn grammar() {
-    against(BOTH, &mut Comparison::new(), r#"
+    against(
+        BOTH,
+        &mut Comparison::new(),
+        r#"
         awk 'BEGIN { print 1 " " -1, 2 ^ 3 ^ 2, -2 ^ 2, 2 ^ -1, !0 + 1, 7 - 2 - 1, 7 % -3, -7 % 3, 5.5 % 2, 1 - -1, 1 2 * 3 }'
         awk 'BEGIN { print (1)(2), (1 > 2); print (1, 2); print (1) - 2, 3; a[1, 2]; print (1, 2) in a, ((2, 1) in a) }'
         awk 'BEGIN { 1 && x = 3; y = z = x += 2; x ^= 2; x %= 7; x /= 2; print x, y, z, x ? y ? 1 : 2 : 3 }'
@@ -35,12 +38,16 @@ fn grammar() {
         awk 'BEGIN { print "a\tb\\c\"\101\x41\b" } END { print NR } BEGIN { print 2 }; END { print $0, NF }' table
         awk ''; awk '{}' table; awk 'BEGIN { exit } { print } END { print "end"; exit 3; print }' table
         awk '{ exit 4 } END { exit }' table
-    "#);
+    "#,
+    );
 }
 
 #[test]
 fn functions_and_arrays() {
-    against(BOTH, &mut Comparison::new(), r#"
+    against(
+        BOTH,
+        &mut Comparison::new(),
+        r#"
         awk 'function fib(n) { return n < 2 ? n : fib(n - 1) + fib(n - 2) } BEGIN { print 1 + fib(12) * fib(fib(5)) }'
         awk 'function f(n,  own) { own[n]; if (n) f(n - 1); return length(own) } function g() { } BEGIN { print f(3), g() == 0, g() == "" }'
         awk 'function f(a, b) { a = g(b, a); b = 0; return a } function g(x, y) { return x y } BEGIN { p = 1; q = 2; print f(p, q), p, q }'
@@ -48,12 +55,16 @@ fn functions_and_arrays() {
         awk 'BEGIN { a[1] = "i"; a["01"] = "s"; a[0.1 + 0.2]; a[-1]; a[2^31 - 1]; print a["1"], a[01], a["01"], (0.3 in a), ("-1" in a), (2 in a), length(a) }'
         awk 'BEGIN { for (i = 0; i < 999; i++) a[i * 7 % 1000] = i; for (k in a) if (k % 3) delete a[k]; for (k in a) s += a[k]; print s, length(a); delete a; print length(a) }'
         awk 'BEGIN { SUBSEP = ":"; a[1, "b"]; for (k in a) print k; x = u[1]; print length(u), length(x), x + 0 }'
-    "#);
+    "#,
+    );
 }
 
 #[test]
 fn numbers_and_strings() {
-    against(BOTH, &mut Comparison::new(), r#"
+    against(
+        BOTH,
+        &mut Comparison::new(),
+        r#"
         awk '{ print ($2 < 10), ($2 < "10"), ($3 == 100), ($1 < 1), ($9 == ""), ($2 ? "t" : "f"), $2 + 0, $2 "" }' table
         echo '0 0.0 +0 . 1e 1e+2x' | awk '{ for (i = 1; i <= NF; i++) print !$i, $i + 0, ($i == 0) }'
         awk -v n=010 'BEGIN { print (n == 10), (n "" == 10), (u == 0), (u == ""), !"0", !0; split("10 9", p); print (p[1] > p[2]); $0 = "10"; print ($0 < 9) }'
@@ -64,26 +75,34 @@ fn numbers_and_strings() {
         awk 'BEGIN { s = "hello"; print substr(s, 2), substr(s, 0, 2), substr(s, 4, 9), substr(s, 9), substr(s, 2, -1), substr(12345, 2, 2), index(s, "lo"), index(s, "z"), toupper(s) tolower("A1") }'
         awk 'BEGIN { print sin(1), cos(1), atan2(1, 2), exp(1), log(10), sqrt(2); srand(5); x = rand(); print srand(5), (x == rand()), (x >= 0 && x < 1) }'
         awk 'BEGIN { for (i = 0; i < 30; i++) { t = s; s = s "ab"; a[i] = s } print t, a[12], length(s); s = substr(s, 5); print s, a[29] }'
-    "#);
+    "#,
+    );
 }
 
 #[test]
 fn patterns() {
-    against(BOTH, &mut Comparison::new(), r#"
+    against(
+        BOTH,
+        &mut Comparison::new(),
+        r#"
         awk 'BEGIN { s = "abc"; print gsub(/x*/, "-", s), s; s = "abc"; print gsub(/b*/, "X", s), s; s = "aaa"; print gsub(/^a/, "[&\\&]", s), sub(/$/, "!", s), s }'
         awk 'NF { n = gsub(/[0-9]/, "<&>", $2); print n, $0; sub(/ +/, ""); print NF; a[1] = $1; sub("o", 0, a[1]); print a[1] }' table
         awk 'BEGIN { print match("xabcabc", /(abc)+|ab/), RSTART, RLENGTH, match("x", "y"), RSTART, RLENGTH }'
         awk 'BEGIN { print ("a.b" ~ "a\\.b"), ("axb" ~ /a\.b/), ("a/b" ~ /a\/b/), ("]" ~ /[\]]/), ("-" ~ /[a\-z]/), ("b" ~ /[a\-z]/), ("\t" ~ /[\t]/), ("A" ~ /\101/), ("a\nb" ~ /a.b/), ("a\nb" ~ /^b/), ("\\" ~ /[\\]/), ("]" ~ /[]a]/) }'
         awk 'BEGIN { print split("a:b::", p, ":"), split(" a  b ", p), p[1], split("", p), length(p), split("a.b", p, "."), split("a1b22c", p, /[0-9]+/), p[3], split("abc", p, ""), split(" a", p, / /), split("a|b", p, "|") }'
         awk 'BEGIN { p[1] = "x y"; p["k"]; print split(p[1], p), p[1], p[2], length(p); for (i = 0; i < 2500; i++) n += i ~ ("^" i "$"); print n }'
-    "#);
+    "#,
+    );
 }
 
 #[test]
 fn records_and_fields() {
     let mut comparison = Comparison::new();
     comparison.file("large", large_text(&mut seeded()));
-    against(BOTH, &mut comparison, r#"
+    against(
+        BOTH,
+        &mut comparison,
+        r#"
         awk '{ $2 = "x"; print; $6 = 1.5; print NF, $0; NF = 2; print; NF++; print $0 "|"; $0 = "p q"; print $2 }' OFS=- table
         awk '{ $1 = $1; OFS = ":"; print; print $1, $2 }' table
         printf 'a:b c\nd:e f\n' | awk '{ FS = ":"; print $1 }'
@@ -96,13 +115,17 @@ fn records_and_fields() {
         awk 'NR == 1 { getline; print NR, $1; getline x; print NR, $1, x; NR = 10 } END { print NR, getline }' table
         awk '{ n += NF; c[$2]++; s += $1 } /needle/ { print $1, $NF } END { print n, length(c), c["x"], s }' large
         awk -F: '{ print $2, NF }' <large; awk -v RS='needle\n' '{ print length($0) }' large; awk -v RS= 'END { print NF }' large
-    "#);
+    "#,
+    );
 }
 
 #[test]
 fn extensions_and_what_only_gawk_settles() {
     let mut comparison = Comparison::with_awkward_files();
-    against(&["gawk"], &mut comparison, r#"
+    against(
+        &["gawk"],
+        &mut comparison,
+        r#"
         for f in empty plain unended crlf nul invalid; do awk '{ print NF, length($0), $2, toupper($1) }' $f; done
         awk '{ print gensub(/([a-z])([a-z]*)/, "\\2-\\1&\\&", "g"), gensub("[0-9]", "<\\0>", 2, $0), gensub(/z/, "", 1) }' table
         awk 'match($0, /([a-z]+) +(x)?([0-9]+)/, m) { print m[0], m[1], m[3], m[3, "start"], m[3, "length"], (2 in m) }' table
@@ -114,22 +137,43 @@ fn extensions_and_what_only_gawk_settles() {
         awk 'function skip() { next } function stop() { exit 5 } NR == 1 { skip() } NR == 3 { x = 1 + stop() } 1; END { print "end" }' table
         awk 'BEGIN { "echo " 1 + 2 | getline; print }'
         awk -e 'BEGIN { print 1 }' -e 'BEGIN { print 2 }'
-    "#);
-    against(&["gawk"], comparison.locale("C.UTF-8"), r#"
+    "#,
+    );
+    against(
+        &["gawk"],
+        comparison.locale("C.UTF-8"),
+        r#"
         echo 'héllo wörld' | awk '{ print length(), substr($1, 2, 2), index($0, "w"), match($0, /ö./), RLENGTH, toupper($2), split($1, p, ""), p[2]; printf "%7s|%.2s|%c%c\n", $1, $2, 233, "ñu"; gsub(/[^l]/, "-"); print }'
         echo 'héllo' | awk -b '{ print length() }'
-    "#);
+    "#,
+    );
 }
 
 /// An expression that has no effects and cannot fail.
 fn expression(rng: &mut Rng, depth: u32) -> String {
-    let leaves = ["1", "2.5", "0", "\"3x\"", "\"\"", "\"10\"", "$1", "$2", "NF", "x", "unset", "a[NR]"];
+    let leaves =
+        ["1", "2.5", "0", "\"3x\"", "\"\"", "\"10\"", "$1", "$2", "NF", "x", "unset", "a[NR]"];
     if depth == 0 {
         return pick(rng, &leaves).into();
     }
     let shapes = [
-        "A + B", "A - B", "A * B", "A B", "A < B", "A == B", "A >= B", "A && B", "A || B", "!A", "A ? B : x",
-        "length(A)", "int(A)", "pair(A, B)", "substr(A, 2) B", "A ~ /1/", "A in a",
+        "A + B",
+        "A - B",
+        "A * B",
+        "A B",
+        "A < B",
+        "A == B",
+        "A >= B",
+        "A && B",
+        "A || B",
+        "!A",
+        "A ? B : x",
+        "length(A)",
+        "int(A)",
+        "pair(A, B)",
+        "substr(A, 2) B",
+        "A ~ /1/",
+        "A in a",
     ];
     let [left, right] = [(); 2].map(|()| expression(rng, depth - 1));
     format!("({})", pick(rng, &shapes).replace('A', &left).replace('B', &right))
@@ -144,7 +188,8 @@ fn generated_expressions() {
         let place = pick(&mut rng, &["x", "y", "a[NR]"]);
         let operator = pick(&mut rng, &["=", "+="]);
         let value = expression(&mut rng, depth);
-        program += &format!("NF {{ x = a[NR] = 2; y = 1; {place} {operator} {value}; print {place} }}\n");
+        program +=
+            &format!("NF {{ x = a[NR] = 2; y = 1; {place} {operator} {value}; print {place} }}\n");
     }
     against(&["gawk"], Comparison::new().file("program", program), "awk -f program table");
 }

@@ -7,7 +7,10 @@ use rustix::process::Signal;
 
 #[test]
 fn files_and_commands() {
-    against(BOTH, &mut Comparison::new(), r#"
+    against(
+        BOTH,
+        &mut Comparison::new(),
+        r#"
         awk '{ print $1 >"out"; printf "%d\n", NR >>("n" NR % 2) } END { close("out"); while ((getline l <"out") > 0) print l }' table; cat n0 n1
         awk 'BEGIN { print (getline <"missing"), (getline <"table"), $2, NR, close("table"), close("table"); getline a[1] <"table"; print a[1] }'
         echo in | awk 'BEGIN { getline x <"-"; print x >"/dev/stdout"; print "e" >"/dev/stderr" }'
@@ -19,7 +22,8 @@ fn files_and_commands() {
         x=$(awk 'BEGIN { for (i = 0; i < 50000; i++) print i | "cat"; close("cat"); system("echo end") }'); echo ${#x}
         f() { echo no; }; own=1; export shared=2; set -eu -- word; awk 'BEGIN { system("false; echo $own $shared $#; command -v f; cd /") }'; ls table
         awk 'BEGIN { while (1) print "y" }' | head -n 1
-    "#);
+    "#,
+    );
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod compare;
 mod awk;
 mod awk_effects;
 mod bytes;
+mod corners;
 mod diff;
 mod filters;
 mod grep;

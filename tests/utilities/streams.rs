@@ -14,7 +14,7 @@ fn an_unknown_option_is_named_where_there_is_no_host_program() {
     let sandbox = Sandbox::new();
     bare(&sandbox, "echo a | grep -qP a").fails(2, &["grep", "-P"]);
     bare(&sandbox, "sort --debug -o made").fails(2, &["sort", "--debug"]);
-    bare(&sandbox, "sed -e 'w made' -e 'e date'").fails(2, &["sed", "command e"]);
+    bare(&sandbox, "sed -e 'w made' --debug").fails(2, &["sed", "--debug"]);
     assert!(!sandbox.path("made").exists());
 }
 

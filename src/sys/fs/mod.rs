@@ -15,8 +15,8 @@ mod volumes;
 pub use super::os::attributes::{copy_access_lists, copy_attributes};
 pub use super::os::errno::Errno;
 pub use super::os::fs::{
-    close, current_directory, dates_its_directories, entries, join_device, link_to, path_of,
-    split_device,
+    close, current_directory, data_after, dates_its_directories, entries, join_device, link_to,
+    path_of, split_device,
 };
 pub use super::os::special_files::{Wait, null_device};
 pub use by_path::{

@@ -46,14 +46,20 @@ pub fn run(job: &mut Job<'_>) -> Result {
     if gzip.suffix.is_empty() || gzip.suffix.contains(&b'/') {
         return Err(usage(format!("invalid suffix '{}'", show(gzip.suffix))));
     }
+    // A look at a file's format changes the time that its successor is to inherit.
+    let time_of_use = |path: &&[u8]| {
+        let is_replaced = gzip.expands && !gzip.to_stdout;
+        Some(is_replaced.then(|| job.files.status(path, Follow::Yes))?.ok()?.accessed)
+    };
+    let mut times = args.inputs().iter().map(time_of_use).collect::<Vec<_>>().into_iter();
     let mut formats =
         args.inputs().iter().filter(|_| gzip.expands).filter_map(|path| format_of_file(job, path));
     if let Some(format) = formats.find(|&format| is_left_to_host(format)) {
         return Err(Stop::Unsupported(format!("{} format", format.name())));
     }
-    job.each_operand(args.inputs(), |job, path| match path {
-        b"-" => gzip.print(job, path, None),
-        _ => gzip.file(job, path),
+    job.each_operand(args.inputs(), |job, path| match (path, times.next().flatten()) {
+        (b"-", _) => gzip.print(job, path, None),
+        (_, accessed) => gzip.file(job, path, accessed),
     })
 }
 
@@ -79,7 +85,7 @@ impl Gzip<'_> {
         })
     }
 
-    fn file(&self, job: &mut Job<'_>, typed: &[u8]) -> Result {
+    fn file(&self, job: &mut Job<'_>, typed: &[u8], accessed: Option<fs::Time>) -> Result {
         let (files, force) = (job.files, self.args.has("f"));
         if self.to_stdout && crate::shell::files::descriptor_named(typed).is_some() {
             return self.print(job, typed, None);
@@ -92,6 +98,7 @@ impl Gzip<'_> {
         let status = files
             .status(path, if force || self.to_stdout { Follow::Yes } else { Follow::No })
             .about(path)?;
+        let status = Status { accessed: accessed.unwrap_or(status.accessed), ..status };
         match self.expanded_name(path) {
             _ if status.is_symlink() => Err(Errno::LOOP.into()).about(path),
             _ if status.is_directory() => self.caution(job, path, "is a directory -- ignored"),

@@ -6,6 +6,7 @@ use crate::utilities::fs::report::is;
 use std::fs::File;
 use std::io::{self, Seek, Write};
 
+#[derive(Clone)]
 pub enum Content {
     /// With its length.
     File(u64),
@@ -20,8 +21,6 @@ pub enum Content {
 pub struct Attributes {
     pub mode: u32,
     pub owner: Option<(u32, u32)>,
-    /// It is a failure if the system refuses that owner.
-    pub needs_owner: bool,
     pub modified: Option<Time>,
     /// Runs of zeros become holes.
     pub is_sparse: bool,
@@ -115,11 +114,10 @@ impl Attributes {
         if let Some((owner, group)) = self.owner {
             let status = Status::of(file)?;
             let chown = || crate::sys::fs::set_owner(file, Some(owner), Some(group));
-            // A container's root cannot give files to users that it has no ids for.
             if (status.owner, status.group) != (owner, group)
                 && let Err(error) = chown()
             {
-                refusal = self.needs_owner.then_some(error);
+                refusal = Some(owner_refused(&error));
                 mode = mode.map(|mode| mode & !0o6000);
             }
         }
@@ -130,12 +128,14 @@ impl Attributes {
 
     /// For what cannot be opened: a link, a FIFO or a device.
     pub fn apply_by_name(&self, place: &Place<'_>) -> io::Result<()> {
-        if let Some((owner, group)) = self.owner {
-            let changed = place.set_owner(Some(owner), Some(group));
-            if self.needs_owner {
-                changed?;
-            }
-        }
-        self.modified.map_or(Ok(()), |time| place.set_times(Time::KEEP, time, Follow::No))
+        let owned = self.owner.map(|(owner, group)| place.set_owner(Some(owner), Some(group)));
+        self.modified.map_or(Ok(()), |time| place.set_times(Time::KEEP, time, Follow::No))?;
+        owned.unwrap_or(Ok(())).map_err(|error| owner_refused(&error))
     }
+}
+
+/// A container's root cannot give files to users that it has no ids for.
+fn owner_refused(error: &io::Error) -> io::Error {
+    let reason = crate::sys::describe(error);
+    io::Error::other(format!("cannot change its owner: {reason} (--no-same-owner keeps yours)"))
 }

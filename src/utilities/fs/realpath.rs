@@ -49,15 +49,18 @@ fn canonical(files: &Files, path: &[u8], exists: Exists) -> io::Result<Vec<u8>> 
 
 pub fn realpath(job: &mut Job<'_>) -> Result {
     let args = job.parse(
-        "e|canonicalize-existing m|canonicalize-missing s|strip|no-symlinks P|physical q|quiet \
+        "e|canonicalize-existing m|canonicalize-missing s|strip|no-symlinks P|physical L|logical q|quiet \
          z|zero relative-to= relative-base=",
     )?;
     args.expect_operands(1, usize::MAX)?;
     let (files, exists) = (job.files, Exists::of(args.last_of(&["e", "m"])));
-    let resolve = |path: &[u8]| match args.last_of(&["s", "P"]) {
-        Some("s") => exists.check(files, path).and_then(|()| {
-            Ok(fs::clean(&fs::join(&files.physical_directory()?, &files.expand(path)?)))
-        }),
+    let by_text = |path: &[u8]| {
+        exists.check(files, path)?;
+        Ok(fs::clean(&fs::join(&files.physical_directory()?, &files.expand(path)?)))
+    };
+    let resolve = |path: &[u8]| match args.last_of(&["s", "P", "L"]) {
+        Some("s") => by_text(path),
+        Some("L") => by_text(path).and_then(|path| canonical(files, &path, exists)),
         _ => canonical(files, path, exists),
     };
     let option = |name| args.value(name).map(|path| resolve(path).about(path)).transpose();

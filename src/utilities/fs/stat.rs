@@ -118,6 +118,9 @@ fn parse(mut format: &[u8], has_escapes: bool) -> Result<Vec<Piece>> {
                     letter if DIRECTIVES.contains(&letter) => {
                         Piece::Field { padding, half, letter }
                     }
+                    letter if letter.is_ascii_alphabetic() && !b"Cm".contains(&letter) => {
+                        Piece::Byte(b'?')
+                    }
                     letter => {
                         return Err(Stop::Unsupported(format!(
                             "directive %{}",

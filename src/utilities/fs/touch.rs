@@ -1,7 +1,6 @@
 //! `touch`.
 
 use super::report::{Explain, is};
-use crate::shell::utility::Stop;
 use crate::sys::fs::{self, Errno, Flags, Follow, Time};
 use crate::utilities::options::{Arguments, usage};
 use crate::utilities::time::Clock;
@@ -14,10 +13,13 @@ pub fn run(job: &mut Job<'_>) -> Result {
     let accessed = if args.has("m") && !args.has("a") { Time::KEEP } else { accessed };
     let modified = if args.has("a") && !args.has("m") { Time::KEEP } else { modified };
     args.expect_operands(1, usize::MAX)?;
-    if args.operands.contains(&&b"-"[..]) {
-        return Err(Stop::Unsupported("operand -".into()));
-    }
     job.each_operand(&args.operands, |job, path| {
+        if path == b"-" {
+            let output = job.shell.descriptor(1);
+            return output
+                .and_then(|file| fs::set_times(file, accessed, modified))
+                .cannot("touch", path);
+        }
         let touched = job.files.locate(path, follow).and_then(|place| {
             match place.set_times(accessed, modified, follow) {
                 Err(error)

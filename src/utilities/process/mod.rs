@@ -12,8 +12,13 @@ pub mod tput;
 pub mod which;
 pub mod xargs;
 
+use super::input::Source;
 use super::{Job, Result};
-use crate::shell::utility::Program;
+use crate::shell::files::Opened;
+use crate::shell::utility::{Pipe, Program};
+use crate::sys::fs::Kind;
+use crate::sys::stream;
+use std::io::Read;
 
 /// The most that the words of one command take up, as in GNU's `xargs` and `find`.
 pub const COMMAND_SIZE: usize = 128 << 10;
@@ -24,6 +29,18 @@ impl Job<'_> {
         self.out.flush()?;
         let words: Vec<_> = words.iter().map(Vec::as_slice).collect();
         Ok(self.shell.run(&Program { words: &words, ..how })?)
+    }
+
+    /// Runs a script under the policy, and gives its status and all that it has printed.
+    pub fn output_of(&mut self, script: &[u8]) -> Result<(u8, Vec<u8>)> {
+        self.out.flush()?;
+        let (reader, writer) = stream::pipe()?;
+        let running = self.shell.start_script(script, Some(Pipe::Stdout(writer)))?;
+        let mut output = Vec::new();
+        let pipe = Opened { file: reader.into(), kind: Kind::Fifo, size: 0 };
+        let read = Source::file(pipe, self.shell).read_to_end(&mut output);
+        let status = self.shell.wait_for_script(running)?;
+        Ok(read.map(|_| (status, output))?)
     }
 
     /// Whether `Stop::Unsupported` would lead to the host's program rather than to an error.

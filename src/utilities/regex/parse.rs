@@ -322,6 +322,7 @@ pub fn escaped_byte(escape: &[u8]) -> Option<(u8, usize)> {
         [b'x', ..] => (16, 2),
         [b'o', ..] => (8, 3),
         [b'd', ..] => (10, 3),
+        [b'c', b'\\', b'\\', ..] => return Some((0x1c, 3)),
         [b'c', letter, ..] => return Some((letter.to_ascii_uppercase() ^ 0x40, 2)),
         [letter, ..] => {
             return b"atnvfr"

@@ -35,9 +35,24 @@ pub fn head(job: &mut Job<'_>) -> Result {
         headers.print(path, &mut job.out)?;
         match sign {
             Some(b'-') => cut_from_end(source, &mut job.out, amount, Keep::Front),
+            _ if amount.line_end.is_none() && source.regular().is_none() => {
+                copy_exactly(source, &mut job.out, amount.count)
+            }
             _ => cut_from_start(source, &mut job.out, amount, Keep::Front),
         }
     })
+}
+
+/// Leaves the rest of a pipe to the next reader.
+fn copy_exactly(source: &mut Source<'_>, out: &mut Printer<'_>, mut left: u64) -> io::Result<()> {
+    let mut buffer = vec![0; left.min(128 << 10) as usize];
+    while let wanted @ 1.. = left.min(buffer.len() as u64) as usize
+        && let count @ 1.. = source.read_no_further(&mut buffer[..wanted], out)?
+    {
+        out.put(&buffer[..count])?;
+        left -= count as u64;
+    }
+    Ok(())
 }
 
 pub fn tail(job: &mut Job<'_>) -> Result {

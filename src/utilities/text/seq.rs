@@ -140,7 +140,8 @@ impl Format {
     fn parse(typed: &[u8]) -> Result<Self> {
         let mut rest = typed;
         let before = take_text(&mut rest);
-        let directive = rest.split_off_first().map(|_| Directive::parse(&mut rest, || 0));
+        // No argument can stand for a `*`, so it is given a width that is refused.
+        let directive = rest.split_off_first().map(|_| Directive::parse(&mut rest, || 1 << 20));
         let after = take_text(&mut rest);
         match directive.filter(|directive| {
             rest.is_empty() && directive.width.max(directive.precision.unwrap_or(0)) < 1 << 20

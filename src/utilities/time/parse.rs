@@ -54,17 +54,36 @@ struct Items {
 impl Clock<'_> {
     /// A form that is not known here is left to the host's program.
     pub fn parse(&self, text: &[u8], base: Time) -> Result<Time> {
+        if let Some(rest) = text.trim_ascii_start().strip_prefix(b"TZ=\"")
+            && let Some(end) = memchr::memchr(b'"', rest)
+            && !rest[end..].windows(3).any(|word| word == b"TZ=")
+        {
+            let clock = Clock::in_zone(Some(&rest[..end]), Some(self.database));
+            return clock.parse(&rest[end + 1..], base);
+        }
         let lower = show(text).trim().to_ascii_lowercase();
         let resolved = match lower.strip_prefix('@') {
             Some(seconds) => epoch(seconds),
             None => {
-                let items = Items::read(&tokens(&lower));
-                let items =
-                    items.ok_or_else(|| Stop::Unsupported(format!("date '{}'", show(text))))?;
+                let tokens = tokens(&lower);
+                let Some(items) = Items::read(&tokens) else {
+                    let unsupported = || Stop::Unsupported(format!("date '{}'", show(text)));
+                    return self.parse_with_zone_name(&tokens).map(time).ok_or_else(unsupported);
+                };
                 instant(base).and_then(|base| items.resolve(base, self.zone()))
             }
         };
         resolved.map(time).ok_or_else(|| invalid(text))
+    }
+
+    /// A local time with the name that our own zone has then, as `date` prints it.
+    fn parse_with_zone_name(&self, tokens: &[Token<'_>]) -> Option<Timestamp> {
+        let at = tokens.iter().rposition(|token| matches!(token, Word(_)))?;
+        let items = Items::read(&[&tokens[..at], &tokens[at + 1..]].concat())?;
+        let resolved = items.resolve(Timestamp::now(), self.zone())?;
+        let name = self.zone().to_offset_info(resolved).abbreviation().to_ascii_lowercase();
+        let is_plain = items.time.is_some() && items.offset.is_none() && items.shift.is_none();
+        (is_plain && tokens[at] == Word(&name)).then_some(resolved)
     }
 
     /// `[[CC]YY]MMDDhhmm[.ss]`.
@@ -212,7 +231,7 @@ impl Items {
                 Mark(mark @ (b'+' | b'-')),
                 Number(hours, 1..=2),
                 Mark(b':'),
-                Number(minutes, 2),
+                Number(minutes, 1..=2),
                 ..,
             ] => (Some(sign(mark) * (hours * 60 + minutes)), 4),
             [Mark(mark @ (b'+' | b'-')), Number(hours, 1..=2), ..] => {

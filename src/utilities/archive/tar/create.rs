@@ -3,7 +3,8 @@
 use super::members::BLOCK;
 use super::stream::Stream;
 use super::transform::Role;
-use super::{Command, Name};
+use super::{Command, Name, sparse};
+use crate::shell::files::ModeChange;
 use crate::shell::utility::Stop;
 use crate::sys::fs::{self, Flags, Follow, Kind, Status, Time, split_device};
 use crate::sys::handle::AsHandle;
@@ -11,6 +12,7 @@ use crate::sys::terminal::is_terminal;
 use crate::sys::users::Accounts;
 use crate::utilities::accounts::needs_name_service;
 use crate::utilities::archive::compression::Format;
+use crate::utilities::fs::chmod::parse_mode;
 use crate::utilities::fs::describe::{escaped, is_device};
 use crate::utilities::fs::report::{Explain, Report, failure};
 use crate::utilities::fs::walk::{Links, Node, Order, Visitor, Walk};
@@ -36,6 +38,8 @@ struct Packer<'p, 'a> {
     users: Owners,
     groups: Owners,
     time: Option<Time>,
+    mode: Option<ModeChange>,
+    umask: u32,
     /// The first name of each file that has several.
     stored: RefCell<HashMap<(u64, u64), Vec<u8>>>,
 }
@@ -50,6 +54,7 @@ pub fn run(job: &mut Job<'_>, command: &mut Command<'_>) -> Result {
         _ => Clock::new(job, false).parse(date, Time::now()),
     });
     let time = time.transpose()?;
+    let mode = command.args.value("mode").map(parse_mode).transpose()?;
     if !command.args.has("numeric-owner") {
         job.defer_to_name_service()?;
     }
@@ -76,6 +81,8 @@ pub fn run(job: &mut Job<'_>, command: &mut Command<'_>) -> Result {
         users,
         groups,
         time,
+        umask: if mode.is_some() { job.files.umask.get() } else { 0 },
+        mode,
         stored: RefCell::default(),
     };
     for name in &command.names {
@@ -165,12 +172,12 @@ impl<'p> Packer<'p, '_> {
 
     /// The name in the archive. A directory's slash is not for `--transform` to see.
     fn member_name(&self, role: Role, name: &[u8]) -> io::Result<Vec<u8>> {
-        let name = without_leading_escapes(name);
+        let name = if self.command.args.has("P") { name } else { without_leading_escapes(name) };
         let mut member = self.command.transforms.apply(role, fs::trim_slashes(name))?;
         if member.is_empty() {
             member.push(b'.');
         }
-        member.extend(name.ends_with(b"/").then_some(b'/'));
+        member.extend((name.ends_with(b"/") && !member.ends_with(b"/")).then_some(b'/'));
         Ok(member)
     }
 
@@ -230,28 +237,26 @@ impl<'p> Packer<'p, '_> {
         for (kind, long) in [(EntryType::GNULongLink, &link[..]), (EntryType::GNULongName, member)]
         {
             if long.len() > 100 {
-                let about = Status {
-                    mode: 0o644,
-                    owner: 0,
-                    group: 0,
-                    size: long.len() as u64 + 1,
-                    ..status
-                };
-                stream
-                    .block
-                    .extend(self.header(kind, &about, 0, (b"././@LongLink", b"")).as_bytes());
+                stream.block.extend(self.long_name_header(kind, long.len()).as_bytes());
                 stream.block.extend(long.iter().chain(&[0]));
                 stream.pad(BLOCK);
             }
         }
-        let time = self.time.unwrap_or(status.modified).seconds;
-        stream
-            .block
-            .extend_from_slice(self.header(kind, &status, time, (member, &link)).as_bytes());
+        let mut header = self.header(kind, &status, (member, &link));
         let Some(file) = file.filter(|_| kind == EntryType::Regular) else {
+            stream.block.extend_from_slice(sealed(header).as_bytes());
             return stream.drain(job);
         };
-        match stream.append(job, &file, status.size)? {
+        let extents = self.command.args.has("S").then(|| sparse::extents(&file, &status)).flatten();
+        let map =
+            extents.as_ref().map(|extents| sparse::describe(&mut header, status.size, extents));
+        stream.block.extend_from_slice(sealed(header).as_bytes());
+        stream.block.extend(map.unwrap_or_default());
+        let appended = match extents {
+            Some(extents) => stream.append_extents(job, &file, &extents)?,
+            None => stream.append(job, &file, status.size)?,
+        };
+        match appended {
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
                 return self.caution(
                     job,
@@ -269,13 +274,29 @@ impl<'p> Packer<'p, '_> {
         Ok(())
     }
 
-    fn header(
-        &self,
-        kind: EntryType,
-        status: &Status,
-        time: i64,
-        (name, link): (&[u8], &[u8]),
-    ) -> Header {
+    /// It stands before a name that does not fit a header, and belongs to root whoever else does.
+    fn long_name_header(&self, kind: EntryType, length: usize) -> Header {
+        let mut header = Header::new_gnu();
+        if let Some(fields) = header.as_gnu_mut() {
+            fill(&mut fields.name, b"././@LongLink");
+            for (owners, field) in
+                [(&self.users, &mut fields.uname), (&self.groups, &mut fields.gname)]
+            {
+                let name = owners.accounts.name_of(0).filter(|_| !owners.is_numeric);
+                fill(&mut field[..31], name.unwrap_or_default());
+            }
+        }
+        header.set_entry_type(kind);
+        header.set_mode(0o644);
+        header.set_uid(0);
+        header.set_gid(0);
+        header.set_mtime(0);
+        header.set_size(length as u64 + 1);
+        sealed(header)
+    }
+
+    fn header(&self, kind: EntryType, status: &Status, (name, link): (&[u8], &[u8])) -> Header {
+        let time = self.time.unwrap_or(status.modified).seconds;
         let mut header = Header::new_gnu();
         let mut ids = (0, 0);
         if let Some(fields) = header.as_gnu_mut() {
@@ -291,7 +312,9 @@ impl<'p> Packer<'p, '_> {
             }
         }
         header.set_entry_type(kind);
-        header.set_mode(status.mode);
+        let changed =
+            |change: &ModeChange| change.apply(status.mode, status.is_directory(), self.umask);
+        header.set_mode(self.mode.as_ref().map_or(status.mode, changed));
         header.set_uid(ids.0);
         header.set_gid(ids.1);
         match u64::try_from(time) {
@@ -299,18 +322,18 @@ impl<'p> Packer<'p, '_> {
             // GNU's base 256, in two's complement.
             Err(_) => fill(&mut header.as_old_mut().mtime, &i128::from(time).to_be_bytes()[4..]),
         }
-        header.set_size(if kind.is_file() || kind.is_gnu_longname() || kind.is_gnu_longlink() {
-            status.size
-        } else {
-            0
-        });
-        // GNU writes the checksum in six digits, and the same bytes give the same hash.
-        header.set_cksum();
-        let checksum = &mut header.as_old_mut().cksum;
-        checksum.copy_within(1.., 0);
-        checksum[7] = b' ';
+        header.set_size(if kind.is_file() { status.size } else { 0 });
         header
     }
+}
+
+/// GNU writes the checksum in six digits, and the same bytes give the same hash.
+fn sealed(mut header: Header) -> Header {
+    header.set_cksum();
+    let checksum = &mut header.as_old_mut().cksum;
+    checksum.copy_within(1.., 0);
+    checksum[7] = b' ';
+    header
 }
 
 /// Drops what would lead outside when the archive is extracted: `/`, and all up to a `..`.

@@ -28,7 +28,8 @@ const SYNTAX: &str = "+ c|create x|extract|get t|list f|file= C|directory= v|ver
     T|files-from= null X|exclude-from= exclude= strip-components= wildcards no-recursion \
     exclude-vcs warning= one-file-system owner= group= mtime= sort= H|format= recursion no-wildcards \
     j|bzip2 J|xz zstd lzma lzip i|ignore-zeros transform|xform= show-transformed-names \
-    no-xattrs no-acls no-selinux force-local";
+    no-xattrs no-acls no-selinux force-local full-time mode= S|sparse P|absolute-names \
+    I|use-compress-program=";
 
 /// What `--exclude-vcs` leaves out.
 const VERSION_CONTROL: &str = "CVS .cvsignore RCS SCCS .svn .git .gitignore .gitattributes \
@@ -38,6 +39,10 @@ const VERSION_CONTROL: &str = "CVS .cvsignore RCS SCCS .svn .git .gitignore .git
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 const COMPRESSIONS: [&str; 6] = ["z", "j", "J", "zstd", "lzma", "lzip"];
+
+/// These apply to the names after them.
+const POSITIONAL: [&str; 8] =
+    ["C", "X", "exclude", "exclude-vcs", "recursion", "no-recursion", "wildcards", "no-wildcards"];
 
 /// The keywords of `--warning`. Of most, we never give the warning.
 const WARNINGS: &str = "all none alone-zero-block file-changed file-ignored file-removed file-shrank \
@@ -71,13 +76,16 @@ struct Name {
 pub fn run(job: &mut Job<'_>) -> Result {
     let spelled = modern_words(job.args);
     let words: Vec<_> = spelled.iter().map(Vec::as_slice).collect();
-    let args = Arguments::parse_in_order(&words, SYNTAX, "")?;
+    let mut args = Arguments::parse_in_order(&words, SYNTAX, "")?;
+    for option in args.options.iter_mut().filter(|option| option.0 == "I") {
+        option.0 = option_for_compressor(option.1)?;
+    }
     let archive = args.value("f").or(job.shell.variable("TAPE")).unwrap_or(b"-");
     if job.shell.variable("TAR_OPTIONS").is_some() {
         return Err(Stop::Unsupported("variable TAR_OPTIONS".into()));
     }
-    if args.has("x") && args.has("h") {
-        return Err(Stop::Unsupported("option -h with -x".into()));
+    if let Some(option) = args.last_of(&["h", "P"]).filter(|_| args.has("x")) {
+        return Err(Stop::Unsupported(format!("option -{option} with -x")));
     }
     check_options(&args)?;
     let utf8 = job.is_utf8()?;
@@ -98,7 +106,26 @@ pub fn run(job: &mut Job<'_>) -> Result {
     job.recover(done).map(drop)
 }
 
+fn option_for_compressor(program: &[u8]) -> Result<&'static str> {
+    Ok(match program {
+        b"gzip" | b"pigz" => "z",
+        b"bzip2" => "j",
+        b"xz" => "J",
+        b"zstd" => "zstd",
+        _ => return Err(Stop::Unsupported(format!("option -I {}", show(program)))),
+    })
+}
+
 fn check_options(args: &Arguments<'_>) -> Result {
+    let last_name = args.options.iter().rposition(|option| matches!(option.0, "" | "T"));
+    let trailing =
+        last_name.filter(|_| args.has("c")).map_or(&[][..], |last| &args.options[last..]);
+    if let Some((name, _)) = trailing.iter().find(|option| POSITIONAL.contains(&option.0)) {
+        let dashes = if name.len() > 1 { "--" } else { "-" };
+        return Err(usage(format!(
+            "{dashes}{name} has no effect after the last name; put it first"
+        )));
+    }
     for rivals in [&COMPRESSIONS[..], &["k", "skip-old-files", "overwrite"]] {
         if rivals.iter().filter(|name| args.has(name)).count() > 1 {
             return Err(usage(format!("the options {} exclude each other", rivals.join(", "))));
@@ -134,18 +161,15 @@ impl Command<'_> {
     /// all that could hand the call over.
     fn gather(&mut self, job: &Job<'_>) -> Result {
         let args = &self.args;
-        // An option that comes only after the names is taken to mean them all.
-        let last_name = args.options.iter().rposition(|option| matches!(option.0, "" | "T"));
-        let trailing = &args.options[last_name.map_or(0, |last| last + 1)..];
-        let trails = |name| trailing.iter().any(|option| option.0 == name);
-        let mut next = Name {
-            recurses: !trails("no-recursion"),
-            is_pattern: trails("wildcards"),
-            ..Name::default()
-        };
+        let mut next = Name { recurses: true, ..Name::default() };
+        let mut excludes_literally = false;
         let mut names = Vec::new();
         let mut exclusions = Vec::new();
         for &(option, value) in &args.options {
+            let exclusion = |text: &[u8]| match excludes_literally {
+                true => self.pattern(&escape_wildcards(text)),
+                false => self.pattern(text),
+            };
             match option {
                 "C" if value.is_empty() => return Err(usage("-C names no directory")),
                 "C" => {
@@ -153,7 +177,10 @@ impl Command<'_> {
                         fs::join(&next.directory, &job.files.expand(value).about(value)?)
                 }
                 "recursion" | "no-recursion" => next.recurses = option == "recursion",
-                "wildcards" | "no-wildcards" => next.is_pattern = option == "wildcards",
+                "wildcards" | "no-wildcards" => {
+                    next.is_pattern = option == "wildcards";
+                    excludes_literally = !next.is_pattern;
+                }
                 "" => names.push(Name { text: unquoted(value), ..next.clone() }),
                 "T" => {
                     let listed = read_names(job, value, args.has("null"))?;
@@ -161,9 +188,9 @@ impl Command<'_> {
                 }
                 "X" => {
                     let lines = read_list(job, value, b'\n')?;
-                    exclusions.extend(lines.iter().map(|line| self.pattern(line.trim_ascii_end())));
+                    exclusions.extend(lines.iter().map(|line| exclusion(line.trim_ascii_end())));
                 }
-                "exclude" => exclusions.push(self.pattern(value)),
+                "exclude" => exclusions.push(exclusion(value)),
                 "exclude-vcs" => {
                     exclusions.extend(
                         VERSION_CONTROL.split(' ').map(|name| self.pattern(name.as_bytes())),
@@ -172,9 +199,6 @@ impl Command<'_> {
                 _ => {}
             }
             next.exclusions = exclusions.len();
-        }
-        if names.last().is_some_and(|last| last.exclusions < exclusions.len()) {
-            names.iter_mut().for_each(|name| name.exclusions = exclusions.len());
         }
         self.names = names;
         self.exclusions = exclusions;
@@ -239,6 +263,11 @@ fn unquoted(mut rest: &[u8]) -> Vec<u8> {
         name.push(if byte == b'\\' { take_escape(&mut rest).unwrap_or(byte) } else { byte });
     }
     name
+}
+
+fn escape_wildcards(text: &[u8]) -> Vec<u8> {
+    let escaped = |&byte: &u8| br"*?[\".contains(&byte).then_some(b'\\').into_iter().chain([byte]);
+    text.iter().flat_map(escaped).collect()
 }
 
 /// An exclusion matches any run of whole segments.

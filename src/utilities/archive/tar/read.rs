@@ -14,7 +14,8 @@ use crate::utilities::fs::report::{Explain, failure};
 use crate::utilities::options::{number, show, usage};
 use crate::utilities::time::Clock;
 use crate::utilities::{Job, Result};
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::collections::hash_map::{Entry, HashMap};
+use std::io::{BufRead, BufReader, Read, Write};
 
 struct Reader<'r> {
     command: &'r Command<'r>,
@@ -26,6 +27,8 @@ struct Reader<'r> {
     verbosity: usize,
     users: Accounts,
     groups: Accounts,
+    /// What a name service has said of the names that the files lack.
+    asked: HashMap<(&'static str, Vec<u8>), Option<u32>>,
     clock: Clock<'r>,
     /// Of the owner and size in a long listing. It only grows.
     width: usize,
@@ -37,6 +40,7 @@ pub fn run(job: &mut Job<'_>, command: &mut Command<'_>) -> Result {
         return Err(usage("refusing to read the archive from a terminal; -f names a file"));
     }
     command.gather(job)?;
+    check_directories(job, command)?;
     let source = job.open(path).cannot("open", path)?;
     let (start, mut plain) = peek(source, members::BLOCK as usize).cannot("read", path)?;
     let mut decoded;
@@ -58,6 +62,16 @@ pub fn run(job: &mut Job<'_>, command: &mut Command<'_>) -> Result {
     finish_input(job, command, input)?;
     for (name, _) in command.names.iter().zip(&reader.wanted).filter(|(_, wanted)| !wanted.1) {
         job.warn(format_args!("{}: not found in the archive", show(&name.text)))?;
+    }
+    Ok(())
+}
+
+/// Each `-C` that counts must lead to a directory, even where nothing is to be put there.
+fn check_directories(job: &Job<'_>, command: &Command<'_>) -> Result {
+    let named = command.names.iter().map(|name| &name.directory);
+    let all = named.chain(command.names.is_empty().then_some(&command.directory));
+    for directory in all.filter(|directory| !directory.is_empty()) {
+        job.files.status(&fs::join(directory, b"."), fs::Follow::Yes).cannot("open", directory)?;
     }
     Ok(())
 }
@@ -119,6 +133,7 @@ impl<'r> Reader<'r> {
             verbosity: args.values("v").count() + usize::from(args.has("t")),
             users: Accounts::users(),
             groups: Accounts::groups(),
+            asked: HashMap::new(),
             clock: Clock::new(job, false),
             width: 19,
         })
@@ -192,7 +207,7 @@ impl<'r> Reader<'r> {
             if args.has("O") { job.stderr.write_all(&line)? } else { job.out.put(&line)? }
         }
         let (Some(name), true) = (renamed, args.has("x")) else { return Ok(()) };
-        let attributes = self.attributes(&member);
+        let attributes = self.attributes(job, &member)?;
         match (extractor, self.relinked(member.content)?) {
             (Some(extractor), content) => extractor.add(job, &name, content, attributes, data),
             (None, Content::File(size)) => Ok(pour(job.shell, data, size, &mut job.out)?),
@@ -226,26 +241,55 @@ impl<'r> Reader<'r> {
         (!owner.name.is_empty() && !self.command.args.has("numeric-owner")).then_some(&owner.name)
     }
 
-    fn attributes(&self, member: &Member) -> Attributes {
-        let local = |accounts: &Accounts, owner: &Owner| {
-            let account = self.owner_name(owner).and_then(|name| accounts.named(name));
-            account.map_or(owner.id, |account| account.id)
+    /// The id that the owner's name has here, or else the one in the archive.
+    fn local_id(
+        &mut self,
+        job: &mut Job<'_>,
+        database: &'static str,
+        owner: &Owner,
+    ) -> Result<u32> {
+        let Some(name) = self.owner_name(owner) else { return Ok(owner.id) };
+        let accounts = if database == "passwd" { &self.users } else { &self.groups };
+        if let Some(account) = accounts.named(name) {
+            return Ok(account.id);
+        }
+        let id = match self.asked.entry((database, name.to_vec())) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) => *new.insert(job.ask_name_service(database, name)?),
         };
+        Ok(id.unwrap_or(owner.id))
+    }
+
+    fn attributes(&mut self, job: &mut Job<'_>, member: &Member) -> Result<Attributes> {
         let args = &self.command.args;
-        Attributes {
+        let mut owner = None;
+        if self.keeps_owner && !args.has("O") {
+            let user = self.local_id(job, "passwd", &member.user)?;
+            owner = Some((user, self.local_id(job, "group", &member.group)?));
+        }
+        Ok(Attributes {
             mode: member.mode & if self.keeps_special_bits { 0o7777 } else { 0o777 },
-            owner: (self.keeps_owner)
-                .then(|| (local(&self.users, &member.user), local(&self.groups, &member.group))),
-            needs_owner: args.has("same-owner"),
+            owner,
             modified: (!args.has("m")).then_some(member.modified),
             is_sparse: member.is_sparse,
+        })
+    }
+
+    fn spell_time(&self, time: fs::Time) -> Vec<u8> {
+        match (self.command.args.has("full-time"), time.nanoseconds) {
+            (false, _) => self.clock.format(time, b"%F %R"),
+            (true, 0) => self.clock.format(time, b"%F %T"),
+            (true, _) => show(&self.clock.format(time, b"%F %T.%N")).trim_end_matches('0').into(),
         }
     }
 
-    fn describe(&mut self, member: &Member, renamed: Option<&[u8]>) -> io::Result<Vec<u8>> {
+    fn describe(&mut self, member: &Member, renamed: Option<&[u8]>) -> Result<Vec<u8>> {
         let spell = |name| escaped(name, self.command.utf8, b"");
         let mut line = Vec::new();
-        let (letter, size, link) = match &member.content {
+        let shows_new = self.command.args.has("show-transformed-names");
+        let content = member.content.clone();
+        let content = if shows_new { self.relinked(content)? } else { content };
+        let (letter, size, link) = match &content {
             Content::File(size) => ('-', size.to_string(), None),
             Content::Directory => ('d', "0".into(), None),
             Content::Symlink(text) => ('l', "0".into(), Some((" -> ", text))),
@@ -265,10 +309,10 @@ impl<'r> Reader<'r> {
             self.width = self.width.max(used + size.len());
             let width = self.width - used;
             let mode = permissions(member.mode);
-            let time = self.clock.format(member.modified, b"%F %R");
+            let time = self.spell_time(member.modified);
             write!(line, "{letter}{mode} {user}/{group} {size:>width$} {} ", show(&time))?;
         }
-        match renamed.filter(|_| self.command.args.has("show-transformed-names")) {
+        match renamed.filter(|_| shows_new) {
             Some(name) => line
                 .extend(spell(name).into_iter().chain(member.name.ends_with(b"/").then_some(b'/'))),
             None => line.extend(spell(&member.name)),

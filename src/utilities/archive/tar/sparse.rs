@@ -2,9 +2,12 @@
 
 use super::members::{BLOCK, bad_number, cut_short, malformed};
 use super::pax::Records;
+use crate::sys::fs::{self, Status};
 use crate::utilities::options::number;
 use std::collections::VecDeque;
+use std::fs::File;
 use std::io::{self, BufRead, Read};
+use tar::{EntryType, GnuExtSparseHeader, GnuSparseHeader, Header};
 
 /// The most that one member's map may take in the archive.
 pub const MAX_MAP: u64 = 64 << 20;
@@ -17,6 +20,46 @@ pub struct Extent {
 
 pub fn too_large() -> io::Error {
     malformed("the map of a sparse member exceeds the limit of 64 MiB")
+}
+
+/// Those of a file with holes, where its file system tells them. An empty one marks the end.
+pub fn extents(file: &File, status: &Status) -> Option<Vec<Extent>> {
+    let mut extents = Vec::new();
+    let mut hole = fs::has_holes(status).then_some(0)?;
+    while let Some(data) = fs::data_after(file, hole).ok()?.filter(|data| data.start < status.size)
+    {
+        hole = data.end.min(status.size);
+        extents.push(Extent { offset: data.start, length: hole - data.start });
+    }
+    extents.push(Extent { offset: status.size, length: 0 });
+    Some(extents)
+}
+
+/// Makes it a sparse member's header in GNU's format. Gives the blocks for the rest of the map.
+pub fn describe(header: &mut Header, size: u64, mut extents: &[Extent]) -> Vec<u8> {
+    header.set_entry_type(EntryType::GNUSparse);
+    header.set_size(extents.iter().map(|extent| extent.length).sum());
+    // Says whether any are left.
+    let mut fill = |slots: &mut [GnuSparseHeader]| {
+        let taken = extents.split_off(..slots.len().min(extents.len())).unwrap_or_default();
+        for (slot, extent) in slots.iter_mut().zip(taken) {
+            slot.set_offset(extent.offset);
+            slot.set_length(extent.length);
+        }
+        !extents.is_empty()
+    };
+    let mut blocks = Vec::new();
+    let Some(fields) = header.as_gnu_mut() else { return blocks };
+    let mut has_more = fill(&mut fields.sparse);
+    fields.set_is_extended(has_more);
+    fields.set_real_size(size);
+    while has_more {
+        let mut block = GnuExtSparseHeader::new();
+        has_more = fill(block.sparse_mut());
+        block.set_is_extended(has_more);
+        blocks.extend(block.as_bytes());
+    }
+    blocks
 }
 
 /// The real size and the extents, in any of GNU's three forms for pax. In the newest, the map

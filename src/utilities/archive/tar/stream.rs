@@ -1,6 +1,7 @@
 //! The bytes of a new archive on their way out, plain or through gzip.
 
 use super::members::BLOCK as RECORD;
+use super::sparse::Extent;
 use crate::shell::utility::Stop;
 use crate::sys::handle::AsHandle;
 use crate::sys::{describe, fs};
@@ -55,6 +56,21 @@ impl<'a> Stream<'a> {
         }
         self.pad(RECORD);
         self.drain(job).map(|()| outcome)
+    }
+
+    /// The same for the parts of a file that hold data.
+    pub fn append_extents(
+        &mut self,
+        job: &mut Job<'_>,
+        file: &File,
+        extents: &[Extent],
+    ) -> Result<io::Result<()>> {
+        let mut outcome = Ok(());
+        for extent in extents {
+            let moved = crate::sys::stream::seek_to(file.as_handle(), extent.offset);
+            outcome = outcome.and(moved).and(self.append(job, file, extent.length)?);
+        }
+        Ok(outcome)
     }
 
     pub fn drain(&mut self, job: &mut Job<'_>) -> Result {

@@ -291,13 +291,7 @@ fn add(
         job,
         name,
         content,
-        Attributes {
-            mode,
-            owner: None,
-            needs_owner: false,
-            modified: Some(modified),
-            is_sparse: false,
-        },
+        Attributes { mode, owner: None, modified: Some(modified), is_sparse: false },
         &mut data,
     )
 }

@@ -19,6 +19,9 @@ pub fn parse(mut format: &[u8]) -> Result<Vec<Piece>> {
         |rest: &[u8]| Stop::Unsupported(format!("-printf format at '{}'", rest.escape_ascii()));
     let mut pieces = Vec::new();
     while let whole @ [byte, rest @ ..] = format {
+        if whole.starts_with(b"\\c") {
+            break;
+        }
         format = rest;
         pieces.push(match byte {
             b'\\' => Piece::Byte(take_escape(&mut format).ok_or_else(|| unsupported(whole))?),

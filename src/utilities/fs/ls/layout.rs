@@ -278,8 +278,11 @@ impl<'l> Layout<'l> {
             }
             widths
         };
-        let fits = |widths: &Vec<usize>| widths.iter().sum::<usize>() < self.width;
-        let widths = (2..=names.len().min(self.width / 3))
+        // Columns of the least width are not measured again.
+        let fits = |widths: &Vec<usize>| {
+            widths.iter().sum::<usize>() < self.width || widths.iter().all(|&width| width == 3)
+        };
+        let widths = (2..=names.len().min(self.width.div_ceil(3)))
             .rev()
             .map(widths_for)
             .find(fits)

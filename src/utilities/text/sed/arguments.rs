@@ -2,19 +2,12 @@
 
 use super::script::{Part, Translation};
 use crate::shell::characters;
+use crate::utilities::process::replace;
 use crate::utilities::regex::{enclosed, escaped_byte};
 use crate::utilities::text::take_while;
 
-pub enum Fault {
-    Wrong(String),
-    Unsupported(&'static str),
-}
-
-impl From<&str> for Fault {
-    fn from(message: &str) -> Self {
-        Self::Wrong(message.into())
-    }
-}
+/// What is wrong with a script.
+pub type Fault = String;
 
 /// Takes text and its closing delimiter. An escaped delimiter loses its backslash.
 pub fn delimited(rest: &mut &[u8], delimiter: u8, is_regex: bool) -> Option<Vec<u8>> {
@@ -29,7 +22,11 @@ pub fn delimited(rest: &mut &[u8], delimiter: u8, is_regex: bool) -> Option<Vec<
             },
             b'[' if is_regex => {
                 text.push(b'[');
-                text.extend_from_slice(rest.split_off(..bracket_length(rest)?)?);
+                let Some(length) = bracket_length(rest) else {
+                    take_while(rest, |byte| byte != b'\n');
+                    return None;
+                };
+                text.extend_from_slice(rest.split_off(..length)?);
             }
             byte => text.push(byte),
         }
@@ -41,12 +38,11 @@ fn bracket_length(inside: &[u8]) -> Option<usize> {
     let mut rest = inside.strip_prefix(b"^").unwrap_or(inside);
     rest = rest.strip_prefix(b"]").unwrap_or(rest);
     loop {
-        if !b":.=".iter().any(|&mark| matches!(enclosed(&mut rest, mark), Ok(Some(_)))) {
-            match rest.split_off_first()? {
-                b']' => return Some(inside.len() - rest.len()),
-                b'\n' => return None,
-                _ => {}
-            }
+        match *rest {
+            [b'[', mark @ (b':' | b'.' | b'='), ..] => _ = enclosed(&mut rest, mark).ok()??,
+            [b']', ..] => return Some(inside.len() - rest.len() + 1),
+            [b'\n', ..] | [] => return None,
+            _ => rest = &rest[1..],
         }
     }
 }
@@ -59,6 +55,7 @@ pub fn delimited_pair(rest: &mut &[u8], starts_with_regex: bool) -> Option<[Vec<
 /// Takes a byte, or the one that an escape stands for.
 fn take_byte(rest: &mut &[u8]) -> Option<u8> {
     match *rest.split_off_first()? {
+        b'\\' if *rest == b"c" => rest.split_off_first().and(None),
         b'\\' => {
             let (byte, length) = escaped_byte(rest).or(rest.first().map(|&byte| (byte, 1)))?;
             *rest = &rest[length..];
@@ -86,13 +83,16 @@ pub fn text(rest: &mut &[u8]) -> Result<Vec<u8>, Fault> {
     Ok(text)
 }
 
-pub fn replacement(mut rest: &[u8]) -> Vec<Part> {
+pub fn replacement(mut rest: &[u8], has_cases: bool) -> Vec<Part> {
     let mut parts = Vec::new();
     loop {
         let (part, length) = match rest {
             [b'&', ..] => (Part::Group(0), 1),
             [b'\\', digit @ b'0'..=b'9', ..] => (Part::Group(usize::from(digit - b'0')), 2),
-            [b'\\', letter @ (b'U' | b'L' | b'E' | b'u' | b'l'), ..] => (Part::Case(*letter), 2),
+            [b'\\', letter @ (b'U' | b'L' | b'E' | b'u' | b'l'), ..] if has_cases => {
+                (Part::Case(*letter), 2)
+            }
+            b"\\c" => (Part::Text(b"\\".into()), 2),
             _ => {
                 match (take_byte(&mut rest), parts.last_mut()) {
                     (None, _) => return parts,
@@ -105,6 +105,41 @@ pub fn replacement(mut rest: &[u8]) -> Vec<Part> {
         parts.push(part);
         rest = &rest[length..];
     }
+}
+
+/// A backslash after `\c` must itself be escaped.
+pub fn check_control_escapes(mut rest: &[u8]) -> Result<(), Fault> {
+    loop {
+        rest = match rest {
+            [b'\\', b'c', b'\\', b'\\', after @ ..] => after,
+            [b'\\', b'c', b'\\', ..] => {
+                return Err("recursive escaping after \\c not allowed".into());
+            }
+            [b'\\', _, after @ ..] | [_, after @ ..] => after,
+            [] => return Ok(()),
+        };
+    }
+}
+
+/// A pattern as POSIX reads it, in GNU's syntax: a backslash in brackets is a member, and
+/// `operators` are those after which one means nothing.
+pub fn without_extensions(mut rest: &[u8], operators: &[u8]) -> Vec<u8> {
+    let mut pattern = Vec::new();
+    while let Some(&byte) = rest.split_off_first() {
+        match (byte, rest.first()) {
+            (b'\\', Some(next)) => {
+                pattern.extend((!operators.contains(next)).then_some(b'\\'));
+                pattern.extend(rest.split_off_first());
+            }
+            (b'[', _) => {
+                let members = rest.split_off(..bracket_length(rest).unwrap_or(0));
+                pattern.push(b'[');
+                pattern.extend(replace(members.unwrap_or_default(), b"\\", b"\\\\"));
+            }
+            _ => pattern.push(byte),
+        }
+    }
+    pattern
 }
 
 pub fn translation(rest: &mut &[u8], utf8: bool) -> Result<Translation, Fault> {

@@ -2,7 +2,7 @@
 
 use super::blocks::BlockEditor;
 use super::machine::{Machine, Pause};
-use super::script::{Action, Script, Substitution};
+use super::script::{Action, Dialect, Script, Substitution};
 use crate::utilities::input::{LineReader, Source};
 use crate::utilities::job::reason;
 use crate::utilities::options::show;
@@ -16,10 +16,10 @@ pub struct Editor<'e, 'a> {
     machine: Machine<'e>,
     blocks: Option<BlockEditor<'e>>,
     /// The files that are still to come, and the one being read.
-    paths: &'e [&'a [u8]],
-    reader: Option<(&'a [u8], LineReader<'a>)>,
+    paths: &'e [&'e [u8]],
+    reader: Option<(&'e [u8], LineReader<'a>)>,
     /// Where the line in the space came from.
-    name: &'a [u8],
+    name: &'e [u8],
     /// The `a`, `r` and `R` commands of this cycle.
     appends: Vec<&'e Action>,
     /// Each with whether it is owed a line end. Standard output has no sink.
@@ -63,13 +63,13 @@ impl<'e, 'a> Editor<'e, 'a> {
     }
 
     /// Edits with the output in a new file, and says whether the input could be opened.
-    pub fn edit_into_file(&mut self, paths: &'e [&'a [u8]]) -> Result<bool> {
+    pub fn edit_into_file(&mut self, paths: &'e [&'e [u8]]) -> Result<bool> {
         (self.machine.owes_end, self.has_missed_input) = (false, false);
         self.edit(paths).map(|()| !self.has_missed_input)
     }
 
     /// Edits these files as one stream.
-    pub fn edit(&mut self, paths: &'e [&'a [u8]]) -> Result {
+    pub fn edit(&mut self, paths: &'e [&'e [u8]]) -> Result {
         if self.blocks.is_some() {
             return paths.iter().try_for_each(|path| self.edit_blocks(path));
         }
@@ -175,7 +175,7 @@ impl<'e, 'a> Editor<'e, 'a> {
 
     /// If the action ends the cycle, says whether the space is still printed.
     fn answer(&mut self, action: &'e Action) -> Result<Option<bool>> {
-        let Script { is_quiet, end, .. } = *self.machine.script;
+        let Script { is_quiet, end, dialect, .. } = *self.machine.script;
         match *action {
             Action::Quit { status, prints } => {
                 self.has_quit = true;
@@ -194,7 +194,9 @@ impl<'e, 'a> Editor<'e, 'a> {
                 self.machine.settle(&mut self.job.out.buffer);
                 self.job.out.line(self.name, end)?;
             }
-            Action::Plain(_) if !self.has_more()? => return Ok(Some(true)),
+            Action::Plain(letter) if !self.has_more()? => {
+                return Ok(Some(letter == b'n' || dialect == Dialect::Gnu));
+            }
             Action::Plain(letter) => {
                 if letter == b'N' {
                     self.machine.space.push(end);
@@ -208,10 +210,42 @@ impl<'e, 'a> Editor<'e, 'a> {
                 self.read_line()?;
             }
             Action::Write { file, only_first_line } => self.write(file, only_first_line)?,
-            Action::Substitute(Substitution { file: Some(file), .. }) => self.write(file, false)?,
+            Action::Substitute(Substitution { file, executes, .. }) => {
+                if executes.is_some() {
+                    self.execute_space()?;
+                }
+                if executes == Some(true) {
+                    self.machine.print_space(&mut self.job.out.buffer)?;
+                }
+                file.map_or(Ok(()), |file| self.write(file, false))?;
+            }
+            Action::Execute(ref command) if command.is_empty() => self.execute_space()?,
+            Action::Execute(ref command) => {
+                self.machine.settle(&mut self.job.out.buffer);
+                let (_, output) = self.job.output_of(command)?;
+                self.job.out.put(&output)?;
+            }
+            Action::PrependFile(ref path) => self.print_file(path)?,
             _ => self.appends.push(action),
         }
         Ok(None)
+    }
+
+    fn execute_space(&mut self) -> Result {
+        let (_, mut output) = self.job.output_of(&self.machine.space)?;
+        output.pop_if(|last| *last == self.machine.script.end);
+        self.machine.space = output;
+        Ok(())
+    }
+
+    fn print_file(&mut self, path: &[u8]) -> Result {
+        let job = &mut *self.job;
+        self.machine.settle(&mut job.out.buffer);
+        // POSIX has a file that cannot be opened count as empty.
+        let copied = job.open(path).map_or(Ok(()), |mut source| {
+            source.each_chunk(&mut job.out, |chunk, out| out.put(chunk))
+        });
+        job.require(path, copied)
     }
 
     fn write(&mut self, file: usize, only_first_line: bool) -> Result {
@@ -243,14 +277,7 @@ impl<'e, 'a> Editor<'e, 'a> {
                     self.machine.settle(&mut job.out.buffer);
                     job.out.put(text)?;
                 }
-                Action::ReadFile(path) => {
-                    self.machine.settle(&mut job.out.buffer);
-                    // POSIX has a file that cannot be opened count as empty.
-                    let copied = job.open(path).map_or(Ok(()), |mut source| {
-                        source.each_chunk(&mut job.out, |chunk, out| out.put(chunk))
-                    });
-                    job.require(path, copied)?;
-                }
+                Action::ReadFile(path) => self.print_file(path)?,
                 Action::ReadLine(file) if let Some(reader) = &mut self.read[*file] => {
                     let mut line = Vec::new();
                     if let Some(has_end) = reader.read(&mut line, &mut job.out)? {

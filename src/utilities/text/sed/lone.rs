@@ -20,12 +20,9 @@ impl LoneSubstitution {
         let [pattern, replacement] =
             arguments::delimited_pair(rest, true).ok_or("a delimiter is missing")?;
         let mut substitution = Substitution {
-            regex: None,
-            replacement: arguments::replacement(&replacement),
+            replacement: arguments::replacement(&replacement, true),
             occurrence: 1,
-            is_global: false,
-            prints: false,
-            file: None,
+            ..Substitution::default()
         };
         let mut flags = Flags { utf8, ..Flags::default() };
         let mut others = Vec::new();

@@ -189,7 +189,7 @@ impl<'s> Machine<'s> {
                     if substitution.prints {
                         self.print_space(out)?;
                     }
-                    return Ok(substitution.file.map(|_| Pause::Asks(action)));
+                    return Ok(substitution.needs_streams().then_some(Pause::Asks(action)));
                 }
             }
             Action::Branch { target, if_replaced } => {

@@ -14,6 +14,18 @@ pub struct Script {
     pub line_width: usize,
     pub utf8: bool,
     pub end: u8,
+    pub dialect: Dialect,
+    /// It may name no file and run no command.
+    pub is_sandboxed: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Dialect {
+    #[default]
+    Gnu,
+    /// `POSIXLY_CORRECT`: GNU's extensions, as far as they do not contradict POSIX.
+    Correct,
+    Posix,
 }
 
 pub struct Command {
@@ -53,6 +65,10 @@ pub enum Action {
     Insert(Vec<u8>),
     Change(Vec<u8>),
     ReadFile(Vec<u8>),
+    /// `0r`.
+    PrependFile(Vec<u8>),
+    /// `e`. Without a command, it runs the pattern space.
+    Execute(Vec<u8>),
     ReadLine(usize),
     Write {
         file: usize,
@@ -69,6 +85,7 @@ pub enum Action {
     Plain(u8),
 }
 
+#[derive(Default)]
 pub struct Substitution {
     pub regex: RegexId,
     pub replacement: Vec<Part>,
@@ -76,6 +93,8 @@ pub struct Substitution {
     pub occurrence: u64,
     pub is_global: bool,
     pub prints: bool,
+    /// The flag `e`, and whether a `p` follows it.
+    pub executes: Option<bool>,
     pub file: Option<usize>,
 }
 
@@ -92,6 +111,12 @@ pub enum Translation {
     Characters(Vec<(Vec<u8>, Vec<u8>)>),
 }
 
+impl Substitution {
+    pub fn needs_streams(&self) -> bool {
+        self.file.is_some() || self.executes.is_some()
+    }
+}
+
 impl Script {
     /// Whether what it makes of a line hangs on that line alone, and on no loop.
     pub fn is_stateless(&self) -> bool {
@@ -103,7 +128,7 @@ impl Script {
                 && command.address.is_none_or(looks_at_line)
                 && match &command.action {
                     Action::Substitute(substitution) => {
-                        substitution.file.is_none() && is_known(substitution.regex)
+                        !substitution.needs_streams() && is_known(substitution.regex)
                     }
                     Action::Branch { target, .. } => *target > index,
                     Action::Plain(letter) => b"dpPz".contains(letter),
