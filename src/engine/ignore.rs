@@ -66,16 +66,7 @@ impl Rule {
 
 /// A `..` that leaves the context stays, and so matches nothing.
 fn clean(pattern: &str) -> String {
-    let mut names = Vec::new();
-    for name in pattern.split('/') {
-        match name {
-            "" | "." => {}
-            ".." if names.last().is_some_and(|&last| last != "..") => _ = names.pop(),
-            ".." if pattern.starts_with('/') => {}
-            _ => names.push(name),
-        }
-    }
-    names.join("/")
+    crate::sys::fs::clean_segments(pattern).join("/")
 }
 
 impl Matcher {

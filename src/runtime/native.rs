@@ -11,7 +11,7 @@ use super::{
 use crate::error::{Context, Error, Result};
 use crate::sys::fs::{self, Access};
 use crate::sys::os_str::{OsStrExt, OsStringExt};
-use crate::sys::process::{find_host_program, find_program};
+use crate::sys::process::{find_host_program, find_program_from};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
@@ -163,8 +163,7 @@ fn locate(
     let name = reader.words().next().unwrap_or_default();
     let found = match path {
         _ if fs::has_separator(name.as_bytes()) => find_host_program(base.join(name)),
-        Some(path) => fs::split_search_path(path.as_bytes())
-            .find_map(|entry| find_program(base.join(OsStr::from_bytes(entry)).join(name), path)),
+        Some(path) => find_program_from(base, name, path),
         None => find_host_program(name),
     };
     let place = if fs::has_separator(name.as_bytes()) { "" } else { " in PATH" };

@@ -1,5 +1,6 @@
 //! Text for the command line of any POSIX shell.
 
+pub use super::expand::quote::single as shell_quote;
 use crate::error::{Context, Result};
 use crate::sys::os_str::OsStrExt;
 use crate::sys::temp::Temporary;
@@ -26,10 +27,4 @@ pub fn shell_line(text: &[u8]) -> Result<(Vec<u8>, Option<Temporary>)> {
     // The shell would read a leading dash as an option.
     let blank = text.first().filter(|first| b"-+".contains(first)).map(|_| b' ');
     Ok(([blank.as_slice(), text].concat(), None))
-}
-
-/// One word of a POSIX shell that means exactly this text.
-pub fn shell_quote(text: &[u8]) -> Vec<u8> {
-    let parts: Vec<_> = text.split(|&byte| byte == b'\'').collect();
-    [b"'", &parts.join(&b"'\\''"[..])[..], b"'"].concat()
 }

@@ -238,6 +238,12 @@ pub fn find_program(name: impl AsRef<Path>, path: &OsStr) -> Option<PathBuf> {
     directories.find_map(|directory| program(Path::new(OsStr::from_bytes(directory)).join(name)))
 }
 
+/// As [`find_program`], for a process that will run in `directory`. The result is absolute.
+pub fn find_program_from(directory: &Path, name: &str, path: &OsStr) -> Option<PathBuf> {
+    let in_entry = |entry| directory.join(OsStr::from_bytes(entry)).join(name);
+    fs::split_search_path(path.as_bytes()).find_map(|entry| find_host_program(in_entry(entry)))
+}
+
 /// As [`find_program`], in our own `PATH` or with none in the system's directories.
 pub fn find_host_program(name: impl AsRef<Path>) -> Option<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_else(|| os::SYSTEM_PATH.into());

@@ -113,7 +113,7 @@ pub fn deliver(signal: Signal, tree: &Tree, script: &Child) {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Ended {
     TimedOut,
-    /// TERM or HUP.
+    /// TERM or HUP, or where the supervisor ends on those, INT or QUIT.
     By(Signal),
 }
 
@@ -126,6 +126,8 @@ pub struct Supervisor {
     captures: Captures,
     /// Whether what the script leaves running is ended too.
     leaves_nothing: bool,
+    /// Whether INT and QUIT start the grace too, rather than being the script's to answer.
+    ends_on_interrupt: bool,
 }
 
 impl Supervisor {
@@ -136,6 +138,7 @@ impl Supervisor {
             ended: None,
             captures: Captures::default(),
             leaves_nothing: false,
+            ends_on_interrupt: false,
         }
     }
 
@@ -145,6 +148,10 @@ impl Supervisor {
 
     pub fn leaving_nothing(self, leaves_nothing: bool) -> Self {
         Self { leaves_nothing, ..self }
+    }
+
+    pub fn ending_on_interrupt(self) -> Self {
+        Self { ends_on_interrupt: true, ..self }
     }
 
     /// Empties these whenever it waits.
@@ -164,12 +171,28 @@ impl Supervisor {
         descriptors: &[HandleRef<'_>],
         mut deliver: impl FnMut(Signal),
     ) -> io::Result<usize> {
+        loop {
+            if let Some(index) = self.wait_until(descriptors, None, &mut deliver)? {
+                return Ok(index);
+            }
+        }
+    }
+
+    /// The same for a caller with work of its own at `alarm`, when this gives `None`.
+    pub fn wait_until(
+        &mut self,
+        descriptors: &[HandleRef<'_>],
+        alarm: Option<Instant>,
+        mut deliver: impl FnMut(Signal),
+    ) -> io::Result<Option<usize>> {
         let mailbox = self.mailbox.clone();
         let watched = [&[mailbox.descriptor()?], descriptors].concat();
         loop {
-            let signal = match self.captures.read_until(&watched, self.deadline)? {
+            let until = self.deadline.into_iter().chain(alarm).min();
+            let signal = match self.captures.read_until(&watched, until)? {
                 Some(0) => mailbox.take().and_then(|signal| self.on_signal(signal)),
-                Some(index) => return Ok(index - 1),
+                Some(index) => return Ok(Some(index - 1)),
+                None if until != self.deadline => return Ok(None),
                 None => Some(self.on_deadline()),
             };
             signal.map(&mut deliver);
@@ -205,11 +228,19 @@ impl Supervisor {
 
     fn on_signal(&mut self, signal: Signal) -> Option<Signal> {
         match signal {
-            Signal::TERM | Signal::HUP if self.ended.is_some() => return None,
+            Signal::TERM | Signal::HUP if self.is_terminated() => return None,
+            Signal::TERM | Signal::HUP if self.ended.is_some() => {}
             Signal::TERM | Signal::HUP => self.start_grace(Ended::By(signal)),
+            _ if self.ends_on_interrupt && self.ended.is_none() && STOPPING.contains(&signal) => {
+                self.start_grace(Ended::By(signal));
+            }
             _ => {}
         }
         Some(signal)
+    }
+
+    fn is_terminated(&self) -> bool {
+        matches!(self.ended, Some(Ended::TimedOut | Ended::By(Signal::TERM | Signal::HUP)))
     }
 
     fn on_deadline(&mut self) -> Signal {

@@ -47,7 +47,7 @@ fn the_command_that_reads_piped_input_gets_it() {
     in_each_runtime(|runtime| {
         let sandbox = Sandbox::with_commands(json!([
             {"name": "top", "needs": ["reads", "other"]},
-            {"name": "reads", "implementations": [{"script": "cat", "runtimes": [{"name": runtime}], "platforms": [{"name": "linux"}]}]},
+            {"name": "reads", "script": "cat", "runtimes": [{"name": runtime}]},
             {"name": "other", "script": "true"},
         ]));
         let running = sandbox.start(["cmd", "top", "--ivk-jobs", "2"]);

@@ -8,7 +8,7 @@ mod listing;
 pub mod naming;
 pub mod reading;
 mod report;
-mod sequence;
+pub mod sequence;
 mod summary;
 mod surplus;
 

@@ -1,6 +1,6 @@
 //! Which command, group or source some words name.
 
-use super::sequence::Named;
+use crate::run::Root;
 use crate::cli::arguments::Arguments;
 use crate::error::{Error, ErrorKind, Result};
 use crate::project::{CommandId, Config, Project};
@@ -20,6 +20,13 @@ pub struct Invocation {
     pub arguments: Arguments,
     /// The index of the source that was asked for.
     pub source: Option<usize>,
+}
+
+/// One command of the line.
+pub struct Named {
+    pub root: Root,
+    /// Whether a `--` came before its first argument.
+    pub has_dashes: bool,
 }
 
 pub enum Target {

@@ -23,7 +23,7 @@ pub fn resolve(given: &Arguments, is_bare: bool) -> Result<(Invocation, Target)>
     let whole = [Unknown::SkipWithValue, Unknown::SkipAsSwitch, Unknown::Stop];
     for reading in [None].into_iter().chain(whole.map(Some)) {
         let guess = match reading {
-            None => leading_words(given),
+            None => sequence::leading_words(given),
             Some(unknown) => Reader::over(given).finish(&[FLAGS, GLOBAL_FLAGS], unknown),
         };
         let Some(guess) = guess.ok().filter(|guess| !tried.contains(guess)) else { continue };
@@ -36,7 +36,7 @@ pub fn resolve(given: &Arguments, is_bare: bool) -> Result<(Invocation, Target)>
             reading != Some(Unknown::Stop)
                 && (tried.len() == 1
                     || first.operands.is_empty()
-                    || place_of(first) != place_of(&guess))
+                    || project_flags(first) != project_flags(&guess))
         };
         if !is_settled && failure.as_ref().is_none_or(says_less) {
             failure = Some((guess.clone(), error));
@@ -51,35 +51,25 @@ fn unclear() -> Error {
     Error::new("cannot tell the command's name from its flags").hint("put the whole name first")
 }
 
-/// ivk's flags before the first operand, and the operands up to the next flag.
-pub fn leading_words(given: &Arguments) -> Result<Arguments> {
-    let mut reader = Reader::over(given);
-    let first = reader.next_operand(&[FLAGS, GLOBAL_FLAGS], Unknown::Refuse)?;
-    let is_operand = |word: &OsString| !word.as_encoded_bytes().starts_with(b"-");
-    let more = reader.remaining().into_iter().take_while(is_operand);
-    reader.arguments.operands.extend(first.into_iter().chain(more));
-    Ok(reader.arguments)
-}
-
 /// The flags that decide which project is loaded.
-type Place = [Option<OsString>; 3];
+type ProjectFlags = [Option<OsString>; 3];
 
-fn place_of(arguments: &Arguments) -> Place {
+fn project_flags(arguments: &Arguments) -> ProjectFlags {
     ["ivk-config", "ivk-dir", "ivk-engine"].map(|flag| arguments.value(flag).map(OsString::from))
 }
 
 struct Search<'a> {
     given: &'a Arguments,
     is_bare: bool,
-    loaded: Option<(Place, Invocation)>,
+    loaded: Option<(ProjectFlags, Invocation)>,
     /// The command that the last attempt found.
     found: Option<CommandId>,
 }
 
 impl Search<'_> {
     fn attempt(&mut self, guess: &Arguments) -> Result<(Invocation, Target)> {
-        let place = place_of(guess);
-        let mut invocation = match self.loaded.take().filter(|(loaded, _)| *loaded == place) {
+        let flags = project_flags(guess);
+        let mut invocation = match self.loaded.take().filter(|(loaded, _)| *loaded == flags) {
             Some((_, invocation)) => invocation,
             None if guess.is_on("help") && guess.operands.is_empty() => {
                 let mut invocation = load(guess, false)?;
@@ -90,7 +80,7 @@ impl Search<'_> {
         match self.read(&mut invocation, guess) {
             Ok(target) => Ok((invocation, target)),
             Err(error) => {
-                self.loaded = Some((place, invocation));
+                self.loaded = Some((flags, invocation));
                 Err(error)
             }
         }
@@ -122,7 +112,7 @@ impl Search<'_> {
             bears_out(&arguments)?;
             (arguments, naming.group.clone().map_or(Target::Everything, Target::Group))
         };
-        if place_of(&arguments) != place_of(guess) {
+        if project_flags(&arguments) != project_flags(guess) {
             return Err(unclear());
         }
         if let (Target::Commands(commands), false) = (&target, arguments.is_on("help")) {

@@ -1,21 +1,14 @@
 //! Reads the words of a line whose first command is known: its flags and arguments, and then those
 //! of each further command.
 
-use super::naming::{self, Naming};
-use super::{FLAGS, own_flags, reading, surplus};
+use super::naming::{self, Named, Naming};
+use super::{FLAGS, own_flags, surplus};
 use crate::cli::arguments::{Arguments, Reader, Unknown};
 use crate::cli::table::GLOBAL_FLAGS;
 use crate::error::{Error, Result};
 use crate::project::{CommandId, Project};
 use crate::run::Root;
 use std::ffi::OsString;
-
-/// One command of the line.
-pub struct Named {
-    pub root: Root,
-    /// Whether a `--` came before its first argument.
-    pub has_dashes: bool,
-}
 
 /// The words that belong to one command.
 pub struct Segment {
@@ -57,7 +50,7 @@ pub fn first(project: &Project, given: &Arguments, naming: &Naming) -> Result<Se
 pub fn finish(project: &Project, line: &mut Segment, mut source: Option<usize>) -> Result<()> {
     while !line.rest.is_empty() {
         let given = Arguments { operands: std::mem::take(&mut line.rest), ..Arguments::default() };
-        let naming = next_naming(project, &reading::leading_words(&given)?, source)?;
+        let naming = next_naming(project, &leading_words(&given)?, source)?;
         if let Some(group) = &naming.group {
             return Err(Error::new(format!("`{group}` is a group of commands: name one of them")));
         }
@@ -137,4 +130,14 @@ fn names_command(project: &Project, words: &[OsString], before: &Naming) -> bool
     first.starts_with('@')
         || project.find(&first).next().is_some()
         || next_naming(project, &leading, before.source).is_ok_and(|naming| naming.id.is_some())
+}
+
+/// ivk's flags before the first operand, and the operands up to the next flag.
+pub fn leading_words(given: &Arguments) -> Result<Arguments> {
+    let mut reader = Reader::over(given);
+    let first = reader.next_operand(&[FLAGS, GLOBAL_FLAGS], Unknown::Refuse)?;
+    let is_operand = |word: &OsString| !word.as_encoded_bytes().starts_with(b"-");
+    let more = reader.remaining().into_iter().take_while(is_operand);
+    reader.arguments.operands.extend(first.into_iter().chain(more));
+    Ok(reader.arguments)
 }

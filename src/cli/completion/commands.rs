@@ -1,19 +1,20 @@
 //! Completes what follows `ivk cmd`: sources, the words of commands' names, and their own flags.
 
+use crate::cli::cmd::sequence;
 use std::collections::BTreeMap;
 
 use super::Offer;
-use super::line::{Line, Place};
+use super::line::{Line, Position};
 use crate::cli::arguments::Arguments;
 use crate::cli::cmd::naming::{self, Naming};
-use crate::cli::cmd::{FLAGS, own_flags, reading};
+use crate::cli::cmd::{FLAGS, own_flags};
 use crate::cli::table::GLOBAL_FLAGS;
 use crate::project::{Command, CommandId, Project, ValueType};
 
 pub fn offer(rest: Arguments, current: &str) -> Option<Offer> {
     let rest = last_command(rest);
     let whole = Line::read(&rest, &[FLAGS, GLOBAL_FLAGS]).map(|line| line.arguments);
-    let first_reading = whole.or_else(|| reading::leading_words(&rest).ok())?;
+    let first_reading = whole.or_else(|| sequence::leading_words(&rest).ok())?;
     let directory = crate::cli::enter_directory(&first_reading).ok()?;
     // A mistake in one file is no reason to stop completing the commands of the others.
     let config = crate::cli::load_config(&first_reading).unwrap_or_default();
@@ -39,7 +40,7 @@ fn offer_in(
     first_reading: &Arguments,
     current: &str,
 ) -> Option<Offer> {
-    let leading = || naming::name(project, &reading::leading_words(rest).ok()?).ok();
+    let leading = || naming::name(project, &sequence::leading_words(rest).ok()?).ok();
     let naming = naming::name(project, first_reading).ok().or_else(leading);
     let command = naming.as_ref().and_then(|naming| naming.id).map(|id| project.command(id));
     if command.as_ref().is_some_and(|command| command.passthrough && command.args.is_empty()) {
@@ -48,9 +49,9 @@ fn offer_in(
     let own = command.as_ref().map(own_flags).unwrap_or_default();
     let line = Line::read(rest, &[&own, FLAGS, GLOBAL_FLAGS])?;
     Some(match line.place(current) {
-        Place::Flag => line.flags(),
-        Place::Value(flag) if flag.long == "ivk-from" => Offer::Words(sources(project, "")),
-        Place::Value(row) => match command
+        Position::Flag => line.flags(),
+        Position::Value(flag) if flag.long == "ivk-from" => Offer::Words(sources(project, "")),
+        Position::Value(row) => match command
             .iter()
             .flat_map(|command| &command.flags)
             .find(|flag| flag.name == row.long)
@@ -60,7 +61,7 @@ fn offer_in(
             }
             _ => row.takes.into(),
         },
-        Place::Operand => operand(project, &naming?, command.as_ref(), &line.arguments, current),
+        Position::Operand => operand(project, &naming?, command.as_ref(), &line.arguments, current),
     })
 }
 

@@ -24,10 +24,10 @@ pub fn offer(before: &[OsString], current: &str) -> Option<Offer> {
     let line = Line::read(&rest, &rows)?;
     let operands = &line.arguments.operands;
     Some(match line.place(current) {
-        Place::Value(flag) => flag.takes.into(),
-        Place::Flag => line.flags(),
-        Place::Operand if subcommand.name == "help" => children(descend(operands)?.0),
-        Place::Operand if subcommand.name == ROOT.name => match (children(subcommand), bare()) {
+        Position::Value(flag) => flag.takes.into(),
+        Position::Flag => line.flags(),
+        Position::Operand if subcommand.name == "help" => children(descend(operands)?.0),
+        Position::Operand if subcommand.name == ROOT.name => match (children(subcommand), bare()) {
             (Offer::Words(mut words), Some(Offer::Words(commands))) => {
                 let is_reachable = |(word, _): &(String, String)| ROOT.child(word).is_none();
                 words.extend(commands.into_iter().filter(is_reachable));
@@ -35,8 +35,8 @@ pub fn offer(before: &[OsString], current: &str) -> Option<Offer> {
             }
             (built_in, _) => built_in,
         },
-        Place::Operand if matches!(subcommand.action, Action::Group(_)) => children(subcommand),
-        Place::Operand => operand(subcommand, operands.len()),
+        Position::Operand if matches!(subcommand.action, Action::Group(_)) => children(subcommand),
+        Position::Operand => operand(subcommand, operands.len()),
     })
 }
 
@@ -85,7 +85,7 @@ pub fn split_flag(word: &str) -> Option<(&str, &str)> {
 }
 
 /// What the word at the cursor is.
-pub enum Place<'a> {
+pub enum Position<'a> {
     Flag,
     Value(Flag<'a>),
     Operand,
@@ -114,14 +114,14 @@ impl<'a> Line<'a> {
         Some(Self { arguments: parse(rest.operands.len() - 1)?, flags, open_flag: Some(open_flag) })
     }
 
-    pub fn place(&self, current: &str) -> Place<'a> {
+    pub fn place(&self, current: &str) -> Position<'a> {
         let named = |(long, _)| self.flags.iter().find(|flag| flag.long == long).copied();
         match self.open_flag {
-            Some(flag) => Place::Value(flag),
+            Some(flag) => Position::Value(flag),
             None if self.arguments.dashes_at.is_some() || !current.starts_with('-') => {
-                Place::Operand
+                Position::Operand
             }
-            None => split_flag(current).and_then(named).map_or(Place::Flag, Place::Value),
+            None => split_flag(current).and_then(named).map_or(Position::Flag, Position::Value),
         }
     }
 

@@ -1,56 +1,8 @@
-//! The rows of the flag table for `ivk tui`.
+//! The flags of each subcommand of `ivk tui`.
 
-use super::{print, prompts, spin, table};
-use crate::cli::table::{Action, Flag, Subcommand, Takes};
+use crate::cli::table::{Flag, Takes};
 use crate::tui::SPINNER_NAMES;
 use crate::tui::render::{ALIGNMENTS, BORDERS};
-
-pub const SUBCOMMAND: Subcommand =
-    Subcommand::new("tui", "Ask the user something, or print styled text", Action::Group(CHILDREN));
-
-const CHILDREN: &[Subcommand] = &[
-    Subcommand::new("input", "Ask for one line", Action::Run(prompts::input)).flags(INPUT),
-    Subcommand::new("write", "Ask for several lines; Ctrl-D submits", Action::Run(prompts::write))
-        .flags(WRITE),
-    Subcommand::new(
-        "confirm",
-        "Ask for yes (status 0) or no (status 1)",
-        Action::Run(prompts::confirm),
-    )
-    .operands(Takes::Text("[PROMPT]"))
-    .flags(CONFIRM),
-    Subcommand::new("choose", "Pick from a list", Action::Run(prompts::choose))
-        .operands(Takes::Text("OPTION..."))
-        .flags(CHOOSE),
-    Subcommand::new(
-        "filter",
-        "Pick from piped lines or a list by typing",
-        Action::Run(prompts::filter),
-    )
-    .operands(Takes::Text("[OPTION...]"))
-    .flags(FILTER),
-    Subcommand::new("file", "Pick a file or a directory", Action::Run(prompts::file))
-        .operands(Takes::Directory("[DIRECTORY]"))
-        .flags(FILE),
-    Subcommand::new("table", "Print CSV as a table, or pick a row", Action::Run(table::run))
-        .flags(TABLE),
-    Subcommand::new("pager", "Scroll through a file or piped text", Action::Run(prompts::pager))
-        .operands(Takes::File("[FILE]"))
-        .flags(PAGER),
-    Subcommand::new("spin", "Show a spinner while a program runs", Action::Run(spin::run))
-        .operands(Takes::File("-- [PROGRAM] [ARGUMENT...]"))
-        .flags(SPIN),
-    Subcommand::new("format", "Render Markdown, code or emoji", Action::Run(print::format))
-        .operands(Takes::Text("[TEXT...]"))
-        .flags(FORMAT),
-    Subcommand::new(
-        "style",
-        "Print text with colours, spacing and a border",
-        Action::Run(print::style),
-    )
-    .operands(Takes::Text("[TEXT...]"))
-    .flags(STYLE),
-];
 
 pub const NUMBER: Takes = Takes::Text("N");
 pub const NUMBERS: Takes = Takes::Text("N,...");
@@ -135,14 +87,14 @@ pub const PAGER: &[Flag] = &[
     Flag::switch("soft-wrap", "Wrap long lines"),
 ];
 
-const SPIN: &[Flag] = &[
+pub const SPIN: &[Flag] = &[
     Flag::new("title", TEXT, "Show this beside the spinner (default: Loading...)"),
     Flag::new("type", Takes::Usually("NAME", SPINNER_NAMES), "The animation (default: line)"),
 ];
 
 pub const FORMATS: &[&str] = &["markdown", "code", "emoji", "template"];
 
-const FORMAT: &[Flag] = &[
+pub const FORMAT: &[Flag] = &[
     Flag::new(
         "type",
         Takes::Usually("TYPE", FORMATS),

@@ -1,5 +1,6 @@
 //! `ivk tui`: prompts and styled text for scripts. Stdout carries only the result.
 
+mod subcommands;
 mod flags;
 mod print;
 mod prompts;
@@ -15,7 +16,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-pub use flags::SUBCOMMAND;
+pub use subcommands::SUBCOMMAND;
 
 use super::arguments::Arguments;
 use super::table::{Flag, Takes};

@@ -13,8 +13,8 @@ use crate::error::{Context, Error, Result};
 use crate::shell::{files::Files, record_script};
 use crate::sys::process::{Child, Spawn, find_host_program};
 use crate::sys::signal::Signal;
-use crate::sys::supervise::{Cancel, GRACE, Tree};
-use crate::sys::{relay, stream, wait};
+use crate::sys::supervise::{Cancel, Supervisor, Tree};
+use crate::sys::{relay, stream};
 use crate::tui::Spinner;
 use crate::utilities::userland;
 
@@ -67,14 +67,15 @@ fn supervise(words: &[OsString], cancel: &Cancel, screen: &mut Screen) -> io::Re
     let tree = Tree::default();
     let mut child = tree.start(&spawn)?;
     let outputs = [(Stream::Stdout, stdout), (Stream::Stderr, stderr)];
-    let deadline = watch(&tree, &child, cancel, &outputs, screen);
+    let mut supervisor = Supervisor::new(cancel, None).ending_on_interrupt();
+    watch(&mut supervisor, &tree, &child, &outputs, screen)
+        .inspect_err(|_| tree.end_by(Instant::now()))?;
     let stopped_by = cancel.stopped_by();
-    if deadline.is_err() || stopped_by.is_some() {
+    if supervisor.ended().is_some() {
         // What a shell has put in the background ignores INT.
         tree.signal(Signal::TERM);
-        tree.end_by(*deadline.as_ref().unwrap_or(&Instant::now()));
     }
-    deadline?;
+    supervisor.leaving_nothing(stopped_by.is_some()).finish(&tree);
     let status = child.wait()?.status();
     for (stream, pipe) in outputs {
         relay::drain(pipe, &mut Onto(screen, stream))?;
@@ -82,41 +83,29 @@ fn supervise(words: &[OsString], cancel: &Cancel, screen: &mut Screen) -> io::Re
     Ok(stopped_by.map_or(status, Signal::status))
 }
 
-/// Waits for the program to end, or for the grace after a signal to run out, and gives the end of
-/// that grace. We hold the pipes' other ends too, so they are readable only with data.
+/// Waits for the program to end. We hold the pipes' other ends too, so they are readable only with
+/// data.
 fn watch(
+    supervisor: &mut Supervisor,
     tree: &Tree,
     child: &Child,
-    cancel: &Cancel,
     outputs: &[(Stream, io::PipeReader); 2],
     screen: &mut Screen,
-) -> io::Result<Instant> {
-    let mailbox = cancel.listen();
-    let watched = [
-        mailbox.descriptor()?,
-        child.descriptor()?,
-        outputs[0].1.as_handle(),
-        outputs[1].1.as_handle(),
-    ];
-    let mut deadline = None;
+) -> io::Result<()> {
+    let watched = [child.descriptor()?, outputs[0].1.as_handle(), outputs[1].1.as_handle()];
     let mut buffer = vec![0; 64 << 10];
-    while deadline.is_none_or(|deadline| Instant::now() < deadline) {
+    loop {
         let next_picture = screen.spinner.as_mut().and_then(|spinner| spinner.advance().ok());
-        match wait::readable(&watched, next_picture.into_iter().chain(deadline).min())? {
+        match supervisor.wait_until(&watched, next_picture, |signal| tree.signal(signal))? {
             None => {}
-            Some(0) => {
-                mailbox.take().inspect(|&signal| tree.signal(signal));
-                deadline = deadline.or(cancel.is_cancelled().then(|| Instant::now() + GRACE));
-            }
-            Some(1) => break,
+            Some(0) => return Ok(()),
             Some(index) => {
-                let (stream, pipe) = &outputs[index - 2];
+                let (stream, pipe) = &outputs[index - 1];
                 let count = Read::read(&mut &*pipe, &mut buffer)?;
                 Onto(screen, *stream).write_all(&buffer[..count])?;
             }
         }
     }
-    Ok(deadline.unwrap_or_else(|| Instant::now() + GRACE))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,5 +1,6 @@
 //! The package `path`. Of Windows paths it knows those without a volume.
 
+use crate::sys::fs::clean_segments;
 use super::*;
 
 const fn with_system(name: &'static str, parameters: &'static [Kinds], body: Body) -> Function {
@@ -120,21 +121,8 @@ fn split(path: &str) -> (&str, &str) {
     path.split_at(path.rfind('/').map_or(0, |slash| slash + 1))
 }
 
-fn components(path: &str) -> Vec<&str> {
-    let mut kept = Vec::new();
-    for part in path.split('/') {
-        match (part, kept.last()) {
-            ("" | ".", _) => {}
-            ("..", None) if path.starts_with('/') => {}
-            ("..", Some(&last)) if last != ".." => drop(kept.pop()),
-            _ => kept.push(part),
-        }
-    }
-    kept
-}
-
 fn clean(path: &str) -> String {
-    match components(path).join("/") {
+    match clean_segments(path).join("/") {
         rest if path.starts_with('/') => format!("/{rest}"),
         rest if rest.is_empty() => ".".into(),
         rest => rest,
@@ -148,7 +136,7 @@ fn join(parts: &[String]) -> String {
 
 fn relative<'a>(call: &Call<'_, 'a>) -> Returned<'a> {
     unix_only(call)?;
-    let (base, target) = (components(call.str(0)), components(call.str(1)));
+    let (base, target) = (clean_segments(call.str(0)), clean_segments(call.str(1)));
     let common = base.iter().zip(&target).take_while(|(left, right)| left == right).count();
     if call.str(0).starts_with('/') != call.str(1).starts_with('/')
         || base.get(common) == Some(&"..")

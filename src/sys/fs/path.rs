@@ -68,6 +68,21 @@ pub fn clean(path: &[u8]) -> Vec<u8> {
     cleaned
 }
 
+/// The names of a path with `/` between them, as Go cleans it on any system. A relative path keeps
+/// the `..` that lead out of it.
+pub fn clean_segments(path: &str) -> Vec<&str> {
+    let mut kept = Vec::new();
+    for part in path.split('/') {
+        match (part, kept.last()) {
+            ("" | ".", _) => {}
+            ("..", None) if path.starts_with('/') => {}
+            ("..", Some(&last)) if last != ".." => drop(kept.pop()),
+            _ => kept.push(part),
+        }
+    }
+    kept
+}
+
 /// Moves an absolute, clean path by one segment. Says whether that went down to a name.
 fn step(path: &mut Vec<u8>, segment: &[u8]) -> bool {
     match segment {
