@@ -43,10 +43,12 @@ pub fn dotenv(text: &[u8]) {
 /// A request, a response and a stream of frames must each read the same however they are cut up.
 pub fn http(bytes: &[u8]) {
     fn read(bytes: &[u8], piece: usize) -> [Option<Vec<u8>>; 3] {
-        let (mut first, mut second) = (pieces(bytes, piece), pieces(bytes, piece));
+        let mut first = pieces(bytes, piece);
+        let mut second = pieces(bytes, piece);
         let request = Request::read(&mut first).and_then(|head| head.body(first));
         let response = Response::read(&mut second).and_then(|head| head.body(second));
-        let (mut frames, mut output) = (Attached::new(pieces(bytes, piece), false), Vec::new());
+        let mut frames = Attached::new(pieces(bytes, piece), false);
+        let mut output = Vec::new();
         while let Ok(Some((_, part))) = frames.next() {
             output.extend_from_slice(part);
         }

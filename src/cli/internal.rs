@@ -16,7 +16,8 @@ fn run(arguments: &Arguments) -> Result<u8> {
         "probe" => depends::probe(rest),
         "check-cmd" => {
             let name = rest.join(" ".as_ref());
-            let (here, config) = (super::absolute(".")?, super::load_config(arguments)?);
+            let here = super::absolute(".")?;
+            let config = super::load_config(arguments)?;
             depends::check_command(&here, &config, &name.to_string_lossy()).map(|()| 0)
         }
         name => match crate::runtime::helper_role(name) {

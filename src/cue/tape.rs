@@ -102,8 +102,9 @@ impl Tape {
 
     /// Adds a tape whose links point into this one, and gives the place of its first node.
     pub fn append(&mut self, other: Self) -> Index {
-        let (first, texts, bytes) =
-            (self.len(), self.pool_ends.len() as u32, self.pool.len() as u32);
+        let first = self.len();
+        let texts = self.pool_ends.len() as u32;
+        let bytes = self.pool.len() as u32;
         self.nodes.extend(other.nodes.into_iter().map(|node| match node.tag {
             Tag::Text | Tag::Int | Tag::Float | Tag::Bytes => {
                 Node { size: node.size + texts, ..node }

@@ -103,7 +103,8 @@ impl Script {
             return Ok(ScriptText { text: self.written().into(), ..ScriptText::default() });
         };
         if owner.is_module && !path.starts_with(&owner.directory) {
-            let (path, module) = (path.display(), &owner.source);
+            let path = path.display();
+            let module = &owner.source;
             return Err(Error::new(format!("script file {path} is outside module `{module}`")));
         }
         let raw = crate::sys::read_file_within(&path, FILE_LIMIT)

@@ -37,7 +37,8 @@ fn given<'a>(flags: &'a Flags, flag: &Flag) -> Option<&'a OsStr> {
 }
 
 fn check_flag(command: &Command, flag: &Flag, value: Option<&OsStr>) -> Result<()> {
-    let (command, name) = (&command.name, &flag.name);
+    let command = &command.name;
+    let name = &flag.name;
     let value = match value {
         _ if flag.required && value.is_none_or(OsStr::is_empty) => {
             return Err(Error::new(format!(
@@ -79,7 +80,8 @@ fn check_args(command: &Command, values: &[OsString], is_unknown: IsUnknown<'_>)
         .hint(usage()));
     }
     if let Some(extra) = values.get(command.args.len()).filter(|_| !last.variadic) {
-        let (extra, most) = (extra.display(), command.args.len());
+        let extra = extra.display();
+        let most = command.args.len();
         let message = format!(
             "too many arguments for command `{name}`: it takes {most}, and `{extra}` is one more"
         );
@@ -91,7 +93,8 @@ fn check_args(command: &Command, values: &[OsString], is_unknown: IsUnknown<'_>)
             let checked = check_choice(value, &arg.choices);
             let why =
                 checked.and(arg.kind.check(value.as_bytes(), arg.validation.as_deref())).err()?;
-            let (arg, value) = (&arg.name, value.display());
+            let arg = &arg.name;
+            let value = value.display();
             Some(Error::new(format!(
                 "invalid value for argument `{arg}` of command `{name}`: `{value}` {why}"
             )))

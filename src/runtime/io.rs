@@ -165,7 +165,8 @@ impl IoContext {
         let cannot_open = || "cannot connect the script's streams";
         let is_pumped = self.stdout.needs_pump() || self.stderr.needs_pump();
         let (stop, running) = is_pumped.then(io::pipe).transpose().context(cannot_open)?.unzip();
-        let (stop, captures) = (stop.as_ref().map(AsHandle::as_handle), Captures::default());
+        let stop = stop.as_ref().map(AsHandle::as_handle);
+        let captures = Captures::default();
         std::thread::scope(|scope| {
             let running = running;
             let stdin = self.stdin.open().context(cannot_open)?;

@@ -97,7 +97,8 @@ impl LoadedScript {
 
     /// A warning, if the `#!` line names another program than `interpreter` does.
     pub fn overridden_shebang(&self) -> Option<String> {
-        let (explicit, shebang) = (self.explicit.as_ref()?, self.shebang.as_ref()?);
+        let explicit = self.explicit.as_ref()?;
+        let shebang = self.shebang.as_ref()?;
         let script = self.file.as_ref().map_or("the script".into(), |file| file.to_string_lossy());
         ((explicit.name(), &explicit.args) != (shebang.name(), &shebang.args)).then(|| {
             format!("interpreter `{explicit}` takes precedence over `#!{shebang}` in {script}")

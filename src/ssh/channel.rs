@@ -86,7 +86,8 @@ impl Channel {
             wire::CHANNEL_EOF => self.input_ended = true,
             wire::CHANNEL_CLOSE => self.close(transport),
             _ => {
-                let (name, wants_reply) = (fields.string()?, fields.boolean()?);
+                let name = fields.string()?;
+                let wants_reply = fields.boolean()?;
                 let granted = self.request(name, fields, tree)?;
                 if wants_reply {
                     let reply = if granted { wire::CHANNEL_SUCCESS } else { wire::CHANNEL_FAILURE };
@@ -108,7 +109,8 @@ impl Channel {
         Ok(match (name, &mut self.state) {
             (b"env", State::Preparing(setup)) => setup.set(fields.string()?, fields.string()?),
             (b"pty-req", State::Preparing(setup)) => {
-                let (kind, size) = (fields.string()?, terminal::size(&mut fields)?);
+                let kind = fields.string()?;
+                let size = terminal::size(&mut fields)?;
                 setup.pty = terminal::open(size, fields.string()?).ok();
                 setup.pty.is_some() && (kind.is_empty() || setup.set(b"TERM", kind))
             }

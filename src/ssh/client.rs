@@ -63,7 +63,8 @@ fn variable(name: &str) -> Result<String> {
 }
 
 fn connect() -> Result<TcpStream> {
-    let (host, port) = (variable(HOST_VARIABLE)?, variable(PORT_VARIABLE)?);
+    let host = variable(HOST_VARIABLE)?;
+    let port = variable(PORT_VARIABLE)?;
     let not_a_port = |_| Error::new(format!("{PORT_VARIABLE} is not a port: `{port}`"));
     let address = (host.as_str(), port.parse().map_err(not_a_port)?);
     TcpStream::connect(address)

@@ -69,13 +69,15 @@ impl Command {
     }
 
     fn on_terminal(tree: &Tree, spawn: Spawn, Pty { master, slave }: Pty) -> io::Result<Self> {
-        let (input, outputs) = (master.try_clone()?, [Some(master.try_clone()?), None]);
+        let input = master.try_clone()?;
+        let outputs = [Some(master.try_clone()?), None];
         let child = tree.start(&spawn.streams([slave.as_handle(); 3]).group(Group::OnTerminal))?;
         Ok(Self::new(child, input, outputs, Some(master)))
     }
 
     fn on_pipes(tree: &Tree, spawn: Spawn) -> io::Result<Self> {
-        let ((stdin, input), (output, stdout)) = (io::pipe()?, io::pipe()?);
+        let (stdin, input) = io::pipe()?;
+        let (output, stdout) = io::pipe()?;
         let (errors, stderr) = io::pipe()?;
         for ours in [input.as_handle(), output.as_handle(), errors.as_handle()] {
             stream::never_block(ours)?;

@@ -143,7 +143,8 @@ impl Connection<'_> {
             // To be ignored after a success (RFC 4252, section 5.1).
             wire::USERAUTH_REQUEST => {}
             wire::GLOBAL_REQUEST => {
-                let (_name, wants_reply) = (fields.string()?, fields.boolean()?);
+                let _name = fields.string()?;
+                let wants_reply = fields.boolean()?;
                 if wants_reply {
                     self.transport.send(Message::new(wire::REQUEST_FAILURE));
                 }
@@ -158,8 +159,10 @@ impl Connection<'_> {
     }
 
     fn open(&mut self, mut fields: Fields) -> Result<()> {
-        let (kind, peer) = (fields.string()?, fields.uint32()?);
-        let (window, max_data) = (fields.uint32()?, fields.uint32()?);
+        let kind = fields.string()?;
+        let peer = fields.uint32()?;
+        let window = fields.uint32()?;
+        let max_data = fields.uint32()?;
         let refuse = |code, why: &str| {
             Message::new(wire::CHANNEL_OPEN_FAILURE)
                 .uint32(peer)

@@ -44,7 +44,8 @@ impl Server {
     }
 
     fn listen(socket: &Path) -> io::Result<Self> {
-        let (token, tree) = (temp::random_hex::<32>()?, Tree::default());
+        let token = temp::random_hex::<32>()?;
+        let tree = Tree::default();
         let listener = LocalListener::bind(socket)?;
         let mut server =
             Self { socket: socket.into(), token: token.clone(), tree: tree.clone(), serving: None };

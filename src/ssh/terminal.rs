@@ -7,7 +7,8 @@ use std::io;
 
 pub fn size(fields: &mut Fields) -> Result<Size> {
     let mut next = || fields.uint32().map(|number| number.try_into().unwrap_or(u16::MAX));
-    let (columns, rows) = (next()?, next()?);
+    let columns = next()?;
+    let rows = next()?;
     Ok(Size { pixels: (next()?, next()?), ..Size::new(rows, columns) })
 }
 

@@ -250,9 +250,11 @@ mod tests {
     fn an_unknown_key_exchange_message_is_answered_and_otherwise_ignored() {
         let key = HostKey::generate().unwrap();
         let mut transport = Transport::new(&key).unwrap();
-        (transport.secure, transport.stage) = (true, Stage::Nothing);
+        transport.secure = true;
+        transport.stage = Stage::Nothing;
         transport.outbound = Outbound::default();
-        let (mut client, mut expected) = (greeting(), Outbound::default());
+        let mut client = greeting();
+        let mut expected = Outbound::default();
         for (sequence, number) in [(0, 22), (1, 49)] {
             client.push(&[number]);
             expected.push(&Message::new(wire::UNIMPLEMENTED).uint32(sequence).0);

@@ -72,7 +72,8 @@ impl Client {
     /// The token must reach this server alone, so proxies and redirects are ignored.
     fn post(&self, body: &[u8]) -> io::Result<(u16, Vec<u8>)> {
         let mut client = web::Client::new(&|_| None);
-        (client.redirects, client.connect_timeout) = (None, Some(CONNECT_TIMEOUT));
+        client.redirects = None;
+        client.connect_timeout = Some(CONNECT_TIMEOUT);
         let mut request = web::Request::get(format!("{}/tui", web::url::origin(&self.url)));
         request.method = "POST";
         request.body = Some(web::Payload::new("application/json", body));

@@ -65,7 +65,8 @@ impl<'a> Screen<'a> {
 
     pub fn show(&mut self, palette: Palette, draw: impl FnOnce(&mut Frame)) -> io::Result<()> {
         let size = Size::of(self.terminal);
-        let (columns, rows) = (size.columns.into(), size.rows.into());
+        let columns = size.columns.into();
+        let rows = size.rows.into();
         let mut frame = Frame { columns, rows, palette, lines: Vec::new() };
         draw(&mut frame);
         let lines = frame.lines.iter().take(rows).map(|line| text::truncate(line, columns));

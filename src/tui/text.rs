@@ -162,14 +162,16 @@ pub fn fit(line: &str, columns: usize) -> String {
 /// the whole line, so a row can end in one blank more than fits.
 pub fn rows(line: &str, columns: usize) -> Vec<Range<usize>> {
     let mut rows = Vec::new();
-    let (mut start, mut used) = (0, 0);
+    let mut start = 0;
+    let mut used = 0;
     let mut after_blank = None;
     for piece in pieces(line) {
         let needed = if piece.text == " " { 0 } else { piece.width };
         while used > 0 && piece.width > 0 && used + needed > columns {
             let (end, taken) = after_blank.take().unwrap_or((piece.start, used));
             rows.push(start..end);
-            (start, used) = (end, used - taken);
+            start = end;
+            used = used - taken;
         }
         used += piece.width;
         if piece.text == " " {

@@ -278,7 +278,8 @@ pub fn extend(buffer: &mut Vec<u8>, bytes: &[u8]) -> io::Result<()> {
 /// Where the lines of a block lie, without their ends.
 #[inline(always)]
 pub fn line_ranges(block: &[u8], end: u8) -> impl Iterator<Item = Range<usize>> {
-    let (mut ends, mut start) = (Positions::new(block, [end; 2]), 0);
+    let mut ends = Positions::new(block, [end; 2]);
+    let mut start = 0;
     std::iter::from_fn(move || {
         let stop = ends.next().or((start < block.len()).then_some(block.len()))?;
         Some(std::mem::replace(&mut start, stop + 1)..stop)

@@ -154,7 +154,8 @@ pub fn scan<'o, W: Worker>(
                 .and_then(|()| worker.work(&piece.buffer[piece.block.clone()], &mut piece.result))
                 .err();
         };
-        let (mut reached, mut stopped) = (span.start, false);
+        let mut reached = span.start;
+        let mut stopped = false;
         ordered(
             (span.stop - span.start).div_ceil(PIECE as u64) as usize,
             MAX_THREADS,
@@ -196,7 +197,8 @@ pub fn each_block<'o>(
 ) -> io::Result<()> {
     let Some(end) = end else {
         while let chunk @ [_, ..] = source.fill(out)? {
-            let (length, unread) = (chunk.len(), work(chunk, out)?.break_value());
+            let length = chunk.len();
+            let unread = work(chunk, out)?.break_value();
             source.consume(length - unread.unwrap_or(0));
             out.drain()?;
             if unread.is_some() {

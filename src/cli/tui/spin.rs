@@ -38,7 +38,8 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
 /// What starts the program, and its descriptor 3 if that is the embedded shell. The shell enforces
 /// a script's policy, and stands in for a `sleep` or `tar` that the machine lacks.
 fn launcher<'a>(words: &[OsString]) -> io::Result<(Spawn<'a>, Option<Handle>)> {
-    let (files, name) = (Files::handed_over()?, words[0].as_bytes());
+    let files = Files::handed_over()?;
+    let name = words[0].as_bytes();
     let is_ours = matches!(name, b"ivk" | b"invowk") || userland().utility(name).is_some();
     if files.policy().is_none() {
         match find_host_program(&words[0]) {
@@ -55,7 +56,8 @@ fn launcher<'a>(words: &[OsString]) -> io::Result<(Spawn<'a>, Option<Handle>)> {
 fn supervise(words: &[OsString], cancel: &Cancel, screen: &mut Screen) -> io::Result<u8> {
     let (spawn, shell_input) = launcher(words)?;
     let no_input = io::pipe()?.0;
-    let ((stdout, stdout_end), (stderr, stderr_end)) = (io::pipe()?, io::pipe()?);
+    let (stdout, stdout_end) = io::pipe()?;
+    let (stderr, stderr_end) = io::pipe()?;
     let mut spawn = spawn.env(std::env::vars_os()).descriptor(0, Some(no_input.as_handle()));
     if let Some(input) = &shell_input {
         spawn = spawn.descriptor(3, Some(input.as_handle()));

@@ -68,8 +68,8 @@ impl<'a> Evaluator<'a> {
         left: Value<'a>,
         right: Value<'a>,
     ) -> &'a Fault<'a> {
-        let (symbol, types) =
-            (operator.symbol(), format!("{} and {}", left.kinds(), right.kinds()));
+        let symbol = operator.symbol();
+        let types = format!("{} and {}", left.kinds(), right.kinds());
         self.conflict(format_args!(
             "`{symbol}` does not apply to {left} and {right} (types {types})"
         ))
@@ -92,7 +92,8 @@ impl<'a> Evaluator<'a> {
         left: Value<'a>,
         right: Value<'a>,
     ) -> Eval<'a, Value<'a>> {
-        let (left, right) = (self.big_integer(left)?, self.big_integer(right)?);
+        let left = self.big_integer(left)?;
+        let right = self.big_integer(right)?;
         self.integer_value(match operator {
             _ if right.is_zero() => return Err(self.division_by_zero()),
             Operator::Div => left.div_euclid(&right),
@@ -113,7 +114,8 @@ impl<'a> Evaluator<'a> {
         right: Value<'a>,
     ) -> Eval<'a, Value<'a>> {
         let mut kinds = left.kinds() | right.kinds();
-        let (left, right) = (self.decimal(left)?, self.decimal(right)?);
+        let left = self.decimal(left)?;
+        let right = self.decimal(right)?;
         let result = match operator {
             Operator::Add => left.plus(&right),
             Operator::Subtract => left.plus(&right.negated()),

@@ -111,7 +111,8 @@ impl<'a> Evaluator<'a> {
 
     /// Whether two candidates are one alternative. In doubt they are two.
     pub(super) fn same_alternative(&self, left: &'a Vertex<'a>, right: &'a Vertex<'a>) -> bool {
-        let (ours, theirs) = (self.body(left), self.body(right));
+        let ours = self.body(left);
+        let theirs = self.body(right);
         if ours.forks.is_empty() && theirs.forks.is_empty() {
             return self.same_vertex(left, right);
         }
@@ -134,8 +135,10 @@ impl<'a> Evaluator<'a> {
     /// Whether two vertices have the same value, constraints, hidden fields and closedness.
     pub fn same_vertex(&self, left: &'a Vertex<'a>, right: &'a Vertex<'a>) -> bool {
         let same = || {
-            let ((left, ours), (right, theirs)) = (self.holder(left)?, self.holder(right)?);
-            let (these, those) = (ours.alternatives.get(), theirs.alternatives.get());
+            let (left, ours) = self.holder(left)?;
+            let (right, theirs) = self.holder(right)?;
+            let these = ours.alternatives.get();
+            let those = theirs.alternatives.get();
             Ok(match (these, those) {
                 _ if ptr::eq(left, right) => true,
                 ([only], _) => self.same_vertex(only.vertex, right),
@@ -193,7 +196,8 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn same_data(&self, left: &'a Vertex<'a>, right: &'a Vertex<'a>) -> bool {
-        let (ours, theirs) = (self.body(left), self.body(right));
+        let ours = self.body(left);
+        let theirs = self.body(right);
         let declared =
             |body: &'a Body<'a>| body.fields.iter().filter(|field| field.presence.get().is_some());
         let same_field = |field: &'a Vertex<'a>| {

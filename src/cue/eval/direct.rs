@@ -61,7 +61,8 @@ impl<'a> Emitter<'_, 'a> {
                 self.expression(only, self.inside(context), level)
             }
             Form::Struct(_) => {
-                let (fields, context) = (flat_fields(term)?, self.inside(context));
+                let fields = flat_fields(term)?;
+                let context = self.inside(context);
                 let node = self.open(Tag::Struct, term.offset, level).ok()?;
                 for (name, field) in fields {
                     ensure(field.presence == Presence::Given)?;
@@ -172,7 +173,8 @@ impl<'a> Emitter<'_, 'a> {
     }
 
     fn fits_struct(&self, data: Index, schema: &'a Term<'a>, context: Context<'a>) -> Attempt {
-        let (declared, context) = (flat_fields(schema)?, self.inside(context));
+        let declared = flat_fields(schema)?;
+        let context = self.inside(context);
         let is_needed = |field: &Field<'a>| field.presence != Presence::Optional;
         let mut missing = declared.clone().filter(|(_, field)| is_needed(field)).count();
         for (label, _, value) in self.evaluator.plain_labels(data) {

@@ -209,7 +209,8 @@ impl<'a> Evaluator<'a> {
             steps.iter().any(|step| step.before.is_default() || step.before.was_marked);
         let chosen_count = steps.iter().any(|step| step.chosen == Preference::Default);
         let if_counts = |counts, preference| if counts { preference } else { Preference::Unmarked };
-        let (mut merged, mut has_nested_mark) = (Vec::<Alternative<'a>>::new(), false);
+        let mut merged = Vec::<Alternative<'a>>::new();
+        let mut has_nested_mark = false;
         for Step { before, chosen, outcomes, is_nested } in steps {
             for mut outcome in outcomes {
                 let own = if is_nested {

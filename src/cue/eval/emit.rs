@@ -110,7 +110,8 @@ impl<'a> Emitter<'_, 'a> {
     }
 
     fn composite(&mut self, vertex: &'a Vertex<'a>, level: u32) -> Eval<'a, ()> {
-        let (evaluator, body) = (self.evaluator, self.evaluator.body(vertex));
+        let evaluator = self.evaluator;
+        let body = self.evaluator.body(vertex);
         evaluator.check_required(body)?;
         let tag = if body.kinds.get() == Kinds::LIST { Tag::List } else { Tag::Struct };
         let node = self.open(tag, vertex.place(), level)?;

@@ -155,7 +155,8 @@ impl<'a> Evaluator<'a> {
         let base = self.operand(base, Kinds::LIST | Kinds::BYTES, context)?;
         let end =
             |end: Option<_>| end.map(|end| self.integer(self.evaluate(end, context)?)).transpose();
-        let (low, high) = (end(ends[0])?.unwrap_or(0), end(ends[1])?);
+        let low = end(ends[0])?.unwrap_or(0);
+        let high = end(ends[1])?;
         match base {
             Value::Bytes(bytes) => self.part(bytes, low, high).map(Value::Bytes),
             list => self.list(self.part(&self.items(list)?, low, high)?),
@@ -164,7 +165,8 @@ impl<'a> Evaluator<'a> {
 
     /// The items from `low` up to `high`, or to the end.
     pub fn part<'s, T>(&self, items: &'s [T], low: i64, high: Option<i64>) -> Eval<'a, &'s [T]> {
-        let (length, high) = (items.len(), high.unwrap_or(items.len() as i64));
+        let length = items.len();
+        let high = high.unwrap_or(items.len() as i64);
         let part = || items.get(usize::try_from(low).ok()?..usize::try_from(high).ok()?);
         part().ok_or_else(|| {
             self.conflict(format_args!(

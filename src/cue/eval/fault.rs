@@ -70,7 +70,9 @@ impl Fault<'_> {
 
 impl<'a> Evaluator<'a> {
     pub(super) fn fault(&self, severity: Severity<'a>, detail: Detail<'a>) -> &'a Fault<'a> {
-        let (vertex, offset, epoch) = (self.current.get(), self.offset.get(), self.epoch.get());
+        let vertex = self.current.get();
+        let offset = self.offset.get();
+        let epoch = self.epoch.get();
         self.alloc(Fault { severity, detail, vertex, offset, epoch, needed_at: None })
     }
 

@@ -38,7 +38,8 @@ impl<'a> Evaluator<'a> {
         let labels: Vec<_> = fields.iter().filter_map(|field| field.label()).collect();
         let numbers = labels.iter().copied().zip(0..).collect();
         let joined = self.joined_operands(vertex);
-        let (mut runs, mut literals) = (Vec::new(), Vec::from_iter(body.literals.iter()));
+        let mut runs = Vec::new();
+        let mut literals = Vec::from_iter(body.literals.iter());
         // One that came by two ways counts once. The yields of a comprehension all count.
         let mut seen = BTreeSet::new();
         literals.retain(|literal| {
@@ -73,7 +74,8 @@ impl<'a> Evaluator<'a> {
     fn joined_operands(&self, vertex: &'a Vertex<'a>) -> BTreeSet<u32> {
         let own = vertex.conjuncts.iter().filter_map(|conjunct| conjunct.source.expr());
         let embedded = self.body(vertex).literals.iter().flat_map(embeddings);
-        let (mut pending, mut offsets) = (Vec::from_iter(own.chain(embedded)), BTreeSet::new());
+        let mut pending = Vec::from_iter(own.chain(embedded));
+        let mut offsets = BTreeSet::new();
         while let Some(expr) = pending.pop() {
             if let Some(&Form::Conjunction(operands)) = expr.unparenthesized().form() {
                 offsets.extend(
@@ -153,10 +155,12 @@ fn edges<'a>(evaluator: &Evaluator<'a>, runs: &[Run], count: usize) -> Eval<'a, 
             _ => groups.push((is_joined, batch.iter().collect())),
         }
     }
-    let (mut edges, mut placed_by) = (vec![Vec::new(); count], vec![None; count]);
+    let mut edges = vec![Vec::new(); count];
+    let mut placed_by = vec![None; count];
     let mut frontier = BTreeSet::new();
     for (is_joined, group) in groups {
-        let (mut ends, mut keeps_frontier) = (BTreeSet::new(), false);
+        let mut ends = BTreeSet::new();
+        let mut keeps_frontier = false;
         for run in group {
             let mut previous: Option<usize> = None;
             for &field in &run.fields {
@@ -184,7 +188,8 @@ fn edges<'a>(evaluator: &Evaluator<'a>, runs: &[Run], count: usize) -> Eval<'a, 
 
 /// The unvisited nodes that can be reached from one, each after all that it leads to.
 fn reach(edges: &Edges, start: usize, visited: &mut [bool]) -> Vec<usize> {
-    let (mut finished, mut path) = (Vec::new(), Vec::new());
+    let mut finished = Vec::new();
+    let mut path = Vec::new();
     let mut enter = |node: usize| {
         (!std::mem::replace(&mut visited[node], true)).then(|| (node, edges[node].iter()))
     };

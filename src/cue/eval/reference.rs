@@ -112,7 +112,8 @@ impl<'a> Evaluator<'a> {
             return if is_premature { Err(self.changed_after_use(field)) } else { Ok(field) };
         }
         body.was_searched.set(true);
-        let (name, lack) = (label.name, Severity::Incomplete(Lack::Field(vertex, label)));
+        let name = label.name;
+        let lack = Severity::Incomplete(Lack::Field(vertex, label));
         Err(match (body.incompleteness(), field.and_then(|field| field.presence.get())) {
             _ if !body.forks.is_empty() => self.cycle(vertex),
             (Some(fault), _) if fault.is_cycle() => fault,

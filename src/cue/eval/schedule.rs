@@ -205,7 +205,8 @@ impl<'a> Evaluator<'a> {
 
     /// Fails only for a conflict. A job changes nothing until it has all that it needs.
     fn attempt(&self, vertex: &'a Vertex<'a>, task: &'a Task<'a>) -> Eval<'a, ()> {
-        let (body, context) = (self.body(vertex), task.context);
+        let body = self.body(vertex);
+        let context = task.context;
         task.state.set(State::Running);
         let outer = body.running.replace(Some(task));
         let result = self.within(vertex, || {

@@ -47,7 +47,8 @@ impl<'a, T: Copy> Seq<'a, T> {
             let slots = Cell::new(&arena.alloc([Cell::new(item)])[..]);
             return self.0.set(Some(arena.alloc(Storage { length: Cell::new(1), slots })));
         };
-        let (length, slots) = (storage.length.get(), storage.slots.get());
+        let length = storage.length.get();
+        let slots = storage.slots.get();
         match slots.get(length) {
             Some(slot) => slot.set(item),
             None => storage.slots.set(arena.alloc_slice_fill_with(length * 2, |index| {

@@ -220,7 +220,8 @@ impl<'a> Evaluator<'a> {
         conjunct: Conjunct<'a>,
     ) -> Eval<'a, ()> {
         self.spend(1)?;
-        let (body, field) = (self.body(vertex), self.field(vertex, label));
+        let body = self.body(vertex);
+        let field = self.field(vertex, label);
         if field.presence.get().is_none_or(|known| presence < known) {
             let appears = presence == Presence::Given;
             let was_listed = body.was_iterated.get() && label.class == Class::Regular;
@@ -348,7 +349,8 @@ impl<'a> Evaluator<'a> {
     ) -> Eval<'a, ()> {
         self.become_composite(vertex, Kinds::LIST, origin)?;
         let body = self.body(vertex);
-        let (known_length, mut length) = (body.items.len(), 0);
+        let known_length = body.items.len();
+        let mut length = 0;
         for conjunct in conjuncts {
             self.spend(1)?;
             match body.items.get(length) {
@@ -377,7 +379,8 @@ impl<'a> Evaluator<'a> {
         if (body.was_iterated.get() || body.was_searched.get()) && !body.has_fixed_length.get() {
             return Err(self.changed_after_use(vertex));
         }
-        let (index, offset) = (body.items.len(), self.offset_of(conjunct.source));
+        let index = body.items.len();
+        let offset = self.offset_of(conjunct.source);
         let item = self.alloc(Vertex::new(Some(vertex), Role::Item(index as u32), offset));
         body.items.push(self.arena, item);
         let rests = body.rests.iter().filter(|rest| rest.first <= index).map(|rest| rest.conjunct);

@@ -240,7 +240,8 @@ impl<'a> Evaluator<'a> {
         let body = self.body(vertex);
         let known = body.scalar.get().unwrap_or(Value::Type(body.kinds.get()));
         // The value is likelier to be the mistake than the type.
-        let (mut known_at, here) = (vertex.place(), self.offset.get());
+        let mut known_at = vertex.place();
+        let here = self.offset.get();
         if matches!(added, Value::Type(_) | Value::Constraint(_)) && body.scalar.get().is_some() {
             self.offset.set(std::mem::replace(&mut known_at, here));
         }

@@ -303,7 +303,8 @@ impl<'a> Vertex<'a> {
 impl Display for Vertex<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some(body) = self.body() else { return out.write_str("_") };
-        let (kinds, alternatives) = (body.kinds.get(), body.alternatives.get());
+        let kinds = body.kinds.get();
+        let alternatives = body.alternatives.get();
         let (parts, separator): (Vec<_>, _) = match body.scalar.get() {
             _ if !alternatives.is_empty() => {
                 (alternatives.iter().take(8).map(|one| one.vertex.to_string()).collect(), " | ")

@@ -89,9 +89,13 @@ fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
 }
 
 fn indent<'a>(call: &Call<'_, 'a>) -> Returned<'a> {
-    let (text, mut out, mut depth, mut previous) = (valid_text(call)?, String::new(), 0, "");
+    let text = valid_text(call)?;
+    let mut out = String::new();
+    let mut depth = 0;
+    let mut previous = "";
     for token in tokens(text) {
-        let (follows_opener, closes) = (matches!(previous, "{" | "["), matches!(token, "}" | "]"));
+        let follows_opener = matches!(previous, "{" | "[");
+        let closes = matches!(token, "}" | "]");
         depth -= usize::from(closes);
         if previous == "," || follows_opener != closes {
             call.allow_size(out.len() + depth * call.str(2).len())?;

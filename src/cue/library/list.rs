@@ -65,7 +65,8 @@ pub static PACKAGE: Package = Package {
         }),
         function("list.Range", &[NUMBER, NUMBER, NUMBER], range),
         function("list.Repeat", &[LIST, INT], |call| {
-            let (items, count) = (call.elements(0)?, call.count(1)?);
+            let items = call.elements(0)?;
+            let count = call.count(1)?;
             call.reserve(items.len().saturating_mul(count).saturating_mul(size_of::<Value<'_>>()))?;
             call.list(&items.repeat(count))
         }),
@@ -146,7 +147,9 @@ fn extreme<'a>(call: &Call<'_, 'a>, wanted: Ordering) -> Returned<'a> {
 
 fn range<'a>(call: &Call<'_, 'a>) -> Returned<'a> {
     let [next, end, step] = [0, 1, 2].map(|index| call.decimal(call.argument(index)));
-    let (mut next, end, step) = (next?, end?, step?);
+    let mut next = next?;
+    let end = end?;
+    let step = step?;
     let onward = if step.negative { Ordering::Greater } else { Ordering::Less };
     if step.is_zero() || next.compare(&end) == onward.reverse() {
         return Err(call.failure("the step must lead from the start towards the end"));
@@ -246,8 +249,10 @@ fn merge_sort<'a>(call: &Call<'_, 'a>, items: &[Value<'a>]) -> Eval<'a, Vec<Valu
         return Ok(items.to_vec());
     }
     let (front, back) = items.split_at(items.len() / 2);
-    let (front, back) = (merge_sort(call, front)?, merge_sort(call, back)?);
-    let (mut sorted, mut back) = (Vec::with_capacity(items.len()), &back[..]);
+    let front = merge_sort(call, front)?;
+    let back = merge_sort(call, back)?;
+    let mut sorted = Vec::with_capacity(items.len());
+    let mut back = &back[..];
     for earlier in front {
         while let [later, others @ ..] = back
             && is_less(call, *later, earlier)?

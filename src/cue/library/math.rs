@@ -116,7 +116,8 @@ fn bitwise<'a>(call: &Call<'_, 'a>, combine: fn(BigInt, BigInt) -> BigInt) -> Re
 }
 
 fn pow<'a>(call: &Call<'_, 'a>) -> Returned<'a> {
-    let (base, power) = (call.decimal(call.argument(0))?, call.decimal(call.argument(1))?);
+    let base = call.decimal(call.argument(0))?;
+    let power = call.decimal(call.argument(1))?;
     if power.to_string() == "0.5" && !base.negative {
         return call.decimal_result(&square_root(&base));
     }

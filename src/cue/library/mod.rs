@@ -175,12 +175,14 @@ pub fn call<'a>(
         | (Style::LastOptional, Some(1)) => parameters,
         _ => {
             let wanted = parameters.len() - usize::from(style == Style::OnlyValidator);
-            let (plural, given) = (if wanted == 1 { "" } else { "s" }, arguments.len());
+            let plural = if wanted == 1 { "" } else { "s" };
+            let given = arguments.len();
             return Err(evaluator
                 .conflict(format_args!("{name} takes {wanted} argument{plural}, not {given}")));
         }
     };
-    let (mut ready, mut waiting) = (Vec::with_capacity(arguments.len()), None);
+    let mut ready = Vec::with_capacity(arguments.len());
+    let mut waiting = None;
     for (&argument, &kinds) in arguments.iter().zip(parameters) {
         match if kinds == ANY { Ok(argument) } else { evaluator.concrete(argument, kinds) } {
             Ok(value) => ready.push(value),

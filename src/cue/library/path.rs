@@ -1,7 +1,7 @@
 //! The package `path`. Of Windows paths it knows those without a volume.
 
-use crate::sys::fs::clean_segments;
 use super::*;
+use crate::sys::fs::clean_segments;
 
 const fn with_system(name: &'static str, parameters: &'static [Kinds], body: Body) -> Function {
     function(name, parameters, body).styled(Style::LastOptional)
@@ -136,7 +136,8 @@ fn join(parts: &[String]) -> String {
 
 fn relative<'a>(call: &Call<'_, 'a>) -> Returned<'a> {
     unix_only(call)?;
-    let (base, target) = (clean_segments(call.str(0)), clean_segments(call.str(1)));
+    let base = clean_segments(call.str(0));
+    let target = clean_segments(call.str(1));
     let common = base.iter().zip(&target).take_while(|(left, right)| left == right).count();
     if call.str(0).starts_with('/') != call.str(1).starts_with('/')
         || base.get(common) == Some(&"..")

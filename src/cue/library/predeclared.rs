@@ -109,7 +109,9 @@ impl<'a> Call<'_, 'a> {
 }
 
 fn match_n<'a>(call: &Call<'_, 'a>) -> Returned<'a> {
-    let (mut matched, mut may_change, wanted) = (0, false, call.argument(1));
+    let mut matched = 0;
+    let mut may_change = false;
+    let wanted = call.argument(1);
     for schema in call.elements(2)? {
         match call.mismatch(call.argument(0), schema)? {
             None => matched += 1,

@@ -81,10 +81,13 @@ fn each_match<'a>(
     most: usize,
     visit: &mut dyn FnMut(&Captures) -> Eval<'a, ()>,
 ) -> Eval<'a, ()> {
-    let (regex, text) = (compile(call, call.str(0))?, call.str(1));
+    let regex = compile(call, call.str(0))?;
+    let text = call.str(1);
     call.spend(regex.cost(text.len()))?;
     let mut captures = regex.engine.create_captures();
-    let (mut start, mut last_end, mut count) = (0, None, 0);
+    let mut start = 0;
+    let mut last_end = None;
+    let mut count = 0;
     while count < most && start <= text.len() {
         regex.engine.search(
             &mut regex.cache.borrow_mut(),
@@ -146,7 +149,9 @@ fn replace<'a>(
     call: &Call<'_, 'a>,
     write: fn(&Call<'_, 'a>, &Captures, &mut String) -> Eval<'a, ()>,
 ) -> Returned<'a> {
-    let (text, mut out, mut copied) = (call.str(1), String::new(), 0);
+    let text = call.str(1);
+    let mut out = String::new();
+    let mut copied = 0;
     each_match(call, usize::MAX, &mut |captures| {
         let Some(found) = captures.get_match() else { return Ok(()) };
         out.push_str(text.get(copied..found.start()).unwrap_or_default());

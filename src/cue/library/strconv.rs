@@ -90,7 +90,8 @@ fn parse_integer<'a>(call: &Call<'_, 'a>, base: i64) -> Eval<'a, BigInt> {
 
 /// A size of 0 bits is no limit.
 fn parse_sized<'a>(call: &Call<'_, 'a>, is_signed: bool) -> Returned<'a> {
-    let (integer, size) = (parse_integer(call, call.int(1)?)?, call.count(2)? as u64);
+    let integer = parse_integer(call, call.int(1)?)?;
+    let size = call.count(2)? as u64;
     let is_negative = integer.sign() == Sign::Minus;
     let bits = if is_negative { (!&integer).bits() } else { integer.bits() } + u64::from(is_signed);
     if is_negative && !is_signed || size > 0 && bits > size {
@@ -100,7 +101,8 @@ fn parse_sized<'a>(call: &Call<'_, 'a>, is_signed: bool) -> Returned<'a> {
 }
 
 fn format_float<'a>(call: &Call<'_, 'a>) -> Returned<'a> {
-    let (float, precision) = (call.binary_float(0)?, usize::try_from(call.int(2)?).ok());
+    let float = call.binary_float(0)?;
+    let precision = usize::try_from(call.int(2)?).ok();
     if call.int(3)? != 64 || precision.is_some_and(|precision| precision > 100) {
         return Err(call.unsupported("sizes other than 64, or precisions over 100"));
     }

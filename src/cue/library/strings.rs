@@ -105,14 +105,18 @@ fn position<'a>(found: Option<usize>) -> Returned<'a> {
 }
 
 fn replace<'a>(call: &Call<'_, 'a>) -> Returned<'a> {
-    let (text, old, new, most) = (call.str(0), call.str(1), call.str(2), call.limit(3)?);
+    let text = call.str(0);
+    let old = call.str(1);
+    let new = call.str(2);
+    let most = call.limit(3)?;
     call.reserve(text.matches(old).take(most).count().saturating_mul(new.len()))?;
     call.text(&text.replacen(old, new, most))
 }
 
 /// Into at most that many parts. An empty separator splits between characters.
 fn split<'a>(call: &Call<'_, 'a>, keeps_separator: bool, most: usize) -> Returned<'a> {
-    let (text, separator) = (call.str(0), call.str(1));
+    let text = call.str(0);
+    let separator = call.str(1);
     if most == 0 || text.is_empty() && separator.is_empty() {
         return call.list(&[]);
     }

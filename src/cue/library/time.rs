@@ -59,14 +59,16 @@ fn parse(text: &str) -> Option<i64> {
 }
 
 fn format(nanoseconds: i64) -> String {
-    let (sign, size) = (if nanoseconds < 0 { "-" } else { "" }, nanoseconds.unsigned_abs());
+    let sign = if nanoseconds < 0 { "-" } else { "" };
+    let size = nanoseconds.unsigned_abs();
     let fixed = |amount: u64, places: usize| {
         let unit = 10u64.pow(places as u32);
         let text = format!("{}.{:0places$}", amount / unit, amount % unit);
         text.trim_end_matches('0').trim_end_matches('.').to_owned()
     };
     let minute = 60 * SECOND as u64;
-    let (minutes, seconds) = (size / minute, fixed(size % minute, 9));
+    let minutes = size / minute;
+    let seconds = fixed(size % minute, 9);
     match size {
         1..1000 => format!("{sign}{size}ns"),
         1000..1_000_000 => format!("{sign}{}µs", fixed(size, 3)),

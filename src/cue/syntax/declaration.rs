@@ -191,10 +191,12 @@ impl<'a> Parser<'a> {
     /// Puts such a label on the tape, and skips its colon.
     #[inline(always)]
     fn plain_label(&mut self, body: &mut Body) -> Option<Index> {
-        let (start, end) = (self.position, self.end_of_plain_label()?);
+        let start = self.position;
+        let end = self.end_of_plain_label()?;
         let quotes = usize::from(self.peek() == b'"');
         let length = end - start - 2 * quotes;
-        let (first, last) = (self.byte_at(start + quotes), self.byte_at(end - 1 - quotes));
+        let first = self.byte_at(start + quotes);
+        let last = self.byte_at(end - 1 - quotes);
         let bit = 1 << ((length * 7 + usize::from(first) * 3 + usize::from(last)) % 64);
         body.may_repeat_label |= body.labels & bit != 0;
         body.labels |= bit;
@@ -282,7 +284,8 @@ impl<'a> Parser<'a> {
 
     /// Whether `name:`, `name?:` or `name!:` is next.
     fn at_identifier_label(&mut self) -> bool {
-        let (start, length) = (self.position, self.peek_word().len());
+        let start = self.position;
+        let length = self.peek_word().len();
         self.position += length;
         self.presence();
         let found = length > 0 && self.at_colon();
@@ -399,7 +402,8 @@ impl<'a> Parser<'a> {
 
     /// A comprehension, if one is next.
     pub(super) fn comprehension(&mut self) -> Outcome<Option<Member<'a>>> {
-        let (offset, depth) = (self.position as u32, self.depth);
+        let offset = self.position as u32;
+        let depth = self.depth;
         let mut clauses = Vec::new();
         loop {
             clauses.push(match () {
@@ -420,7 +424,8 @@ impl<'a> Parser<'a> {
     }
 
     fn for_clause(&mut self) -> Outcome<Clause<'a>> {
-        let (mut key, mut value) = (None, self.identifier()?);
+        let mut key = None;
+        let mut value = self.identifier()?;
         if self.blanks() == b',' {
             self.position += 1;
             (key, value) = (Some(value), self.identifier()?);

@@ -170,7 +170,8 @@ impl<'a> Parser<'a> {
     }
 
     fn named_operand(&mut self) -> Outcome<Expr<'a>> {
-        let (start, word) = (self.position, self.peek_word());
+        let start = self.position;
+        let word = self.peek_word();
         self.position += word.len();
         let tag = match word {
             "" => return Err(self.expected("a value")),
@@ -208,7 +209,8 @@ impl<'a> Parser<'a> {
         if self.peek() != b'"' {
             return self.identifier().map(Label::identifier);
         }
-        let (start, literal) = (self.position, self.string()?);
+        let start = self.position;
+        let literal = self.string()?;
         let name = self.constant_string(literal).map(Label::regular);
         name.ok_or_else(|| self.error(start, "a selector cannot interpolate: write `x[\"…\"]`"))
     }
@@ -244,7 +246,8 @@ impl<'a> Parser<'a> {
         self.descend()?;
         let start = self.position;
         let node = self.tape.push(Tag::List, start, 0);
-        let (mut first_member, mut rest) = (None, None);
+        let mut first_member = None;
+        let mut rest = None;
         self.position += 1;
         self.space();
         while !self.eat(b']') {
@@ -288,7 +291,8 @@ impl<'a> Parser<'a> {
         if let Some(comprehension) = self.comprehension()? {
             return Ok(comprehension);
         }
-        let (start, alias) = (self.position, self.alias());
+        let start = self.position;
+        let alias = self.alias();
         let value = self.expression()?;
         let aliased = |alias| self.term(start, Form::Aliased(alias, value));
         Ok(Member::Embedding(alias.map_or(value, aliased)))

@@ -71,7 +71,8 @@ impl<'a> Parser<'a> {
     /// Skips blanks, line ends and comments, and gives the next byte.
     #[inline(always)]
     pub(super) fn space(&mut self) -> u8 {
-        let (bytes, mut at) = (self.source.as_bytes(), self.position);
+        let bytes = self.source.as_bytes();
+        let mut at = self.position;
         while let Some(&byte) = bytes.get(at) {
             match byte {
                 b' ' | b'\t' | b'\r' | b'\n' => at += 1,
@@ -177,7 +178,8 @@ impl<'a> Parser<'a> {
 
     /// `X=`, if that is next.
     pub(super) fn alias(&mut self) -> Option<&'a Alias<'a>> {
-        let (start, name) = (self.position, self.peek_word());
+        let start = self.position;
+        let name = self.peek_word();
         self.position += name.len();
         let is_alias =
             self.blanks() == b'=' && !matches!(self.byte_at(self.position + 1), b'=' | b'~');

@@ -47,7 +47,8 @@ impl<'a> Reader<'a> {
 
     pub fn config(&mut self) -> Config {
         let mut config = Config::default();
-        let (mut old_utilities, mut utilities) = (None, None);
+        let mut old_utilities = None;
+        let mut utilities = None;
         let switch = |reader: &mut Self, field: Field<'a>| (reader.bool(field), field.offset);
         for field in self.fields(self.root()) {
             match field.name {
@@ -134,8 +135,9 @@ impl<'a> Reader<'a> {
 
     fn includes(&mut self, of: Field<'a>) -> Vec<Include> {
         let includes = self.list(of, Self::include);
-        let (mut paths, mut aliases, mut namesakes) =
-            (BTreeSet::new(), BTreeSet::new(), BTreeMap::new());
+        let mut paths = BTreeSet::new();
+        let mut aliases = BTreeSet::new();
+        let mut namesakes = BTreeMap::new();
         for (include, value) in includes.iter().zip(of.value.items()) {
             let Include { path, alias } = include;
             let namesake = namesakes.insert(path.file_name(), include);
@@ -160,7 +162,8 @@ impl<'a> Reader<'a> {
     }
 
     fn include(&mut self, of: Field<'a>) -> Include {
-        let (mut path, mut alias) = (None, None);
+        let mut path = None;
+        let mut alias = None;
         for field in self.fields(of) {
             match field.name {
                 "path" => path = Some(self.checked(field, PATH_LIMIT, check_include_path)),

@@ -71,7 +71,8 @@ impl<'a> Reader<'a> {
     }
 
     fn env_var_check(&mut self, of: Field<'a>) -> EnvVarCheck {
-        let (mut name, mut validation) = (None, None);
+        let mut name = None;
+        let mut validation = None;
         for field in self.fields(of) {
             match field.name {
                 "name" => name = Some(self.owned_name(field, &names::VARIABLE)),
@@ -92,7 +93,8 @@ impl<'a> Reader<'a> {
 
     fn custom_check(&mut self, of: Field<'a>) -> CustomCheck {
         let mut check = CustomCheck::default();
-        let (mut name, mut script) = (None, None);
+        let mut name = None;
+        let mut script = None;
         for field in self.fields(of) {
             match field.name {
                 "name" => name = Some(self.text(field, 256)),

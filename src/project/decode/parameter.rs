@@ -63,7 +63,8 @@ impl<'a> Reader<'a> {
 
     pub(super) fn args(&mut self, of: Field<'a>) -> Vec<Arg> {
         self.saw_args = true;
-        let (mut after_optional, mut after_variadic) = (false, false);
+        let mut after_optional = false;
+        let mut after_variadic = false;
         let args = self.list(of, |reader, item| {
             let arg = reader.parameter(item, "variadic", &ValueType::NAMES[..3]);
             let Parameter {

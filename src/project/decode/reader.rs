@@ -342,7 +342,8 @@ impl<'a> Reader<'a> {
     #[cold]
     fn not_one_of(&mut self, field: Field<'a>, known: Vec<&str>) {
         let Some(word) = self.string(field, usize::MAX) else { return };
-        let (name, list) = (field.name, known.join(", "));
+        let name = field.name;
+        let list = known.join(", ");
         let message = format!("`{name}` must be one of {list}, not {:?}", shortened(word));
         self.report(field.value.offset(), Error::new(message).suggest(word, known));
     }

@@ -164,7 +164,8 @@ impl<'a> Reader<'a> {
             return false;
         };
         let Some(runtime) = runtime.filter(|name| !takers.contains(name)) else { return true };
-        let (name, list) = (field.name, takers.join(" or "));
+        let name = field.name;
+        let list = takers.join(" or ");
         let error =
             Error::new(format!("`{name}` is only valid for the {list} runtime, not `{runtime}`"));
         self.report(field.offset, error.suggest(runtime, takers.iter().copied()));

@@ -1,9 +1,9 @@
 //! Answers for the host. They see the caller's own environment, not the script's.
 
-use crate::sys::process::find_program_from;
 use crate::sys::fs::{Access, Follow, check_access, status};
 use crate::sys::handle::AsHandle;
 use crate::sys::os_str::OsStrExt;
+use crate::sys::process::find_program_from;
 use crate::sys::terminal::is_terminal;
 use std::env;
 use std::ffi::OsString;
@@ -52,7 +52,8 @@ impl Host<'_> {
     /// In our own `PATH`, or in the one that the command declares for a script on the host.
     fn has_tool(&self, name: &str) -> bool {
         let context = self.context;
-        let in_declared = |path: OsString| find_program_from(&context.effective_workdir(), name, &path).is_some();
+        let in_declared =
+            |path: OsString| find_program_from(&context.effective_workdir(), name, &path).is_some();
         find_host_program(name).is_some()
             || context.layout.is_none() && expand_field(context, "${PATH}").is_ok_and(in_declared)
     }

@@ -36,7 +36,8 @@ pub fn answers(
     (run.probe, run.args) = (true, Vec::new());
     let result = registry.execute_capture(&run)?;
     if !result.success() {
-        let (code, said) = (result.exit_code, String::from_utf8_lossy(result.stderr.trim_ascii()));
+        let code = result.exit_code;
+        let said = String::from_utf8_lossy(result.stderr.trim_ascii());
         return Err(Error::new(format!(
             "the dependency checks in the {} ended with {code}: {said}",
             context.runtime.name
@@ -67,8 +68,8 @@ fn answer(verdict: &str, detail: &str) -> Answer {
 fn call(question: Question<'_>, context: &ExecutionContext, has_terminal: bool) -> Result<String> {
     Ok(match question {
         Question::Variable(check) => {
-            let (name, pattern) =
-                (&check.name, word(check.validation.as_deref().unwrap_or_default()));
+            let name = &check.name;
+            let pattern = word(check.validation.as_deref().unwrap_or_default());
             format!("_ivk_variable \"${{{name}+set}}\" \"${{{name}-}}\" {pattern}")
         }
         Question::Tool(name) => format!("_ivk_if command -v {}", word(name)),

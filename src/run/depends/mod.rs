@@ -173,7 +173,8 @@ fn judge(
 ) -> Result<()> {
     let (passive, custom) = entries.split_at(first_custom(entries));
     for group in [passive, custom] {
-        let (mut report, mut said) = (String::new(), BTreeSet::new());
+        let mut report = String::new();
+        let mut said = BTreeSet::new();
         for entry in group {
             let line = failure(entry, &mut answer)?.map(|failure| format!("\n  - {failure}"));
             // Two levels may well ask for the same thing.

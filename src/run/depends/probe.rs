@@ -24,7 +24,8 @@ pub fn internet_url() -> String {
 /// Makes one request. Any answer will do but those with which a proxy says that it failed.
 pub fn reach(url: &str) -> Result<(), String> {
     let mut client = Client::new(&|name| env::var(name).ok());
-    (client.redirects, client.total_timeout) = (None, Some(PROBE_TIME));
+    client.redirects = None;
+    client.total_timeout = Some(PROBE_TIME);
     match client.send(Request::get(url)).map(|response| response.head) {
         Ok(head) if head.status >= 500 || head.status == 407 => {
             Err(format!("{url} answered {} {}", head.status, head.reason))

@@ -17,7 +17,8 @@ pub fn parse(text: &[u8]) -> Result<Vec<(OsString, OsString)>, (usize, &'static 
     if let Some(index) = lines.iter().position(|line| line.contains(&0)) {
         return Err((index + 1, "a NUL byte; if the file is UTF-16, save it as UTF-8"));
     }
-    let (mut variables, mut index) = (Vec::new(), 0);
+    let mut variables = Vec::new();
+    let mut index = 0;
     while let Some(line) = lines.get(index).map(|line| line.trim_ascii_start()) {
         index += 1;
         if line.is_empty() || line.starts_with(b"#") {

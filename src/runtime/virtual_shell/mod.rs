@@ -49,8 +49,8 @@ impl VirtualRuntime {
 
     /// The script's variables, and its view of the file system.
     fn surroundings(&self, context: &ExecutionContext) -> Result<(Environment, Files)> {
-        let (workdir, mut environment) =
-            (context.effective_workdir(), self.env_builder.build(context)?);
+        let workdir = context.effective_workdir();
+        let mut environment = self.env_builder.build(context)?;
         let policy = context
             .runtime
             .has_policy()
@@ -116,7 +116,8 @@ impl Runtime for VirtualRuntime {
 
     fn execute(&self, context: &ExecutionContext) -> Result<ExecutionResult> {
         let supervisor = context.supervisor();
-        let (script, (environment, files)) = (context.script()?, self.surroundings(context)?);
+        let script = context.script()?;
+        let (environment, files) = self.surroundings(context)?;
         let options = options(&script, &context.runtime)?;
         if let Some(signal) = supervisor.early_stop() {
             return Ok(ExecutionResult::exited(signal.status()));
@@ -177,7 +178,8 @@ impl InteractiveRuntime for VirtualRuntime {
     }
 
     fn prepare_interactive(&self, context: &ExecutionContext) -> Result<PreparedCommand> {
-        let (script, (environment, files)) = (context.script()?, self.surroundings(context)?);
+        let script = context.script()?;
+        let (environment, files) = self.surroundings(context)?;
         let arguments: Vec<_> = context.args.iter().map(|arg| arg.as_bytes()).collect();
         let record = shell::record_script(
             script_name(&script),

@@ -46,7 +46,8 @@ fn search_cdpath(shell: &Shell, name: &[u8]) -> Option<(Vec<u8>, bool)> {
 }
 
 fn enter(shell: &mut Shell, path: &[u8], physically: bool) -> Outcome<()> {
-    let (files, path) = (&mut shell.state.files, if path.is_empty() { b"." } else { path });
+    let files = &mut shell.state.files;
+    let path = if path.is_empty() { b"." } else { path };
     let old = files.directory().to_vec();
     let changed = if physically {
         files.change_directory_physically(path)

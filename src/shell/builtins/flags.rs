@@ -34,7 +34,8 @@ impl<'a> Flags<'a> {
             else {
                 return misused(format!("unknown option -{}", letter.escape_ascii()));
             };
-            (self.given, self.last) = (self.given | 1 << letter, letter);
+            self.given = self.given | 1 << letter;
+            self.last = letter;
             if known.get(place + 1) == Some(&b':') {
                 let attached = Some(&letters[at + 1..]).filter(|value| !value.is_empty());
                 match attached.or_else(|| self.operands.split_off_first().copied()) {

@@ -31,7 +31,8 @@ pub fn leave_loops(shell: &mut Shell, words: Words<'_>, unwind: Unwind) -> Outco
     if shell.state.loops == 0 {
         return Ok(0);
     }
-    (shell.levels, shell.status) = (levels.min(shell.state.loops.into()) as u32, 0);
+    shell.levels = levels.min(shell.state.loops.into()) as u32;
+    shell.status = 0;
     Err(unwind.into())
 }
 

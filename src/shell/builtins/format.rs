@@ -93,7 +93,8 @@ impl Directive {
     pub fn float(&self, number: f64, out: &mut Vec<u8>) {
         /// A double has no digits beyond this.
         const MOST_DIGITS: usize = 1100;
-        let (size, precision) = (number.abs(), self.precision.unwrap_or(6).min(MOST_DIGITS));
+        let size = number.abs();
+        let precision = self.precision.unwrap_or(6).min(MOST_DIGITS);
         let (mut digits, exponent) = match self.conversion.to_ascii_lowercase() {
             _ if !size.is_finite() => (size.to_string().to_lowercase(), None),
             b'f' => (format!("{size:.precision$}"), None),
@@ -153,7 +154,8 @@ fn size(format: &mut &[u8], argument: &mut impl FnMut() -> i64) -> i64 {
     }
     let mut size = 0i64;
     while let [digit @ b'0'..=b'9', rest @ ..] = format {
-        (size, *format) = (size.saturating_mul(10).saturating_add((digit - b'0').into()), rest);
+        size = size.saturating_mul(10).saturating_add((digit - b'0').into());
+        *format = rest;
     }
     size
 }

@@ -75,7 +75,8 @@ fn next<'a>(
         _ => return (Found::End, (index, 0)),
     };
     let offset = if (1..word.len()).contains(&offset) { offset } else { 1 };
-    let (letter, rest) = (word[offset], &word[offset + 1..]);
+    let letter = word[offset];
+    let rest = &word[offset + 1..];
     let after = if rest.is_empty() { (index + 1, 0) } else { (index, offset + 1) };
     match known.iter().position(|&known| known == letter && known != b':') {
         None => (Found::Unknown(letter), after),

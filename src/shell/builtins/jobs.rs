@@ -237,7 +237,8 @@ fn processes(shell: &Shell) -> impl Iterator<Item = &Process> {
 
 /// Nothing is sent to a library's caller, or under a policy to anyone outside the script.
 fn send_to_other(shell: &Shell, signal: Signal, pid: i32) -> io::Result<()> {
-    let (run, confined) = (&shell.run, shell.state.files.policy().is_some());
+    let run = &shell.run;
+    let confined = shell.state.files.policy().is_some();
     let own_group = pid == 0 || Some(pid) == group_of(0).map(|group| -group);
     if pid == std::process::id() as i32 && (signal.kills() || !run.owns_process) {
         let uncatchable = matches!(signal, Signal::KILL | Signal::PIPE);

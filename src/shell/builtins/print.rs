@@ -12,7 +12,8 @@ use crate::shell::state::{Shell, show};
 use crate::shell::syntax::escapes::{self, Dialect};
 
 pub fn echo(shell: &mut Shell, mut words: Words<'_>) -> Outcome {
-    let (mut newline, mut decodes) = (true, shell.state.options.has(Options::XPG_ECHO));
+    let mut newline = true;
+    let mut decodes = shell.state.options.has(Options::XPG_ECHO);
     while let [[b'-', letters @ ..], rest @ ..] = words
         && !letters.is_empty()
         && letters.iter().all(|letter| b"neE".contains(letter))

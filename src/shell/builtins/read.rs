@@ -33,7 +33,8 @@ pub fn read(shell: &mut Shell, words: Words<'_>) -> Outcome {
     if timeout == Some(Duration::ZERO) {
         return Ok((!stream.is_readable()).into());
     }
-    let (exactly, most) = (flags.count(b'N')?, flags.count(b'n')?);
+    let exactly = flags.count(b'N')?;
+    let most = flags.count(b'n')?;
     let request = LineRequest {
         delimiter: exactly.is_none().then(|| delimiter(&flags)),
         most: exactly.or(most).unwrap_or(usize::MAX),
@@ -215,7 +216,8 @@ impl Line<'_> {
 
     fn assign_array(&mut self, shell: &mut Shell, name: &[u8]) -> Outcome<()> {
         let slot = target_named(shell, name)?.slot;
-        let (separators, mut values) = (shell.variables.separators(), Vec::new());
+        let separators = shell.variables.separators();
+        let mut values = Vec::new();
         self.skip_spaces(separators);
         while self.at < self.text.len() && values.len() < MAX_FIELDS {
             let field = self.field(separators);
@@ -235,7 +237,8 @@ pub fn mapfile(shell: &mut Shell, words: Words<'_>) -> Outcome {
         return failed("it cannot fill an associative array");
     }
     let request = LineRequest { delimiter: Some(delimiter(&flags)), ..LineRequest::LINE };
-    let (origin, skipped) = (flags.count(b'O')?, flags.count(b's')?.unwrap_or(0));
+    let origin = flags.count(b'O')?;
+    let skipped = flags.count(b's')?.unwrap_or(0);
     let most = flags.count(b'n')?.filter(|&count| count > 0).unwrap_or(usize::MAX);
     let quantum = flags.count(b'c')?.unwrap_or(5000);
     if quantum == 0 {

@@ -207,13 +207,15 @@ impl Shell {
         self.line = case.line;
         self.observe_head(&case.head, case.line)?;
         let subject = self.expand_text(&case.subject)?;
-        let (mut ran, mut falls) = (false, false);
+        let mut ran = false;
+        let mut falls = false;
         let mut flow = Ok(());
         for arm in &case.arms {
             if !falls && !self.selects(arm, &subject.bytes)? {
                 continue;
             }
-            (ran, falls) = (arm.body.is_some(), arm.end == ArmEnd::FallThrough);
+            ran = arm.body.is_some();
+            falls = arm.end == ArmEnd::FallThrough;
             flow = arm.body.as_ref().map_or(Ok(()), |body| self.execute(body));
             if arm.end == ArmEnd::Stop || flow.is_err() {
                 break;

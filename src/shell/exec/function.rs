@@ -14,7 +14,8 @@ impl Shell {
     pub(super) fn define_function(&mut self, function: &Arc<Function>) -> Flow {
         self.require_changeable(function.id)?;
         let defined = Defined { function: function.clone(), file: self.current_file() };
-        let (functions, index) = (&mut self.definitions_mut().functions, function.id.0 as usize);
+        let functions = &mut self.definitions_mut().functions;
+        let index = function.id.0 as usize;
         functions.resize(functions.len().max(index + 1), None);
         functions[index] = Some(defined);
         if self.is_exported_function(&function.name) {

@@ -48,7 +48,8 @@ impl Shell {
 
     /// `shopt -s lastpipe`
     fn run_last_stage_here(&mut self, stages: &Arc<[Command]>) -> Flow<Vec<u8>> {
-        let (earlier, last) = (stages.clone(), stages.len() - 1);
+        let earlier = stages.clone();
+        let last = stages.len() - 1;
         let (input, worker) =
             match self.start_writer(move |shell| shell.run_stages(&earlier, 0..last, None))? {
                 Ok(started) => started,
@@ -105,7 +106,8 @@ impl Shell {
         range: Range<usize>,
         input: Option<Arc<Stream>>,
     ) -> (Flow<Outcome>, Option<PendingStages>) {
-        let (index, is_last) = (range.start, range.len() == 1);
+        let index = range.start;
+        let is_last = range.len() == 1;
         self.enter_subshell();
         if let Some(parent) = self.checkpoints.last().filter(|it| it.signals.get().0 != 0) {
             parent.fatal_signals().for_each(|signal| self.raise(signal));
@@ -116,7 +118,8 @@ impl Shell {
         if !is_last {
             let collector = Collector::new(false);
             let output = Stream::collected_by(collector.clone());
-            let (stages, checkpoint) = (stages.clone(), self.checkpoints.len() - 1);
+            let stages = stages.clone();
+            let checkpoint = self.checkpoints.len() - 1;
             let pending = PendingStages {
                 stages,
                 later: index + 1..range.end,
@@ -154,8 +157,9 @@ impl Shell {
             };
             let output = pending.output.upgrade();
             let backlog = output.as_ref().map_or(Ok(Vec::new()), |output| output.materialize());
-            let (stages, later, input) =
-                (pending.stages.clone(), pending.later.clone(), pending.collector.next_input());
+            let stages = pending.stages.clone();
+            let later = pending.later.clone();
+            let input = pending.collector.next_input();
             let work = move |shell: &mut Self| shell.run_stages(&stages, later, Some(input));
             let (backlog, worker) = match backlog {
                 Ok(backlog) => (backlog, self.start_worker(pending.checkpoint, Box::new(work))),

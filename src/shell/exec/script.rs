@@ -166,7 +166,9 @@ impl Shell {
     /// Leaves `$?` and `$_` as they were, unless the action ends the shell.
     pub(super) fn run_trap_at(&mut self, first_line: u32, action: &[u8]) -> Flow {
         let last_argument = self.named_text("_").map(Vec::from);
-        let (status, statuses, line) = (self.status, self.state.statuses.clone(), self.line);
+        let status = self.status;
+        let statuses = self.state.statuses.clone();
+        let line = self.line;
         let outer =
             (self.state.status_before_trap.replace(status), std::mem::take(&mut self.state.tested));
         let in_trap = std::mem::replace(&mut self.state.in_trap, true);
@@ -178,7 +180,9 @@ impl Shell {
         self.state.in_trap = in_trap;
         (self.state.status_before_trap, self.state.tested) = outer;
         flow?;
-        (self.status, self.state.statuses, self.line) = (status, statuses, line);
+        self.status = status;
+        self.state.statuses = statuses;
+        self.line = line;
         if let Some(text) = last_argument {
             self.set_last_argument(&text);
         }

@@ -107,7 +107,8 @@ impl Shell {
     /// Leaves it to the caller to act on a failure, and on signals.
     #[inline]
     pub(super) fn launch_simple(&mut self, simple: &Simple, launch: &mut Launch) -> Flow {
-        (self.line, self.state.substitution_status) = (simple.line, 0);
+        self.line = simple.line;
+        self.state.substitution_status = 0;
         let displaced = self.displaced.len();
         let flow = self.expand_and_run(simple, launch, displaced);
         self.restore_descriptors(displaced);

@@ -41,7 +41,8 @@ impl Shell {
         let flow = if self.stack.depth <= MAX_DEPTH && address() > self.stack.floor {
             run(self)
         } else {
-            let (mut run, mut result) = (Some(run), None);
+            let mut run = Some(run);
+            let mut result = None;
             let moved = self.on_new_stack(&mut |shell| result = run.take().map(|run| run(shell)));
             moved.and_then(|()| result.expect("it has run"))
         };
@@ -52,7 +53,8 @@ impl Shell {
     /// A thread is the one safe way to get a stack. This one waits for it.
     #[cold]
     fn on_new_stack(&mut self, run: &mut (dyn FnMut(&mut Self) + Send)) -> Flow {
-        let (depth, shared) = (self.stack.depth, self.run.clone());
+        let depth = self.stack.depth;
+        let shared = self.run.clone();
         if depth > MAX_DEPTH {
             return self.exceeded("recursion", MAX_DEPTH, "levels");
         }

@@ -91,7 +91,8 @@ impl Shell {
             let [own, children] = processor_times();
             [own.0 + children.0, own.1 + children.1]
         };
-        let (started, before) = (Instant::now(), used());
+        let started = Instant::now();
+        let before = used();
         let flow = self.execute(command);
         let after = used();
         let times = [started.elapsed(), after[0] - before[0], after[1] - before[1]];

@@ -29,7 +29,8 @@ impl Shell {
         let Some(expression) = &arithmetic.compiled else {
             return self.evaluate_rest(Box::default(), parts);
         };
-        let (mut holes, mut filled) = ([0; MAX_HOLES], 0);
+        let mut holes = [0; MAX_HOLES];
+        let mut filled = 0;
         for (index, part) in parts.iter().enumerate() {
             if matches!(part, Part::Literal(_) | Part::Quoted(_)) {
                 continue;
@@ -294,7 +295,8 @@ fn power(base: i64, exponent: i64) -> i64 {
 /// The text of parts whose expansions have given these integers.
 #[cold]
 fn filled_text(parts: &[Part], holes: &Holes) -> Vec<u8> {
-    let (mut text, mut holes) = (Vec::new(), holes.iter());
+    let mut text = Vec::new();
+    let mut holes = holes.iter();
     for part in parts {
         match part {
             Part::Literal(literal) | Part::Quoted(literal) => text.extend_from_slice(literal),

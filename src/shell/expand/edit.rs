@@ -8,7 +8,7 @@ use crate::shell::state::value::{MAX_LENGTH, digits};
 use crate::shell::state::{Flow, Shell};
 use crate::shell::syntax::Slot;
 use crate::shell::syntax::escapes::{self, Dialect};
-use crate::shell::syntax::words::{Operation, Place, Word};
+use crate::shell::syntax::words::{Occurrence, Operation, Word};
 use std::borrow::Cow;
 
 /// An operation whose own words have been expanded.
@@ -22,7 +22,7 @@ pub(super) enum Edit<'a> {
     },
     /// The matched text goes between each two pieces of the replacement.
     Replace {
-        place: Place,
+        place: Occurrence,
         pattern: Matcher<'a>,
         replacement: Vec<Vec<u8>>,
     },
@@ -103,7 +103,8 @@ impl Shell {
             return Ok(vec![self.expand_to_vec(word)?]);
         }
         let text = self.expand_for(word, Purpose::Replacement)?;
-        let (mut pieces, mut piece) = (Vec::new(), Vec::with_capacity(text.bytes.len()));
+        let mut pieces = Vec::new();
+        let mut piece = Vec::with_capacity(text.bytes.len());
         let mut bytes = text.bytes.iter().copied().peekable();
         while let Some(byte) = bytes.next() {
             match byte {
@@ -177,16 +178,17 @@ fn slice(text: &[u8], offset: i64, length: Option<i64>, utf8: bool) -> Result<&[
 
 fn replace(
     text: &[u8],
-    place: Place,
+    place: Occurrence,
     pattern: &Pattern,
     pieces: &[Vec<u8>],
 ) -> Result<Vec<u8>, String> {
-    let (mut result, mut rest) = (Vec::with_capacity(text.len()), text);
+    let mut result = Vec::with_capacity(text.len());
+    let mut rest = text;
     loop {
         let found = match place {
-            Place::Start => pattern.prefix(rest, Extent::Longest).map(|end| 0..end),
-            Place::End => pattern.suffix(rest, Extent::Longest).map(|start| start..rest.len()),
-            Place::First | Place::All => {
+            Occurrence::Start => pattern.prefix(rest, Extent::Longest).map(|end| 0..end),
+            Occurrence::End => pattern.suffix(rest, Extent::Longest).map(|start| start..rest.len()),
+            Occurrence::First | Occurrence::All => {
                 pattern.find(rest).filter(|_| pattern.literal() != Some(b""))
             }
         };
@@ -200,13 +202,13 @@ fn replace(
             }
         }
         rest = &rest[found.end..];
-        if found.is_empty() && place == Place::All {
+        if found.is_empty() && place == Occurrence::All {
             result.extend_from_slice(
                 rest.split_off(..characters::offset(rest, 1, pattern.options().utf8))
                     .unwrap_or_default(),
             );
         }
-        if place != Place::All || rest.is_empty() {
+        if place != Occurrence::All || rest.is_empty() {
             break;
         }
     }

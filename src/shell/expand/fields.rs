@@ -84,7 +84,8 @@ impl Fields {
             Some(words) => {
                 let mut start = 0;
                 for (word, &end) in words.iter_mut().zip(&self.ends) {
-                    (*word, start) = (&self.bytes[start..end], end);
+                    *word = &self.bytes[start..end];
+                    start = end;
                 }
                 words
             }
@@ -207,11 +208,14 @@ impl Fields {
         }
         self.seal();
         self.quoted.clear();
-        (self.open, self.after_space, self.wild) = (false, false, false);
+        self.open = false;
+        self.after_space = false;
+        self.wild = false;
     }
 
     fn note_glob(&mut self) {
-        let (mut glob, mut at) = (Vec::new(), self.start_of(self.len()));
+        let mut glob = Vec::new();
+        let mut at = self.start_of(self.len());
         for quoted in &self.quoted {
             glob.extend_from_slice(&self.bytes[at..quoted.start]);
             pattern::quote(&self.bytes[quoted.clone()], &mut glob);

@@ -295,7 +295,8 @@ impl Shell {
                     operation,
                     if let List::Elements(slot) = list { Some(*slot) } else { None },
                 )?;
-                let (items, utf8) = (self.items(list), self.variables.is_utf8());
+                let items = self.items(list);
+                let utf8 = self.variables.is_utf8();
                 match items.iter().map(|item| edit.apply(item, utf8)).collect::<Result<Vec<_>, _>>()
                 {
                     Ok(edited) => self.emit_list(edited, joined, quoted, out),

@@ -27,7 +27,8 @@ pub(super) fn form(text: &[u8], options: Options) -> Form {
 
 /// Gives runs, possibly empty, with one star or group between each two.
 fn sequence(mut text: &[u8], options: Options, depth: usize) -> Vec<Item> {
-    let (mut items, mut run) = (Vec::with_capacity(5), RunBuilder::default());
+    let mut items = Vec::with_capacity(5);
+    let mut run = RunBuilder::default();
     // Once a bracket finds no end, no later one will.
     let mut brackets_close = true;
     loop {
@@ -84,7 +85,8 @@ fn group(text: &[u8], options: Options, depth: usize) -> Option<(Group, usize)> 
         return None;
     }
     let mut bounds = vec![1];
-    let (mut at, mut open) = (2, 1);
+    let mut at = 2;
+    let mut open = 1;
     while open > 0 {
         match text.get(at)? {
             b'\\' => at += 1,

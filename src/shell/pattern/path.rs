@@ -110,7 +110,8 @@ fn split_first_braces(text: &[u8]) -> Option<Vec<Vec<u8>>> {
             (b',', Some(bounds)) => bounds.push(at),
             (b'}', Some(bounds)) => {
                 bounds.push(at);
-                let (before, after) = (&text[..bounds[0]], &text[at + 1..]);
+                let before = &text[..bounds[0]];
+                let after = &text[at + 1..];
                 if let Some(range) = range(&text[bounds[0] + 1..at]) {
                     return Some(
                         range

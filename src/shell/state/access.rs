@@ -119,7 +119,8 @@ impl Shell {
     pub fn import(&mut self, name: &[u8], value: Vec<u8>) {
         let slot = self.variables.slot(name);
         let variable = self.variables.get_mut(slot);
-        (variable.value, variable.attributes) = (Value::Text(value), Attributes::EXPORTED);
+        variable.value = Value::Text(value);
+        variable.attributes = Attributes::EXPORTED;
     }
 
     /// The variable's value, if an assignment to it needs no more than storing.
@@ -185,10 +186,11 @@ impl Shell {
                 return self.refer(slot, &value.text().unwrap_or_default());
             } else if attributes.has(Attributes::INTEGER) {
                 let old = if append { self.number_at(&target)? } else { 0 };
-                (value, append) = (Value::Number(old.wrapping_add(self.number_of(&value)?)), false);
+                value = Value::Number(old.wrapping_add(self.number_of(&value)?));
+                append = false;
             } else {
-                let (text, upper) =
-                    (value.text().unwrap_or_default(), attributes.has(Attributes::UPPER));
+                let text = value.text().unwrap_or_default();
+                let upper = attributes.has(Attributes::UPPER);
                 value = Value::Text(characters::change_case(
                     &text,
                     upper,

@@ -52,7 +52,8 @@ impl Names {
     pub fn intern(&mut self, name: &[u8]) -> u32 {
         self.find(name).unwrap_or_else(|| {
             let table = Arc::make_mut(&mut self.0);
-            let (name, number) = (Arc::<[u8]>::from(name), table.names.len() as u32);
+            let name = Arc::<[u8]>::from(name);
+            let number = table.names.len() as u32;
             table.numbers.insert(name.clone(), number);
             table.names.push(name);
             number

@@ -45,7 +45,8 @@ impl Parser<'_> {
         if self.peek() != Some(b'[') {
             return false;
         }
-        let (mut open, mut quote) = (0, None);
+        let mut open = 0;
+        let mut quote = None;
         let mut bytes = self.rest().iter();
         while let Some(&byte) = bytes.next() {
             match (byte, quote) {

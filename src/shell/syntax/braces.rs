@@ -74,7 +74,8 @@ impl Finder<'_> {
         if depth > MAX_NESTING {
             return Err(format!("nesting exceeds the limit of {MAX_NESTING} levels"));
         }
-        let (mut parts, mut at) = (Parts::default(), start);
+        let mut parts = Parts::default();
+        let mut at = start;
         while at < end.unwrap_or(self.pieces.len()) {
             let bounds = &self.pairs[at];
             if bounds.len() > 2 {

@@ -221,8 +221,11 @@ impl Parser<'_> {
     }
 
     fn simple(&mut self) -> Parsed<Command> {
-        let (start, line) = (self.input.at, self.line());
-        let (mut assignments, mut words, mut redirects) = (Vec::new(), Vec::new(), Vec::new());
+        let start = self.input.at;
+        let line = self.line();
+        let mut assignments = Vec::new();
+        let mut words = Vec::new();
+        let mut redirects = Vec::new();
         let mut end;
         loop {
             end = self.input.at;

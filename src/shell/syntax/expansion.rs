@@ -11,7 +11,8 @@ use std::mem::take;
 
 impl Parser<'_> {
     pub(super) fn dollar(&mut self, parts: &mut Parts, quoting: Quoting) -> Parsed<()> {
-        let (start, quoted) = (self.input.at, quoting.is_quoted());
+        let start = self.input.at;
+        let quoted = quoting.is_quoted();
         let takes_quotes = !quoted || quoting == Quoting::QuotedOperand;
         self.advance();
         match self.peek() {
@@ -81,7 +82,8 @@ impl Parser<'_> {
     }
 
     pub(super) fn backquotes(&mut self, quoting: Quoting) -> Parsed<Part> {
-        let (start, quoted) = (self.input.at, quoting.is_quoted());
+        let start = self.input.at;
+        let quoted = quoting.is_quoted();
         self.advance();
         let mut text = Vec::new();
         while !self.eat(b'`') {
@@ -137,7 +139,9 @@ impl Parser<'_> {
     /// Parses the word as arithmetic now, with a hole for each expansion. A mistake in it is
     /// left for the time it runs, since it may be an associative array's key.
     pub(super) fn compiled(&mut self, word: Word) -> Arithmetic {
-        let (mut template, mut holes, mut usable) = (Vec::new(), 0, true);
+        let mut template = Vec::new();
+        let mut holes = 0;
+        let mut usable = true;
         for part in &word.parts {
             if let Part::Literal(text) | Part::Quoted(text) = part {
                 usable &= !text.contains(&HOLE);

@@ -2,7 +2,7 @@
 
 use super::parser::{Parsed, Parser};
 use super::word::{Quoting, shaped};
-use super::words::{List, Name, Operation, Parameter, Part, PatternWord, Place, Word};
+use super::words::{List, Name, Occurrence, Operation, Parameter, Part, PatternWord, Word};
 use super::{Input, is_name_byte};
 use crate::shell::pattern::Extent;
 
@@ -159,16 +159,16 @@ impl Parser<'_> {
     fn replacement(&mut self) -> Parsed<Operation> {
         self.advance();
         let place = match () {
-            () if self.eat(b'/') => Place::All,
-            () if self.eat(b'#') => Place::Start,
-            () if self.eat(b'%') => Place::End,
-            () => Place::First,
+            () if self.eat(b'/') => Occurrence::All,
+            () if self.eat(b'#') => Occurrence::Start,
+            () if self.eat(b'%') => Occurrence::End,
+            () => Occurrence::First,
         };
         // In `${x///y}` the third slash is the pattern.
-        let pattern = if place == Place::All && self.eat(b'/') {
+        let pattern = if place == Occurrence::All && self.eat(b'/') {
             let slash = Part::Literal([b'/'].into());
             shaped([slash].into_iter().chain(self.parts(Quoting::Operand(b"/}"))?).collect())
-        } else if matches!(place, Place::Start | Place::End) {
+        } else if matches!(place, Occurrence::Start | Occurrence::End) {
             // In `${path/#~/$HOME}` the tilde does not begin the word, so it is itself.
             shaped(self.parts(Quoting::Operand(b"/}"))?)
         } else {

@@ -150,7 +150,7 @@ pub enum Operation {
         pattern: PatternWord,
     },
     Replace {
-        place: Place,
+        place: Occurrence,
         pattern: PatternWord,
         replacement: Word,
     },
@@ -169,7 +169,7 @@ pub enum Operation {
 
 /// Which matches a replacement acts on.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Place {
+pub enum Occurrence {
     First,
     All,
     Start,

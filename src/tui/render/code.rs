@@ -95,7 +95,8 @@ impl Code<'_> {
         else {
             return text::wrap(&source, usize::MAX);
         };
-        let (mut colored, mut at) = (String::new(), 0);
+        let mut colored = String::new();
+        let mut at = 0;
         while at < source.len() {
             let after_blank = at == 0 || source[..at].ends_with([' ', '\n']);
             let (length, role) = syntax.token(&source[at..], after_blank);

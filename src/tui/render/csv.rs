@@ -27,7 +27,9 @@ pub fn read_rows(text: &str, separator: &str, name: &Path) -> Result<Vec<Vec<Str
 
     let mut reader = ReaderBuilder::new().delimiter(SEPARATOR).build();
     let mut field = vec![0; input.len()];
-    let (mut rows, mut row, mut at) = (Vec::new(), Vec::new(), 0);
+    let mut rows = Vec::new();
+    let mut row = Vec::new();
+    let mut at = 0;
     while at < input.len() {
         // People type a blank after a comma, also before a quote.
         let blanks = input[at..].iter().take_while(|&&byte| byte == b' ').count();

@@ -173,7 +173,8 @@ impl Page<'_> {
                 self.needs_gap |= self.lists.is_empty();
             }
             TagEnd::CodeBlock => {
-                let (source, language) = (std::mem::take(&mut self.inline), self.language.take());
+                let source = std::mem::take(&mut self.inline);
+                let language = self.language.take();
                 self.embed(&Code { source: &source, language: &language.unwrap_or_default() })?;
             }
             TagEnd::TableCell => {

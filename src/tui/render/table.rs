@@ -61,7 +61,8 @@ impl Table {
         let room = columns.saturating_sub(each * self.widths.len() + once);
         let mut sorted = self.widths.clone();
         sorted.sort_unstable();
-        let (mut left, mut cap) = (room, usize::MAX);
+        let mut left = room;
+        let mut cap = usize::MAX;
         for (index, width) in sorted.iter().enumerate() {
             let share = left / (sorted.len() - index);
             if *width > share {

@@ -23,7 +23,8 @@ impl Choose {
                 return Err(Error::new(format!("`choose` does not support `{name}`")));
             }
         }
-        let (view, ticks) = (Viewport::for_list(options)?, Ticks::new(options)?);
+        let view = Viewport::for_list(options)?;
+        let ticks = Ticks::new(options)?;
         let items = options.texts("options")?;
         if items.is_empty() {
             return Err(Error::new("no options provided"));

@@ -69,7 +69,9 @@ impl FilePicker {
         entries.retain(|(kind, name)| self.lists(*kind, &name.to_string_lossy().to_lowercase()));
         entries.extend(self.picks_directories.then(|| (Kind::Here, ".".into())));
         entries.sort_by_cached_key(|(kind, name)| (*kind, name.to_ascii_lowercase(), name.clone()));
-        (self.directory, self.entries, self.view.cursor) = (directory, entries, 0);
+        self.directory = directory;
+        self.entries = entries;
+        self.view.cursor = 0;
         Ok(())
     }
 

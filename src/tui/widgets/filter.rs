@@ -101,7 +101,8 @@ impl Widget for Filter {
         self.settle();
         self.heading.draw(frame);
         self.field.draw(frame);
-        let (columns, first_row) = (self.width.min(frame.columns), frame.lines.len());
+        let columns = self.width.min(frame.columns);
+        let first_row = frame.lines.len();
         for place in self.view.visible(self.matches.len(), frame) {
             let row = |item| self.row(item, place == self.view.cursor, columns, frame.palette);
             let row = self.matches.get(place).map(row);

@@ -249,7 +249,8 @@ impl Matches {
         let mut keys = std::mem::take(&mut self.keys);
         if query != self.query {
             if !query.starts_with(&self.query) {
-                (keys, self.seen) = (Vec::new(), 0);
+                keys = Vec::new();
+                self.seen = 0;
             }
             self.query = query.into();
             let words = query.split(|c| self.fuzzy && c == ' ').filter(|word| !word.is_empty());
@@ -264,7 +265,8 @@ impl Matches {
 
     /// The bytes of `label` that the query matches.
     pub fn highlights(&self, label: &str) -> Vec<Range<usize>> {
-        let (folded, mut parts) = (fold(label), Vec::new());
+        let folded = fold(label);
+        let mut parts = Vec::new();
         for term in &self.terms {
             term.rank(&folded, |part| parts.push(part));
         }

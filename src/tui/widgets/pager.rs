@@ -80,7 +80,8 @@ impl Pager {
         while line < self.line_count()
             && let Some(rest) = row.checked_sub(self.row_count(line))
         {
-            (line, row) = (line + 1, rest);
+            line = line + 1;
+            row = rest;
         }
         (line, row).min(self.above((self.line_count(), 0), self.page))
     }
@@ -106,7 +107,8 @@ impl Widget for Pager {
         self.top = self.below(self.top, 0);
         let rows = (self.top.0..self.line_count())
             .flat_map(|line| self.rows(line).into_iter().enumerate().map(move |row| (line, row)));
-        let (bottom, mut last) = (frame.lines.len() + self.page, 0);
+        let bottom = frame.lines.len() + self.page;
+        let mut last = 0;
         for (line, (row, words)) in rows.skip(self.top.1).take(self.page) {
             let number = if row == 0 { format!("{} │ ", line + 1) } else { "│ ".into() };
             frame.lines.push(match self.numbered {

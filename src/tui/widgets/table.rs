@@ -42,7 +42,8 @@ impl Widget for RowPicker {
             ]);
         }
         for index in self.view.visible(self.table.rows.len(), frame) {
-            let (has_cursor, row) = (index == self.view.cursor, line(&self.table.rows[index]));
+            let has_cursor = index == self.view.cursor;
+            let row = line(&self.table.rows[index]);
             let row = if has_cursor { palette.paint(Role::Accent, row).to_string() } else { row };
             frame.lines.push(pointer(has_cursor, palette) + &row);
         }

@@ -79,7 +79,8 @@ impl Widget for TextArea {
         self.columns = self.width.min(frame.columns.saturating_sub(gutter + 3)).max(1);
         let (rows, current) = self.layout();
         self.view.cursor = current;
-        let (palette, top) = (frame.palette, self.view.visible(rows.len(), frame).start);
+        let palette = frame.palette;
+        let top = self.view.visible(rows.len(), frame).start;
         for index in top..top + self.view.page {
             let row = rows.get(index);
             let number = row.and_then(|row| row.number).filter(|_| self.numbered);

@@ -33,7 +33,9 @@ impl Deflater {
     pub fn new(level: u32, original: Option<(&[u8], u32)>) -> Self {
         let (name, time) =
             original.map_or((Vec::new(), 0), |(name, time)| ([name, b"\0"].concat(), time));
-        let (deflate, has_name, unix) = (8, 8, 3);
+        let deflate = 8;
+        let has_name = 8;
+        let unix = 3;
         let effort =
             [(9, 2), (1, 4)].into_iter().find(|known| known.0 == level).map_or(0, |known| known.1);
         let flags = if name.is_empty() { 0 } else { has_name };

@@ -252,7 +252,8 @@ impl<'e> Extractor<'e> {
             || self.batch_size >= SMALL
             || self.batch_directories > BATCH_DIRECTORIES
         {
-            (self.batch_size, self.batch_directories) = (0, 1);
+            self.batch_size = 0;
+            self.batch_directories = 1;
             let done = self.pool.submit((self.maker.clone(), std::mem::take(&mut self.batch)));
             report(job, done.unwrap_or_default())?;
         }
@@ -265,7 +266,8 @@ impl<'e> Extractor<'e> {
     /// Waits until every file so far exists.
     fn settle(&mut self, job: &mut Job<'_>) -> Result {
         let last = write_batch((self.maker.clone(), std::mem::take(&mut self.batch)));
-        (self.batch_size, self.batch_directories) = (0, 0);
+        self.batch_size = 0;
+        self.batch_directories = 0;
         self.pending.clear();
         while let Some(done) = self.pool.oldest() {
             report(job, done)?;
@@ -334,7 +336,8 @@ pub fn pour(
     size: u64,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let (mut buffer, mut left) = (vec![0; size.clamp(1, 128 << 10) as usize], size);
+    let mut buffer = vec![0; size.clamp(1, 128 << 10) as usize];
+    let mut left = size;
     while let count @ 1.. = data.read(&mut buffer)? {
         shell.check_signals()?;
         left = left

@@ -86,7 +86,8 @@ impl Gzip<'_> {
     }
 
     fn file(&self, job: &mut Job<'_>, typed: &[u8], accessed: Option<fs::Time>) -> Result {
-        let (files, force) = (job.files, self.args.has("f"));
+        let files = job.files;
+        let force = self.args.has("f");
         if self.to_stdout && crate::shell::files::descriptor_named(typed).is_some() {
             return self.print(job, typed, None);
         }

@@ -23,7 +23,8 @@ pub fn run(job: &mut Job<'_>) -> Result {
             ("r", _) => copier.recursive = true,
             ("a", _) => {
                 choose(&mut copier, b"all", true)?;
-                (copier.recursive, links) = (true, Some(Links::Never));
+                copier.recursive = true;
+                links = Some(Links::Never);
             }
             ("d", _) => (copier.preserve.hard_links, links) = (true, Some(Links::Never)),
             ("p", _) | ("preserve", b"") => {
@@ -80,7 +81,8 @@ fn choose(copier: &mut Copier, list: &[u8], keep: bool) -> Result {
 fn copy_parents(job: &mut Job<'_>, copier: &Copier, source: &[u8], destination: &[u8]) -> Result {
     let start = destination.len() - source.len();
     for end in memchr::memchr_iter(b'/', fs::parent(source)).filter(|&end| end > 0) {
-        let (from, to) = (&source[..end], &destination[..start + end]);
+        let from = &source[..end];
+        let to = &destination[..start + end];
         let status = job.files.status(from, Follow::Yes).cannot("stat", from)?;
         if job.files.status(to, Follow::Yes).is_err() {
             let made = job.files.make_directory(to, status.mode | 0o700).and_then(|()| {

@@ -120,7 +120,8 @@ impl Padding {
         let count = |digits| {
             crate::utilities::options::number(digits).map(|count: usize| count.min(MAX_WIDTH))
         };
-        let (flags, width) = (run(b"-0#+ '").to_vec(), count(run(b"0123456789")).unwrap_or(0));
+        let flags = run(b"-0#+ '").to_vec();
+        let width = count(run(b"0123456789")).unwrap_or(0);
         let precision = (!run(b".").is_empty()).then(|| count(run(b"0123456789")).unwrap_or(9));
         Self { flags, width, precision }
     }

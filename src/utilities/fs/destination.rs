@@ -45,7 +45,8 @@ pub fn each_pair(
             Some(&first)
                 if first != source && !args.has("n") && is_file(job.files, &destination) =>
             {
-                let (destination, source) = (show(&destination), show(source));
+                let destination = show(&destination);
+                let source = show(source);
                 Err(failure(format!(
                     "will not overwrite just-created '{destination}' with '{source}'"
                 )))

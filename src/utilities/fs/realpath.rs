@@ -53,7 +53,8 @@ pub fn realpath(job: &mut Job<'_>) -> Result {
          z|zero relative-to= relative-base=",
     )?;
     args.expect_operands(1, usize::MAX)?;
-    let (files, exists) = (job.files, Exists::of(args.last_of(&["e", "m"])));
+    let files = job.files;
+    let exists = Exists::of(args.last_of(&["e", "m"]));
     let by_text = |path: &[u8]| {
         exists.check(files, path)?;
         Ok(fs::clean(&fs::join(&files.physical_directory()?, &files.expand(path)?)))

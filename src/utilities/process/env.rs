@@ -20,7 +20,8 @@ pub fn env(job: &mut Job<'_>) -> Result {
     while let [word, rest @ ..] = words
         && let Some(equals) = memchr::memchr(b'=', word)
     {
-        let (name, value) = (&word[..equals], word[equals + 1..].to_vec());
+        let name = &word[..equals];
+        let value = word[equals + 1..].to_vec();
         match environment.iter_mut().find(|variable| variable.0 == name) {
             Some(variable) => variable.1 = value,
             None => environment.push((name.to_vec(), value)),

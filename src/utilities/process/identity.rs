@@ -46,7 +46,8 @@ impl Identity {
 pub fn id(job: &mut Job<'_>) -> Result {
     let args = job.parse("u|user g|group G|groups n|name r|real")?;
     args.expect_operands(0, 1)?;
-    let (users, groups) = (Accounts::users(), Accounts::groups());
+    let users = Accounts::users();
+    let groups = Accounts::groups();
     if !args.has("u") || !args.operands.is_empty() {
         job.defer_to_name_service()?;
     }

@@ -127,8 +127,11 @@ fn run_batches(
     batch: Batch<'_>,
     reader: &mut Reader<'_>,
 ) -> Result {
-    let (fixed, fixed_size) = (words.len(), words.iter().map(|word| word.len() + 1).sum::<usize>());
-    let (mut size, mut lines, mut must_run) = (fixed_size, 0, !args.has("r"));
+    let fixed = words.len();
+    let fixed_size = words.iter().map(|word| word.len() + 1).sum::<usize>();
+    let mut size = fixed_size;
+    let mut lines = 0;
+    let mut must_run = !args.has("r");
     let must_fit =
         matches!(batch, Batch::Lines(_)) || (args.has("x") && matches!(batch, Batch::Items(_)));
     let mut flush = |words: &mut Vec<Vec<u8>>, is_forced: bool| {
@@ -159,7 +162,8 @@ fn run_batches(
             || matches!(batch, Batch::Lines(most) if lines == most)
         {
             flush(&mut words, false)?;
-            (size, lines) = (fixed_size, 0);
+            size = fixed_size;
+            lines = 0;
         }
     }
 }
@@ -189,7 +193,8 @@ impl Reader<'_> {
         let mut scanner = Scanner { splits_at_blanks: self.splits_at_blanks, ..Scanner::default() };
         loop {
             let chunk = self.source.fill_buf()?;
-            let (length, at_end) = (chunk.len(), chunk.is_empty());
+            let length = chunk.len();
+            let at_end = chunk.is_empty();
             let end = chunk.iter().position(|&byte| scanner.is_ended_by(byte));
             // A blank at the end of a line joins the next one to it.
             let ends_line =

@@ -158,7 +158,8 @@ impl<const REMEMBERS: bool> Search<'_, REMEMBERS> {
     /// Where the best match from `start` ends.
     #[inline]
     fn attempt(&mut self, start: usize) -> Result<Option<usize>, Exhausted> {
-        let (mut way, mut best) = (Some((0, start)), None);
+        let mut way = Some((0, start));
+        let mut best = None;
         while let Some((step, at)) = way {
             if let Some(end) = self.follow(step, at)? {
                 if self.program.is_straight || self.goal == Goal::Any || end == self.text.len() {
@@ -212,7 +213,8 @@ impl<const REMEMBERS: bool> Search<'_, REMEMBERS> {
                 Step::Match => return Ok(Some(at)),
             };
             let Some(reached) = reached else { return Ok(None) };
-            (step, at) = (step + 1, reached);
+            step = step + 1;
+            at = reached;
         }
     }
 
@@ -244,7 +246,8 @@ impl<const REMEMBERS: bool> Search<'_, REMEMBERS> {
     /// Marks a place, and says whether it is new.
     fn visit(&mut self, step: usize, at: usize) -> bool {
         let bit = (at - self.from) * self.program.steps.len() + step;
-        let (word, mask) = (&mut self.memory.visited[bit / 64], 1 << (bit % 64));
+        let word = &mut self.memory.visited[bit / 64];
+        let mask = 1 << (bit % 64);
         std::mem::replace(word, *word | mask) & mask == 0
     }
 
@@ -282,11 +285,14 @@ impl<const REMEMBERS: bool> Search<'_, REMEMBERS> {
     /// A run from here reaches every end that a run from further inside it would. So it stands
     /// in for those runs, and needs no end that one of them has already tried.
     fn unvisited_run(&mut self, run: &Run, step: usize, at: usize) -> (usize, usize) {
-        let (mut length, mut count, mut most) = (0, 0, UNBOUNDED);
+        let mut length = 0;
+        let mut count = 0;
+        let mut most = UNBOUNDED;
         while count < most
             && let (size @ 1.., _) = run.set.run(&self.text[at + length..], 1)
         {
-            (length, count) = (length + size, count + 1);
+            length = length + size;
+            count = count + 1;
             if most == UNBOUNDED && !self.visit(step, at + length) {
                 most = count + run.least;
             }

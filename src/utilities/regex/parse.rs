@@ -61,7 +61,9 @@ pub fn parse(patterns: &[&[u8]], flags: Flags) -> Parsed<(Node, usize)> {
     let mut parser = Parser { rest: b"", flags, groups: 0, earlier_groups: 0, closed: 0, depth: 0 };
     let mut branches = Vec::with_capacity(patterns.len());
     for pattern in patterns {
-        (parser.rest, parser.earlier_groups, parser.closed) = (pattern, parser.groups, 0);
+        parser.rest = pattern;
+        parser.earlier_groups = parser.groups;
+        parser.closed = 0;
         branches.push(parser.alternation()?);
     }
     Ok((single_or(branches, Node::Alternate), parser.groups))
@@ -144,7 +146,8 @@ impl<'p> Parser<'p> {
         } else if self.flags.extended && b"*+?".contains(&self.rest[0]) {
             return Ok(Node::Concat(Vec::new()));
         }
-        let (before, line_end) = (self.rest, self.flags.line_end);
+        let before = self.rest;
+        let line_end = self.flags.line_end;
         self.rest = &before[1..];
         Ok(match before[0] {
             b'.' => Node::Set(Set::new(Vec::new(), true, self.flags)),

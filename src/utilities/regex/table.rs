@@ -27,7 +27,8 @@ impl Table {
     pub fn build(dfa: &DFA, cache: &mut Cache, start: LazyStateID, end: u8) -> Option<Self> {
         let clears = cache.clear_count();
         let mut next: Box<[[u8; 256]; 256]> = vec![[0; 256]; 256].try_into().ok()?;
-        let (mut states, mut index) = (vec![start], 0);
+        let mut states = vec![start];
+        let mut index = 0;
         while let Some(&state) = states.get(index) {
             let row = next.get_mut(FIRST_ORDINARY + index)?;
             for byte in 0..=255 {
@@ -70,7 +71,8 @@ impl Table {
             );
         let common = bounds.windows(2).map(|lane| lane[1] - lane[0]).min().unwrap_or(0);
         let lanes: [&[u8]; LANES] = std::array::from_fn(|lane| &block[bounds[lane]..][..common]);
-        let (mut states, mut ends) = ([START; LANES], [const { Vec::new() }; LANES]);
+        let mut states = [START; LANES];
+        let mut ends = [const { Vec::new() }; LANES];
         let mut step = |lane: usize, state: &mut u8, byte: u8, at: usize| {
             *state = self.next[*state as usize][byte as usize];
             if *state < START {

@@ -25,7 +25,9 @@ pub fn run(job: &mut Job<'_>) -> Result {
 }
 
 fn encode(source: &mut Source<'_>, out: &mut Printer<'_>, width: usize) -> io::Result<()> {
-    let (mut held, mut text, mut column) = (Vec::new(), String::new(), 0);
+    let mut held = Vec::new();
+    let mut text = String::new();
+    let mut column = 0;
     let mut print = |bytes: &[u8], out: &mut Vec<u8>| {
         text.clear();
         CODEC.encode_string(bytes, &mut text);

@@ -31,7 +31,8 @@ pub fn run(job: &mut Job<'_>) -> Result {
     if paths == [b"-"; 2] {
         return Ok(());
     }
-    let (mut sources, mut longest) = (Vec::new(), limit.min(i64::MAX as u64));
+    let mut sources = Vec::new();
+    let mut longest = limit.min(i64::MAX as u64);
     for (side, path) in paths.into_iter().enumerate() {
         let typed = args.operands.get(2 + side).or(initial.get(side)).unwrap_or(&initial[0]);
         let skip = size(typed).ok_or_else(|| invalid("--ignore-initial value", typed))?;
@@ -48,7 +49,8 @@ pub fn run(job: &mut Job<'_>) -> Result {
         sources.push(source);
     }
     let lists = args.has("l").then(|| longest.to_string().len());
-    let (is_silent, shows_bytes) = (args.has("s"), args.has("b"));
+    let is_silent = args.has("s");
+    let shows_bytes = args.has("b");
     Comparison { paths, is_silent, lists, shows_bytes, compared: 0, lines: 0, is_mid_line: false }
         .run(job, &mut sources, limit)
 }
@@ -94,7 +96,9 @@ impl Comparison<'_> {
             push_visible(&mut visible, byte);
             format!("{byte:3o} {}", show(&visible))
         });
-        let (offset, line, [one, other]) = (self.compared, self.lines + 1, self.paths);
+        let offset = self.compared;
+        let line = self.lines + 1;
+        let [one, other] = self.paths;
         match self.lists {
             _ if self.is_silent => {}
             Some(width) if self.shows_bytes => {

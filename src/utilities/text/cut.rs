@@ -122,7 +122,8 @@ impl Cut<'_> {
                 start = stop + 1;
                 continue;
             }
-            let (mut field, mut has_printed) = (0, false);
+            let mut field = 0;
+            let mut has_printed = false;
             'line: for range in &self.ranges {
                 while field < range.end {
                     if field >= range.start {
@@ -152,7 +153,9 @@ impl Cut<'_> {
 
     /// With the line end as the delimiter, the whole input is one line.
     fn lines_as_fields(&self, source: &mut Source<'_>, out: &mut Printer<'_>) -> io::Result<()> {
-        let (mut blocks, mut field, mut has_printed) = (Blocks::new(source, self.end), 0, false);
+        let mut blocks = Blocks::new(source, self.end);
+        let mut field = 0;
+        let mut has_printed = false;
         while let Some(block) = blocks.next(out)? {
             if field == 0 && block.last() != Some(&self.end) {
                 return if self.only_delimited { Ok(()) } else { out.line(block, self.end) };

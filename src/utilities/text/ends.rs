@@ -201,7 +201,8 @@ fn cut_from_end(
         span.seek(cut)?;
         return copy_rest(source, out);
     }
-    let (mut held, mut next_cut) = (Vec::new(), 0);
+    let mut held = Vec::new();
+    let mut next_cut = 0;
     let cut = |held: &mut Vec<u8>, out: &mut Printer<'_>| {
         let front = { amount }.take_back(held, true).unwrap_or(0);
         out.put(if keep == Keep::Front { &held[..front] } else { b"" })?;
@@ -221,7 +222,8 @@ fn cut_from_end(
 
 /// Where the last `amount` of a file begins.
 fn find_cut(span: Span<'_>, mut amount: Amount, source: &Source<'_>) -> io::Result<u64> {
-    let (mut buffer, mut stop) = (vec![0; 32 << 10], span.stop);
+    let mut buffer = vec![0; 32 << 10];
+    let mut stop = span.stop;
     while stop > span.start {
         source.shell.check_signals()?;
         let start = stop.saturating_sub(buffer.len() as u64).max(span.start);

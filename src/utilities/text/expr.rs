@@ -113,12 +113,14 @@ impl<'a> Evaluator<'_, 'a> {
             b")" => return Err(usage("syntax error: unexpected ')'")),
             b"length" => text(characters::count(&self.operand()?, self.job.is_utf8()?)),
             b"match" => {
-                let (subject, pattern) = (self.operand()?, self.operand()?);
+                let subject = self.operand()?;
+                let pattern = self.operand()?;
                 if self.is_live { self.matched(&subject, &pattern)? } else { subject }
             }
             b"index" => {
-                let (subject, wanted, utf8) =
-                    (self.operand()?, self.operand()?, self.job.is_utf8()?);
+                let subject = self.operand()?;
+                let wanted = self.operand()?;
+                let utf8 = self.job.is_utf8()?;
                 let is_wanted =
                     |character| characters::split(&wanted, utf8).any(|one| one == character);
                 text(

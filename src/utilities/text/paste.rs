@@ -26,7 +26,8 @@ pub fn run(job: &mut Job<'_>) -> Result {
 
 /// `\0`, or an empty list, means that nothing stands between.
 fn delimiters(list: &[u8]) -> Result<Vec<Option<u8>>> {
-    let (mut bytes, mut delimiters) = (list.iter().copied(), Vec::new());
+    let mut bytes = list.iter().copied();
+    let mut delimiters = Vec::new();
     while let Some(byte) = bytes.next() {
         delimiters.push(match (byte == b'\\').then(|| bytes.next()) {
             None => Some(byte),
@@ -42,7 +43,9 @@ fn delimiters(list: &[u8]) -> Result<Vec<Option<u8>>> {
 }
 
 fn side_by_side(job: &mut Job<'_>, paths: &[&[u8]], delimiters: &[Option<u8>], end: u8) -> Result {
-    let (mut readers, mut columns, mut stdin) = (Vec::new(), Vec::new(), None);
+    let mut readers = Vec::new();
+    let mut columns = Vec::new();
+    let mut stdin = None;
     for &path in paths {
         // Every `-` takes its turn at the one standard input.
         let reader = if path == b"-" { *stdin.get_or_insert(readers.len()) } else { readers.len() };

@@ -117,7 +117,8 @@ fn escape(path: &[u8]) -> Vec<u8> {
 }
 
 fn unescape(name: &[u8]) -> Option<Vec<u8>> {
-    let (mut bytes, mut path) = (name.iter(), Vec::new());
+    let mut bytes = name.iter();
+    let mut path = Vec::new();
     while let Some(&byte) = bytes.next() {
         let letter = if byte == b'\\' { Some(*bytes.next()?) } else { None };
         path.push(letter.map_or(Some(byte), |letter| {
@@ -166,8 +167,9 @@ struct Tally {
 
 fn check(job: &mut Job<'_>, args: &Arguments<'_>, accepted: &[Algorithm], list: &[u8]) -> Result {
     let Some(source) = job.attempt(list, job.open(list))? else { return Ok(()) };
-    let (mut reader, mut line, mut tally) =
-        (LineReader::new(source, b'\n'), Vec::new(), Tally::default());
+    let mut reader = LineReader::new(source, b'\n');
+    let mut line = Vec::new();
+    let mut tally = Tally::default();
     let verbosity = args.last_of(&["quiet", "status", "w"]);
     for number in 1.. {
         line.clear();

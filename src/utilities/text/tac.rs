@@ -46,7 +46,8 @@ struct Tac<'a> {
 impl Tac<'_> {
     /// Prints all records but the first, whose start may be unread, and gives its length.
     fn reverse(&self, text: &[u8], out: &mut Printer<'_>) -> io::Result<usize> {
-        let (mut stop, mut unsearched) = (text.len(), text.len());
+        let mut stop = text.len();
+        let mut unsearched = text.len();
         let needle = self.separator.needle();
         let find = |text| match needle {
             [byte] => crate::sys::bits::rfind_near(*byte, text),
@@ -55,13 +56,16 @@ impl Tac<'_> {
         while let Some(at) = find(&text[..unsearched]) {
             let start = if self.is_before { at } else { at + needle.len() };
             out.put(&text[start..stop])?;
-            (stop, unsearched) = (start, at);
+            stop = start;
+            unsearched = at;
         }
         Ok(stop)
     }
 
     fn reverse_file(&self, job: &mut Job<'_>, span: Span<'_>) -> io::Result<()> {
-        let (mut unread, mut text, mut held) = (span.stop, Vec::new(), 0);
+        let mut unread = span.stop;
+        let mut text = Vec::new();
+        let mut held = 0;
         while unread > span.start {
             job.shell.check_signals()?;
             // Doubling keeps the time for one long record linear.

@@ -10,7 +10,8 @@ type Members = [bool; 256];
 
 pub fn run(job: &mut Job<'_>) -> Result {
     let args = job.parse("+ d|delete s|squeeze-repeats c|C|complement t|truncate-set1")?;
-    let (deletes, squeezes) = (args.has("d"), args.has("s"));
+    let deletes = args.has("d");
+    let squeezes = args.has("s");
     args.expect_operands(
         if deletes == squeezes { 2 } else { 1 },
         if deletes && !squeezes { 1 } else { 2 },
@@ -33,7 +34,8 @@ pub fn run(job: &mut Job<'_>) -> Result {
             change.apply(block, out)
         })?);
     }
-    let (squeezed, mut last) = (members(to.as_ref().unwrap_or(&from)), None);
+    let squeezed = members(to.as_ref().unwrap_or(&from));
+    let mut last = None;
     let work = |block: &[u8], made: &mut Vec<u8>| {
         made.clear();
         change.apply(block, made);
@@ -136,7 +138,8 @@ impl Change {
 /// Like `retain`, but without a branch that text would mispredict.
 #[inline]
 fn keep(bytes: &mut Vec<u8>, mut is_kept: impl FnMut(u8) -> bool) {
-    let (mut kept, slice) = (0, &mut bytes[..]);
+    let mut kept = 0;
+    let slice = &mut bytes[..];
     for index in 0..slice.len() {
         let byte = slice[index];
         slice[kept] = byte;
@@ -153,7 +156,8 @@ fn members(set: &[u8]) -> Members {
 
 /// The bytes of a set in order. `[c*]` fills the second set up to the length of the first.
 fn expand(mut rest: &[u8], fill_to: Option<usize>) -> Result<Vec<u8>> {
-    let (mut set, mut filler) = (Vec::new(), None);
+    let mut set = Vec::new();
+    let mut filler = None;
     while !rest.is_empty() {
         if let Some(name) = enclosed(&mut rest, b':').ok().flatten() {
             let test = characters::class(name).ok_or_else(|| invalid("character class", name))?;

@@ -50,10 +50,12 @@ impl Uniq {
     fn filter(&self, source: &mut Source<'_>, out: &mut Printer<'_>) -> io::Result<()> {
         let mut blocks = Blocks::new(source, self.end);
         // The line that stands for the present group, which may have begun in an earlier block.
-        let (mut carried, mut count) = (Vec::new(), 0);
+        let mut carried = Vec::new();
+        let mut count = 0;
         let prints_at_once = !self.counts && self.prints_single && self.prints_first;
         while let Some(block) = blocks.next(out)? {
-            let (mut held, mut held_key) = (None, self.key(&carried));
+            let mut held = None;
+            let mut held_key = self.key(&carried);
             for line in lines(block, self.end) {
                 let key = self.key(line);
                 if count == 0 || !self.is_same(key, held_key) {
@@ -61,7 +63,9 @@ impl Uniq {
                         true => out.line(line, self.end)?,
                         false => self.end_group(held.unwrap_or(&carried), count, out)?,
                     }
-                    (held, held_key, count) = (Some(line), key, 0);
+                    held = Some(line);
+                    held_key = key;
+                    count = 0;
                 } else if self.prints_later {
                     out.line(held.replace(line).unwrap_or(&carried), self.end)?;
                 }

@@ -57,7 +57,8 @@ pub fn run(job: &mut Job<'_>) -> Result {
 
 /// Room for the total of the sizes, or 7 at least where one is not known.
 fn column_width(job: &Job<'_>, paths: &[&[u8]]) -> usize {
-    let (mut total, mut least) = (0, 1);
+    let mut total = 0;
+    let mut least = 1;
     for &path in paths {
         let size = match path == b"-" || descriptor_named(path).is_some() {
             true => job.open(path).map(|source| source.regular().map(|(_, size)| size)),
@@ -99,7 +100,8 @@ struct Counter {
 
 impl Counter {
     fn count(&mut self, source: &mut Source<'_>, out: &mut Printer<'_>) -> io::Result<()> {
-        let (shown, utf8) = (self.shown, self.utf8);
+        let shown = self.shown;
+        let utf8 = self.utf8;
         if shown == [false, false, false, true, false]
             && let Some(span) = source.large_span()
         {
@@ -178,7 +180,8 @@ fn count_words(block: &[u8]) -> u64 {
     let (whole, rest) = block.as_chunks::<64>();
     let mut last = [0; 64];
     last[..rest.len()].copy_from_slice(rest);
-    let (mut words, mut after_space) = (0, 1);
+    let mut words = 0;
+    let mut after_space = 1;
     for bytes in whole.iter().chain([&last]) {
         let spaces = within(bytes, b'\t', b'\r') | within(bytes, b' ', b' ');
         let printed = within(bytes, b'!', b'~');

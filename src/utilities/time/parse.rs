@@ -201,7 +201,8 @@ impl Items {
             [Word(word), ..] => (1, word, 1),
             _ => return None,
         };
-        let (unit, is_ago) = (unit(word)?, tokens.get(length) == Some(&Word("ago")));
+        let unit = unit(word)?;
+        let is_ago = tokens.get(length) == Some(&Word("ago"));
         for (total, size) in self.shift.get_or_insert_default().iter_mut().zip(unit) {
             *total = total.saturating_add(size.saturating_mul(if is_ago { -count } else { count }));
         }
@@ -242,7 +243,8 @@ impl Items {
             }
             _ => (self.offset, 0),
         };
-        (self.time, self.offset) = (Some(time), offset);
+        self.time = Some(time);
+        self.offset = offset;
         Some(length + more)
     }
 

@@ -48,7 +48,8 @@ struct Packer<'p, 'a> {
 type Operand<'p> = (&'p Name, usize);
 
 pub fn run(job: &mut Job<'_>, command: &mut Command<'_>) -> Result {
-    let (walk, compresses) = (walk(command)?, compresses(command)?);
+    let walk = walk(command)?;
+    let compresses = compresses(command)?;
     let time = command.args.value("mtime").map(|date| match date {
         [b'.' | b'/', ..] => Ok(job.files.status(date, Follow::Yes).cannot("stat", date)?.modified),
         _ => Clock::new(job, false).parse(date, Time::now()),

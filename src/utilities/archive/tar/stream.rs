@@ -35,10 +35,12 @@ impl<'a> Stream<'a> {
 
     /// Adds just `size` bytes, as the header has promised. The inner error is the file's.
     pub fn append(&mut self, job: &mut Job<'_>, file: &File, size: u64) -> Result<io::Result<()>> {
-        let (mut left, mut outcome) = (size, Ok(()));
+        let mut left = size;
+        let mut outcome = Ok(());
         while left > 0 {
             self.drain(job)?;
-            let (start, wanted) = (self.block.len(), left.min(BLOCK as u64) as usize);
+            let start = self.block.len();
+            let wanted = left.min(BLOCK as u64) as usize;
             self.block.reserve_exact(wanted);
             if outcome.is_ok() {
                 outcome = match crate::sys::stream::read_more(file.as_handle(), &mut self.block) {

@@ -136,7 +136,8 @@ fn select<'p>(
     let compile = |texts: &[&[u8]]| {
         texts.iter().map(|text| Pattern::new(text, pattern::Options::default())).collect::<Vec<_>>()
     };
-    let (keeps, drops) = (compile(wanted), compile(excluded));
+    let keeps = compile(wanted);
+    let drops = compile(excluded);
     let is_used = |pattern: &Pattern| members.iter().any(|member| pattern.matches(&member.name));
     let unmatched =
         wanted.iter().zip(&keeps).filter(|pair| !is_used(pair.1)).map(|pair| *pair.0).collect();
@@ -171,7 +172,8 @@ fn list(job: &mut Job<'_>, members: &[Entry], is_framed: bool) -> Result {
     }
     if is_framed {
         let total = members.iter().fold(0u64, |total, member| total.saturating_add(member.size));
-        let (count, gap) = (members.len(), "");
+        let count = members.len();
+        let gap = "";
         writeln!(
             job.out,
             "---------{gap:21}-------\n{total:9}{gap:21}{count} file{}",

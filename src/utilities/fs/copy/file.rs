@@ -75,7 +75,8 @@ impl Copy<'_> {
         if node.kind != Kind::RegularFile || !old.is_file() {
             return self.stream(node, target, report).map(Ok);
         }
-        let (source, status) = (open_source(node)?, node.status()?);
+        let source = open_source(node)?;
+        let status = node.status()?;
         // Writing over the old blocks is far cheaper than freeing them, after which ext4 also
         // starts writing the file out as it is closed.
         let empties = status.size == 0 || fs::has_holes(&status);

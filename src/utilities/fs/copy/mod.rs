@@ -283,7 +283,8 @@ impl Copy<'_> {
         }
         let status = node.status()?;
         if self.top.get() == Some(&status.identity()) {
-            let (source, destination) = (show(self.source), show(self.destination));
+            let source = show(self.source);
+            let destination = show(self.destination);
             return Err(failure(format!(
                 "cannot copy a directory, '{source}', into itself, '{destination}'"
             )));

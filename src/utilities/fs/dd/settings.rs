@@ -60,7 +60,8 @@ impl<'a> Settings<'a> {
         for operand in operands {
             let equals =
                 memchr::memchr(b'=', operand).ok_or_else(|| invalid("operand", operand))?;
-            let (key, value) = (&operand[..equals], &operand[equals + 1..]);
+            let key = &operand[..equals];
+            let value = &operand[equals + 1..];
             match key {
                 b"if" => settings.input = Some(value),
                 b"of" => settings.output = Some(value),

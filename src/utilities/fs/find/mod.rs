@@ -242,7 +242,8 @@ impl Command {
             if waiting.directory != directory || waiting.size + path.len() >= COMMAND_SIZE {
                 self.flush(job, waiting)?;
             }
-            (waiting.size, waiting.directory) = (waiting.size + path.len() + 1, directory);
+            waiting.size = waiting.size + path.len() + 1;
+            waiting.directory = directory;
             waiting.paths.push(path);
             return Ok(true);
         }

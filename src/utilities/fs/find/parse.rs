@@ -30,7 +30,8 @@ struct Parser<'p, 'a> {
 
 /// The starting points, and what to do beneath them.
 pub fn command_line<'a>(job: &Job<'a>) -> Result<(Words<'a>, Settings<'a>, Expression)> {
-    let (mut words, mut walk) = (job.args, Walk::default());
+    let mut words = job.args;
+    let mut walk = Walk::default();
     while let [option @ (b"-H" | b"-L" | b"-P" | b"--"), rest @ ..] = words {
         words = rest;
         walk.links = match option[1] {

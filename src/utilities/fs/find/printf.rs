@@ -83,7 +83,8 @@ fn spell_time(time: Time, letter: u8, settings: &Settings<'_>) -> Vec<u8> {
 }
 
 fn field(letter: u8, subject: &Subject<'_>, settings: &Settings<'_>) -> Result<Vec<u8>> {
-    let (node, path) = (subject.node, subject.node.path);
+    let node = subject.node;
+    let path = subject.node.path;
     let type_letter =
         |kind| vec![if kind == Kind::RegularFile { b'f' } else { kind_letter(kind) as u8 }];
     let number = match letter {

@@ -226,7 +226,8 @@ impl<'l> Layout<'l> {
 
     fn push_name(&self, item: &Item, line: &mut Vec<u8>) {
         line.extend(self.spell(&item.name));
-        let (mut kind, mut status) = (item.kind, item.status);
+        let mut kind = item.kind;
+        let mut status = item.status;
         let style = self.args.last_of(&["F", "p"]);
         if let (Format::Long, Some((target, found))) = (self.format, &item.link) {
             line.extend([b" -> ", &self.spell(target)[..]].concat());
@@ -251,7 +252,8 @@ impl<'l> Layout<'l> {
     }
 
     fn with_commas(&self, names: &[Vec<u8>]) -> Vec<u8> {
-        let (mut text, mut column) = (Vec::new(), 0);
+        let mut text = Vec::new();
+        let mut column = 0;
         for name in names {
             let length = self.measure(name);
             if !text.is_empty() {
@@ -270,7 +272,8 @@ impl<'l> Layout<'l> {
         let lengths: Vec<_> = names.iter().map(|name| self.measure(name)).collect();
         let is_down = self.format == Format::Down;
         let widths_for = |count: usize| {
-            let (mut widths, rows) = (vec![3; count], names.len().div_ceil(count));
+            let mut widths = vec![3; count];
+            let rows = names.len().div_ceil(count);
             for (index, length) in lengths.iter().enumerate() {
                 let column = if is_down { index / rows } else { index % count };
                 widths[column] =
@@ -287,15 +290,18 @@ impl<'l> Layout<'l> {
             .map(widths_for)
             .find(fits)
             .unwrap_or(vec![0]);
-        let (mut text, rows) = (Vec::new(), names.len().div_ceil(widths.len()));
+        let mut text = Vec::new();
+        let rows = names.len().div_ceil(widths.len());
         for row in 0..rows {
-            let (mut position, mut start) = (0, 0);
+            let mut position = 0;
+            let mut start = 0;
             for (column, width) in widths.iter().enumerate() {
                 let index = if is_down { column * rows + row } else { row * widths.len() + column };
                 let Some(name) = names.get(index) else { break };
                 indent(&mut text, position, start, self.width < usize::MAX);
                 text.extend(name);
-                (position, start) = (start + lengths[index], start + width);
+                position = start + lengths[index];
+                start = start + width;
             }
             text.push(b'\n');
         }

@@ -124,7 +124,8 @@ impl Lister<'_> {
     }
 
     fn tree(&mut self, job: &mut Job<'_>, top: Vec<u8>) -> Result {
-        let (mut pending, mut ancestors) = (vec![(top, 0)], Vec::new());
+        let mut pending = vec![(top, 0)];
+        let mut ancestors = Vec::new();
         while let Some((path, depth)) = pending.pop() {
             ancestors.truncate(depth);
             let earlier = job.status;
@@ -217,7 +218,8 @@ impl Lister<'_> {
         item: &mut Item,
     ) -> Result {
         job.shell.check_signals()?;
-        let (place, path) = (Place::entry(directory, &item.name), fs::join(parent, &item.name));
+        let place = Place::entry(directory, &item.name);
+        let path = fs::join(parent, &item.name);
         let mut status = place.status(Follow::No);
         if self.args.has("L") && status.as_ref().is_ok_and(Status::is_symlink) {
             status = job.files.status(&path, Follow::Yes);

@@ -180,7 +180,8 @@ impl<V: Visitor> Walker<'_, V> {
         let Some(mut frame) = self.enter(&node, &top.inside, frames, report)? else {
             return Ok(());
         };
-        let (status, can_return) = (node.status.get(), node.follow == Follow::No);
+        let status = node.status.get();
+        let can_return = node.follow == Follow::No;
         drop(node);
         if frame.depth > MAX_OPEN
             && can_return
@@ -207,7 +208,8 @@ impl<V: Visitor> Walker<'_, V> {
             true => self.files.locate(path, Follow::No).cannot("access", path)?,
             false => Place::entry(directory.as_handle(), &entry.name),
         };
-        let (kind, depth) = (entry.kind, frame.depth + 1);
+        let kind = entry.kind;
+        let depth = frame.depth + 1;
         let mut node =
             Node { place, follow: Follow::No, path, kind, depth, status: Cell::new(None) };
         if kind == Kind::Unknown {

@@ -98,13 +98,14 @@ fn compile(job: &Job<'_>, args: &mut Arguments<'_>, utf8: bool) -> Result<Regex>
     };
     let typed = args.values("e").chain(operand).flat_map(|text| text.split(|&byte| byte == b'\n'));
     let patterns: Vec<_> = typed.chain(files.iter().flat_map(|text| lines(text, b'\n'))).collect();
-    let (extended, fixed) =
-        (args.has("E") || job.name == b"egrep", args.has("F") || job.name == b"fgrep");
+    let extended = args.has("E") || job.name == b"egrep";
+    let fixed = args.has("F") || job.name == b"fgrep";
     if u8::from(extended) + u8::from(fixed) + u8::from(args.has("G")) > 1 {
         return Err(usage("conflicting matchers specified"));
     }
     let ignore_case = args.last_of(&["i", "no-ignore-case"]) == Some("i");
-    let (whole, words) = (args.has("x"), args.has("w"));
+    let whole = args.has("x");
+    let words = args.has("w");
     Regex::any_of(
         &patterns,
         Flags { extended, fixed, ignore_case, utf8, whole, words, ..Flags::default() },
@@ -118,7 +119,8 @@ impl<'a> Settings<'a> {
             args.size(name, "context length argument").map(|size| size.map(|size| size as usize))
         };
         let both = context(args.last_of(&["C", "#"]).unwrap_or("C"))?;
-        let (before, after) = (context("B")?.or(both), context("A")?.or(both));
+        let before = context("B")?.or(both);
+        let after = context("A")?.or(both);
         let separator = match args.last_of(&["group-separator", "no-group-separator"]) {
             Some("no-group-separator") => None,
             _ => before.or(after).map(|_| args.value("group-separator").unwrap_or(b"--")),

@@ -150,8 +150,9 @@ impl<'s> Report<'s> {
             self.paint(MARK_COLOR, out, |out| out.extend_from_slice(separator));
             out.buffer.push(b'\n');
         }
-        (self.has_printed, self.file.follows_output, self.file.after_left) =
-            (true, true, settings.after);
+        self.has_printed = true;
+        self.file.follows_output = true;
+        self.file.after_left = settings.after;
         if !self.file.held.is_empty() {
             let held = std::mem::take(&mut self.file.held);
             self.file.line = self.file.line.saturating_sub(held.len() as u64);

@@ -123,8 +123,10 @@ impl Visitor for Lister<'_, '_> {
         _: &(),
         report: &mut WalkReport<'_, '_>,
     ) -> Result<Option<()>> {
-        let (mut search, job) = (self.search.borrow_mut(), report.job());
-        let (settings, name) = (search.settings, fs::base_name(node.path));
+        let mut search = self.search.borrow_mut();
+        let job = report.job();
+        let settings = search.settings;
+        let name = fs::base_name(node.path);
         match node.kind {
             Kind::Directory if settings.hides_errors && !node.place.allows(Access::READ_OK) => {
                 job.status = job.trouble

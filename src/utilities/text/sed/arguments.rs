@@ -73,7 +73,8 @@ pub fn text(rest: &mut &[u8]) -> Result<Vec<u8>, Fault> {
     } else if let Some(after) = rest.strip_prefix(b"\\") {
         *rest = after.strip_prefix(b"\n").unwrap_or(after);
     }
-    let (mut text, has_text) = (Vec::new(), !rest.is_empty());
+    let mut text = Vec::new();
+    let has_text = !rest.is_empty();
     while !rest.starts_with(b"\n")
         && let Some(byte) = take_byte(rest)
     {

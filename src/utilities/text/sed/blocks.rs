@@ -29,7 +29,8 @@ impl<'s> BlockEditor<'s> {
     }
 
     fn edit_gated(&mut self, block: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
-        let (mut lines, end) = (std::mem::take(&mut self.lines), self.machine.script.end);
+        let mut lines = std::mem::take(&mut self.lines);
+        let end = self.machine.script.end;
         for &regex in self.gates.iter().flatten() {
             self.machine.matchers[regex].find_lines(block, end, Wanted::Possible, &mut lines)?;
         }
@@ -64,8 +65,9 @@ impl<'s> BlockEditor<'s> {
     #[inline]
     fn edit(&mut self, block: &[u8], line: Range<usize>, out: &mut Vec<u8>) -> io::Result<()> {
         let machine = &mut self.machine;
-        (machine.lacks_end, machine.has_replaced, machine.next) =
-            (line.end == block.len(), false, 0);
+        machine.lacks_end = line.end == block.len();
+        machine.has_replaced = false;
+        machine.next = 0;
         machine.space.clear();
         extend(&mut machine.space, &block[line])?;
         match machine.run(out)? {

@@ -37,7 +37,9 @@ impl<'e, 'a> Editor<'e, 'a> {
         };
         let written = script.written.iter().map(create).collect::<Result<_>>()?;
         let blocks = script.is_stateless().then(|| BlockEditor::new(Machine::new(script)));
-        let (machine, appends, read) = (Machine::new(script), Vec::new(), Vec::new());
+        let machine = Machine::new(script);
+        let appends = Vec::new();
+        let read = Vec::new();
         Ok(Self {
             job,
             machine,
@@ -58,13 +60,15 @@ impl<'e, 'a> Editor<'e, 'a> {
     }
 
     pub fn cannot_read(&mut self, path: &[u8], error: &io::Error) -> Result {
-        (self.job.status, self.has_missed_input) = (2, true);
+        self.job.status = 2;
+        self.has_missed_input = true;
         self.job.note(format_args!("can't read {}: {}", show(path), reason(error)))
     }
 
     /// Edits with the output in a new file, and says whether the input could be opened.
     pub fn edit_into_file(&mut self, paths: &'e [&'e [u8]]) -> Result<bool> {
-        (self.machine.owes_end, self.has_missed_input) = (false, false);
+        self.machine.owes_end = false;
+        self.has_missed_input = false;
         self.edit(paths).map(|()| !self.has_missed_input)
     }
 
@@ -93,7 +97,8 @@ impl<'e, 'a> Editor<'e, 'a> {
         let (Some(mut source), Some(blocks)) = (self.open(path)?, &mut self.blocks) else {
             return Ok(());
         };
-        let (end, machine) = (Some(self.machine.script.end), &mut self.machine);
+        let end = Some(self.machine.script.end);
+        let machine = &mut self.machine;
         let edited =
             parallel::scan(&mut source, &mut self.job.out, end, blocks, &mut |_, edited, out| {
                 if edited.owes_end || !edited.text.is_empty() {
@@ -145,7 +150,9 @@ impl<'e, 'a> Editor<'e, 'a> {
         let read = reader.read(&mut machine.space, &mut self.job.out);
         machine.lacks_end = self.job.require(path, read)? == Some(false);
         machine.is_last = reader.has_buffered().then_some(false);
-        (machine.line, machine.has_replaced, self.name) = (machine.line + 1, false, path);
+        machine.line = machine.line + 1;
+        machine.has_replaced = false;
+        self.name = path;
         Ok(())
     }
 
@@ -249,8 +256,8 @@ impl<'e, 'a> Editor<'e, 'a> {
     }
 
     fn write(&mut self, file: usize, only_first_line: bool) -> Result {
-        let (Machine { script, space, lacks_end, .. }, (sink, owes_end)) =
-            (&self.machine, &mut self.written[file]);
+        let Machine { script, space, lacks_end, .. } = &self.machine;
+        let (sink, owes_end) = &mut self.written[file];
         let first_end = memchr::memchr(script.end, space).filter(|_| only_first_line);
         let end = |is_wanted| &std::slice::from_ref(&script.end)[..usize::from(is_wanted)];
         let owed = std::mem::replace(owes_end, *lacks_end && first_end.is_none());

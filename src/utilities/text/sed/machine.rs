@@ -83,7 +83,8 @@ impl<'s> Machine<'s> {
     /// How many of the next lines no command can select, as far as their numbers tell.
     /// The last line of the input is not among them.
     pub fn idle_lines(&self) -> u64 {
-        let (mut idle, mut index) = (u64::MAX, 0);
+        let mut idle = u64::MAX;
+        let mut index = 0;
         while let Some(command) = self.script.commands.get(index) {
             match (command.address, self.ranges[index]) {
                 _ if command.is_negated => return 0,

@@ -90,7 +90,8 @@ fn follow_links(job: &Job<'_>, name: &[u8]) -> Result<Vec<u8>> {
 
 /// The file stays as it is until its new text is whole, and has its name at every moment.
 fn edit_in_place<'e>(editor: &mut Editor<'e, '_>, paths: &'e [&'e [u8]], backup: &[u8]) -> Result {
-    let (files, name) = (editor.job.files, paths[0]);
+    let files = editor.job.files;
+    let name = paths[0];
     let status = match files.status(name, Follow::Yes) {
         Ok(status) if status.is_file() => status,
         Ok(_) => return Err(usage(format!("couldn't edit {}: not a regular file", show(name)))),

@@ -143,7 +143,8 @@ impl Script {
 
     /// Of a stateless script, the expressions of which a line must match one to be touched.
     pub fn gates(&self) -> Option<Vec<usize>> {
-        let (mut gates, mut index) = (Vec::new(), 0);
+        let mut gates = Vec::new();
+        let mut index = 0;
         while let Some(command) = self.commands.get(index) {
             gates.push(match (command.address, &command.action) {
                 (Some(Address::Regex(regex)), _) if !command.is_negated => regex?,

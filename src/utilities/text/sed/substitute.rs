@@ -16,7 +16,10 @@ pub fn substitute(
     made: &mut Vec<u8>,
     utf8: bool,
 ) -> io::Result<bool> {
-    let (mut from, mut copied, mut count, mut last_end) = (0, 0, 0, None);
+    let mut from = 0;
+    let mut copied = 0;
+    let mut count = 0;
+    let mut last_end = None;
     made.clear();
     while from <= text.len()
         && let Some(found) = matcher.find(text, from)?
@@ -57,7 +60,8 @@ fn replace(
     utf8: bool,
 ) -> io::Result<()> {
     // Whether letters, and the next letter alone, are to be upper case.
-    let (mut all, mut next) = (None, None);
+    let mut all = None;
+    let mut next = None;
     for part in parts {
         let mut piece = match part {
             Part::Text(piece) => piece,

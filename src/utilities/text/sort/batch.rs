@@ -53,8 +53,9 @@ impl<'s> Batch<'s> {
 
     /// Prints the lines in order, and empties the batch.
     pub fn write_sorted(&mut self, out: &mut Printer<'_>) -> io::Result<()> {
-        let (mut chunks, order, mut part) =
-            (std::mem::take(&mut self.chunks), self.order, Part::default());
+        let mut chunks = std::mem::take(&mut self.chunks);
+        let order = self.order;
+        let mut part = Part::default();
         let memory = std::mem::take(&mut self.memory);
         if chunks.len() <= 1 {
             part.text = chunks.pop().unwrap_or_default();
@@ -76,7 +77,8 @@ impl<'s> Batch<'s> {
 
     fn regroup(&self, chunks: Vec<Vec<u8>>, bounds: &Bounds<'_>) -> io::Result<Vec<Grouped>> {
         let chunks = &chunks.into_iter().map(Mutex::new).collect::<Vec<_>>();
-        let (mut grouped, mut scratch) = (Vec::new(), Scratch::default());
+        let mut grouped = Vec::new();
+        let mut scratch = Scratch::default();
         let work = move |index: usize, done: &mut Grouped| {
             *done = bounds.regroup(std::mem::take(&mut lock(&chunks[index])), &mut scratch);
         };

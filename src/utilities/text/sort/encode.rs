@@ -104,7 +104,8 @@ impl<'t> Decimal<'t> {
         length(self.whole.len(), out);
         let mut digits = self.whole.iter().chain(self.fraction).map(|digit| digit - b'0' + 1);
         loop {
-            let (high, low) = (digits.next().unwrap_or(0), digits.next().unwrap_or(0));
+            let high = digits.next().unwrap_or(0);
+            let low = digits.next().unwrap_or(0);
             out.push(high << 4 | low);
             if low == 0 {
                 break;

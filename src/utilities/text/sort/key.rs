@@ -159,7 +159,8 @@ impl Order {
 impl Key {
     /// Reads `F[.C][OPTS][,F[.C][OPTS]]`. A key with no options has the general ones.
     fn parse(text: &[u8], general: Rules) -> Result<Self> {
-        let (mut rest, mut rules) = (text, Rules::default());
+        let mut rest = text;
+        let mut rules = Rules::default();
         let bad = || invalid("field specification", text);
         let mut position = |rest: &mut &[u8], side: usize| {
             let field = take_number(rest).and_then(|field| field.checked_sub(1)).ok_or_else(bad)?;

@@ -89,7 +89,8 @@ impl Part {
         for range in line_ranges(&self.text, order.end) {
             let mut entry = Entry::new(range.clone());
             if order.has_keys() {
-                let (start, place) = (self.keys.len(), [entry.start, entry.length]);
+                let start = self.keys.len();
+                let place = [entry.start, entry.length];
                 order.encode(&self.text[range], &mut self.keys);
                 entry = Entry::new(start..self.keys.len());
                 self.keys.extend_from_slice(place.map(u32::to_ne_bytes).as_flattened());
@@ -128,7 +129,8 @@ fn sort_by_head(entries: &mut [Entry]) {
 
 /// Sorts entries by their strings. Afterwards a head says only whether its string [`REPEATS`].
 fn sort(strings: &[u8], entries: &mut [Entry]) {
-    let (mut next, mut pending) = (Some((entries, 0)), Vec::new());
+    let mut next = Some((entries, 0));
+    let mut pending = Vec::new();
     while let Some((group, depth)) = next {
         group.iter_mut().for_each(|entry| entry.load(strings, depth));
         sort_by_head(group);
