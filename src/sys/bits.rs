@@ -1,4 +1,4 @@
-//! Asks one question of 64 bytes at once, and answers with a bit for each.
+//! Asks one question of 64 bytes at once, and answers with a bit for each: SIMD's movemask.
 
 /// Which bytes lie from `low` to `high`.
 #[cfg(target_arch = "x86_64")]

@@ -17,7 +17,7 @@ const USUAL_PIPE: usize = 64 << 10;
 #[derive(Clone, Default)]
 pub struct Captures(Arc<Mutex<Vec<io::Result<Capture>>>>);
 
-/// A failure takes its place, which closes the pipe and so stops the writer.
+/// After a failed read the error replaces it, which closes the pipe and so stops the writer.
 struct Capture {
     pipe: Handle,
     bytes: Vec<u8>,

@@ -269,7 +269,8 @@ impl<T> Piece<T> {
             if let Some(at) = memchr::memchr(end, &self.buffer[searched..filled]) {
                 break searched + at + 1;
             }
-            (searched, filled) = (filled, read(&mut self.buffer, filled, PIECE)?);
+            searched = filled;
+            filled = read(&mut self.buffer, filled, PIECE)?;
             if filled == searched {
                 break filled;
             }

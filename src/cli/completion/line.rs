@@ -51,7 +51,8 @@ fn descend(words: &[OsString]) -> Option<(&'static Subcommand, Arguments)> {
         else {
             break;
         };
-        (subcommand, rest) = (subcommand.child(word.to_str()?)?, reader.finish_raw());
+        subcommand = subcommand.child(word.to_str()?)?;
+        rest = reader.finish_raw();
     }
     Some((subcommand, rest))
 }

@@ -30,7 +30,8 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         return print::print(&Table::new(header, rows, &widths)?, usize::MAX, palette);
     }
     let mut options = json!({"height": given.size("height")?, "widths": widths});
-    (options["columns"], options["rows"]) = (header.into(), rows.into());
+    options["columns"] = header.into();
+    options["rows"] = rows.into();
     match ask(arguments, "table", options)? {
         Answer::Row(Some((_, cells))) => report(Answer::Text(cells.join(&separator))),
         other => report(other),

@@ -103,7 +103,8 @@ fn each_match<'a>(
             visit(&captures)?;
             count += 1;
         }
-        (start, last_end) = (found.end() + usize::from(found.is_empty()), Some(found.end()));
+        start = found.end() + usize::from(found.is_empty());
+        last_end = Some(found.end());
     }
     Ok(())
 }

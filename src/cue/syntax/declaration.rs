@@ -428,7 +428,8 @@ impl<'a> Parser<'a> {
         let mut value = self.identifier()?;
         if self.blanks() == b',' {
             self.position += 1;
-            (key, value) = (Some(value), self.identifier()?);
+            key = Some(value);
+            value = self.identifier()?;
         }
         self.blanks();
         if !self.eat_word("in") {

@@ -33,7 +33,8 @@ pub fn answers(
         script += "_ivk_failed=1\n";
     }
     let mut run = context.with_script(Script::inline(script));
-    (run.probe, run.args) = (true, Vec::new());
+    run.probe = true;
+    run.args = Vec::new();
     let result = registry.execute_capture(&run)?;
     if !result.success() {
         let code = result.exit_code;

@@ -32,8 +32,8 @@ impl Directive {
             format.split_off_first();
         }
         let width = size(format, &mut argument);
-        (directive.left, directive.width) =
-            (directive.left || width < 0, width.unsigned_abs() as usize);
+        directive.left |= width < 0;
+        directive.width = width.unsigned_abs() as usize;
         if let Some(rest) = format.strip_prefix(b".") {
             *format = rest;
             directive.precision = size(format, &mut argument).try_into().ok();

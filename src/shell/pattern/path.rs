@@ -93,7 +93,8 @@ fn matches<'a>(segments: &[Segment], mut names: impl Iterator<Item = &'a [u8]> +
             _ => {
                 let Some((after, skipped)) = &mut retry else { return false };
                 skipped.next();
-                (next, names) = (*after, skipped.clone());
+                next = *after;
+                names = skipped.clone();
             }
         }
     }

@@ -260,7 +260,8 @@ impl Matches {
         keys.extend((self.seen..items.len()).filter_map(|index| self.key(index, items)));
         // The stable sort is the one that gains from runs that are in order already.
         keys.sort();
-        (self.keys, self.seen) = (keys, items.len());
+        self.keys = keys;
+        self.seen = items.len();
     }
 
     /// The bytes of `label` that the query matches.

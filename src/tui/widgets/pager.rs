@@ -102,8 +102,8 @@ impl Widget for Pager {
             frame.lines.push(palette.paint(Role::Muted, "─".repeat(frame.columns)).to_string());
         }
         let gutter = if self.numbered { self.line_count().to_string().len() + 3 } else { 0 };
-        (self.page, self.columns) =
-            (frame.room(usize::MAX), frame.columns.saturating_sub(gutter).max(1));
+        self.page = frame.room(usize::MAX);
+        self.columns = frame.columns.saturating_sub(gutter).max(1);
         self.top = self.below(self.top, 0);
         let rows = (self.top.0..self.line_count())
             .flat_map(|line| self.rows(line).into_iter().enumerate().map(move |row| (line, row)));

@@ -66,11 +66,11 @@ pub fn id(job: &mut Job<'_>) -> Result {
         }
         _ => return Err(usage("choose one of -u, -g and -G")),
     };
-    let spell = |&id: &u32| match args.has("n") {
+    let describe = |&id: &u32| match args.has("n") {
         true => name(job, accounts, id),
         false => Ok(id.to_string().into()),
     };
-    let words = ids.iter().map(spell).collect::<Result<Vec<_>>>()?;
+    let words = ids.iter().map(describe).collect::<Result<Vec<_>>>()?;
     Ok(job.out.line(&words.join(&b' '), b'\n')?)
 }
 
@@ -82,19 +82,21 @@ fn name(job: &Job<'_>, accounts: &Accounts, id: u32) -> Result<Vec<u8>> {
 }
 
 fn summary(who: &Identity, users: &Accounts, groups: &Accounts) -> String {
-    let spell = |accounts: &Accounts, id| match accounts.name_of(id) {
+    let describe = |accounts: &Accounts, id| match accounts.name_of(id) {
         Some(name) => format!("{id}({})", show(name)),
         None => id.to_string(),
     };
-    let mut text = format!("uid={} gid={}", spell(users, who.user[0]), spell(groups, who.group[0]));
+    let mut text =
+        format!("uid={} gid={}", describe(users, who.user[0]), describe(groups, who.group[0]));
     for (label, accounts, [real, effective]) in
         [("euid", users, who.user), ("egid", groups, who.group)]
     {
         if real != effective {
-            text += &format!(" {label}={}", spell(accounts, effective));
+            text += &format!(" {label}={}", describe(accounts, effective));
         }
     }
-    let all: Vec<_> = who.groups(&who.group[1..]).into_iter().map(|id| spell(groups, id)).collect();
+    let all: Vec<_> =
+        who.groups(&who.group[1..]).into_iter().map(|id| describe(groups, id)).collect();
     format!("{text} groups={}", all.join(","))
 }
 

@@ -46,7 +46,8 @@ impl Set {
         }
         for upper in (b'A'..=b'Z').map(usize::from).filter(|_| flags.ignore_case) {
             let either = narrow[upper] | narrow[upper + 32];
-            (narrow[upper], narrow[upper + 32]) = (either, either);
+            narrow[upper] = either;
+            narrow[upper + 32] = either;
         }
         narrow.iter_mut().for_each(|held| *held ^= negated);
         if let Some(held) =

@@ -129,7 +129,8 @@ impl Cut<'_> {
                     if field >= range.start {
                         // Neighbours that keep their delimiters are copied as one.
                         while keeps_delimiters && field + 1 < range.end && is_delimiter(stop) {
-                            (field, stop) = (field + 1, stops.next().unwrap_or(block.len()));
+                            field += 1;
+                            stop = stops.next().unwrap_or(block.len());
                         }
                         if std::mem::replace(&mut has_printed, true) {
                             self.joiner.iter().for_each(|&byte| out.push(byte));

@@ -221,7 +221,8 @@ impl Items {
         };
         if let (5, [Mark(b'.' | b','), Number(fraction, digits), ..]) = (length, &tokens[length..])
         {
-            (time[3], length) = (nanoseconds(*fraction, *digits), 7);
+            time[3] = nanoseconds(*fraction, *digits);
+            length = 7;
         }
         let (offset, more) = match tokens[length..] {
             [Word(half @ ("am" | "pm")), ..] if (1..=12).contains(&time[0]) => {
@@ -271,7 +272,8 @@ impl Items {
             }
             _ => return None,
         };
-        (self.year, self.month_and_day) = (year, Some((month, day)));
+        self.year = year;
+        self.month_and_day = Some((month, day));
         Some(length + usize::from(matches!(tokens[length..], [Word("t"), Number(..), ..])))
     }
 

@@ -284,7 +284,7 @@ impl<'r> Reader<'r> {
     }
 
     fn describe(&mut self, member: &Member, renamed: Option<&[u8]>) -> Result<Vec<u8>> {
-        let spell = |name| escaped(name, self.command.utf8, b"");
+        let displayed = |name| escaped(name, self.command.utf8, b"");
         let mut line = Vec::new();
         let shows_new = self.command.args.has("show-transformed-names");
         let content = member.content.clone();
@@ -303,7 +303,7 @@ impl<'r> Reader<'r> {
         if self.verbosity > 1 {
             let [user, group] = [&member.user, &member.group].map(|owner| {
                 self.owner_name(owner)
-                    .map_or(owner.id.to_string(), |name| show(&spell(name)).into())
+                    .map_or(owner.id.to_string(), |name| show(&displayed(name)).into())
             });
             let used = user.len() + group.len() + 2;
             self.width = self.width.max(used + size.len());
@@ -313,12 +313,13 @@ impl<'r> Reader<'r> {
             write!(line, "{letter}{mode} {user}/{group} {size:>width$} {} ", show(&time))?;
         }
         match renamed.filter(|_| shows_new) {
-            Some(name) => line
-                .extend(spell(name).into_iter().chain(member.name.ends_with(b"/").then_some(b'/'))),
-            None => line.extend(spell(&member.name)),
+            Some(name) => line.extend(
+                displayed(name).into_iter().chain(member.name.ends_with(b"/").then_some(b'/')),
+            ),
+            None => line.extend(displayed(&member.name)),
         }
         if let Some((arrow, text)) = link.filter(|_| self.verbosity > 1) {
-            line.extend([arrow.as_bytes(), &spell(text)].concat());
+            line.extend([arrow.as_bytes(), &displayed(text)].concat());
         }
         line.push(b'\n');
         Ok(line)

@@ -150,8 +150,8 @@ fn select<'p>(
 
 /// Control characters as `^J`, so that a name cannot drive the terminal.
 fn visible(name: &[u8], width: usize) -> Vec<u8> {
-    let spell = |&byte: &u8| if byte < b' ' { vec![b'^', byte + b'@'] } else { vec![byte] };
-    let mut text: Vec<_> = name.iter().flat_map(spell).collect();
+    let escape = |&byte: &u8| if byte < b' ' { vec![b'^', byte + b'@'] } else { vec![byte] };
+    let mut text: Vec<_> = name.iter().flat_map(escape).collect();
     text.resize(text.len().max(width), b' ');
     text
 }

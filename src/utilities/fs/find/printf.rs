@@ -63,14 +63,14 @@ pub fn render(format: &[Piece], subject: &Subject<'_>, settings: &Settings<'_>) 
             Piece::Time(padding, which, letter) => {
                 let time =
                     super::parse::which_time(which.to_ascii_lowercase())(&subject.node.status()?);
-                text.extend(padding.text(&spell_time(time, *letter, settings)));
+                text.extend(padding.text(&format_time(time, *letter, settings)));
             }
         }
     }
     Ok(text)
 }
 
-fn spell_time(time: Time, letter: u8, settings: &Settings<'_>) -> Vec<u8> {
+fn format_time(time: Time, letter: u8, settings: &Settings<'_>) -> Vec<u8> {
     let plain = [b'%', letter];
     let format: &[u8] = match letter {
         b'@' => return format!("{}.{:09}0", time.seconds, time.nanoseconds).into(),

@@ -103,7 +103,7 @@ impl<'l> Layout<'l> {
     ) -> Result {
         if let Some(path) = path {
             job.out.put(
-                &[if follows { &b"\n"[..] } else { b"" }, &self.spell(path), b":\n"].concat(),
+                &[if follows { &b"\n"[..] } else { b"" }, &self.displayed(path), b":\n"].concat(),
             )?;
         }
         if self.format == Format::Long || self.args.has("s") {
@@ -209,7 +209,7 @@ impl<'l> Layout<'l> {
         show(&self.clock.format(time, self.time_formats[usize::from(is_recent)])).into()
     }
 
-    fn spell(&self, name: &[u8]) -> Vec<u8> {
+    fn displayed(&self, name: &[u8]) -> Vec<u8> {
         match self.quoting {
             Some("Q") => [b"\"", &escaped(name, self.utf8, b"\"")[..], b"\""].concat(),
             Some("b") => escaped(name, self.utf8, b" "),
@@ -225,12 +225,12 @@ impl<'l> Layout<'l> {
     }
 
     fn push_name(&self, item: &Item, line: &mut Vec<u8>) {
-        line.extend(self.spell(&item.name));
+        line.extend(self.displayed(&item.name));
         let mut kind = item.kind;
         let mut status = item.status;
         let style = self.args.last_of(&["F", "p"]);
         if let (Format::Long, Some((target, found))) = (self.format, &item.link) {
-            line.extend([b" -> ", &self.spell(target)[..]].concat());
+            line.extend([b" -> ", &self.displayed(target)[..]].concat());
             status = found.filter(|_| style == Some("F"));
             kind = status.map_or(Kind::Unknown, |status| status.kind);
         }

@@ -337,10 +337,10 @@ impl<V: Visitor<Inside: Send + Sync> + Sync> Walker<'_, V> {
             stack.frames.iter_mut().take(MAX_OPEN).filter(|frame| frame.directory.is_some());
         let Some(frame) = open.find(|frame| frame.is_worth_sharing()) else { return };
         // The share is cut only once its thread exists.
-        let (hand_over, handed) = mpsc::channel::<Stack<V::Inside>>();
+        let (give, given) = mpsc::channel::<Stack<V::Inside>>();
         let (answer, answered) = mpsc::channel();
         let helper = thread::Builder::new().spawn_scoped(scope, move || {
-            let (Ok(mut stack), mut deferred) = (handed.recv(), Deferred::default()) else {
+            let (Ok(mut stack), mut deferred) = (given.recv(), Deferred::default()) else {
                 return;
             };
             let report = &mut Report::Deferred(&mut deferred, &self.stop);
@@ -352,7 +352,7 @@ impl<V: Visitor<Inside: Send + Sync> + Sync> Walker<'_, V> {
         self.idle_cores.fetch_sub(1, Relaxed);
         if helper.is_ok() {
             let path = stack.path[..frame.path_length].to_vec();
-            let _ = hand_over.send(Stack { frames: vec![frame.later_half()], path });
+            let _ = give.send(Stack { frames: vec![frame.later_half()], path });
             frame.shares.push(answered);
         }
     }

@@ -146,9 +146,9 @@ fn content_type(field: &Field) -> Option<&[u8]> {
 }
 
 fn quoted(name: &[u8]) -> Vec<u8> {
-    let spell = |&byte: &u8| match byte {
+    let escape = |&byte: &u8| match byte {
         b'"' | b'\r' | b'\n' => format!("%{byte:02X}").into_bytes(),
         _ => vec![byte],
     };
-    [vec![b'"'], name.iter().flat_map(spell).collect(), vec![b'"']].concat()
+    [vec![b'"'], name.iter().flat_map(escape).collect(), vec![b'"']].concat()
 }
