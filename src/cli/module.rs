@@ -183,8 +183,8 @@ fn download(url: &str) -> Result<Vec<u8>> {
         return Err(failed("a module is code, so it must come over HTTPS".into()));
     }
     let mut client = Client::new(&|name| std::env::var(name).ok());
-    let patience = Some(Duration::from_secs(60));
-    (client.https_only, client.connect_timeout, client.idle_timeout) = (true, patience, patience);
+    let timeout = Some(Duration::from_secs(60));
+    (client.https_only, client.connect_timeout, client.idle_timeout) = (true, timeout, timeout);
     let response = client.send(Request::get(url));
     let response = response.map_err(|error| failed(error.to_string()))?;
     if !(200..300).contains(&response.head.status) {

@@ -11,8 +11,8 @@ use std::time::{Duration, Instant};
 use crate::sys::wait;
 
 /// How long the rest of a sequence may lag before its first byte counts as the Escape key.
-const SEQUENCE_PATIENCE: Duration = Duration::from_millis(50);
-const PASTE_PATIENCE: Duration = Duration::from_secs(2);
+const SEQUENCE_TIMEOUT: Duration = Duration::from_millis(50);
+const PASTE_TIMEOUT: Duration = Duration::from_secs(2);
 const PASTE_END: &[u8] = b"\x1b[201~";
 const MAX_PASTE: usize = 4 << 20;
 
@@ -63,7 +63,7 @@ impl Keyboard<'_> {
             match str::from_utf8(&bytes) {
                 Ok(text) => return Ok(text.chars().next()),
                 Err(error) if error.error_len().is_some() => return Ok(None),
-                Err(_) => match self.byte(SEQUENCE_PATIENCE)? {
+                Err(_) => match self.byte(SEQUENCE_TIMEOUT)? {
                     Some(byte) => bytes.push(byte),
                     None => return Ok(None),
                 },
@@ -72,7 +72,7 @@ impl Keyboard<'_> {
     }
 
     fn after_escape(&self) -> io::Result<Key> {
-        Ok(match self.byte(SEQUENCE_PATIENCE)? {
+        Ok(match self.byte(SEQUENCE_TIMEOUT)? {
             None | Some(0x1b) => Key::Escape,
             Some(b'[' | b'O') => self.sequence()?,
             Some(0x08 | 0x7f) => Key::Ctrl('w'),
@@ -84,7 +84,7 @@ impl Keyboard<'_> {
     fn sequence(&self) -> io::Result<Key> {
         let mut parameters = Vec::new();
         let last = loop {
-            match self.byte(SEQUENCE_PATIENCE)? {
+            match self.byte(SEQUENCE_TIMEOUT)? {
                 Some(byte @ (0x20..0x40 | b'[')) if parameters.len() < 32 => parameters.push(byte),
                 Some(byte) => break byte,
                 None => return Ok(Key::Unknown),
@@ -116,13 +116,13 @@ impl Keyboard<'_> {
         while !pasted.ends_with(PASTE_END) {
             // No more than could still belong to the paste.
             let begun = (1..PASTE_END.len()).find(|&n| pasted.ends_with(&PASTE_END[..n]));
-            match self.read(&mut buffer[begun.unwrap_or(0)..], PASTE_PATIENCE)? {
+            match self.read(&mut buffer[begun.unwrap_or(0)..], PASTE_TIMEOUT)? {
                 [] => break,
                 bytes => pasted.extend_from_slice(bytes),
             }
             if pasted.len() > MAX_PASTE {
                 // What is left of it would be taken for commands by the user's shell.
-                while !self.read(&mut [0; 4096], SEQUENCE_PATIENCE * 4)?.is_empty() {}
+                while !self.read(&mut [0; 4096], SEQUENCE_TIMEOUT * 4)?.is_empty() {}
                 let limit = MAX_PASTE >> 20;
                 return Err(io::Error::other(format!("a paste exceeds the limit of {limit} MiB")));
             }

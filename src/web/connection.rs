@@ -42,7 +42,7 @@ pub struct Connection {
     server: String,
     pub deadline: Option<Instant>,
     /// The longest silence.
-    patience: Option<Duration>,
+    idle_timeout: Option<Duration>,
 }
 
 impl Connections {
@@ -132,19 +132,19 @@ impl Connection {
                 wrapped.ok_or(ureq::Error::ConnectionFailed)?.boxed()
             }
         };
-        Ok(Self { transport, server: target.server(), deadline, patience: client.idle_timeout })
+        Ok(Self { transport, server: target.server(), deadline, idle_timeout: client.idle_timeout })
     }
 }
 
 fn timeout(
     deadline: Option<Instant>,
-    patience: Option<Duration>,
+    idle_timeout: Option<Duration>,
 ) -> Result<NextTimeout, ureq::Error> {
     let mut timeout = NextTimeout::default();
     match deadline
         .map(|at| at.saturating_duration_since(Instant::now()))
         .into_iter()
-        .chain(patience)
+        .chain(idle_timeout)
         .min()
     {
         Some(Duration::ZERO) => return Err(ureq::Error::Timeout(timeout.reason)),
@@ -157,7 +157,7 @@ fn timeout(
 impl BufRead for Connection {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         if self.transport.buffers().input().is_empty() {
-            let waited = timeout(self.deadline, self.patience)
+            let waited = timeout(self.deadline, self.idle_timeout)
                 .and_then(|left| self.transport.await_input(left));
             waited.map_err(ureq::Error::into_io)?;
         }
@@ -180,7 +180,7 @@ impl Read for Connection {
 impl Write for Connection {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let count = self.transport.buffers().output().write(bytes)?;
-        let sent = timeout(self.deadline, self.patience)
+        let sent = timeout(self.deadline, self.idle_timeout)
             .and_then(|left| self.transport.transmit_output(count, left));
         sent.map(|()| count).map_err(ureq::Error::into_io)
     }
