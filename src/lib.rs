@@ -44,11 +44,14 @@ pub fn use_binary(path: impl Into<std::path::PathBuf>) {
 
 /// Lets the caller's own binary do that work, in place of [`use_binary`]. Call it first in `main`.
 ///
-/// When the process was started under the name `ivk`, `invowk` or `sh`, it runs as ivk and this
+/// When the process was started under the name `ivk`, `invowk`, `sh` or `bash`, it runs as ivk and this
 /// does not return.
 pub fn serve_as_ivk() {
     let words: Vec<_> = std::env::args_os().collect();
-    if words.first().is_some_and(|name| matches!(cli::role_of(name), "ivk" | "invowk" | "sh")) {
+    if words
+        .first()
+        .is_some_and(|name| matches!(cli::role_of(name), "ivk" | "invowk" | "sh" | "bash"))
+    {
         std::process::exit(cli::main(words).into());
     }
     sys::use_running_binary();

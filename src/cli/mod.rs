@@ -12,6 +12,7 @@ mod help;
 mod host;
 mod init;
 mod internal;
+mod link;
 mod manual;
 mod module;
 mod output;
@@ -41,6 +42,7 @@ const SUBCOMMANDS: &[Subcommand] = &[
     module::SUBCOMMAND,
     container::SUBCOMMAND,
     sh::SUBCOMMAND,
+    link::SUBCOMMAND,
     export::SUBCOMMAND,
     tui::SUBCOMMAND,
     host::SUBCOMMAND,
@@ -66,6 +68,11 @@ pub fn main(mut words: Vec<OsString>) -> u8 {
     match words.first_mut() {
         Some(name) if matches!(role_of(name), "sh" | "-sh" | "bash" | "-bash") => {
             drop(SHELL_NAME.set(std::mem::replace(name, "sh".into())))
+        }
+        Some(name) if sh::is_program(role_of(name)) => {
+            *name = role_of(name).into();
+            sys::init::leave_init_behind();
+            return sh::run_program(&words);
         }
         Some(_) => drop(words.remove(0)),
         None => {}

@@ -1,4 +1,4 @@
-//! `ivk sh`, and the binary under the name `sh` or `bash`: the embedded shell with its utilities.
+//! `ivk sh`, and the binary under the name of a shell or of a utility.
 
 use super::arguments::Arguments;
 use super::table::{Action, Subcommand, Takes};
@@ -37,6 +37,16 @@ fn run(arguments: &Arguments) -> Result<u8> {
         &bytes(&arguments.operands),
         utilities::userland(),
     )))
+}
+
+/// Whether the binary is a utility under this name.
+pub fn is_program(name: &str) -> bool {
+    shell::is_program(name.as_bytes(), utilities::userland())
+}
+
+/// The words begin with such a name.
+pub fn run_program(words: &[OsString]) -> u8 {
+    status(shell::run_as_program(&bytes(words), utilities::userland()))
 }
 
 /// The internal role of a background job.

@@ -1,6 +1,5 @@
 //! The configuration as text: its keys, its form as CUE, and changing one key in a user's file.
 
-
 use std::path::Path;
 
 use super::decode::{COLOR_SCHEMES, Reader};
@@ -136,7 +135,7 @@ fn literal(key: &str, value: &str) -> Result<String> {
         }
         _ => {}
     }
-    
+
     let is_engine = key == "container_engine";
     let accepted = match (words(key), value) {
         _ if is_engine && EngineChoice::parse(value).is_some() => return Ok(quote(value)),

@@ -184,6 +184,29 @@ pub fn run_as_sh(name: &[u8], words: &[&[u8]], userland: &'static dyn Userland) 
     shell.finish(flow)
 }
 
+/// Every name under which the binary is a program other than the runner.
+pub fn program_names(userland: &dyn Userland) -> impl Iterator<Item = &'static str> {
+    let utilities = userland.names().iter().filter_map(|name| str::from_utf8(name).ok());
+    ["sh", "bash"].into_iter().chain(super::builtins::program_names()).chain(utilities)
+}
+
+/// Whether [`run_as_program`] knows the name.
+pub fn is_program(name: &[u8], userland: &dyn Userland) -> bool {
+    userland.utility(name).is_some() || super::builtins::find(name).is_some_and(|it| it.is_program)
+}
+
+/// Acts as the utility or built-in that the first word names.
+pub fn run_as_program(words: &[&[u8]], userland: &'static dyn Userland) -> Exit {
+    let descriptors = sys::stream::adopt_inherited(HIGHEST_INHERITED);
+    let pwd = std::env::var_os("PWD").map(OsStringExt::into_vec);
+    let mut files = Files::current(pwd.as_deref(), None);
+    files.is_linked_program = true;
+    let mut shell = process_shell(words[0], files, descriptors, userland, |_| ());
+    process_environment().for_each(|(name, value)| shell.import(&name, value));
+    let flow = shell.run_as_program(words);
+    shell.finish(flow)
+}
+
 impl Shell {
     /// Imports the environment, and sets the variables that a new shell has.
     pub(super) fn initialize(&mut self, environment: impl IntoIterator<Item = (Vec<u8>, Vec<u8>)>) {

@@ -17,7 +17,9 @@ pub mod utility;
 
 pub use builtins::format::Directive;
 pub use exec::{record_script, resume};
-pub use invocation::{Invocation, parse_options, run_as_sh};
+pub use invocation::{
+    Invocation, is_program, parse_options, program_names, run_as_program, run_as_sh,
+};
 pub use state::OnLingering;
 pub use state::computed::bash_banner;
 pub use state::options::Options;

@@ -15,6 +15,7 @@ use std::time::{Duration, Instant};
 /// The utilities and the regular expressions of one shell.
 pub trait Userland: Send + Sync {
     fn utility(&self, name: &[u8]) -> Option<Utility>;
+    fn names(&self) -> &'static [&'static [u8]];
     /// Compiles a POSIX extended expression for `[[ =~ ]]`, or says what is wrong with it.
     fn regex(
         &self,

@@ -1,5 +1,6 @@
 //! Whether this process is ivk or a library's caller, and which binary can act as ivk.
 
+use super::fs::{Follow, Status};
 use std::io;
 use std::path::PathBuf;
 use std::sync::Mutex;
@@ -49,4 +50,10 @@ pub fn own_binary() -> io::Result<PathBuf> {
             "this needs an ivk binary: call ivk::use_binary, or ivk::serve_as_ivk at the top of main",
         )),
     }
+}
+
+/// Whether this is the status of that binary, as it is for a link to it.
+pub fn is_own_binary(status: &Status) -> bool {
+    let own = own_binary().and_then(|path| super::fs::status(&path, Follow::Yes));
+    own.is_ok_and(|own| own.identity() == status.identity())
 }

@@ -41,7 +41,9 @@ use unix as os;
 use windows as os;
 
 pub use flag::Flag;
-pub use identity::{claim_process, own_binary, owns_process, use_binary, use_running_binary};
+pub use identity::{
+    claim_process, is_own_binary, own_binary, owns_process, use_binary, use_running_binary,
+};
 #[cfg(target_os = "linux")]
 pub use linux::init;
 /// Only Linux starts ivk as its first process.

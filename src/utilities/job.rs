@@ -10,7 +10,7 @@ use crate::sys::fs::{Kind, Status};
 use crate::sys::handle::AsHandle;
 use crate::sys::stream;
 use crate::sys::terminal::is_terminal;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fmt::Display;
 use std::fs::File;
 use std::io;
@@ -29,6 +29,8 @@ pub struct Job<'a> {
     pub status: u8,
     /// The status that a warning or a failed stream sets.
     pub trouble: u8,
+    /// The options that `--help` lists.
+    pub syntax: Cell<&'static str>,
     stdin: &'a RefCell<&'a mut dyn Input>,
 }
 
@@ -37,8 +39,10 @@ pub fn run(call: &mut Call<'_>, utility: fn(&mut Job<'_>) -> Result, trouble: u8
     let Call { name, args, files, shell, .. } = *call;
     let stdin = RefCell::new(&mut *call.stdin as &mut dyn Input);
     let (out, stderr) = (Printer::new(&mut *call.stdout, shell), &mut *call.stderr);
-    let mut job = Job { name, args, files, shell, out, stderr, status: 0, trouble, stdin: &stdin };
-    let result = utility(&mut job);
+    let syntax = Cell::new("");
+    let mut job =
+        Job { name, args, files, shell, out, stderr, status: 0, trouble, syntax, stdin: &stdin };
+    let result = utility(&mut job).or_else(|refusal| super::about::answer(&mut job, refusal));
     let flushed = job.out.flush();
     match result.and(flushed.map_err(Stop::Io)) {
         Ok(()) => Ok(job.status),
@@ -52,6 +56,7 @@ pub fn run(call: &mut Call<'_>, utility: fn(&mut Job<'_>) -> Result, trouble: u8
 impl<'a> Job<'a> {
     /// Sorts the command line by a syntax, as [`super::options`] describes it.
     pub fn parse(&self, syntax: &'static str) -> Result<Arguments<'a>> {
+        self.syntax.set(syntax);
         Arguments::parse(self.args, syntax)
     }
 

@@ -3,6 +3,7 @@
 //! Each is a function from a [`Job`] to a result. It reads its options before it has any effect,
 //! so that the shell can still hand the call to the host's program.
 
+mod about;
 mod accounts;
 mod archive;
 mod awk;
@@ -22,7 +23,8 @@ mod time;
 
 #[cfg(fuzzing)]
 pub use {
-    archive::tar::fuzz as fuzz_tar, archive::unzip::fuzz as fuzz_zip, awk::fuzz as fuzz_awk, text::sed::fuzz as fuzz_sed,
+    archive::tar::fuzz as fuzz_tar, archive::unzip::fuzz as fuzz_zip, awk::fuzz as fuzz_awk,
+    text::sed::fuzz as fuzz_sed,
 };
 
 use crate::shell::utility::{Regex, Stop, Userland, Utility};
@@ -36,6 +38,8 @@ type Result<T = ()> = std::result::Result<T, Stop>;
 /// `trouble` is the status for a bad option or a failed stream, where it is not 1.
 macro_rules! utilities {
     ($($($name:literal)|+ => $run:path $(, trouble $status:literal)? $(, admitted $admitted:literal)?;)*) => {
+        const NAMES: &[&[u8]] = &[$($($name,)+)*];
+
         fn find(name: &[u8]) -> Option<Utility> {
             match name {
                 $($($name)|+ => Some(Utility {
@@ -140,6 +144,10 @@ struct BuiltIn;
 impl Userland for BuiltIn {
     fn utility(&self, name: &[u8]) -> Option<Utility> {
         find(name)
+    }
+
+    fn names(&self) -> &'static [&'static [u8]] {
+        NAMES
     }
 
     fn regex(

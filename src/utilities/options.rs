@@ -205,7 +205,8 @@ fn find_long(syntax: &'static str, typed: &[u8]) -> Option<Declared> {
             }
         }
     }
-    found.filter(|_| !ambiguous).map(declare)
+    // Every utility has these two, so they are short for nothing else.
+    found.filter(|_| !ambiguous && !matches!(typed, b"version" | b"help")).map(declare)
 }
 
 fn unknown(option: &str) -> Stop {

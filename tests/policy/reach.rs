@@ -159,7 +159,8 @@ fn awk_and_its_commands_are_under_the_policy() {
     awk(r#"print >(out "/made")"#).fails(2, DENIED);
     awk(r#"print (getline <(out "/secret"))"#).prints("-1\n");
     awk(r#"exit system("cat $OUT/secret")"#).fails(1, DENIED);
-    awk(r#"print | "tee $OUT/made >/dev/null"; exit close("tee $OUT/made >/dev/null")"#).fails(1, DENIED);
+    awk(r#"print | "tee $OUT/made >/dev/null"; exit close("tee $OUT/made >/dev/null")"#)
+        .fails(1, DENIED);
     awk(r#""/bin/echo ran" | getline; exit close("/bin/echo ran")"#).fails(126, &["denied"]);
     assert!(!project.outside("made").exists());
 }

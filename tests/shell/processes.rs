@@ -139,10 +139,11 @@ fn a_file_without_an_interpreter_runs_in_this_shell() {
 #[test]
 fn an_option_that_a_utility_lacks_goes_to_the_hosts_program() {
     sh("cat --version").shows(&["coreutils"]);
-    sh("PATH=/nowhere; cat --version").fails(2, &["cat: unsupported option --version"]);
+    sh("PATH=/nowhere; cat --frobnicate").fails(2, &["cat: unsupported option --frobnicate"]);
 }
 
 #[test]
 fn command_v_gives_a_path_where_the_host_has_one() {
-    sh("test -x \"$(command -v sed)\"; echo $?; PATH=/nowhere; command -v sed").prints("0\nsed\n");
+    sh("test -x \"$(command -v sed)\"; echo $?; PATH=/nowhere; command -v sed")
+        .prints("0\n/usr/bin/sed\n");
 }

@@ -23,7 +23,8 @@ fn in_powershell(script: &str, arguments: &[&str]) -> Outcome {
 #[test]
 fn powershell_gets_each_argument_as_text() {
     let script = r#"$args | ForEach-Object { "<$_>" }; "é".Length"#;
-    in_powershell(script, &["a b", "", "$(exit 9)", "q\"q"]).prints("<a b>\n<>\n<$(exit 9)>\n<q\"q>\n1\n");
+    in_powershell(script, &["a b", "", "$(exit 9)", "q\"q"])
+        .prints("<a b>\n<>\n<$(exit 9)>\n<q\"q>\n1\n");
 }
 
 #[test]
@@ -49,7 +50,9 @@ fn without_powershell_the_shell_is_cmd() {
 
 #[test]
 fn a_script_for_bash_runs_in_our_own_shell() {
-    native("#!/bin/bash\necho \"${BASH_VERSION:+bash} $1\"").run(&["x", "--", "a b"]).prints("bash a b\n");
+    native("#!/bin/bash\necho \"${BASH_VERSION:+bash} $1\"")
+        .run(&["x", "--", "a b"])
+        .prints("bash a b\n");
 }
 
 #[test]

@@ -12,12 +12,16 @@ fn confined(script: &str) -> Project {
 
 #[test]
 fn the_project_is_open_in_any_letter_case() {
-    confined("echo kept >Made; cat ../WORK/made; cat /dev/null; : >/tmp/f").run(&["x"]).prints("kept\n");
+    confined("echo kept >Made; cat ../WORK/made; cat /dev/null; : >/tmp/f")
+        .run(&["x"])
+        .prints("kept\n");
 }
 
 #[test]
 fn no_spelling_leads_outside() {
-    for path in [r"..\outside\secret", "../OUTSIDE/secret", r"$PWD\..\outside/secret", "/Windows/win.ini"] {
+    for path in
+        [r"..\outside\secret", "../OUTSIDE/secret", r"$PWD\..\outside/secret", "/Windows/win.ini"]
+    {
         let outcome = confined(&format!(r#"cat "{path}""#)).run(&["x"]);
         outcome.fails(1, "denied");
         assert_eq!(outcome.stdout, "");

@@ -14,7 +14,8 @@ fn has_ended(project: &Project) -> bool {
 
 #[test]
 fn a_timeout_ends_the_whole_tree() {
-    let project = Project::new(&format!(r#"cmds: [{{name: "x", timeout: "10s", script: "{GRANDCHILD}"}}]"#));
+    let project =
+        Project::new(&format!(r#"cmds: [{{name: "x", timeout: "10s", script: "{GRANDCHILD}"}}]"#));
     project.run(&["x"]).fails(124, "timed out");
     assert!(has_ended(&project));
 }

@@ -43,14 +43,17 @@ fn a_variable_of_the_host_is_there_as_it_is_spelled_and_in_upper_case() {
 #[test]
 fn names_and_arguments_are_unicode() {
     let project = Project::new("");
-    project.sh("echo é >'日本 語.txt'; cat 日*; ivk sh -c 'echo \"$0\"' 日*").prints("é\n日本 語.txt\n");
+    project
+        .sh("echo é >'日本 語.txt'; cat 日*; ivk sh -c 'echo \"$0\"' 日*")
+        .prints("é\n日本 語.txt\n");
     assert_eq!(project.read("日本 語.txt"), "é\n");
     project.sh(r#"ivk sh -c : "$(printf '\377')""#).fails(126, "not UTF-8");
 }
 
 #[test]
 fn every_argument_reaches_a_program_as_it_is() {
-    let script = r#"ivk sh -c 'printf "<%s>" "$@"' name '' 'a b' 'q"q' 'end\' 'b\"c d\' '*' '%OS%'"#;
+    let script =
+        r#"ivk sh -c 'printf "<%s>" "$@"' name '' 'a b' 'q"q' 'end\' 'b\"c d\' '*' '%OS%'"#;
     Project::new("").sh(script).prints(r#"<><a b><q"q><end\><b\"c d\><*><%OS%>"#);
 }
 

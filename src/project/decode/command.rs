@@ -211,7 +211,9 @@ impl<'a> Reader<'a> {
             // A POSIX script must mean the same on Windows, whose own shell is another language.
             let has_no_shell = cfg!(windows) && self.root().value.get("default_shell").is_none();
             let native = match has_no_shell && !implementation.script.names_interpreter() {
-                true => RuntimeConfig::blank(crate::project::RuntimeType::Virtual, self.own("virtual")),
+                true => {
+                    RuntimeConfig::blank(crate::project::RuntimeType::Virtual, self.own("virtual"))
+                }
                 false => RuntimeConfig::blank(Default::default(), self.own("native")),
             };
             implementation.runtimes = self.alone(native);

@@ -16,6 +16,8 @@ struct Request {
     add: Attributes,
     remove: Attributes,
     drops_reference: bool,
+    /// `export` and `readonly` mark whole variables.
+    refuses_elements: bool,
     /// Where the function's variables begin, if these are to be among them.
     scope: Option<usize>,
 }
@@ -94,6 +96,7 @@ fn mark(shell: &mut Shell, mut words: Words<'_>, name: &str, attribute: Attribut
     } else {
         request.add = attribute
     }
+    request.refuses_elements = true;
     request.letters.retain(|&letter| letter != b'n');
     if request.has(b'f') {
         return declare_functions(shell, words, &request);
@@ -167,6 +170,10 @@ fn declare_one(
     request: &Request,
 ) -> Outcome<()> {
     let Some(operand) = split(operand) else { return invalid_name(operand) };
+    let subscript = &operand.target[operand.name.len()..];
+    if subscript == b"[]" || request.refuses_elements && !subscript.is_empty() {
+        return invalid_name(operand.target);
+    }
     let mut slot = shell.variable(operand.name);
     if request
         .scope

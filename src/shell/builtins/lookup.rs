@@ -10,6 +10,7 @@ use crate::shell::state::options::Options;
 use crate::shell::state::variables::PATH;
 use crate::shell::state::{Shell, show};
 use crate::shell::syntax::{Context, is_reserved};
+use crate::sys::fs::{base_name, has_separator};
 
 enum Meaning {
     Alias(Vec<u8>),
@@ -18,7 +19,7 @@ enum Meaning {
     Builtin {
         special: bool,
     },
-    /// With the host's program of that name, which is what a script that wants a path can use.
+    /// With a path that runs a program of that name, for a script that wants a file.
     Utility(Option<Vec<u8>>),
     Program(Vec<u8>),
 }
@@ -27,9 +28,19 @@ enum Meaning {
 fn meanings(shell: &mut Shell, name: &[u8], path: Option<&[u8]>) -> Vec<Meaning> {
     let provided = shell.provided_as(name);
     let external = match shell.find_external(&[name], provided.utility, path) {
+        External::Utility(_) if has_separator(name) => Some(Meaning::Program(name.into())),
+        // The binary itself is a shell only under that name.
+        External::Program(program) if base_name(&program) != base_name(name) => {
+            let shown = match has_separator(name) {
+                true => shell.stand_in(name).map(|_| name.into()),
+                false => shell.path_for(name),
+            };
+            Some(Meaning::Program(shown.unwrap_or(program)))
+        }
         External::Utility(_) => Some(Meaning::Utility(host_program(shell, name, path))),
         External::Program(program) => Some(Meaning::Program(program)),
-        External::Missing | External::Refused(_) => None,
+        External::Missing => shell.path_for(name).map(Meaning::Program),
+        External::Refused(_) => None,
     };
     let meanings = [
         shell.alias(name).filter(|_| shell.has_aliases()).map(Vec::from).map(Meaning::Alias),
@@ -45,7 +56,9 @@ fn host_program(shell: &mut Shell, name: &[u8], path: Option<&[u8]>) -> Option<V
     if let (Some(known), None) = (shell.programs().behind_utilities.get(name), path) {
         return Some(known.clone());
     }
-    let External::Program(program) = shell.search(name, None, path) else { return None };
+    let External::Program(program) = shell.search(name, None, path) else {
+        return shell.path_for(name);
+    };
     if path.is_none() {
         shell.programs().behind_utilities.insert(name.into(), program.clone());
     }
@@ -136,7 +149,7 @@ pub fn describe(shell: &mut Shell, words: Words<'_>) -> Outcome {
         let mut meanings = meanings(shell, name, None);
         if flags.has(b'a') {
             let programs = shell.files().all_programs(name, shell.text(PATH).as_deref());
-            meanings.retain(|meaning| meaning.path().is_none());
+            meanings.retain(|meaning| meaning.path().is_none() || programs.is_empty());
             meanings.extend(programs.into_iter().map(Meaning::Program));
         }
         meanings.retain(|meaning| match meaning {

@@ -172,3 +172,8 @@ pub fn find(name: &[u8]) -> Option<&'static Builtin> {
         .ok()
         .map(|index| &BUILTINS[index])
 }
+
+/// Those that are also programs.
+pub fn program_names() -> impl Iterator<Item = &'static str> {
+    BUILTINS.iter().filter(|builtin| builtin.is_program).map(|builtin| builtin.name)
+}

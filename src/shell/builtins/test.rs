@@ -130,7 +130,7 @@ impl Shell {
         }
         let allows = |access| {
             descriptor_named(operand).map_or_else(
-                || self.files().allows(operand, access),
+                || self.files().allows(operand, access) || self.stand_in_allows(operand, access),
                 |_| self.status_of(operand).is_some(),
             )
         };
@@ -181,7 +181,10 @@ impl Shell {
 
     /// Of a file that the policy hides, neither answer would be true, so the test is an error.
     fn check_testable(&mut self, path: &[u8], follow: Follow) -> Flow {
-        if self.files().policy().is_none() || descriptor_named(path).is_some() {
+        if self.files().policy().is_none()
+            || descriptor_named(path).is_some()
+            || self.stand_in_status(path).is_some()
+        {
             return Ok(());
         }
         match self.files().status(path, follow) {
@@ -194,8 +197,17 @@ impl Shell {
         }
     }
 
+    fn stand_in_allows(&self, path: &[u8], access: Access) -> bool {
+        let denied =
+            |status: Status| if status.is_file() { Access::WRITE_OK } else { Access::EXEC_OK };
+        self.stand_in_status(path).is_some_and(|status| access != denied(status))
+    }
+
     fn status_of(&self, path: &[u8]) -> Option<Status> {
-        match self.files().status_or_descriptor(path).ok()? {
+        let Ok(reached) = self.files().status_or_descriptor(path) else {
+            return self.stand_in_status(path);
+        };
+        match reached {
             Reached::Descriptor(number) => {
                 Status::of(self.share(self.state.descriptors.get(number).ok()?).ok()?).ok()
             }

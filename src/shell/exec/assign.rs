@@ -89,6 +89,9 @@ impl Shell {
     pub(super) fn perform(&mut self, assignment: &Assignment) -> Flow {
         let Assignment { name, slot, subscript, append, value } = assignment;
         let word = match (value, subscript) {
+            (_, Some(subscript)) if subscript.word.parts.is_empty() => {
+                return self.discard(format!("{}[]: bad array subscript", show(name)));
+            }
             (Assigned::Scalar(word), _) => word,
             (Assigned::Array(elements), None) => {
                 let entries = self.expand_elements(elements)?;

@@ -165,7 +165,7 @@ impl Shell {
         self.hand_over(&record, false, group)
     }
 
-    /// Runs a file that the kernel would not: it has no `#!`, or names a shell that is not there.
+    /// Runs a file that the kernel would not: it has no `#!`, or names a program that only we have.
     pub(super) fn start_script(
         &self,
         path: &[u8],
@@ -188,6 +188,15 @@ impl Shell {
         if crate::shell::saved::is_utf16(&script) {
             return Err(io::Error::other(crate::shell::saved::UTF_16));
         }
+        if refusal == Errno::NOENT
+            && !names_shell
+            && let Some(command) = self.interpreter_of_ours(first_line)
+        {
+            let words = [&command[..], &[path], arguments].concat();
+            let mut record = self.header(0, path);
+            write_new_shell(&mut record, &words, Options::default(), br#"exec "$@""#, path);
+            return self.hand_over(&record, true, Group::Ours);
+        }
         if first_line.contains(&0) || refusal == Errno::NOENT && !names_shell {
             return Err(refusal.into());
         }
@@ -199,6 +208,14 @@ impl Shell {
         let mut record = self.header(0, path);
         write_new_shell(&mut record, arguments, options, &script, path);
         self.hand_over(&record, true, Group::Ours)
+    }
+
+    /// The program of a `#!` line and its one argument, if we stand in for that program.
+    fn interpreter_of_ours<'a>(&self, line: &'a [u8]) -> Option<Vec<&'a [u8]>> {
+        let line = line.strip_prefix(b"#!")?.trim_ascii();
+        let words: Vec<_> =
+            line.splitn(2, u8::is_ascii_whitespace).map(<[u8]>::trim_ascii).collect();
+        self.stand_in(words[0]).map(|_| words)
     }
 
     /// A `pid` of zero makes it a shell of its own.

@@ -18,6 +18,7 @@ mod requested;
 mod script;
 mod simple;
 mod stack;
+mod stand_in;
 mod subshell;
 mod trace;
 mod utility;

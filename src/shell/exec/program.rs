@@ -76,13 +76,10 @@ impl Shell {
                 self.listed_program(name, path)
             }
             // A machine with no shell of its own still has this one.
-            External::Missing
-                if matches!(name, b"sh" | b"bash") && self.state.files.policy().is_none() =>
-            {
-                sys::own_binary().map_or(External::Missing, |binary| {
-                    External::Program(binary.into_os_string().into_vec())
-                })
+            External::Missing if matches!(name, b"sh" | b"bash") => {
+                self.substitute_for(name).unwrap_or(External::Missing)
             }
+            External::Missing => self.stand_in(name).unwrap_or(External::Missing),
             found => found,
         }
     }

@@ -79,7 +79,8 @@ impl Shell {
                 return Ok(Ok(Some(Stream::holding(text))));
             }
         };
-        let text = match self.state.options.follow_bash() && matches!(word.shape, Shape::General) {
+        let may_be_many = matches!(word.shape, Shape::General | Shape::Braced(_));
+        let text = match self.state.options.follow_bash() && may_be_many {
             true => self.expand_words(std::slice::from_ref(word))?,
             false => self.expand_text(word)?,
         };

@@ -24,15 +24,23 @@ impl Shell {
         words: &[&[u8]],
         launch: &mut Launch,
     ) -> Flow {
+        let named;
+        let words = match crate::sys::fs::base_name(words[0]) {
+            name if name.len() == words[0].len() => words,
+            name => {
+                named = [&[name], &words[1..]].concat();
+                &named
+            }
+        };
         let (status, message) =
             match self.call_utility(utility, words, matches!(launch, Launch::Replace)) {
                 Ok(status) => (status, None),
                 Err(Stop::Failed(status, message)) => (status, Some(message)),
-                Err(Stop::Unsupported(what)) => match self.search(words[0], None, None) {
-                    program @ External::Program(_) => {
-                        return self.run_found(program, words, launch);
+                Err(Stop::Unsupported(what)) => match self.host_program(words[0]) {
+                    Some(program) => {
+                        return self.run_found(External::Program(program), words, launch);
                     }
-                    _ => (2, Some(format!("unsupported {what}"))),
+                    None => (2, Some(format!("unsupported {what}"))),
                 },
                 Err(Stop::Io(_)) if self.check_interruption(Patience::Utility).is_err() => {
                     (self.interrupted_status(), None)
@@ -50,6 +58,10 @@ impl Shell {
         }
         self.status = status;
         Ok(())
+    }
+
+    fn host_program(&self, name: &[u8]) -> Option<Vec<u8>> {
+        self.files().host_program(name, self.text(crate::shell::state::variables::PATH).as_deref())
     }
 
     fn call_utility(

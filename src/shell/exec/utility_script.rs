@@ -12,7 +12,11 @@ use crate::sys::fs::Kind;
 use std::io;
 
 impl Shell {
-    pub(super) fn start_for_utility(&mut self, script: Vec<u8>, pipe: Option<Pipe>) -> io::Result<Worker> {
+    pub(super) fn start_for_utility(
+        &mut self,
+        script: Vec<u8>,
+        pipe: Option<Pipe>,
+    ) -> io::Result<Worker> {
         let work = move |shell: &mut Self| {
             shell.keep_only_environment();
             if let Some(pipe) = pipe {
@@ -38,7 +42,8 @@ impl Shell {
     }
 
     fn keep_only_environment(&mut self) {
-        let exported: Vec<_> = self.environment().map(|(name, value)| (name.to_vec(), value.into_owned())).collect();
+        let exported: Vec<_> =
+            self.environment().map(|(name, value)| (name.to_vec(), value.into_owned())).collect();
         self.variables = Variables::new();
         self.state.options = Default::default();
         self.state.definitions = Default::default();

@@ -93,10 +93,12 @@ impl Files {
     /// A segment that `..` undoes must be a directory all the same.
     fn check_undone_segments(&self, path: &[u8]) -> io::Result<()> {
         let path = self.expand(path)?;
-        let mut reached =
-            fs::join(self.directory(), &path[..fs::root_length(&path)]);
+        let mut reached = fs::join(self.directory(), &path[..fs::root_length(&path)]);
         let mut descended = false;
-        for segment in path[fs::root_length(&path)..].split(|&byte| fs::is_separator(byte)).filter(|s| !matches!(*s, b"" | b".")) {
+        for segment in path[fs::root_length(&path)..]
+            .split(|&byte| fs::is_separator(byte))
+            .filter(|s| !matches!(*s, b"" | b"."))
+        {
             if segment == b".." && descended && !self.status(&reached, Follow::Yes)?.is_directory()
             {
                 return Err(Errno::NOTDIR.into());

@@ -3,6 +3,7 @@
 //! Every file access of the shell and its utilities gets its [`Place`] from [`Files::locate`],
 //! and every program is found by [`Files::find_program`]. Those two apply the policy.
 
+pub mod absent;
 mod anchors;
 mod directory;
 mod handover;
@@ -14,7 +15,7 @@ mod programs;
 pub use mode::ModeChange;
 pub use open::{Open, Opened};
 pub use own_paths::{OpenFiles, Reached, descriptor_named};
-pub use programs::{DEFAULT_PATH, Lookup};
+pub use programs::{DEFAULT_PATH, Lookup, usual_path};
 
 use super::policy::{self, Policy, Roots};
 use crate::sys::fs::{self, Access, Entry, Errno, Follow, Kind, Place, Refuse, Status, Umask};
@@ -33,6 +34,8 @@ pub struct Files {
     policy: Option<Arc<Policy>>,
     /// Weak, so that a thread which outlives its utility keeps no pipe open.
     open_files: Option<Weak<dyn OpenFiles>>,
+    /// The process was started under a utility's name.
+    pub(super) is_linked_program: bool,
 }
 
 /// What may be reached outside the roots.
@@ -61,6 +64,7 @@ impl Files {
             directory: directory.into(),
             umask: Umask::default(),
             open_files: None,
+            is_linked_program: false,
             policy: policy.map(Arc::new),
         }
     }
@@ -105,6 +109,10 @@ impl Files {
         follow: Follow,
         exception: Exception,
     ) -> io::Result<Place<'a>> {
+        // A script may make `/tmp` itself.
+        if !matches!(exception, Exception::AboveRoot) || fs::parent(&path).len() > 1 {
+            self.provide_temporary_directory(&path);
+        }
         match self.roots() {
             Some(roots) if !path.is_empty() => self.confine(roots, &path, follow, exception),
             _ => Ok(Place::new(self.directory_descriptor(), path)),

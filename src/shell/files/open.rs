@@ -1,6 +1,6 @@
 //! Opens files for redirections and for the operands of utilities.
 
-use super::{Exception, Files, NULL_DEVICE, Reached};
+use super::{Exception, Files, NULL_DEVICE, Reached, absent};
 use crate::sys::fs::{self, Errno, Flags, Follow, Kind, Wait};
 use std::fs::File;
 use std::io;
@@ -38,6 +38,10 @@ impl Files {
         };
         if path == NULL_DEVICE {
             let file = fs::null_device(flags)?;
+            return Ok(Reached::File(Opened { file, kind: Kind::CharacterDevice, size: 0 }));
+        }
+        if let Some(device) = absent::open_device(path, flags) {
+            let file = device?;
             return Ok(Reached::File(Opened { file, kind: Kind::CharacterDevice, size: 0 }));
         }
         let (place, status) = match self.locate_ordinary(path) {

@@ -112,6 +112,7 @@ impl Files {
         if self.policy().is_some() || OwnPath::parse(path, Follow::Yes).is_some() {
             return None;
         }
+        self.provide_temporary_directory(path);
         let place = Place::new(self.directory_descriptor(), path);
         let status = place.status(Follow::No);
         (!status.as_ref().is_ok_and(Status::is_symlink)).then_some((place, status))

@@ -52,7 +52,26 @@ impl Files {
         }
         let mut own = self.candidates(name, path).into_iter().filter(is_own);
         own.find_map(|candidate| self.examine(name, candidate).found())?;
-        self.find_program(name, path).found().filter(is_own)
+        let program = self.find_program(name, path).found().filter(is_own)?;
+        (!self.is_ivk(&program)).then_some(program)
+    }
+
+    /// The program that takes over what the utility `name` lacks. A link to ivk lacks it too.
+    pub fn host_program(&self, name: &[u8], path: Option<&[u8]>) -> Option<Vec<u8>> {
+        let first = self.find_program(name, path).found()?;
+        if !self.is_linked_program && !self.is_ivk(&first) {
+            return Some(first);
+        }
+        let mut programs = self.all_programs(name, path).into_iter();
+        // Links to two ivks would hand a call back and forth, so a link only looks beyond itself.
+        let ours = programs.as_slice().iter().position(|program| self.is_ivk(program));
+        let passed = ours.filter(|_| self.is_linked_program).unwrap_or(0);
+        programs.by_ref().skip(passed).find(|program| !self.is_ivk(program))
+    }
+
+    fn is_ivk(&self, program: &[u8]) -> bool {
+        let status = Place::new(self.directory_descriptor(), program).status(Follow::Yes);
+        status.is_ok_and(|status| crate::sys::is_own_binary(&status))
     }
 
     /// Whether a utility that needs admission, such as `curl`, may run.
@@ -98,6 +117,12 @@ impl Files {
                 .map_or_else(Lookup::Refused, Lookup::Found),
         }
     }
+}
+
+/// Where scripts expect a program, unless the file that is there may not run.
+pub fn usual_path(files: &Files, name: &[u8]) -> Option<Vec<u8>> {
+    let path = fs::join(b"/usr/bin", name);
+    (!matches!(files.find_program(&path, None), Lookup::Refused(_))).then_some(path)
 }
 
 impl Lookup {

@@ -133,7 +133,9 @@ impl Stream {
     }
 
     pub fn is_terminal(&self) -> bool {
-        self.descriptor.get().is_some_and(|handle| crate::sys::terminal::is_terminal(handle.as_handle()))
+        self.descriptor
+            .get()
+            .is_some_and(|handle| crate::sys::terminal::is_terminal(handle.as_handle()))
     }
 
     /// Hides what is typed, or takes it a key at a time, while the result lives.

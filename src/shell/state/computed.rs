@@ -173,11 +173,11 @@ impl Shell {
         }
     }
 
-    /// What starts another bash: the one in `PATH`, or the bare name, which falls back on this shell.
+    /// What starts another bash: the one in `PATH`, or else a path that runs this shell.
     fn bash_program(&self) -> Vec<u8> {
         match self.search(b"bash", None, None) {
             External::Program(path) => path,
-            _ => b"bash".to_vec(),
+            _ => self.path_for(b"bash").unwrap_or(b"bash".into()),
         }
     }
 

@@ -3,7 +3,7 @@
 use super::parser::{Parsed, Parser, PlacedDocument};
 use super::tree::{Action, Command, Descriptor, HereDocument, Mode, Redirect};
 use super::word::{Quoting, shaped};
-use super::words::Part;
+use super::words::{Part, Shape, Word};
 use super::{is_name, is_name_byte};
 use std::sync::{Arc, OnceLock};
 
@@ -22,7 +22,7 @@ impl Parser<'_> {
             return Ok(None);
         } else if self.eat_all(b"&>") {
             let mode = if self.eat(b'>') { Mode::Append } else { Mode::Write };
-            let action = Action::Open(mode, self.required_word()?);
+            let action = Action::Open(mode, self.file_word()?);
             return Ok(Some(Redirect { descriptor: Descriptor::OutputAndError, action }));
         }
         let Some((given, reads)) = self.attempt(Self::redirect_start) else { return Ok(None) };
@@ -33,14 +33,24 @@ impl Parser<'_> {
             }
             true if self.eat_all(b"<<") => Action::HereString(self.required_word()?),
             true if self.eat(b'<') => self.here_document()?,
-            true if self.eat(b'>') => Action::Open(Mode::ReadWrite, self.required_word()?),
-            true => Action::Open(Mode::Read, self.required_word()?),
-            false if self.eat(b'>') => Action::Open(Mode::Append, self.required_word()?),
-            false if self.eat(b'|') => Action::Open(Mode::Clobber, self.required_word()?),
-            false => Action::Open(Mode::Write, self.required_word()?),
+            true if self.eat(b'>') => Action::Open(Mode::ReadWrite, self.file_word()?),
+            true => Action::Open(Mode::Read, self.file_word()?),
+            false if self.eat(b'>') => Action::Open(Mode::Append, self.file_word()?),
+            false if self.eat(b'|') => Action::Open(Mode::Clobber, self.file_word()?),
+            false => Action::Open(Mode::Write, self.file_word()?),
         };
         let descriptor = given.unwrap_or(Descriptor::Number((!reads).into()));
         Ok(Some(Redirect { descriptor, action }))
+    }
+
+    /// Its braces count under bash's rules.
+    fn file_word(&mut self) -> Parsed<Word> {
+        let word = self.required_word()?;
+        let braced = super::braces::find(&word.parts);
+        Ok(match braced.or_else(|message| self.fail_at(self.input.at, message))? {
+            Some(braced) => Word { shape: Shape::Braced(braced.into()), ..word },
+            None => word,
+        })
     }
 
     /// Takes an optional descriptor and then `<` or `>`, and says whether it was `<`.

@@ -18,7 +18,7 @@ pub use super::os::fs::{
     close, current_directory, data_after, dates_its_directories, entries, join_device, link_to,
     path_of, split_device,
 };
-pub use super::os::special_files::{Wait, null_device};
+pub use super::os::special_files::{Wait, endless_device, null_device};
 pub use by_path::{
     check_access, create_new, create_private_directories, exchange, status, symlink,
 };

@@ -1,4 +1,4 @@
-//! The two files that a plain `open` does not serve: a FIFO, and a null device that is not there.
+//! The files that a plain `open` does not serve: a FIFO, and a device that is not there.
 
 use crate::sys::fs::{Flags, Follow, Place};
 use std::fs::File;
@@ -40,5 +40,16 @@ pub fn null_device(flags: Flags) -> io::Result<File> {
     if flags & Flags::ACCMODE != Flags::RDONLY {
         std::thread::Builder::new().spawn(move || io::copy(&mut drain, &mut io::sink()))?;
     }
+    Ok(OwnedFd::from(ours).into())
+}
+
+/// For a missing `/dev/zero` or `/dev/urandom`: a socket that a thread keeps full.
+pub fn endless_device(fill: fn(&mut [u8]) -> io::Result<()>) -> io::Result<File> {
+    let (ours, mut source) = UnixStream::pair()?;
+    source.shutdown(std::net::Shutdown::Read)?;
+    std::thread::Builder::new().spawn(move || {
+        let mut buffer = vec![0; 32 << 10];
+        while fill(&mut buffer).and_then(|()| io::Write::write_all(&mut source, &buffer)).is_ok() {}
+    })?;
     Ok(OwnedFd::from(ours).into())
 }

@@ -18,3 +18,13 @@ impl Place<'_> {
 pub fn null_device(flags: Flags) -> io::Result<File> {
     Place::absolute(b"/dev/null").open(flags & Flags::ACCMODE, Follow::Yes)
 }
+
+/// For `/dev/zero` and `/dev/urandom`: a pipe that a thread keeps full.
+pub fn endless_device(fill: fn(&mut [u8]) -> io::Result<()>) -> io::Result<File> {
+    let (reader, mut source) = io::pipe()?;
+    std::thread::Builder::new().spawn(move || {
+        let mut buffer = vec![0; 32 << 10];
+        while fill(&mut buffer).and_then(|()| io::Write::write_all(&mut source, &buffer)).is_ok() {}
+    })?;
+    Ok(std::os::windows::io::OwnedHandle::from(reader).into())
+}

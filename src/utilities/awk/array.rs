@@ -38,7 +38,9 @@ impl<'k> Key<'k> {
             && text.len() <= Self::INDEX_DIGITS
             && text.iter().all(u8::is_ascii_digit)
         {
-            return Self::Index(text.iter().fold(0, |sum, digit| sum * 10 + (digit - b'0') as usize));
+            return Self::Index(
+                text.iter().fold(0, |sum, digit| sum * 10 + (digit - b'0') as usize),
+            );
         }
         Self::Text(text)
     }
@@ -159,7 +161,9 @@ impl Array {
             let entry = (slot.entry as usize).checked_sub(1)?;
             if slot.hash == hash {
                 match (self.entries[entry].key(), key) {
-                    (Some(Key::Index(one)), Key::Index(other)) if one == other => return Some(entry),
+                    (Some(Key::Index(one)), Key::Index(other)) if one == other => {
+                        return Some(entry);
+                    }
                     (Some(Key::Text(one)), Key::Text(other)) if one == other => return Some(entry),
                     _ => {}
                 }
@@ -314,7 +318,8 @@ mod tests {
             let mut array = Array::default();
             let mut model = BTreeMap::new();
             for step in 0..6000 {
-                let name = format!("{}{}", ["", "", "0", "key "][rng.usize(..4)], rng.u32(..spread));
+                let name =
+                    format!("{}{}", ["", "", "0", "key "][rng.usize(..4)], rng.u32(..spread));
                 let key = Key::text(name.as_bytes());
                 assert_eq!(array.get(key).map(Value::number), model.get(name.as_bytes()).copied());
                 if rng.u8(..10) < if step / 1000 % 2 == 0 { 2 } else { 9 } {

@@ -90,50 +90,118 @@ pub struct Getline {
 
 #[repr(u8)]
 pub enum Instruction {
-    Copy { to: Register, from: Register },
-    ToNumber { to: Register, from: Register },
-    Truncate { to: Register, from: Register },
+    Copy {
+        to: Register,
+        from: Register,
+    },
+    ToNumber {
+        to: Register,
+        from: Register,
+    },
+    Truncate {
+        to: Register,
+        from: Register,
+    },
     Add(Operands),
     Subtract(Operands),
     Multiply(Operands),
     Divide(Operands),
     Remainder(Operands),
     Power(Operands),
-    Concatenate { to: Register, parts: Box<[Register]> },
-    Append { to: Register, from: Register },
-    Length { to: Register, from: Register },
-    Substring { to: Register, text: Register, start: Register, length: Option<Register> },
+    Concatenate {
+        to: Register,
+        parts: Box<[Register]>,
+    },
+    Append {
+        to: Register,
+        from: Register,
+    },
+    Length {
+        to: Register,
+        from: Register,
+    },
+    Substring {
+        to: Register,
+        text: Register,
+        start: Register,
+        length: Option<Register>,
+    },
 
     Jump(Address),
-    JumpIf { value: Register, when: bool, target: Address },
+    JumpIf {
+        value: Register,
+        when: bool,
+        target: Address,
+    },
     JumpIfLess(Test),
     JumpIfAtMost(Test),
     JumpIfEqual(Test),
-    JumpIfIn { element: Element, when: bool, target: Address },
+    JumpIfIn {
+        element: Element,
+        when: bool,
+        target: Address,
+    },
     /// With no subject, it is `$0`.
-    JumpIfMatches { when: bool, target: Address, subject: Option<Register>, pattern: Box<PatternSource> },
+    JumpIfMatches {
+        when: bool,
+        target: Address,
+        subject: Option<Register>,
+        pattern: Box<PatternSource>,
+    },
     /// The end of `for (...; counter < limit; counter++)`, or of one with `<=`.
-    Count { counter: Register, limit: Register, is_inclusive: bool, target: Address },
+    Count {
+        counter: Register,
+        limit: Register,
+        is_inclusive: bool,
+        target: Address,
+    },
 
-    Field { to: Register, number: Register },
-    FieldAsNumber { to: Register, number: Register },
-    SetField { number: Register, from: Register },
-    FieldCount { to: Register },
+    Field {
+        to: Register,
+        number: Register,
+    },
+    FieldAsNumber {
+        to: Register,
+        number: Register,
+    },
+    SetField {
+        number: Register,
+        from: Register,
+    },
+    FieldCount {
+        to: Register,
+    },
     /// A variable such as `FS` has been assigned.
     Apply(Register),
 
-    Element { to: Register, element: Element },
-    SetElement { element: Element, from: Register },
-    AddToElement { element: Element, from: Register },
+    Element {
+        to: Register,
+        element: Element,
+    },
+    SetElement {
+        element: Element,
+        from: Register,
+    },
+    AddToElement {
+        element: Element,
+        from: Register,
+    },
     Delete(Element),
     Clear(Register),
     BeginKeys(Register),
     /// Jumps if there is another key.
-    NextKey { to: Register, target: Address },
+    NextKey {
+        to: Register,
+        target: Address,
+    },
     EndKeys,
 
     /// The arguments lie from `first`, where the result goes too.
-    Call { function: u32, first: Register, count: u32 },
+    Call {
+        function: u32,
+        first: Register,
+        count: u32,
+    },
     Return(Register),
     Builtin(Box<BuiltinCall>),
     Print(Box<Print>),
@@ -142,7 +210,9 @@ pub enum Instruction {
 
     /// Jumps if there is another record.
     NextRecord(Address),
-    Next { skips_file: bool },
+    Next {
+        skips_file: bool,
+    },
     Exit(Option<Register>),
     Halt,
 }

@@ -41,7 +41,9 @@ pub fn write(
             b'd' | b'i' | b'o' | b'u' | b'x' | b'X' => {
                 write_integer(directive, truncate(next()?.number()), out)
             }
-            b'e' | b'E' | b'f' | b'F' | b'g' | b'G' => write_float(&directive, next()?.number(), out),
+            b'e' | b'E' | b'f' | b'F' | b'g' | b'G' => {
+                write_float(&directive, next()?.number(), out)
+            }
             b'a' | b'A' => return Err("unsupported conversion %a"),
             b'$' => return Err("unsupported numbered argument in a format"),
             _ => {
@@ -69,7 +71,9 @@ fn write_character(directive: Directive, value: &Value, utf8: bool, out: &mut Ve
         return write_text(directive, value.bytes(), utf8, out);
     };
     match char::from_u32(code as u32).filter(|_| utf8) {
-        Some(letter) => write_text(directive, letter.encode_utf8(&mut [0; 4]).as_bytes(), true, out),
+        Some(letter) => {
+            write_text(directive, letter.encode_utf8(&mut [0; 4]).as_bytes(), true, out)
+        }
         None => directive.text(&[code as u8], out),
     }
 }

@@ -66,7 +66,8 @@ fn assignments<'a>(args: &Arguments<'a>) -> Result<Vec<(&'a [u8], &'a [u8])>> {
     for &(option, value) in &args.options {
         match option {
             "F" => assignments.push((&b"FS"[..], value)),
-            "v" => assignments.push(as_assignment(value).ok_or_else(|| invalid("assignment for -v", value))?),
+            "v" => assignments
+                .push(as_assignment(value).ok_or_else(|| invalid("assignment for -v", value))?),
             _ => {}
         }
     }
@@ -102,9 +103,15 @@ impl<'a> Program<'a> {
                 "e" => program.add(value, None)?,
                 "f" => {
                     let text = job.read_whole(value)?;
-                    program.add(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text), Some(value))?;
+                    program.add(
+                        text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text),
+                        Some(value),
+                    )?;
                     program.is_used_up |= streams::is_stdin(value)
-                        || !job.files.status(value, Follow::Yes).is_ok_and(|status| status.is_file());
+                        || !job
+                            .files
+                            .status(value, Follow::Yes)
+                            .is_ok_and(|status| status.is_file());
                 }
                 _ => {}
             }
@@ -155,7 +162,9 @@ pub fn fuzz(text: &[u8]) {
             compile::compile(&tree);
         }
     }
-    if text.split(|byte| !byte.is_ascii_digit()).all(|digits| digits.len() < 6) && !text.contains(&b'*') {
+    if text.split(|byte| !byte.is_ascii_digit()).all(|digits| digits.len() < 6)
+        && !text.contains(&b'*')
+    {
         let values = [value::Value::input(text), value::Value::Number(number::leading(text).0)];
         let mut arguments = values.iter().cycle();
         let _ = format::write(text, &mut arguments, &Default::default(), true, &mut Vec::new());

@@ -183,7 +183,13 @@ pub struct NumberFormat {
 
 impl NumberFormat {
     pub fn new(text: &[u8]) -> format::Result<Self> {
-        format::write(text, &mut [&Value::Number(0.5)].into_iter(), &Self::default(), false, &mut vec![])?;
+        format::write(
+            text,
+            &mut [&Value::Number(0.5)].into_iter(),
+            &Self::default(),
+            false,
+            &mut vec![],
+        )?;
         Ok(Self { custom: (text != b"%.6g").then(|| text.into()) })
     }
 

@@ -39,7 +39,8 @@ impl<'a> Reader<'a> {
         let length = match rest.first_chunk::<128>().map(|bytes| bytes.as_chunks().0) {
             // Lines about as long as one window would make a branch between the two a toss-up.
             Some([first, second]) => {
-                let bits = u128::from(within(second, end, end)) << 64 | u128::from(within(first, end, end));
+                let bits = u128::from(within(second, end, end)) << 64
+                    | u128::from(within(first, end, end));
                 if bits == 0 { memchr::memchr(end, rest)? } else { bits.trailing_zeros() as usize }
             }
             _ => memchr::memchr(end, rest)?,
@@ -98,7 +99,9 @@ impl<'a> Reader<'a> {
                 *searched = start.unwrap_or(rest.len().saturating_sub(1));
                 start.map(|start| start..start + line_ends(&rest[start..]))
             }
-            Terminator::Pattern(_) if from > LONG && rest.len() < 2 * from && !self.has_ended => None,
+            Terminator::Pattern(_) if from > LONG && rest.len() < 2 * from && !self.has_ended => {
+                None
+            }
             Terminator::Pattern(pattern) => {
                 *searched = rest.len();
                 find_separator(pattern, rest, 0)?

@@ -148,7 +148,12 @@ impl Record {
         Ok(number::leading(&self.text[place]).0)
     }
 
-    pub fn write(&mut self, number: usize, format: &NumberFormat, out: &mut Vec<u8>) -> io::Result<()> {
+    pub fn write(
+        &mut self,
+        number: usize,
+        format: &NumberFormat,
+        out: &mut Vec<u8>,
+    ) -> io::Result<()> {
         if let Some(Some(value)) = self.assigned.get(number) {
             value.write(format, out);
         } else {

@@ -17,7 +17,9 @@ pub enum Separator {
     /// Either of two bytes.
     Bytes([u8; 2]),
     /// Each character is a field.
-    Nothing { utf8: bool },
+    Nothing {
+        utf8: bool,
+    },
     Pattern(Pattern),
 }
 
@@ -181,7 +183,12 @@ impl Fields {
     }
 
     #[inline(never)]
-    fn find_between_matches(&mut self, text: &[u8], pattern: &Pattern, wanted: usize) -> io::Result<()> {
+    fn find_between_matches(
+        &mut self,
+        text: &[u8],
+        pattern: &Pattern,
+        wanted: usize,
+    ) -> io::Result<()> {
         while self.count() < wanted && !self.is_complete {
             let found = find_separator(pattern, text, self.scanned)?;
             self.is_complete = found.is_none();

@@ -50,7 +50,13 @@ pub fn is_stdin(name: &[u8]) -> bool {
 }
 
 impl<'a> Streams<'a> {
-    pub fn write(&mut self, job: &mut Job<'a>, writing: Writing, name: &[u8], text: &[u8]) -> io::Result<()> {
+    pub fn write(
+        &mut self,
+        job: &mut Job<'a>,
+        writing: Writing,
+        name: &[u8],
+        text: &[u8],
+    ) -> io::Result<()> {
         let purpose = if writing == Writing::Command { Use::FedCommand } else { Use::WrittenFile };
         let index = match (self.names[purpose as usize].get(name), descriptor_named(name)) {
             (Some(index), _) => index,
@@ -70,35 +76,58 @@ impl<'a> Streams<'a> {
     }
 
     #[cold]
-    fn open_output(&mut self, job: &mut Job<'a>, writing: Writing, name: &[u8]) -> io::Result<usize> {
+    fn open_output(
+        &mut self,
+        job: &mut Job<'a>,
+        writing: Writing,
+        name: &[u8],
+    ) -> io::Result<usize> {
         if name.is_empty() {
             return Err(io::Error::other("the name in a redirection is empty"));
         }
         if writing != Writing::Command {
-            let sink = job.create(name, writing == Writing::Append).map_err(|error| failure("cannot open", name, &error))?;
-            return Ok(self.add(Use::WrittenFile, name, Channel::Output { sink, gathered: Vec::new() }, None));
+            let sink = job
+                .create(name, writing == Writing::Append)
+                .map_err(|error| failure("cannot open", name, &error))?;
+            return Ok(self.add(
+                Use::WrittenFile,
+                name,
+                Channel::Output { sink, gathered: Vec::new() },
+                None,
+            ));
         }
         let (reader, writer) = crate::sys::stream::pipe()?;
         crate::sys::stream::never_block(writer.as_handle())?;
         let command = self.start(job, name, Some(Pipe::Stdin(reader)))?;
-        let channel = Channel::Output { sink: Sink::new(writer.into(), job.shell), gathered: Vec::new() };
+        let channel =
+            Channel::Output { sink: Sink::new(writer.into(), job.shell), gathered: Vec::new() };
         Ok(self.add(Use::FedCommand, name, channel, Some(command)))
     }
 
     /// Gives none for a file that cannot be opened.
-    pub fn reader(&mut self, job: &mut Job<'a>, reading: Reading, name: &[u8]) -> io::Result<Option<&mut Reader<'a>>> {
+    pub fn reader(
+        &mut self,
+        job: &mut Job<'a>,
+        reading: Reading,
+        name: &[u8],
+    ) -> io::Result<Option<&mut Reader<'a>>> {
         let purpose = if reading == Reading::Command { Use::ReadCommand } else { Use::ReadFile };
         let index = match (self.names[purpose as usize].get(name), reading) {
             (Some(index), _) => index,
             (None, Reading::File) if is_stdin(name) => return self.stdin(job).map(Some),
             (None, Reading::File) => {
-                let Ok(source) = job.open(name) else { return job.shell.check_signals().map(|()| None) };
+                let Ok(source) = job.open(name) else {
+                    return job.shell.check_signals().map(|()| None);
+                };
                 self.add(purpose, name, Channel::Input(Reader::new(source)), None)
             }
             (None, Reading::Command) => {
                 let (reader, writer) = crate::sys::stream::pipe()?;
                 let command = self.start(job, name, Some(Pipe::Stdout(writer)))?;
-                let source = Source::file(Opened { file: reader.into(), kind: Kind::Fifo, size: 0 }, job.shell);
+                let source = Source::file(
+                    Opened { file: reader.into(), kind: Kind::Fifo, size: 0 },
+                    job.shell,
+                );
                 self.add(purpose, name, Channel::Input(Reader::new(source)), Some(command))
             }
         };
@@ -115,14 +144,25 @@ impl<'a> Streams<'a> {
         }
     }
 
-    fn add(&mut self, purpose: Use, name: &[u8], channel: Channel<'a>, command: Option<Script>) -> usize {
+    fn add(
+        &mut self,
+        purpose: Use,
+        name: &[u8],
+        channel: Channel<'a>,
+        command: Option<Script>,
+    ) -> usize {
         self.names[purpose as usize].set(name, self.open.len());
         self.open.push(Some(Stream { name: name.into(), channel, command }));
         self.open.len() - 1
     }
 
     /// A command finds all that has been printed so far.
-    fn start(&mut self, job: &mut Job<'a>, command: &[u8], pipe: Option<Pipe>) -> io::Result<Script> {
+    fn start(
+        &mut self,
+        job: &mut Job<'a>,
+        command: &[u8],
+        pipe: Option<Pipe>,
+    ) -> io::Result<Script> {
         self.flush_all(job)?;
         job.shell.start_script(command, pipe)
     }
@@ -142,8 +182,11 @@ impl<'a> Streams<'a> {
         if is_standard_output(name) {
             return job.out.flush().map(|()| true);
         }
-        let index = self.names[..=Use::FedCommand as usize].iter().find_map(|names| names.get(name));
-        let Some(stream) = index.and_then(|index| self.open[index].as_mut()) else { return Ok(false) };
+        let index =
+            self.names[..=Use::FedCommand as usize].iter().find_map(|names| names.get(name));
+        let Some(stream) = index.and_then(|index| self.open[index].as_mut()) else {
+            return Ok(false);
+        };
         stream.flush(false).map(|()| true)
     }
 
@@ -151,7 +194,9 @@ impl<'a> Streams<'a> {
     pub fn close(&mut self, job: &mut Job<'a>, name: &[u8]) -> io::Result<Option<u8>> {
         let mut status = (is_standard_output(name) || is_stdin(name)).then_some(0);
         for names in &mut self.names {
-            let Some(stream) = names.get(name).and_then(|index| self.open[index].take()) else { continue };
+            let Some(stream) = names.get(name).and_then(|index| self.open[index].take()) else {
+                continue;
+            };
             names.remove(name);
             if stream.command.is_some() {
                 job.out.flush()?;
@@ -184,7 +229,13 @@ impl Stream<'_> {
         let written = sink.write_all(gathered);
         gathered.clear();
         match written {
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe && is_last && self.command.is_some() => Ok(()),
+            Err(error)
+                if error.kind() == io::ErrorKind::BrokenPipe
+                    && is_last
+                    && self.command.is_some() =>
+            {
+                Ok(())
+            }
             _ => written.map_err(|error| failure("cannot write to", &self.name, &error)),
         }
     }

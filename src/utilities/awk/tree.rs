@@ -133,13 +133,28 @@ pub enum Action {
     Block(Vec<Statement>),
     /// The first branch whose condition holds, or else the last part.
     If(Vec<(Expression, Statement)>, Option<Box<Statement>>),
-    Loop { tests_first: bool, condition: Option<Expression>, step: Option<Box<Statement>>, body: Box<Statement> },
-    ForIn { key: VariableId, array: VariableId, body: Box<Statement> },
-    Print { is_formatted: bool, items: Vec<Expression>, redirection: Option<(Writing, Expression)> },
+    Loop {
+        tests_first: bool,
+        condition: Option<Expression>,
+        step: Option<Box<Statement>>,
+        body: Box<Statement>,
+    },
+    ForIn {
+        key: VariableId,
+        array: VariableId,
+        body: Box<Statement>,
+    },
+    Print {
+        is_formatted: bool,
+        items: Vec<Expression>,
+        redirection: Option<(Writing, Expression)>,
+    },
     Delete(VariableId, Option<Expression>),
     Break,
     Continue,
-    Next { skips_file: bool },
+    Next {
+        skips_file: bool,
+    },
     Exit(Option<Expression>),
     Return(Option<Expression>),
 }
@@ -185,7 +200,10 @@ pub enum Expression {
     Range(Register, Box<[Expression; 2]>),
     Call(usize, Vec<Expression>),
     Builtin(Builtin, Vec<Expression>),
-    Getline { source: Option<(Reading, Box<Expression>)>, into: Option<Place> },
+    Getline {
+        source: Option<(Reading, Box<Expression>)>,
+        into: Option<Place>,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -285,14 +303,19 @@ impl Expression {
         match self {
             Self::Constant(_) | Self::Pattern(_) | Self::Place(Place::Variable(_)) => false,
             Self::Assign(..) | Self::Step(..) | Self::Call(..) | Self::Getline { .. } => true,
-            Self::Builtin(Builtin::Sub | Builtin::Gsub | Builtin::Match, _) | Self::Range(..) => true,
+            Self::Builtin(Builtin::Sub | Builtin::Gsub | Builtin::Match, _) | Self::Range(..) => {
+                true
+            }
             Self::Place(Place::Field(inner) | Place::Element(_, inner))
             | Self::In(inner, _)
             | Self::Not(inner) => inner.has_effects(),
             Self::Arithmetic(first, rest) => {
                 first.has_effects() || rest.iter().any(|(_, operand)| operand.has_effects())
             }
-            Self::Concatenate(list) | Self::All(list) | Self::Any(list) | Self::Builtin(_, list) => any(list),
+            Self::Concatenate(list)
+            | Self::All(list)
+            | Self::Any(list)
+            | Self::Builtin(_, list) => any(list),
             Self::Compare(_, pair) | Self::Match(pair) => any(&pair[..]),
             Self::Conditional(parts) => any(&parts[..]),
         }

@@ -26,6 +26,7 @@ pub fn parse_mode(text: &[u8]) -> Result<ModeChange> {
 }
 
 pub fn run(job: &mut Job<'_>) -> Result {
+    job.syntax.set(SYNTAX);
     let mut words = job.args.to_vec();
     let is_mode =
         |word: &&[u8]| matches!(word, [b'-', next, ..] if b"rwxXstugoa,+=01234567".contains(next));

@@ -42,15 +42,32 @@ fn template(job: &Job<'_>, args: &Arguments<'_>) -> Result<(Vec<u8>, Range<usize
     );
     let directory = match (args.has("t"), option.is_some() || args.operands.is_empty()) {
         (true, _) if name.contains(&b'/') => return Err(invalid("with -t it can have no slash")),
-        (true, _) => variable.or(given).unwrap_or(b"/tmp"),
+        (true, _) => variable.or(given).unwrap_or_else(|| default_directory(job)),
         (false, true) if crate::sys::fs::is_absolute(name) => {
             return Err(invalid("it cannot be absolute here"));
         }
-        (false, true) => given.or(variable).unwrap_or(b"/tmp"),
+        (false, true) => given.or(variable).unwrap_or_else(|| default_directory(job)),
         (false, false) => b"",
     };
     let stem = fs::join(directory, &name[..end]);
     Ok(([&stem, suffix].concat(), stem.len() - count..stem.len()))
+}
+
+/// `/tmp`, unless it is missing and cannot be made.
+fn default_directory<'a>(job: &Job<'a>) -> &'a [u8] {
+    const USUAL: &[u8] = b"/tmp";
+    if !job.files.status(USUAL, Follow::Yes).is_err_and(|error| is(&error, Errno::NOENT)) {
+        return USUAL;
+    }
+    let others = [
+        job.shell.variable("XDG_RUNTIME_DIR"),
+        Some(b"/var/tmp"),
+        Some(b"/dev/shm"),
+        job.shell.variable("HOME"),
+        Some(job.files.directory()),
+    ];
+    let is_writable = |path: &&[u8]| job.files.allows(path, fs::Access::WRITE_OK);
+    others.into_iter().flatten().find(is_writable).unwrap_or(USUAL)
 }
 
 fn create(

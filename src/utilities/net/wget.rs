@@ -39,6 +39,7 @@ struct Document<'d, 'a> {
 }
 
 pub fn run(job: &mut Job<'_>) -> Result {
+    job.syntax.set(SYNTAX);
     let spelled_out = |word: &&'_ [u8]| match *word {
         b"-nv" => Some(&b"--no-verbose"[..]),
         b"-nc" => Some(&b"--no-clobber"[..]),

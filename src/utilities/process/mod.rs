@@ -45,7 +45,7 @@ impl Job<'_> {
 
     /// Whether `Stop::Unsupported` would lead to the host's program rather than to an error.
     pub fn can_hand_over(&self) -> bool {
-        self.files.find_program(self.name, self.shell.variable("PATH")).found().is_some()
+        self.files.host_program(self.name, self.shell.variable("PATH")).is_some()
     }
 }
 

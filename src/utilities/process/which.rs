@@ -1,5 +1,6 @@
-//! `which`. A utility that the host lacks is shown by its bare name, which runs it.
+//! `which`. A utility that the host lacks is shown by a path that runs it.
 
+use crate::shell::files::usual_path;
 use crate::utilities::{Job, Result};
 
 pub fn run(job: &mut Job<'_>) -> Result {
@@ -9,11 +10,14 @@ pub fn run(job: &mut Job<'_>) -> Result {
         let mut found = job.files.all_programs(name, job.shell.variable("PATH"));
         let is_utility = || {
             let utility = crate::utilities::find(name);
-            utility
-                .is_some_and(|utility| !utility.needs_admission || job.files.admits_utility(name))
+            match name {
+                b"sh" | b"bash" => job.files.policy().is_none(),
+                _ if utility.is_some_and(|it| it.needs_admission) => job.files.admits_utility(name),
+                _ => crate::shell::is_program(name, crate::utilities::userland()),
+            }
         };
         if found.is_empty() && is_utility() {
-            found.push(name.to_vec());
+            found.push(usual_path(job.files, name).unwrap_or(name.to_vec()));
         }
         job.status |= u8::from(found.is_empty());
         for path in

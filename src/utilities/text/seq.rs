@@ -36,6 +36,7 @@ struct Format {
 }
 
 pub fn run(job: &mut Job<'_>) -> Result {
+    job.syntax.set(SYNTAX);
     let args = parse(job.args)?;
     args.expect_operands(1, 3)?;
     let Sequence { first, step, last, places, width } = Sequence::new(&args.operands)?;

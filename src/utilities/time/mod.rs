@@ -46,7 +46,10 @@ impl<'a> Clock<'a> {
             TimeZone::tzif(text, &std::fs::read(std::ffi::OsStr::from_bytes(&path)).ok()?).ok()
         };
         from_file().or_else(|| {
-            TimeZone::posix(text).or_else(|_| TimeZone::posix(&format!("{text}0"))).ok()
+            // As in glibc, an unknown zone is UTC under the start of its name, which shows the fault.
+            let start = text.split(|letter: char| !letter.is_ascii_alphabetic()).next()?;
+            let start = if text == "Etc/UTC" { "UTC" } else { start };
+            TimeZone::posix(text).or_else(|_| TimeZone::posix(&format!("{start}0"))).ok()
         })
     }
 

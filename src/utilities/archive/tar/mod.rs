@@ -74,6 +74,7 @@ struct Name {
 }
 
 pub fn run(job: &mut Job<'_>) -> Result {
+    job.syntax.set(SYNTAX);
     let spelled = modern_words(job.args);
     let words: Vec<_> = spelled.iter().map(Vec::as_slice).collect();
     let mut args = Arguments::parse_in_order(&words, SYNTAX, "")?;

@@ -2,7 +2,9 @@
 
 use super::Compiler;
 use crate::utilities::awk::code::{BuiltinCall, Element, Getline, Instruction, Operands, Test};
-use crate::utilities::awk::tree::{Builtin, Expression, Operator, Place, Reading, Register, special};
+use crate::utilities::awk::tree::{
+    Builtin, Expression, Operator, Place, Reading, Register, special,
+};
 
 /// A place whose subscript or number has been worked out.
 #[derive(Clone, Copy)]
@@ -55,7 +57,13 @@ impl Compiler<'_> {
         if let Target::Variable(register) = target { register } else { self.temporary() }
     }
 
-    pub(super) fn assign(&mut self, place: &Place, operator: Option<Operator>, value: &Expression, result: Option<Register>) {
+    pub(super) fn assign(
+        &mut self,
+        place: &Place,
+        operator: Option<Operator>,
+        value: &Expression,
+        result: Option<Register>,
+    ) {
         let target = self.target(place, value.has_effects());
         let made = match (operator, target) {
             (None, Target::Variable(to)) => {
@@ -94,7 +102,12 @@ impl Compiler<'_> {
 
     fn store_if_positive(&mut self, target: Target, from: Register, count: Register) {
         let end = self.label();
-        self.emit(Instruction::JumpIfAtMost(Test { left: count, right: special::FALSE, when: true, target: end }));
+        self.emit(Instruction::JumpIfAtMost(Test {
+            left: count,
+            right: special::FALSE,
+            when: true,
+            target: end,
+        }));
         self.store(target, from);
         self.bind(end);
     }
@@ -116,12 +129,22 @@ impl Compiler<'_> {
         let count = self.temporary();
         self.load(target, subject);
         let arguments = vec![replacement, subject];
-        self.emit(Instruction::Builtin(Box::new(BuiltinCall { builtin, to: count, arguments, pattern })));
+        self.emit(Instruction::Builtin(Box::new(BuiltinCall {
+            builtin,
+            to: count,
+            arguments,
+            pattern,
+        })));
         self.store_if_positive(target, subject, count);
         self.copy(result, count);
     }
 
-    pub(super) fn getline(&mut self, source: Option<&(Reading, Box<Expression>)>, place: Option<&Place>, result: Register) {
+    pub(super) fn getline(
+        &mut self,
+        source: Option<&(Reading, Box<Expression>)>,
+        place: Option<&Place>,
+        result: Register,
+    ) {
         let source = source.map(|(reading, name)| (*reading, self.kept_value(name, true)));
         let target = place.map(|place| self.target(place, false));
         let into = target.map(|target| self.workplace(target));

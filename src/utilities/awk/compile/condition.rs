@@ -12,7 +12,9 @@ impl Compiler<'_> {
             Expression::Not(inner) => self.jump_if(inner, !when, target),
             Expression::All(parts) => self.short_circuit(parts, false, when, target),
             Expression::Any(parts) => self.short_circuit(parts, true, when, target),
-            Expression::Compare(comparison, sides) => self.compare(*comparison, sides, when, target),
+            Expression::Compare(comparison, sides) => {
+                self.compare(*comparison, sides, when, target)
+            }
             Expression::Range(is_open, ends) => self.range(*is_open, ends, when, target),
             Expression::In(key, array) => {
                 let element = self.element(*array, key);
@@ -49,7 +51,13 @@ impl Compiler<'_> {
         self.bind(end);
     }
 
-    fn compare(&mut self, comparison: Comparison, sides: &[Expression; 2], when: bool, target: Label) {
+    fn compare(
+        &mut self,
+        comparison: Comparison,
+        sides: &[Expression; 2],
+        when: bool,
+        target: Label,
+    ) {
         let left = self.kept_value(&sides[0], sides[1].has_effects());
         let right = self.value(&sides[1]);
         let test = Test { left, right, when, target };

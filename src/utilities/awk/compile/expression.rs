@@ -32,7 +32,9 @@ impl Compiler<'_> {
 
     /// For an operand of which only the number counts.
     pub(super) fn number(&mut self, expression: &Expression) -> Register {
-        let Expression::Place(Place::Field(number)) = expression else { return self.value(expression) };
+        let Expression::Place(Place::Field(number)) = expression else {
+            return self.value(expression);
+        };
         let to = self.temporary();
         let number = self.number(number);
         self.emit(Instruction::FieldAsNumber { to, number });
@@ -53,7 +55,9 @@ impl Compiler<'_> {
 
     pub(super) fn discard(&mut self, expression: &Expression) {
         match expression {
-            Expression::Assign(place, operator, value) => self.assign(place, *operator, value, None),
+            Expression::Assign(place, operator, value) => {
+                self.assign(place, *operator, value, None)
+            }
             Expression::Step(place, amount) => {
                 self.assign(place, Some(Operator::Add), &Expression::Constant(*amount), None)
             }
@@ -70,14 +74,18 @@ impl Compiler<'_> {
                 let target = self.target(place, false);
                 self.load(target, to);
             }
-            Expression::Assign(place, operator, value) => self.assign(place, *operator, value, Some(to)),
+            Expression::Assign(place, operator, value) => {
+                self.assign(place, *operator, value, Some(to))
+            }
             Expression::Step(place, amount) => self.step(place, *amount, to),
             Expression::Arithmetic(first, rest) => self.arithmetic(first, rest, to),
             Expression::Concatenate(parts) => self.concatenate(parts, to),
             Expression::Conditional(parts) => self.choose(&parts[0], &parts[1], &parts[2], to),
             Expression::Call(function, arguments) => self.call(*function, arguments, to),
             Expression::Builtin(builtin, arguments) => self.builtin(*builtin, arguments, to),
-            Expression::Getline { source, into } => self.getline(source.as_ref(), into.as_ref(), to),
+            Expression::Getline { source, into } => {
+                self.getline(source.as_ref(), into.as_ref(), to)
+            }
             Expression::Pattern(_)
             | Expression::Compare(..)
             | Expression::Match(_)
@@ -138,7 +146,11 @@ impl Compiler<'_> {
             let register = if index == 0 { first } else { self.temporary() };
             self.evaluate(argument, register);
         }
-        self.emit(Instruction::Call { function: function as u32, first, count: arguments.len() as u32 });
+        self.emit(Instruction::Call {
+            function: function as u32,
+            first,
+            count: arguments.len() as u32,
+        });
         self.copy(to, first);
     }
 

@@ -6,7 +6,8 @@ mod expression;
 
 use super::code::{Address, Code, Element, Entry, Instruction, Item, Print, Printf};
 use super::tree::{
-    Action, Comparison, Expression, Home, Kind, Place, Register, Statement, Tree, VariableId, Writing, special,
+    Action, Comparison, Expression, Home, Kind, Place, Register, Statement, Tree, VariableId,
+    Writing, special,
 };
 use super::value::Value;
 
@@ -29,7 +30,15 @@ struct Compiler<'t> {
 pub fn compile(tree: &Tree<'_>) -> Code {
     let free = tree.statics.len() as Register;
     let code = Code { first_in_frame: free, registers: free, ..Code::default() };
-    let mut compiler = Compiler { tree, code, labels: Vec::new(), free, first_temporary: free, offset: 0, loops: Vec::new() };
+    let mut compiler = Compiler {
+        tree,
+        code,
+        labels: Vec::new(),
+        free,
+        first_temporary: free,
+        offset: 0,
+        loops: Vec::new(),
+    };
     compiler.sections();
     compiler.functions();
     let Compiler { mut code, labels, .. } = compiler;
@@ -193,14 +202,22 @@ impl Compiler<'_> {
     }
 
     /// The test stands at the end, so that a turn takes one jump.
-    fn repeat(&mut self, tests_first: bool, condition: Option<&Expression>, step: Option<&Statement>, body: &Statement) {
+    fn repeat(
+        &mut self,
+        tests_first: bool,
+        condition: Option<&Expression>,
+        step: Option<&Statement>,
+        body: &Statement,
+    ) {
         let skipped = self.label();
         if let Some(condition) = condition.filter(|_| tests_first) {
             self.jump_if(condition, false, skipped);
         }
         let top = self.label_here();
         let end = self.loop_body(body);
-        if let Some(count) = condition.zip(step).and_then(|(test, step)| self.count(test, step, top)) {
+        if let Some(count) =
+            condition.zip(step).and_then(|(test, step)| self.count(test, step, top))
+        {
             self.emit(count);
         } else {
             step.into_iter().for_each(|step| self.statement(step));
@@ -214,11 +231,19 @@ impl Compiler<'_> {
     }
 
     /// The one instruction for `i++` and `i < n`, where a loop has those.
-    fn count(&self, condition: &Expression, step: &Statement, target: Label) -> Option<Instruction> {
-        let Action::Evaluate(Expression::Step(Place::Variable(variable), amount)) = step.action else {
+    fn count(
+        &self,
+        condition: &Expression,
+        step: &Statement,
+        target: Label,
+    ) -> Option<Instruction> {
+        let Action::Evaluate(Expression::Step(Place::Variable(variable), amount)) = step.action
+        else {
             return None;
         };
-        let Expression::Compare(comparison @ (Comparison::Less | Comparison::AtMost), sides) = condition else {
+        let Expression::Compare(comparison @ (Comparison::Less | Comparison::AtMost), sides) =
+            condition
+        else {
             return None;
         };
         let counter = self.at_hand(&sides[0])?;
@@ -243,13 +268,23 @@ impl Compiler<'_> {
         self.emit(Instruction::EndKeys);
     }
 
-    fn print(&mut self, is_formatted: bool, list: &[Expression], redirection: Option<&(Writing, Expression)>) {
+    fn print(
+        &mut self,
+        is_formatted: bool,
+        list: &[Expression],
+        redirection: Option<&(Writing, Expression)>,
+    ) {
         let has_effects = list.iter().any(Expression::has_effects);
-        let redirection = redirection.map(|(writing, name)| (*writing, self.kept_value(name, has_effects)));
+        let redirection =
+            redirection.map(|(writing, name)| (*writing, self.kept_value(name, has_effects)));
         if is_formatted {
             let mut arguments = self.values(list);
             let format = arguments.remove(0);
-            return self.emit(Instruction::Printf(Box::new(Printf { format, arguments, redirection })));
+            return self.emit(Instruction::Printf(Box::new(Printf {
+                format,
+                arguments,
+                redirection,
+            })));
         }
         let item = |expression| match self.constant_field(expression) {
             Some(number) if !has_effects => Item::Field(number),

@@ -30,10 +30,17 @@ impl Machine<'_, '_> {
                 self.format(*format, arguments)?;
                 return self.take_scratch(to);
             }
-            (Builtin::Match, [text, groups @ ..], Some(pattern)) => self.find(*text, pattern, groups.first().copied())?,
-            (Builtin::Split, &[text, array], Some(separator)) => self.split(text, array, separator)? as f64,
+            (Builtin::Match, [text, groups @ ..], Some(pattern)) => {
+                self.find(*text, pattern, groups.first().copied())?
+            }
+            (Builtin::Split, &[text, array], Some(separator)) => {
+                self.split(text, array, separator)? as f64
+            }
             (Builtin::Sub | Builtin::Gsub, &[replacement, subject], Some(pattern)) => {
-                let how = Substitution { only: (call.builtin == Builtin::Sub).then_some(1), has_groups: false };
+                let how = Substitution {
+                    only: (call.builtin == Builtin::Sub).then_some(1),
+                    has_groups: false,
+                };
                 let count = self.substitute(pattern, replacement, subject, how)?;
                 if count > 0 {
                     self.take_scratch(subject)?;
@@ -43,13 +50,22 @@ impl Machine<'_, '_> {
             (Builtin::Gensub, &[replacement, which, subject], Some(pattern)) => {
                 let is_global = matches!(self.registers[which].bytes(), [b'g' | b'G', ..]);
                 let only = (!is_global).then(|| (self.number(which) as usize).max(1));
-                self.substitute(pattern, replacement, subject, Substitution { only, has_groups: true })?;
+                self.substitute(
+                    pattern,
+                    replacement,
+                    subject,
+                    Substitution { only, has_groups: true },
+                )?;
                 return self.take_scratch(to);
             }
 
-            (Builtin::Close | Builtin::Fflush | Builtin::System, name, _) => self.manage_stream(call.builtin, name.first().copied())?,
+            (Builtin::Close | Builtin::Fflush | Builtin::System, name, _) => {
+                self.manage_stream(call.builtin, name.first().copied())?
+            }
             (Builtin::Systime, ..) => Time::now().seconds as f64,
-            (Builtin::Mktime, [text, in_utc @ ..], _) => self.mktime(*text, in_utc.first()).unwrap_or(-1) as f64,
+            (Builtin::Mktime, [text, in_utc @ ..], _) => {
+                self.mktime(*text, in_utc.first()).unwrap_or(-1) as f64
+            }
             (Builtin::Strftime, arguments, _) => return self.strftime(to, arguments),
             _ => unreachable!("the parser has counted the arguments"),
         };
@@ -74,7 +90,8 @@ impl Machine<'_, '_> {
 
     #[inline(never)]
     fn manage_stream(&mut self, builtin: Builtin, name: Option<Register>) -> io::Result<f64> {
-        let name = name.map(|name| self.registers[name].text(&self.record.conversion)).unwrap_or_default();
+        let name =
+            name.map(|name| self.registers[name].text(&self.record.conversion)).unwrap_or_default();
         let status = match builtin {
             Builtin::Close => self.streams.close(self.job, &name)?,
             _ if name.is_empty() => self.streams.flush_all(self.job).map(|()| Some(0))?,
@@ -92,8 +109,10 @@ impl Machine<'_, '_> {
     fn strftime(&mut self, to: Register, arguments: &[Register]) -> io::Result<()> {
         const DEFAULT: &[u8] = b"%a %b %e %H:%M:%S %Z %Y";
         let format = arguments.first().map_or(DEFAULT.into(), |&format| self.text(format));
-        let seconds = arguments.get(1).map_or_else(|| Time::now().seconds, |&time| self.number(time) as i64);
-        self.scratch = self.clock(arguments.get(2)).format(Time { seconds, nanoseconds: 0 }, &format);
+        let seconds =
+            arguments.get(1).map_or_else(|| Time::now().seconds, |&time| self.number(time) as i64);
+        self.scratch =
+            self.clock(arguments.get(2)).format(Time { seconds, nanoseconds: 0 }, &format);
         self.take_scratch(to)
     }
 
@@ -105,7 +124,9 @@ impl Machine<'_, '_> {
         let parts: Vec<i64> = words.map_while(number::<i32>).map(i64::from).collect();
         let &[year, month, day, hour, minute, second] = parts.first_chunk()?;
         let year = (year + (month - 1).div_euclid(12)).try_into().ok()?;
-        let first = jiff::civil::DateTime::new(year, (month - 1).rem_euclid(12) as i8 + 1, 1, 0, 0, 0, 0).ok()?;
+        let first =
+            jiff::civil::DateTime::new(year, (month - 1).rem_euclid(12) as i8 + 1, 1, 0, 0, 0, 0)
+                .ok()?;
         let seconds = (((day - 1) * 24 + hour) * 60 + minute) * 60 + second;
         let civil = first.checked_add(jiff::SignedDuration::from_secs(seconds)).ok()?;
         Some(self.clock(in_utc).local(civil)?.seconds)

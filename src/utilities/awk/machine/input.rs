@@ -2,6 +2,7 @@
 
 use super::{Machine, Phase};
 use crate::utilities::awk::array::Key;
+use crate::utilities::awk::as_assignment;
 use crate::utilities::awk::code::{Address, Getline};
 use crate::utilities::awk::lexer::unescape;
 use crate::utilities::awk::parse::is_gawk_variable;
@@ -9,7 +10,6 @@ use crate::utilities::awk::reader::{Reader, Terminator};
 use crate::utilities::awk::streams::{failure, is_stdin};
 use crate::utilities::awk::tree::{Home, Kind, Reading, Register, special};
 use crate::utilities::awk::value::Value;
-use crate::utilities::awk::as_assignment;
 use crate::utilities::options::show;
 use std::io;
 
@@ -56,21 +56,27 @@ impl Machine<'_, '_> {
         if is_gawk_variable(name) {
             return Err(io::Error::other(format!("unsupported name {}", show(name))));
         }
-        let Some(id) = self.globals.get(name).or_else(|| special::named(name)) else { return Ok(()) };
+        let Some(id) = self.globals.get(name).or_else(|| special::named(name)) else {
+            return Ok(());
+        };
         match (self.variables[id].home, self.variables[id].kind) {
             (Home::Global(register), None | Some(Kind::Scalar)) => {
                 self.registers[register] = Value::input(&unescape(typed));
                 self.apply(register)
             }
-            _ => Err(io::Error::other(format!("cannot assign to {}, which is an array", show(name)))),
+            _ => {
+                Err(io::Error::other(format!("cannot assign to {}, which is an array", show(name))))
+            }
         }
     }
 
     /// Reads from the operands into a register, or else into `$0`.
     #[inline(never)]
     pub(super) fn next_record(&mut self, into: Option<Register>) -> io::Result<bool> {
-        let reader = if self.input.is_stdin { &mut self.streams.stdin } else { &mut self.input.file };
-        if let (Terminator::Byte(end), Some(reader), None, false) = (&self.terminator, reader, into, self.keeps_terminator)
+        let reader =
+            if self.input.is_stdin { &mut self.streams.stdin } else { &mut self.input.file };
+        if let (Terminator::Byte(end), Some(reader), None, false) =
+            (&self.terminator, reader, into, self.keeps_terminator)
             && let Some(line) = reader.buffered_line(*end)
         {
             self.record.set(line);
@@ -95,7 +101,11 @@ impl Machine<'_, '_> {
                 Ok(false) => self.input.close(),
                 Err(error) => {
                     let name = self.registers[special::FILENAME].bytes();
-                    return Err(failure("cannot read", if name.is_empty() { b"-" } else { name }, &error));
+                    return Err(failure(
+                        "cannot read",
+                        if name.is_empty() { b"-" } else { name },
+                        &error,
+                    ));
                 }
             }
         }
@@ -104,7 +114,11 @@ impl Machine<'_, '_> {
 
     /// Reads from a named stream, or else from the current operand. The inner failure is the
     /// input's own, which `getline` survives.
-    fn read(&mut self, source: Option<(Reading, Register)>, into: Option<Register>) -> io::Result<io::Result<bool>> {
+    fn read(
+        &mut self,
+        source: Option<(Reading, Register)>,
+        into: Option<Register>,
+    ) -> io::Result<io::Result<bool>> {
         let reader = match (source, &mut self.input.file) {
             (Some((reading, name)), _) => {
                 let name = self.registers[name].text(&self.record.conversion);
@@ -119,7 +133,9 @@ impl Machine<'_, '_> {
         let (text, terminator) = match reader.next(&self.terminator, &mut self.job.out) {
             Ok(Some(found)) => found,
             Ok(None) => return Ok(Ok(false)),
-            Err(error) if self.job.out.has_failed() || error.raw_os_error().is_none() => return Err(error),
+            Err(error) if self.job.out.has_failed() || error.raw_os_error().is_none() => {
+                return Err(error);
+            }
             Err(error) => return self.job.shell.check_signals().map(|()| Err(error)),
         };
         match into {
@@ -135,7 +151,9 @@ impl Machine<'_, '_> {
 
     /// Carries out the assignments up to the next file, and opens that.
     fn open_next(&mut self) -> io::Result<bool> {
-        while !self.input.is_stopped && (self.input.operand + 1) < self.number(special::ARGC) as usize {
+        while !self.input.is_stopped
+            && (self.input.operand + 1) < self.number(special::ARGC) as usize
+        {
             self.job.shell.check_signals()?;
             self.input.operand += 1;
             let key = Key::Index(self.input.operand);
@@ -157,7 +175,8 @@ impl Machine<'_, '_> {
         self.input.has_begun = true;
         self.input.is_stdin = is_stdin(name);
         if !self.input.is_stdin {
-            let source = self.job.open(name).map_err(|error| failure("cannot open", name, &error))?;
+            let source =
+                self.job.open(name).map_err(|error| failure("cannot open", name, &error))?;
             self.input.file = Some(Reader::new(source));
         }
         self.registers[special::FILENAME] = Value::input(name);

@@ -36,7 +36,11 @@ impl Machine<'_, '_> {
     }
 
     #[inline(never)]
-    pub(super) fn matches(&mut self, subject: Option<Register>, pattern: &PatternSource) -> io::Result<bool> {
+    pub(super) fn matches(
+        &mut self,
+        subject: Option<Register>,
+        pattern: &PatternSource,
+    ) -> io::Result<bool> {
         let pattern = self.pattern(pattern)?;
         let mut matcher = pattern.borrow_mut();
         match subject {
@@ -46,15 +50,23 @@ impl Machine<'_, '_> {
     }
 
     /// `match`, which gives `RSTART`.
-    pub(super) fn find(&mut self, subject: Register, pattern: &PatternSource, groups: Option<Register>) -> io::Result<f64> {
+    pub(super) fn find(
+        &mut self,
+        subject: Register,
+        pattern: &PatternSource,
+        groups: Option<Register>,
+    ) -> io::Result<f64> {
         let pattern = self.pattern(pattern)?;
         let mut matcher = pattern.borrow_mut();
         let is_wide = self.is_wide(subject);
         let value = self.registers[subject].clone();
         let text = value.text(&self.record.conversion);
         let position = |part: Range<usize>| {
-            [characters::count(&text[..part.start], is_wide) + 1, characters::count(&text[part], is_wide)]
-                .map(|count| count as f64)
+            [
+                characters::count(&text[..part.start], is_wide) + 1,
+                characters::count(&text[part], is_wide),
+            ]
+            .map(|count| count as f64)
         };
         let found = matcher.find(&text, 0)?;
         if let Some(groups) = groups {
@@ -62,7 +74,10 @@ impl Machine<'_, '_> {
             let array = self.array(groups);
             array.clear();
             for number in (0..=matcher.groups()).filter(|_| found.is_some()) {
-                let Some(part) = (if number == 0 { found.clone() } else { matcher.group(number) }) else { continue };
+                let Some(part) = (if number == 0 { found.clone() } else { matcher.group(number) })
+                else {
+                    continue;
+                };
                 *array.element(Key::Index(number)) = Value::input(&text[part.clone()]);
                 for (name, count) in ["start", "length"].into_iter().zip(position(part)) {
                     let key = [number.to_string().as_bytes(), &joint, name.as_bytes()].concat();
@@ -76,13 +91,19 @@ impl Machine<'_, '_> {
         Ok(start)
     }
 
-    pub(super) fn split(&mut self, subject: Register, array: Register, separator: &PatternSource) -> io::Result<usize> {
+    pub(super) fn split(
+        &mut self,
+        subject: Register,
+        array: Register,
+        separator: &PatternSource,
+    ) -> io::Result<usize> {
         let conversion = &self.record.conversion;
         let separator = match separator {
             PatternSource::Fixed(pattern) => Separator::Pattern(pattern.clone()),
             PatternSource::Text(register) => {
                 let text = self.registers[*register].text(conversion);
-                Separator::new(&text, false, self.utf8, &mut self.patterns).map_err(io::Error::other)?
+                Separator::new(&text, false, self.utf8, &mut self.patterns)
+                    .map_err(io::Error::other)?
             }
         };
         self.scratch.clear();
@@ -104,7 +125,13 @@ impl Machine<'_, '_> {
     }
 
     /// Leaves the new text in `scratch` if anything was replaced, and gives the count.
-    pub(super) fn substitute(&mut self, pattern: &PatternSource, replacement: Register, subject: Register, how: Substitution) -> io::Result<usize> {
+    pub(super) fn substitute(
+        &mut self,
+        pattern: &PatternSource,
+        replacement: Register,
+        subject: Register,
+        how: Substitution,
+    ) -> io::Result<usize> {
         let pattern = self.pattern(pattern)?;
         let mut matcher = pattern.borrow_mut();
         let text = self.registers[subject].text(&self.record.conversion);
@@ -126,7 +153,13 @@ impl Machine<'_, '_> {
                     match *replacement {
                         [byte] if is_plain => out.push(byte),
                         _ if is_plain => out.extend_from_slice(&replacement),
-                        _ => expand(&replacement, &text, &found, how.has_groups.then_some(&matcher), out)?,
+                        _ => expand(
+                            &replacement,
+                            &text,
+                            &found,
+                            how.has_groups.then_some(&matcher),
+                            out,
+                        )?,
                     }
                     check_length(out.len())?;
                     copied = found.end;
@@ -151,7 +184,13 @@ impl Machine<'_, '_> {
 const MAX_PIECES: usize = 50_000_000;
 
 /// Writes a replacement. Without groups, backslashes follow gawk's rules.
-fn expand(mut replacement: &[u8], text: &[u8], found: &Range<usize>, groups: Option<&OwnedMatcher>, out: &mut Vec<u8>) -> io::Result<()> {
+fn expand(
+    mut replacement: &[u8],
+    text: &[u8],
+    found: &Range<usize>,
+    groups: Option<&OwnedMatcher>,
+    out: &mut Vec<u8>,
+) -> io::Result<()> {
     loop {
         let (piece, length): (&[u8], _) = match (replacement, groups) {
             ([], _) => return Ok(()),

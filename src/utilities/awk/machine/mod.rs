@@ -163,7 +163,8 @@ impl<'m, 'a> Machine<'m, 'a> {
     /// An element's array and key, and the registers for use beside them.
     #[inline(always)]
     fn locate(&mut self, element: Element) -> (&mut Array, Key<'_>, &Registers) {
-        let key = Key::of(&self.registers[element.key], &self.record.conversion, &mut self.key_scratch);
+        let key =
+            Key::of(&self.registers[element.key], &self.record.conversion, &mut self.key_scratch);
         (&mut self.arrays[self.registers.array(element.array)], key, &self.registers)
     }
 
@@ -183,7 +184,11 @@ impl<'m, 'a> Machine<'m, 'a> {
 
     #[inline]
     fn note_text(&mut self, length: usize) -> io::Result<()> {
-        if length < LARGE_TEXT { Ok(()) } else { super::check_length(length).and_then(|()| self.pause()) }
+        if length < LARGE_TEXT {
+            Ok(())
+        } else {
+            super::check_length(length).and_then(|()| self.pause())
+        }
     }
 
     /// Hears signals and checks the memory. A long run also lets others see what it has printed.
@@ -205,7 +210,9 @@ impl<'m, 'a> Machine<'m, 'a> {
         let value = self.registers[register].clone();
         let text = value.text(&self.record.conversion);
         match register {
-            special::NF if value.number() < 0.0 => return Err(io::Error::other("NF cannot be negative")),
+            special::NF if value.number() < 0.0 => {
+                return Err(io::Error::other("NF cannot be negative"));
+            }
             special::NF => self.record.set_count(value.number() as usize)?,
             special::FS => {
                 let in_paragraphs = matches!(self.terminator, Terminator::Paragraph);
@@ -216,7 +223,9 @@ impl<'m, 'a> Machine<'m, 'a> {
                 self.terminator = match *text {
                     [] => Terminator::Paragraph,
                     [byte] => Terminator::Byte(byte),
-                    _ => Terminator::Pattern(self.patterns.get(&text, self.utf8).map_err(io::Error::other)?),
+                    _ => Terminator::Pattern(
+                        self.patterns.get(&text, self.utf8).map_err(io::Error::other)?,
+                    ),
                 };
                 self.apply(special::FS)?;
             }
@@ -224,8 +233,12 @@ impl<'m, 'a> Machine<'m, 'a> {
                 self.record.settle()?;
                 self.record.joint = value.clone();
             }
-            special::CONVFMT => self.record.conversion = NumberFormat::new(&text).map_err(io::Error::other)?,
-            special::OFMT => self.output_format = NumberFormat::new(&text).map_err(io::Error::other)?,
+            special::CONVFMT => {
+                self.record.conversion = NumberFormat::new(&text).map_err(io::Error::other)?
+            }
+            special::OFMT => {
+                self.output_format = NumberFormat::new(&text).map_err(io::Error::other)?
+            }
             _ => {}
         }
         Ok(())
@@ -233,12 +246,23 @@ impl<'m, 'a> Machine<'m, 'a> {
 
     /// Gives the function's address.
     #[inline(never)]
-    fn call(&mut self, function: u32, first: Register, count: u32, back: Address) -> io::Result<Address> {
+    fn call(
+        &mut self,
+        function: u32,
+        first: Register,
+        count: u32,
+        back: Address,
+    ) -> io::Result<Address> {
         if self.callers.len() == MAX_CALL_DEPTH {
             return Err(io::Error::other("function calls pass the limit of a million levels"));
         }
         let entry = &self.code.functions[function as usize];
-        self.callers.push(Caller { address: back, result: first, arrays: self.arrays.len(), key_lists: self.key_lists.len() });
+        self.callers.push(Caller {
+            address: back,
+            result: first,
+            arrays: self.arrays.len(),
+            key_lists: self.key_lists.len(),
+        });
         let frame = &mut self.registers.0[self.code.first_in_frame as usize..];
         let live = (first - self.code.first_in_frame) as usize;
         self.set_aside.extend(frame[..live].iter_mut().map(std::mem::take));
@@ -260,7 +284,8 @@ impl<'m, 'a> Machine<'m, 'a> {
     fn leave(&mut self, result: Register) -> Address {
         let caller = self.callers.pop().expect("only a function returns");
         let result = self.registers[result].clone();
-        let frame = &mut self.registers.0[self.code.first_in_frame as usize..caller.result as usize];
+        let frame =
+            &mut self.registers.0[self.code.first_in_frame as usize..caller.result as usize];
         for register in frame.iter_mut().rev() {
             *register = self.set_aside.pop().unwrap_or_default();
         }

@@ -10,7 +10,8 @@ impl Machine<'_, '_> {
     #[inline(never)]
     pub(super) fn print(&mut self, print: &Print) -> io::Result<()> {
         self.scratch.clear();
-        let out = if print.redirection.is_some() { &mut self.scratch } else { &mut self.job.out.buffer };
+        let out =
+            if print.redirection.is_some() { &mut self.scratch } else { &mut self.job.out.buffer };
         for (index, &item) in print.items.iter().enumerate() {
             if index > 0 {
                 check_length(out.len())?;
@@ -18,7 +19,9 @@ impl Machine<'_, '_> {
             }
             match item {
                 Item::Value(register) => self.registers[register].write(&self.output_format, out),
-                Item::Field(number) => self.record.write(number as usize, &self.output_format, out)?,
+                Item::Field(number) => {
+                    self.record.write(number as usize, &self.output_format, out)?
+                }
             }
         }
         self.registers[special::ORS].write(&self.record.conversion, out);
@@ -40,7 +43,8 @@ impl Machine<'_, '_> {
         let format = self.registers[format].text(conversion);
         let mut arguments = arguments.iter().map(|&register| &self.registers[register]);
         self.scratch.clear();
-        format::write(&format, &mut arguments, conversion, self.utf8, &mut self.scratch).map_err(io::Error::other)
+        format::write(&format, &mut arguments, conversion, self.utf8, &mut self.scratch)
+            .map_err(io::Error::other)
     }
 
     #[inline]

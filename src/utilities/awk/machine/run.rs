@@ -59,23 +59,45 @@ impl Machine<'_, '_> {
                     ref other => self.registers[to] = other.clone(),
                 },
                 Instruction::ToNumber { to, from } => self.set_number(to, self.number(from)),
-                Instruction::Truncate { to, from } => self.set_number(to, number::truncate(self.number(from))),
-                Instruction::Add(ref operands) => self.calculate(operands, |left, right| left + right),
-                Instruction::Subtract(ref operands) => self.calculate(operands, |left, right| left - right),
-                Instruction::Multiply(ref operands) => self.calculate(operands, |left, right| left * right),
-                Instruction::Divide(ref operands) => attempt!(self.divide(operands, |left, right| left / right)),
-                Instruction::Remainder(ref operands) => attempt!(self.divide(operands, number::remainder)),
+                Instruction::Truncate { to, from } => {
+                    self.set_number(to, number::truncate(self.number(from)))
+                }
+                Instruction::Add(ref operands) => {
+                    self.calculate(operands, |left, right| left + right)
+                }
+                Instruction::Subtract(ref operands) => {
+                    self.calculate(operands, |left, right| left - right)
+                }
+                Instruction::Multiply(ref operands) => {
+                    self.calculate(operands, |left, right| left * right)
+                }
+                Instruction::Divide(ref operands) => {
+                    attempt!(self.divide(operands, |left, right| left / right))
+                }
+                Instruction::Remainder(ref operands) => {
+                    attempt!(self.divide(operands, number::remainder))
+                }
                 Instruction::Power(ref operands) => self.calculate(operands, number::power),
                 Instruction::Concatenate { to, ref parts } => attempt!(self.concatenate(to, parts)),
                 Instruction::Append { to, from } => attempt!(self.append(to, from)),
                 Instruction::Length { to, from } => self.set_number(to, self.length(from) as f64),
-                Instruction::Substring { to, text, start, length } => attempt!(self.substring(to, text, start, length)),
+                Instruction::Substring { to, text, start, length } => {
+                    attempt!(self.substring(to, text, start, length))
+                }
 
                 Instruction::Jump(target) => jump_if!(true, target),
-                Instruction::JumpIf { value, when, target } => jump_if!(self.registers[value].is_true() == when, target),
-                Instruction::JumpIfLess(ref test) => jump_if!(self.holds(test, f64::lt, Ordering::is_lt), test.target),
-                Instruction::JumpIfAtMost(ref test) => jump_if!(self.holds(test, f64::le, Ordering::is_le), test.target),
-                Instruction::JumpIfEqual(ref test) => jump_if!(self.holds(test, f64::eq, Ordering::is_eq), test.target),
+                Instruction::JumpIf { value, when, target } => {
+                    jump_if!(self.registers[value].is_true() == when, target)
+                }
+                Instruction::JumpIfLess(ref test) => {
+                    jump_if!(self.holds(test, f64::lt, Ordering::is_lt), test.target)
+                }
+                Instruction::JumpIfAtMost(ref test) => {
+                    jump_if!(self.holds(test, f64::le, Ordering::is_le), test.target)
+                }
+                Instruction::JumpIfEqual(ref test) => {
+                    jump_if!(self.holds(test, f64::eq, Ordering::is_eq), test.target)
+                }
                 Instruction::JumpIfIn { element, when, target } => {
                     let (array, key, _) = self.locate(element);
                     jump_if!(array.get(key).is_some() == when, target);
@@ -149,7 +171,9 @@ impl Machine<'_, '_> {
                     jump_if!(attempt!(self.next_record(None)), target);
                     self.phase = Phase::End;
                 }
-                Instruction::Next { skips_file } => jump_if!(true, attempt!(self.leave_record(skips_file))),
+                Instruction::Next { skips_file } => {
+                    jump_if!(true, attempt!(self.leave_record(skips_file)))
+                }
                 Instruction::Exit(status) => match self.exit(status) {
                     Some(end) => jump_if!(true, end),
                     None => return Ok(()),
@@ -173,7 +197,11 @@ impl Machine<'_, '_> {
     }
 
     #[inline(always)]
-    fn divide(&mut self, operands: &Operands, operation: impl Fn(f64, f64) -> f64) -> io::Result<()> {
+    fn divide(
+        &mut self,
+        operands: &Operands,
+        operation: impl Fn(f64, f64) -> f64,
+    ) -> io::Result<()> {
         if self.number(operands.right) == 0.0 {
             return Err(io::Error::other("division by zero"));
         }
@@ -183,18 +211,29 @@ impl Machine<'_, '_> {
 
     /// Whether a test jumps, given its comparison for two numbers and for any other values.
     #[inline(always)]
-    fn holds(&self, test: &Test, for_numbers: impl Fn(&f64, &f64) -> bool, for_order: impl Fn(Ordering) -> bool) -> bool {
+    fn holds(
+        &self,
+        test: &Test,
+        for_numbers: impl Fn(&f64, &f64) -> bool,
+        for_order: impl Fn(Ordering) -> bool,
+    ) -> bool {
         test.when
             == match (&self.registers[test.left], &self.registers[test.right]) {
                 (Value::Number(left), Value::Number(right)) => for_numbers(left, right),
-                (left, right) => left.compare(right, &self.record.conversion).is_some_and(for_order),
+                (left, right) => {
+                    left.compare(right, &self.record.conversion).is_some_and(for_order)
+                }
             }
     }
 
     #[inline(always)]
     fn field_number(&self, register: Register) -> io::Result<usize> {
         let number = self.number(register);
-        if number > -1.0 { Ok(number as u32 as usize) } else { Err(io::Error::other("a field's number cannot be negative")) }
+        if number > -1.0 {
+            Ok(number as u32 as usize)
+        } else {
+            Err(io::Error::other("a field's number cannot be negative"))
+        }
     }
 
     #[inline(never)]

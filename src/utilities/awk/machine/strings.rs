@@ -33,7 +33,8 @@ impl Machine<'_, '_> {
     #[inline(never)]
     pub(super) fn append(&mut self, to: Register, from: Register) -> io::Result<()> {
         let conversion = &self.record.conversion;
-        let [text, more] = self.registers.0.get_disjoint_mut([to as usize, from as usize]).expect("they differ");
+        let [text, more] =
+            self.registers.0.get_disjoint_mut([to as usize, from as usize]).expect("they differ");
         let more = more.text(conversion);
         let added = more.len();
         check_length(text.bytes().len() + added)?;
@@ -51,7 +52,13 @@ impl Machine<'_, '_> {
 
     /// As in gawk and mawk, a start before the text counts as 1, and takes nothing off the length.
     #[inline(never)]
-    pub(super) fn substring(&mut self, to: Register, from: Register, start: Register, length: Option<Register>) -> io::Result<()> {
+    pub(super) fn substring(
+        &mut self,
+        to: Register,
+        from: Register,
+        start: Register,
+        length: Option<Register>,
+    ) -> io::Result<()> {
         let skipped = (self.number(start) as u32).saturating_sub(1) as usize;
         let length = length.map_or(u32::MAX, |length| self.number(length) as u32) as usize;
         let is_wide = self.is_wide(from);
@@ -82,11 +89,18 @@ impl Machine<'_, '_> {
         found.map_or(0, |at| characters::count(&haystack[..at], self.is_wide(text)) + 1)
     }
 
-    pub(super) fn change_case(&mut self, to: Register, from: Register, upper: bool) -> io::Result<()> {
+    pub(super) fn change_case(
+        &mut self,
+        to: Register,
+        from: Register,
+        upper: bool,
+    ) -> io::Result<()> {
         self.scratch.clear();
         self.registers[from].write(&self.record.conversion, &mut self.scratch);
         match (self.is_wide(from), upper) {
-            (true, _) => self.scratch = characters::change_case(&self.scratch, upper, true, |_, _| true),
+            (true, _) => {
+                self.scratch = characters::change_case(&self.scratch, upper, true, |_, _| true)
+            }
             (false, true) => self.scratch.make_ascii_uppercase(),
             (false, false) => self.scratch.make_ascii_lowercase(),
         }

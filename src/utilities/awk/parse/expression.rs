@@ -41,7 +41,12 @@ impl<'s> Parser<'s> {
     }
 
     #[inline(never)]
-    fn joined(&mut self, symbol: &str, part: Level<'s>, join: fn(Vec<Expression>) -> Expression) -> Parsed<Expression> {
+    fn joined(
+        &mut self,
+        symbol: &str,
+        part: Level<'s>,
+        join: fn(Vec<Expression>) -> Expression,
+    ) -> Parsed<Expression> {
         let first = part(self)?;
         if !self.is_at(symbol) {
             return Ok(first);
@@ -120,7 +125,9 @@ impl<'s> Parser<'s> {
 
     fn is_at_operand(&self) -> bool {
         match self.lexer.token {
-            Token::Symbol(symbol) => matches!(symbol, b"$" | b"(" | b"!" | b"++" | b"--" | b"getline"),
+            Token::Symbol(symbol) => {
+                matches!(symbol, b"$" | b"(" | b"!" | b"++" | b"--" | b"getline")
+            }
             token => token != Token::End,
         }
     }

@@ -10,8 +10,8 @@ use super::lexer::{Lexer, Token};
 use super::tree::{Action, Expression, Problem, Register, Statement, Tree, VariableId};
 use super::value::Value;
 use crate::utilities::options::show;
-pub use names::is_gawk_variable;
 use names::Call;
+pub use names::is_gawk_variable;
 use std::ops::Range;
 
 const MAX_DEPTH: usize = 100;
@@ -98,7 +98,10 @@ impl<'s> Parser<'s> {
         } else {
             self.end_statement()?;
             let items = vec![self.whole_record()];
-            Statement { offset, action: Action::Print { is_formatted: false, items, redirection: None } }
+            Statement {
+                offset,
+                action: Action::Print { is_formatted: false, items, redirection: None },
+            }
         };
         Ok(Statement { offset, action: Action::If(vec![(pattern, body)], None) })
     }
@@ -136,7 +139,9 @@ impl<'s> Parser<'s> {
     fn descend(&mut self) -> Parsed {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
-            return Err(self.problem(format!("the program passes the limit of {MAX_DEPTH} levels of nesting")));
+            return Err(self.problem(format!(
+                "the program passes the limit of {MAX_DEPTH} levels of nesting"
+            )));
         }
         Ok(())
     }

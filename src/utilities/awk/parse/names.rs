@@ -21,7 +21,6 @@ fn is_among(name: &[u8], names: &str) -> bool {
     names.split(' ').any(|known| known.as_bytes() == name)
 }
 
-
 /// A call of the program's own function, which may be defined later.
 pub struct Call {
     offset: usize,
@@ -35,7 +34,11 @@ impl<'s> Parser<'s> {
         self.tree.statics.extend((0..=special::TRUE).map(special::first_value));
         for (register, name) in (0..).zip(special::NAMES) {
             let kind = Some(if register >= special::ARGV { Kind::Array } else { Kind::Scalar });
-            self.tree.variables.push(Variable { name: name.as_bytes(), home: Home::Global(register), kind });
+            self.tree.variables.push(Variable {
+                name: name.as_bytes(),
+                home: Home::Global(register),
+                kind,
+            });
         }
     }
 
@@ -76,7 +79,10 @@ impl<'s> Parser<'s> {
         let variable = &mut self.tree.variables[id];
         if *variable.kind.get_or_insert(kind) != kind {
             let name = show(variable.name);
-            return Err(Problem::new(offset, format!("{name} is used both as an array and as a scalar")));
+            return Err(Problem::new(
+                offset,
+                format!("{name} is used both as an array and as a scalar"),
+            ));
         }
         Ok(())
     }
@@ -114,13 +120,21 @@ impl<'s> Parser<'s> {
     pub(super) fn declare_function(&mut self, name: &'s [u8], offset: usize) -> Parsed<usize> {
         let function = self.function_named(name, offset)?;
         if self.tree.functions[function].body.is_some() || self.builtin(name).is_some() {
-            return Err(Problem::new(offset, format!("function {} is already defined", show(name))));
+            return Err(Problem::new(
+                offset,
+                format!("function {} is already defined", show(name)),
+            ));
         }
         self.tree.functions[function].parameters = self.locals.clone();
         Ok(function)
     }
 
-    pub(super) fn call(&mut self, name: &'s [u8], offset: usize, list: Vec<Expression>) -> Parsed<Expression> {
+    pub(super) fn call(
+        &mut self,
+        name: &'s [u8],
+        offset: usize,
+        list: Vec<Expression>,
+    ) -> Parsed<Expression> {
         let function = self.function_named(name, offset)?;
         let variable = |argument: &Expression| match argument {
             Expression::Place(Place::Variable(id)) => Some(*id),
@@ -133,7 +147,8 @@ impl<'s> Parser<'s> {
     /// Checks each call against its function. What is passed for an array is an array.
     pub(super) fn check_calls(&mut self) -> Parsed {
         let calls = std::mem::take(&mut self.calls);
-        let mut passed_for = vec![Vec::new(); if calls.is_empty() { 0 } else { self.tree.variables.len() }];
+        let mut passed_for =
+            vec![Vec::new(); if calls.is_empty() { 0 } else { self.tree.variables.len() }];
         for call in &calls {
             let function = &self.tree.functions[call.function];
             let name = show(function.name);
@@ -142,7 +157,10 @@ impl<'s> Parser<'s> {
             } else if function.body.is_none() {
                 return Err(Problem::new(call.offset, format!("function {name} is not defined")));
             } else if call.arguments.len() > function.parameters.len() {
-                return Err(Problem::new(call.offset, format!("too many arguments for function {name}")));
+                return Err(Problem::new(
+                    call.offset,
+                    format!("too many arguments for function {name}"),
+                ));
             }
             for (parameter, &argument) in function.parameters.clone().zip(&call.arguments) {
                 passed_for[parameter].push((argument, call.offset));
@@ -151,13 +169,18 @@ impl<'s> Parser<'s> {
         let is_known = |&id: &VariableId| self.tree.variables[id].kind.is_some();
         let mut known: Vec<_> = (0..passed_for.len()).filter(is_known).collect();
         while let Some(parameter) = known.pop() {
-            let Variable { name, kind: Some(kind), .. } = self.tree.variables[parameter] else { continue };
+            let Variable { name, kind: Some(kind), .. } = self.tree.variables[parameter] else {
+                continue;
+            };
             for (argument, offset) in std::mem::take(&mut passed_for[parameter]) {
                 if let Some(id) = argument {
                     self.use_as(id, kind, offset)?;
                     known.push(id);
                 } else if kind == Kind::Array {
-                    return Err(Problem::new(offset, format!("parameter {} needs an array", show(name))));
+                    return Err(Problem::new(
+                        offset,
+                        format!("parameter {} needs an array", show(name)),
+                    ));
                 }
             }
         }

@@ -4,7 +4,9 @@ use super::expression::operator;
 use super::{Parsed, Parser};
 use crate::utilities::awk::lexer::{Token, unescape};
 use crate::utilities::awk::pattern;
-use crate::utilities::awk::tree::{Builtin, Expression, Kind, Operator, Place, Problem, Reading, special};
+use crate::utilities::awk::tree::{
+    Builtin, Expression, Kind, Operator, Place, Problem, Reading, special,
+};
 use crate::utilities::awk::value::Value;
 use crate::utilities::options::show;
 
@@ -33,7 +35,9 @@ impl<'s> Parser<'s> {
     fn primary(&mut self) -> Parsed<Expression> {
         let simple = match self.lexer.token {
             Token::Number(number) => self.number(number),
-            Token::String(typed) => Expression::Constant(self.allocate(Value::string(&unescape(typed)))),
+            Token::String(typed) => {
+                Expression::Constant(self.allocate(Value::string(&unescape(typed))))
+            }
             Token::Symbol(b"/" | b"/=") => {
                 let pattern = pattern::compile(&self.lexer.pattern()?, self.utf8);
                 Expression::Pattern(pattern.map_err(|message| self.problem(message))?)
@@ -42,7 +46,11 @@ impl<'s> Parser<'s> {
             Token::Symbol(b"getline") => return self.getline(),
             Token::Symbol(symbol) if let Some(amount) = step(symbol) => {
                 self.lexer.advance()?;
-                return Ok(Expression::Assign(self.place()?, Some(Operator::Add), self.number(amount).into()));
+                return Ok(Expression::Assign(
+                    self.place()?,
+                    Some(Operator::Add),
+                    self.number(amount).into(),
+                ));
             }
             Token::Name(name) if self.is_at_call(name) => return self.function_call(name),
             Token::Name(_) | Token::Symbol(b"$") => return self.place().map(Expression::Place),
@@ -131,7 +139,9 @@ impl<'s> Parser<'s> {
 
     fn is_at_call(&self, name: &[u8]) -> bool {
         match self.builtin(name) {
-            Some((builtin, ..)) => !builtin.is_extension() || matches!(self.ahead(), [_, Token::Symbol(b"(")]),
+            Some((builtin, ..)) => {
+                !builtin.is_extension() || matches!(self.ahead(), [_, Token::Symbol(b"(")])
+            }
             None => self.lexer.touches_parenthesis(),
         }
     }
@@ -150,12 +160,17 @@ impl<'s> Parser<'s> {
                 return Err(Problem::unsupported(offset, "fourth argument of split"));
             }
             _ if !(least..=most).contains(&arguments.len()) => {
-                return Err(Problem::new(offset, format!("wrong number of arguments for {}", show(name))));
+                return Err(Problem::new(
+                    offset,
+                    format!("wrong number of arguments for {}", show(name)),
+                ));
             }
-            (Builtin::Length, []) | (Builtin::Sub | Builtin::Gsub, [_, _]) | (Builtin::Gensub, [_, _, _]) => {
-                arguments.push(self.whole_record())
+            (Builtin::Length, [])
+            | (Builtin::Sub | Builtin::Gsub, [_, _])
+            | (Builtin::Gensub, [_, _, _]) => arguments.push(self.whole_record()),
+            (Builtin::Split, [_, _]) => {
+                arguments.push(Expression::Place(Place::Variable(special::FS as usize)))
             }
-            (Builtin::Split, [_, _]) => arguments.push(Expression::Place(Place::Variable(special::FS as usize))),
             _ => {}
         }
         Ok(Expression::Builtin(builtin, arguments))
@@ -171,7 +186,9 @@ impl<'s> Parser<'s> {
             }
             let is_name = matches!(self.ahead(), [Token::Name(name), Token::Symbol(b"," | b")")] if name != b"length");
             arguments.push(match (builtin, arguments.len()) {
-                (Some(Builtin::Split), 1) | (Some(Builtin::Match), 2) => self.passed(Some(Kind::Array))?,
+                (Some(Builtin::Split), 1) | (Some(Builtin::Match), 2) => {
+                    self.passed(Some(Kind::Array))?
+                }
                 (None | Some(Builtin::Length), _) if is_name => self.passed(None)?,
                 _ => self.expression()?,
             });

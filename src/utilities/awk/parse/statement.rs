@@ -64,7 +64,9 @@ impl Parser<'_> {
             b"return" if self.section != Section::Function => {
                 return Err(self.problem("return needs a function"));
             }
-            b"break" | b"continue" | b"next" | b"nextfile" | b"exit" | b"return" => self.lexer.advance()?,
+            b"break" | b"continue" | b"next" | b"nextfile" | b"exit" | b"return" => {
+                self.lexer.advance()?
+            }
             _ => return self.simple_action(),
         }
         Ok(match keyword {
@@ -217,6 +219,9 @@ impl Parser<'_> {
     }
 
     fn is_at_for_in(&self) -> bool {
-        matches!(self.ahead(), [Token::Name(_), Token::Symbol(b"in"), Token::Name(_), Token::Symbol(b")")])
+        matches!(
+            self.ahead(),
+            [Token::Name(_), Token::Symbol(b"in"), Token::Name(_), Token::Symbol(b")")]
+        )
     }
 }

@@ -47,6 +47,7 @@ struct Tries {
 }
 
 pub fn run(job: &mut Job<'_>) -> Result {
+    job.syntax.set(options::SYNTAX);
     let inputs = Inputs::new(job);
     let spelled = options::words(&inputs)?;
     let words: Vec<_> = spelled.iter().map(Vec::as_slice).collect();

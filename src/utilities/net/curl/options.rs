@@ -6,7 +6,7 @@ use crate::utilities::net::settings::{self, Inputs, numeric, seconds, with_statu
 use crate::utilities::options::{Arguments, show};
 use crate::web::{Authentication, Client, Netrc, Roots};
 
-const SYNTAX: &str = "+ f|fail fail-with-body fail-early s|silent S|show-error v|verbose L|location \
+pub const SYNTAX: &str = "+ f|fail fail-with-body fail-early s|silent S|show-error v|verbose L|location \
     o|output= O|remote-name J|remote-header-name R|remote-time output-dir= create-dirs \
     remove-on-error url= H|header= A|user-agent= e|referer= b|cookie= u|user= basic digest anyauth \
     n|netrc netrc-optional netrc-file= X|request= I|head G|get d|data|data-ascii= data-raw= \

@@ -1,0 +1,62 @@
+//! What scripts take for granted and an empty root lacks: `/tmp`, and the usual devices.
+
+use super::Files;
+use crate::sys::fs::{self, Flags, Follow, Kind, Place, Status};
+use std::fs::File;
+use std::io;
+use std::sync::Once;
+
+const TEMPORARY_DIRECTORY: &[u8] = b"/tmp";
+
+/// Puts a device's next bytes in a buffer.
+type Fill = fn(&mut [u8]) -> io::Result<()>;
+
+fn device_named(path: &[u8]) -> Option<Fill> {
+    match path {
+        b"/dev/zero" => Some(|buffer| {
+            buffer.fill(0);
+            Ok(())
+        }),
+        b"/dev/random" | b"/dev/urandom" => Some(crate::sys::temp::fill_random),
+        _ => None,
+    }
+}
+
+pub(super) fn is_missing(path: &[u8]) -> bool {
+    let status = Place::absolute(path).status(Follow::Yes);
+    status.is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
+}
+
+/// A stream that acts as `/dev/zero` or `/dev/urandom`, if the path is one that is missing.
+pub(super) fn open_device(path: &[u8], flags: Flags) -> Option<io::Result<File>> {
+    let fill = device_named(path).filter(|_| is_missing(path))?;
+    Some(match flags & Flags::ACCMODE == Flags::WRONLY {
+        true => fs::null_device(flags),
+        false => fs::endless_device(fill),
+    })
+}
+
+/// Whether the path is a device that can be opened though it is missing.
+pub fn is_absent_device(path: &[u8]) -> bool {
+    (path == super::NULL_DEVICE || device_named(path).is_some()) && is_missing(path)
+}
+
+pub fn absent_device_status() -> io::Result<Status> {
+    let root = Place::absolute(b"/").status(Follow::Yes)?;
+    Ok(Status { kind: Kind::CharacterDevice, mode: 0o666, size: 0, inode: 0, ..root })
+}
+
+impl Files {
+    /// Makes a missing `/tmp` when a script first uses it. Failing that, the use itself fails.
+    pub(super) fn provide_temporary_directory(&self, path: &[u8]) {
+        static TRIED: Once = Once::new();
+        if fs::is_within(path, TEMPORARY_DIRECTORY) && cfg!(unix) && self.roots().is_none() {
+            TRIED.call_once(|| drop(make_temporary_directory()));
+        }
+    }
+}
+
+fn make_temporary_directory() -> io::Result<()> {
+    std::fs::create_dir("/tmp")?;
+    fs::set_mode(&File::open("/tmp")?, 0o1777)
+}
