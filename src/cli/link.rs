@@ -7,6 +7,7 @@ use crate::error::{Context, Error, Result};
 use crate::sys::fs::{Follow, status, symlink};
 use crate::{shell, sys, utilities};
 use std::io::ErrorKind;
+use std::path::Path;
 
 pub const SUBCOMMAND: Subcommand =
     Subcommand::new("link", "Make links named sh, bash and each utility", Action::Run(run))
@@ -17,7 +18,11 @@ fn run(arguments: &Arguments) -> Result<u8> {
         return Err(Error::new("`ivk link` is not available on Windows"));
     }
     let directory = absolute(&arguments.operands[0])?;
-    let binary = sys::own_binary().context(|| "cannot find ivk's own file")?;
+    let binary = match crate::project::bundle::current() {
+        Some(bundle) => bundle.origin()?,
+        None => sys::own_binary().context(|| "cannot find ivk's own file")?,
+    };
+    let identity = |path: &Path| status(path, Follow::Yes).ok().map(|status| status.identity());
     std::fs::create_dir_all(&directory)
         .context(|| format!("cannot make {}", directory.display()))?;
     let mut made = 0;
@@ -26,7 +31,7 @@ fn run(arguments: &Arguments) -> Result<u8> {
         let link = directory.join(name);
         match symlink(&binary, &link) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                let is_ours = status(&link, Follow::Yes).is_ok_and(|it| sys::is_own_binary(&it));
+                let is_ours = identity(&link) == identity(&binary);
                 others.extend((!is_ours).then_some(name));
             }
             linked => {

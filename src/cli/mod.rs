@@ -1,6 +1,7 @@
 //! The command line: from words to a subcommand, and from its result to an exit status.
 
 mod arguments;
+mod bundle;
 mod cache;
 mod cmd;
 mod columns;
@@ -41,6 +42,7 @@ const SUBCOMMANDS: &[Subcommand] = &[
     cache::SUBCOMMAND,
     module::SUBCOMMAND,
     container::SUBCOMMAND,
+    bundle::SUBCOMMAND,
     sh::SUBCOMMAND,
     link::SUBCOMMAND,
     export::SUBCOMMAND,
@@ -66,6 +68,7 @@ static SHELL_NAME: OnceLock<OsString> = OnceLock::new();
 pub fn main(mut words: Vec<OsString>) -> u8 {
     sys::claim_process();
     match words.first_mut() {
+        Some(name) if is_bundle_named(name) => drop(words.remove(0)),
         Some(name) if matches!(role_of(name), "sh" | "-sh" | "bash" | "-bash") => {
             drop(SHELL_NAME.set(std::mem::replace(name, "sh".into())))
         }
@@ -80,7 +83,11 @@ pub fn main(mut words: Vec<OsString>) -> u8 {
     if words.first().is_none_or(|first| first != internal::SUBCOMMAND.name) {
         sys::init::leave_init_behind();
     }
-    dispatch(words).unwrap_or_else(|error| {
+    let entered = match SHELL_NAME.get() {
+        None => crate::project::bundle::enter(&output::warn),
+        Some(_) => Ok(()),
+    };
+    entered.and_then(|()| dispatch(words)).unwrap_or_else(|error| {
         output::report(&error);
         1
     })
@@ -92,8 +99,28 @@ pub fn role_of(name: &OsStr) -> &str {
     name.strip_suffix(std::env::consts::EXE_SUFFIX).unwrap_or(name)
 }
 
+/// A bundle may well be called `install` or `test`. Only a link to it is that utility.
+fn is_bundle_named(name: &OsStr) -> bool {
+    crate::project::bundle::is_running()
+        && sys::own_binary().is_ok_and(|own| own.file_name() == Path::new(name).file_name())
+}
+
+/// Whoever is handed a bundle knows its commands, and not ivk's.
+fn is_bundled_command(words: &[OsString]) -> bool {
+    let mut reader = Reader::new(words.to_vec(), Arguments::default());
+    let word = reader.next_operand(&[ROOT.flags, GLOBAL_FLAGS], Unknown::Refuse).ok().flatten();
+    let word = word.as_deref().and_then(OsStr::to_str).unwrap_or_default();
+    let is_hidden = |child: &Subcommand| child.about.is_empty();
+    if word == cmd::SUBCOMMAND.name || ROOT.child(word).is_none_or(is_hidden) {
+        return false;
+    }
+    let config = load_config(&reader.arguments).unwrap_or_default();
+    hidden_by(&Project::survey(Path::new("/"), &config), word).is_some()
+}
+
 fn dispatch(words: Vec<OsString>) -> Result<u8> {
-    if !is_built_in(&words) {
+    let is_bundled = crate::project::bundle::current().is_some() && is_bundled_command(&words);
+    if is_bundled || !is_built_in(&words) {
         return cmd::run_bare(&Arguments { operands: words, ..Arguments::default() });
     }
     let mut reader = Reader::new(words, Arguments::default());
@@ -132,10 +159,15 @@ fn is_built_in(words: &[OsString]) -> bool {
     }
 }
 
+/// The first command whose name starts with that of a built-in.
+fn hidden_by<'a>(project: &'a Project, built_in: &str) -> Option<&'a str> {
+    let mut names = cmd::naming::all_names(project, None).map(|(_, name)| name);
+    names.find(|name| name.split(' ').next() == Some(built_in))
+}
+
 /// For a built-in that has loaded the project, and whose name a command has too.
 fn warn_if_hiding(project: &Project, built_in: &str) {
-    let mut names = cmd::naming::all_names(project, None).map(|(_, name)| name);
-    if let Some(name) = names.find(|name| name.split(' ').next() == Some(built_in)) {
+    if let Some(name) = hidden_by(project, built_in) {
         output::warn(format!(
             "this is ivk's own `{built_in}`; the project's runs as `ivk cmd {name}`"
         ));
@@ -205,6 +237,9 @@ fn load_config(arguments: &Arguments) -> Result<Config> {
     };
     if let Some((setting, text)) = flag.or_else(variable) {
         config.container_engine = Some(crate::project::EngineChoice::named_by(setting, &text)?);
+    }
+    if let Some(bundle) = crate::project::bundle::current() {
+        bundle.configure(&mut config);
     }
     output::set_scheme(config.color_scheme);
     Ok(config)

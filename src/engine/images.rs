@@ -1,9 +1,10 @@
 //! The engine's calls on the images that it has.
 
 use super::client::{Client, Failure, Pending, optional};
-use super::pull::split_reference;
+use super::pull::{follow, split_reference};
 use crate::http::percent_encode;
 use serde_json::Value;
+use std::io::{self, Read, Write};
 
 /// What the engine says of an image.
 pub struct Image(Value);
@@ -66,7 +67,31 @@ impl ImageQuery {
 
 impl Client<'_> {
     pub fn image(&self, name: &str) -> Result<Option<Image>, Failure> {
-        optional(self.call("GET", &of(name, "/json")).and_then(|reply| reply.json()).map(Image))
+        optional(self.existing_image(name))
+    }
+
+    pub fn existing_image(&self, name: &str) -> Result<Image, Failure> {
+        self.call("GET", &of(name, "/json"))?.json().map(Image)
+    }
+
+    /// The image as a tar archive. Asked for by its id, it carries none of its names.
+    pub fn save(&self, id: &str) -> Result<impl Read, Failure> {
+        Ok(self.without_timeout().call("GET", &of(id, "/get"))?.body()?)
+    }
+
+    /// Loads the one nameless image of the archive that `fill` writes, and gives its id.
+    pub fn load(
+        &self,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<String, Failure> {
+        let head = self.request("POST", "/images/load?quiet=1");
+        let mut said = Vec::new();
+        follow(self.without_timeout().send_archive(head, fill)?, &mut said)?;
+        let said = String::from_utf8_lossy(&said);
+        match said.trim().rsplit_once("sha256:") {
+            Some((_, id)) => Ok(id.into()),
+            None => Err(Failure { status: None, message: format!("the engine says {said:?}") }),
+        }
     }
 
     pub fn tag(&self, image: &str, new_name: &str) -> Result<(), Failure> {

@@ -1,5 +1,6 @@
 //! The typed invowkfile and configuration, their rules, discovery and modules.
 
+pub(crate) mod bundle;
 pub(crate) mod cache;
 mod call;
 mod config;

@@ -117,17 +117,32 @@ pub fn private_directory() -> io::Result<PathBuf> {
     let user = super::resources::effective_user();
     let claim = |place: &Path| {
         let path = place.join(format!("ivk-{user}"));
-        let found = status(&path, Follow::No).or_else(|_| {
+        let is_ours = is_private_directory(&path).or_else(|_| {
             // Another ivk may make it first.
             let made = Place::of(&path).make_directory(0o700, &Umask::default());
-            status(&path, Follow::No).map_err(|error| made.err().unwrap_or(error))
+            is_private_directory(&path).map_err(|error| made.err().unwrap_or(error))
         })?;
-        // Windows has no modes, and a temporary directory for each user.
-        let is_ours = found.is_directory()
-            && found.owner == user
-            && (cfg!(windows) || found.mode & 0o077 == 0);
         if is_ours { Ok(path) } else { Err(io::ErrorKind::PermissionDenied.into()) }
     };
     dirs::runtime()
         .map_or_else(|| in_temp(claim), |place| claim(&place).or_else(|_| in_temp(claim)))
+}
+
+/// Whether it is the user's, and nobody else can enter it.
+pub fn is_private_directory(path: &Path) -> io::Result<bool> {
+    let found = status(path, Follow::No)?;
+    // Windows has no modes, and a temporary directory for each user.
+    Ok(found.is_directory()
+        && found.owner == super::resources::effective_user()
+        && (cfg!(windows) || found.mode & 0o077 == 0))
+}
+
+/// Makes `/tmp` on a machine that lacks it, once. Failing that, its use will fail.
+pub fn provide_shared_directory() {
+    static TRIED: std::sync::Once = std::sync::Once::new();
+    TRIED.call_once(|| {
+        if cfg!(unix) && fs::create_dir("/tmp").is_ok() {
+            let _ = Place::absolute(b"/tmp").set_mode(0o1777);
+        }
+    });
 }

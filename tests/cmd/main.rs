@@ -5,6 +5,7 @@ mod support;
 
 mod asking;
 mod bare;
+mod bundles;
 mod environment;
 mod fields;
 mod inputs;

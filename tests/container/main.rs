@@ -39,6 +39,7 @@ macro_rules! on_other_machines {
 
 mod as_on_the_host;
 mod building;
+mod bundles;
 mod case;
 mod discovery;
 mod elsewhere;

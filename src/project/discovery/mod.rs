@@ -115,6 +115,10 @@ impl Project {
         &self.diagnostics
     }
 
+    pub(crate) fn root(&self) -> Option<&Path> {
+        self.root.as_deref()
+    }
+
     pub(crate) fn members(&self) -> &[Member] {
         &self.members
     }

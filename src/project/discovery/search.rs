@@ -29,7 +29,8 @@ impl Project {
     /// Like [`Self::discover`], but goes on past faults, for those who report on a project.
     pub(crate) fn survey(directory: &Path, config: &Config) -> Self {
         let mut project = Self::default();
-        match Place::nearest(directory) {
+        let bundled = crate::project::bundle::current().map(|it| it.start_of_search(directory));
+        match Place::nearest(bundled.as_deref().unwrap_or(directory)) {
             Ok(Some(place)) => {
                 let error = project.add_from_root(&place, config).err();
                 project.faults.extend(error);

@@ -111,9 +111,7 @@ fn check_hash(hash: &str) -> Result<(), &'static str> {
 impl Locked {
     /// Where a download of this version is kept. It may not be there.
     pub fn cached(&self) -> Option<PathBuf> {
-        let chosen = env::var_os("INVOWK_MODULES_PATH").filter(|path| !path.is_empty());
-        let mut path =
-            chosen.map(PathBuf::from).or_else(|| Some(dirs::home()?.join(".invowk/modules")))?;
+        let mut path = download_directory()?;
         let url = self.git_url.trim_start_matches("https://").trim_start_matches("git@");
         path.extend(url.trim_end_matches(".git").split(['/', ':']).filter(|part| !part.is_empty()));
         path.push(&self.resolved_version);
@@ -121,4 +119,13 @@ impl Locked {
         path.push(format!("{}{SUFFIX}", self.module_id));
         Some(path)
     }
+}
+
+/// Where downloaded modules are kept.
+pub fn download_directory() -> Option<PathBuf> {
+    if let Some(bundle) = crate::project::bundle::current() {
+        return Some(bundle.downloaded_modules());
+    }
+    let chosen = env::var_os("INVOWK_MODULES_PATH").filter(|path| !path.is_empty());
+    chosen.map(PathBuf::from).or_else(|| Some(dirs::home()?.join(".invowk/modules")))
 }

@@ -4,7 +4,7 @@ pub(crate) mod archive;
 pub(crate) mod lock;
 mod manifest;
 pub(crate) mod secrets;
-mod selection;
+pub(crate) mod selection;
 pub(crate) mod tree;
 
 use crate::sys::os_str::OsStrExt;
@@ -36,7 +36,10 @@ pub(crate) struct Module {
 
 /// Where the modules that apply everywhere are installed.
 pub(crate) fn global_directory() -> Option<PathBuf> {
-    Some(dirs::home()?.join(".invowk/cmds"))
+    match super::bundle::current() {
+        Some(bundle) => Some(bundle.global_modules()),
+        None => Some(dirs::home()?.join(".invowk/cmds")),
+    }
 }
 
 /// The id in a path that ends in `<id>.invowkmod`.

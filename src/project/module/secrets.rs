@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use super::{Module, VENDOR_DIRECTORY};
-use crate::project::Invowkfile;
+use crate::project::{Invowkfile, Project, paths};
 use crate::sys::fs::Status;
 
 /// Whether every user may read the file, or list and enter the directory.
@@ -23,8 +23,18 @@ pub struct DotenvFiles {
 impl DotenvFiles {
     pub fn of(module: &Module) -> Self {
         let file = module.invowkfile(&module.manifest.id).ok().flatten();
-        let tidy = |name: String| name.trim_end_matches('?').trim_start_matches("./").to_owned();
-        Self { declared: file.iter().flat_map(declared_in).map(tidy).collect() }
+        Self { declared: file.iter().flat_map(declared_in).collect() }
+    }
+
+    /// Those of every source beneath `root`, by their paths from there.
+    pub fn of_project(project: &Project, root: &Path) -> Self {
+        let mut declared = Vec::new();
+        for file in project.sources() {
+            let Ok(inside) = file.directory.strip_prefix(root) else { continue };
+            let from_root = |name| paths::clean(&inside.join(name)).to_string_lossy().into_owned();
+            declared.extend(declared_in(file).into_iter().map(from_root));
+        }
+        Self { declared }
     }
 
     /// `relative` starts at the module's directory. A vendored copy has none: it is published
@@ -44,7 +54,8 @@ fn declared_in(file: &Invowkfile) -> Vec<String> {
         declared.extend(command.env.files);
         declared.extend(command.implementations.into_iter().flat_map(|each| each.env.files));
     }
-    declared
+    let tidy = |name: &String| name.trim_end_matches('?').trim_start_matches("./").to_owned();
+    declared.iter().map(tidy).collect()
 }
 
 /// A variable in the declared name may have any value. One that is the whole name says nothing.

@@ -1,4 +1,4 @@
-//! Which of a module's files go into its archive.
+//! Which of a directory's files go into an archive or a bundle.
 
 use std::path::{Path, PathBuf};
 
@@ -7,10 +7,10 @@ use super::secrets::{DotenvFiles, is_public};
 use super::{INVOWKFILE, MANIFEST, Module, VENDOR_DIRECTORY, tree};
 use crate::error::{Context, Error, Result};
 use crate::gitignore::GitIgnore;
-use crate::project::paths;
+use crate::project::{Invowkfile, paths};
 use crate::sys::fs::{Follow, status};
 
-/// Paths from the module's directory, in order.
+/// Paths from the directory, in order.
 pub struct Selection {
     pub names: Vec<PathBuf>,
     pub left_out: Vec<(PathBuf, &'static str)>,
@@ -18,43 +18,68 @@ pub struct Selection {
 
 pub fn select(module: &Module, output: &Path) -> Result<Selection> {
     let root = paths::clean(&module.directory);
-    let itself = status(output, Follow::Yes).ok().map(|status| status.identity());
-    let manifest = root.join(MANIFEST);
-    // Under a strict umask nothing is public, so the manifest shows what is usual.
-    let usual =
-        status(&manifest, Follow::Yes).context(|| format!("cannot read {}", manifest.display()))?;
-    let dotenv = DotenvFiles::of(module);
-    let mut git = GitIgnore::new(&root);
-    let mut selection = Selection { names: vec![PathBuf::new()], left_out: Vec::new() };
-    tree::walk(&root, |relative, kind| {
-        let path = root.join(relative);
-        // A vendored module's hash covers all of it, even a `.git`.
-        let is_vendored = relative.starts_with(VENDOR_DIRECTORY);
-        let status = status(&path, Follow::Yes).ok();
-        if !kind.is_dir() && !kind.is_file()
-            || relative.ends_with(".git") && !is_vendored
-            || status.is_some_and(|status| Some(status.identity()) == itself)
-        {
-            return false;
-        }
-        let is_private = status.filter(|status| !is_public(status)).is_some_and(|status| {
-            usual.mode & 0o044 & !status.mode != 0 || dotenv.contain(relative)
-        });
-        let reason = match () {
-            _ if is_vendored => None,
-            _ if is_private => Some("others may not read it"),
-            _ => git.ignores(&path, kind.is_dir()).then_some("git ignores it"),
-        };
-        match reason {
-            Some(reason) => selection.left_out.push((relative.into(), reason)),
-            None => selection.names.push(relative.into()),
-        }
-        reason.is_none()
-    })?;
-    selection.names.sort();
-    selection.left_out.sort();
+    let mut selection = Selection::of(&root, &root.join(MANIFEST), &DotenvFiles::of(module), output)?;
+    // A module's only links are an editor's locks.
+    selection.names.retain(|name| name.as_os_str().is_empty() || !root.join(name).is_symlink());
     check_nothing_needed_is_left_out(module, &root, &selection)?;
     Ok(selection)
+}
+
+impl Selection {
+    /// Under a strict umask nothing is public, so the file `sample` shows what is usual.
+    pub fn of(root: &Path, sample: &Path, dotenv: &DotenvFiles, output: &Path) -> Result<Self> {
+        let itself = status(output, Follow::Yes).ok().map(|status| status.identity());
+        let usual =
+            status(sample, Follow::Yes).context(|| format!("cannot read {}", sample.display()))?;
+        let mut git = GitIgnore::new(root);
+        let mut selection = Self { names: vec![PathBuf::new()], left_out: Vec::new() };
+        tree::walk(root, |relative, kind| {
+            let path = root.join(relative);
+            // A vendored module's hash covers all of it, even a `.git`.
+            let is_vendored = relative.iter().any(|name| name == VENDOR_DIRECTORY);
+            let status = status(&path, Follow::No).ok();
+            if relative.ends_with(".git") && !is_vendored
+                || status.is_some_and(|status| Some(status.identity()) == itself)
+            {
+                return false;
+            }
+            let is_private = status.filter(|status| !is_public(status)).is_some_and(|status| {
+                usual.mode & 0o044 & !status.mode != 0 || dotenv.contain(relative)
+            });
+            let reason = match () {
+                _ if !kind.is_dir() && !kind.is_file() && !kind.is_symlink() => {
+                    Some("it is a special file")
+                }
+                _ if is_vendored => None,
+                _ if is_private => Some("others may not read it"),
+                _ if git.ignores(&path, kind.is_dir()) => Some("git ignores it"),
+                _ => (kind.is_symlink() && leads_outside(root, relative)).then_some("it leads outside"),
+            };
+            match reason {
+                Some(reason) => selection.left_out.push((relative.into(), reason)),
+                None => selection.names.push(relative.into()),
+            }
+            reason.is_none()
+        })?;
+        selection.names.sort();
+        selection.left_out.sort();
+        Ok(selection)
+    }
+}
+
+fn leads_outside(root: &Path, link: &Path) -> bool {
+    let target = std::fs::read_link(root.join(link)).unwrap_or_default();
+    let reached = paths::clean(&link.with_file_name(target));
+    reached.has_root() || reached.starts_with("..")
+}
+
+/// An invowkfile, and the files of its scripts.
+pub fn needed_by(file: &Invowkfile) -> Vec<PathBuf> {
+    let mut needed = vec![file.path.clone()];
+    for command in file.names().filter_map(|name| file.command(name)) {
+        needed.extend(command.implementations.iter().filter_map(|each| each.script.file(file)));
+    }
+    needed
 }
 
 fn check_nothing_needed_is_left_out(
@@ -63,12 +88,7 @@ fn check_nothing_needed_is_left_out(
     selection: &Selection,
 ) -> Result<()> {
     let mut needed = [MANIFEST, INVOWKFILE, LOCK_FILE].map(|name| root.join(name)).to_vec();
-    if let Some(file) = module.invowkfile(&module.manifest.id)? {
-        for command in file.names().filter_map(|name| file.command(name)) {
-            needed
-                .extend(command.implementations.iter().filter_map(|each| each.script.file(&file)));
-        }
-    }
+    needed.extend(module.invowkfile(&module.manifest.id)?.iter().flat_map(needed_by));
     let fault = |(relative, reason): &(PathBuf, &str)| {
         let path = root.join(relative);
         needed.iter().any(|needed| needed.starts_with(&path)).then(|| {

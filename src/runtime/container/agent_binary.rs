@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 const ARCHITECTURES: [(&str, &str, usize); 2] =
     [("x86_64", "amd64", 62), ("aarch64", "arm64", 183)];
 
+const DYNAMIC: &str = "is dynamically linked, not static";
+
 const IS_STATIC_LINUX: bool = cfg!(all(target_os = "linux", target_feature = "crt-static"));
 
 /// Of an engine's machine, by Rust's name where there is one.
@@ -51,9 +53,7 @@ pub fn find(architecture: &Architecture) -> Result<PathBuf> {
 
 /// Fails, saying why, if the binary could not run in an arbitrary image.
 pub fn check(binary: &Path, architecture: &Architecture) -> Result<()> {
-    let mut head = Vec::new();
-    let read = File::open(binary).and_then(|file| file.take(4096).read_to_end(&mut head));
-    read.context(|| format!("cannot read {}", binary.display()))?;
+    let head = read_head(binary).context(|| format!("cannot read {}", binary.display()))?;
     let Some(flaw) = flaw(&head, architecture) else { return Ok(()) };
     Err(Error::new(format!("{} {flaw}", binary.display())).hint(format!(
         "install the static ivk for Linux on {} as `{}` beside this one, or name it in \
@@ -61,6 +61,18 @@ pub fn check(binary: &Path, architecture: &Architecture) -> Result<()> {
         architecture.0,
         architecture.agents_name()
     )))
+}
+
+pub fn is_dynamically_linked(binary: &Path) -> bool {
+    let head = read_head(binary).unwrap_or_default();
+    let mut flaws = ARCHITECTURES.iter().map(|(name, ..)| flaw(&head, &Architecture::named(name)));
+    flaws.any(|flaw| flaw == Some(DYNAMIC))
+}
+
+fn read_head(binary: &Path) -> std::io::Result<Vec<u8>> {
+    let mut head = Vec::new();
+    File::open(binary)?.take(4096).read_to_end(&mut head)?;
+    Ok(head)
 }
 
 /// What is wrong with an executable that begins with these bytes.
@@ -82,5 +94,5 @@ fn flaw(head: &[u8], architecture: &Architecture) -> Option<&'static str> {
     let entry_size = number(54, 2)?;
     let count = number(56, 2)?;
     let mut segments = (0..count).map_while(|n| number(table.checked_add(n * entry_size)?, 4));
-    segments.any(|kind| kind == PT_INTERP).then_some("is dynamically linked, not static")
+    segments.any(|kind| kind == PT_INTERP).then_some(DYNAMIC)
 }

@@ -1,10 +1,10 @@
 //! The image that a command runs in: one that is named, or one built from a containerfile.
 
-use super::Docker;
+use super::{Docker, bundled};
 use super::setup::Setup;
 use crate::engine::{BuildInputs, Client, Image, Recipe, sha256_hex};
 use crate::error::{Context, Error, Result};
-use crate::project::paths;
+use crate::project::{bundle, paths};
 use crate::runtime::ExecutionContext;
 use crate::sys::lock;
 use crate::sys::os_str::OsStrExt;
@@ -22,6 +22,7 @@ const REPOSITORY_PREFIX: &str = "invowk-";
 
 pub enum Source {
     Named(String),
+    Bundled(&'static bundle::Image),
     /// Each build is tagged with the digest of its inputs, and the last one also `latest`.
     Built {
         repository: String,
@@ -31,6 +32,9 @@ pub enum Source {
 
 impl Source {
     pub fn of(context: &ExecutionContext) -> Result<Self> {
+        if let Some(image) = bundled::image_for(context) {
+            return Ok(Self::Bundled(image));
+        }
         let config = &context.runtime.container;
         match (&config.image, &config.containerfile) {
             (Some(image), None) => {
@@ -81,6 +85,7 @@ impl Source {
     pub fn name(&self) -> String {
         match self {
             Self::Named(image) => image.clone(),
+            Self::Bundled(image) => image.name.clone(),
             Self::Built { repository, .. } => format!("{repository}:latest"),
         }
     }
@@ -89,6 +94,7 @@ impl Source {
     pub fn current(&self, client: &Client) -> Result<Option<Image>> {
         match self {
             Self::Named(image) => inspect(client, image),
+            Self::Bundled(image) => bundled::find(client, image),
             Self::Built { repository, recipe } => {
                 inspect(client, &tag(repository, &client.build_inputs(recipe)?))
             }
@@ -185,6 +191,13 @@ impl Builds {
         setup: &Setup,
         log: &mut dyn Write,
     ) -> Result<(String, Option<String>)> {
+        if let Source::Bundled(image) = source {
+            if force {
+                return Err(Error::new("--ivk-force-rebuild does not go with a bundle's image"));
+            }
+            let id = bundled::load(&setup.client, image, log)?;
+            return Ok((id.clone(), Some(id)));
+        }
         let Source::Built { repository, recipe } = source else { return Ok((source.name(), None)) };
         let client = &setup.client;
         let turn = self.turn(repository);
@@ -195,6 +208,7 @@ impl Builds {
         if use_cache && let Some(image) = inspect(client, &name)? {
             return Ok((name, Some(image.id().into())));
         }
+        bundled::refuse_to("build", &format!("of {}", recipe.file.display()))?;
         client.build(recipe, &[&source.name(), &name], use_cache, log)?;
         Origin::write(setup.docker, repository, recipe);
         *was_rebuilt |= !use_cache;

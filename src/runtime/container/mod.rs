@@ -7,6 +7,7 @@
 mod agent_binary;
 mod backend;
 mod bridge;
+mod bundled;
 mod connection;
 mod copy;
 mod describe;
@@ -40,6 +41,8 @@ mod switchboard;
 mod tunnel;
 mod workspace;
 
+pub use agent_binary::is_dynamically_linked;
+pub use bundled::has_commands_in;
 pub use inventory::Inventory;
 pub use layer::LayerProvisioner;
 
@@ -179,10 +182,10 @@ impl ContainerRuntime {
 }
 
 /// Does `work` on another thread. A signal that stops the run makes its descriptor readable.
-fn stoppable(
+fn stoppable<T: Send>(
     supervisor: &mut Supervisor,
-    work: impl FnOnce(HandleRef) -> Result<Session> + Send,
-) -> Result<Reached> {
+    work: impl FnOnce(HandleRef) -> Result<T> + Send,
+) -> Result<Result<T, Signal>> {
     let action = || "cannot wait for the container engine";
     let (stop, going_on) = sys::Flag::guarded().context(action)?;
     let (done, working) = sys::Flag::guarded().context(action)?;
@@ -201,8 +204,8 @@ fn stoppable(
             }
         };
         supervisor.wait(&[done.as_handle()], deliver).context(action)?;
-        let session = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        stopped_by.map_or_else(|| session.map(Ok), |signal| Ok(Err(signal)))
+        let outcome = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        stopped_by.map_or_else(|| outcome.map(Ok), |signal| Ok(Err(signal)))
     })
 }
 

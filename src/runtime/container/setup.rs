@@ -6,7 +6,7 @@ use super::layer::Layer;
 use super::mounts::{self, View};
 use super::session::Files;
 use super::workspace::Workspace;
-use super::{Docker, image, labels};
+use super::{Docker, bundled, image, labels};
 use crate::agent::ownership::Owner;
 use crate::engine::{Address, Attachment, Client, ContainerSpec, EngineKind, Failure, Mount};
 use crate::error::{Error, Result};
@@ -205,7 +205,10 @@ impl<'a> Setup<'a> {
         &self,
         mut create: impl FnMut() -> Result<(), Failure>,
     ) -> Result<Result<(), Failure>> {
-        let Some(name) = &self.context.runtime.container.image else { return Ok(create()) };
+        let named = self.context.runtime.container.image.as_ref();
+        let Some(name) = named.filter(|_| bundled::image_for(self.context).is_none()) else {
+            return Ok(create());
+        };
         let platform = image::platform(self.context);
         // Engines that are asked for a platform may run what they have all the same.
         let misfit = || -> Result<Option<String>> {
@@ -224,6 +227,7 @@ impl<'a> Setup<'a> {
                 outcome => return Ok(outcome),
             }
         }
+        bundled::refuse_to("pull", name)?;
         self.client.pull(name, platform.as_deref(), &mut self.log())?;
         misfit()?.map_or_else(|| Ok(create()), |message| Err(Error::new(message)))
     }

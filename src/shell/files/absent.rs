@@ -4,9 +4,6 @@ use super::Files;
 use crate::sys::fs::{self, Flags, Follow, Kind, Place, Status};
 use std::fs::File;
 use std::io;
-use std::sync::Once;
-
-const TEMPORARY_DIRECTORY: &[u8] = b"/tmp";
 
 /// Puts a device's next bytes in a buffer.
 type Fill = fn(&mut [u8]) -> io::Result<()>;
@@ -47,16 +44,10 @@ pub fn absent_device_status() -> io::Result<Status> {
 }
 
 impl Files {
-    /// Makes a missing `/tmp` when a script first uses it. Failing that, the use itself fails.
+    /// Makes a missing `/tmp` when a script first uses it.
     pub(super) fn provide_temporary_directory(&self, path: &[u8]) {
-        static TRIED: Once = Once::new();
-        if fs::is_within(path, TEMPORARY_DIRECTORY) && cfg!(unix) && self.roots().is_none() {
-            TRIED.call_once(|| drop(make_temporary_directory()));
+        if fs::is_within(path, b"/tmp") && self.roots().is_none() {
+            crate::sys::temp::provide_shared_directory();
         }
     }
-}
-
-fn make_temporary_directory() -> io::Result<()> {
-    std::fs::create_dir("/tmp")?;
-    fs::set_mode(&File::open("/tmp")?, 0o1777)
 }

@@ -47,7 +47,7 @@ impl Persistent {
     }
 
     pub fn reach(&self, setup: &Setup) -> Result<Session> {
-        if matches!(self.source, Source::Built { .. })
+        if !matches!(self.source, Source::Named(_))
             && let Some(verified) = self.home.as_ref().and_then(Home::verified)
             && setup.ensure_image()?.1.as_ref() == Some(&verified.image_id)
             && let Some(session) = self.greet_agent(setup.docker, setup.context, &verified)
@@ -236,7 +236,7 @@ impl Persistent {
     fn check_image(&self, setup: &Setup, found: &Container) -> Result<()> {
         let current = match &self.source {
             Source::Named(name) => image::inspect(&setup.client, name)?.map(|it| it.id().into()),
-            Source::Built { .. } => setup.ensure_image()?.1,
+            Source::Built { .. } | Source::Bundled(_) => setup.ensure_image()?.1,
         };
         let problem = if current.is_some_and(|id| id != found.image_id()) {
             format!("runs an image that {} no longer names", self.source.name())
