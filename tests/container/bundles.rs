@@ -3,7 +3,6 @@
 use crate::case::{Case, PERSISTENT};
 use crate::engines::{self, Engine};
 use crate::support::{Outcome, Running, Sandbox};
-use std::process::Command;
 
 fn bundle(case: &Case, flags: &[&str]) -> Vec<u8> {
     let mut command = case.sandbox.ivk([&["bundle", "-o", "kit"], flags].concat());
@@ -57,5 +56,5 @@ fn a_containerfile_is_built_when_the_bundle_is_made_and_never_after() {
     run(&case, &machine, podman, "cat /kept").prints(format!("{}\n", case.name));
     let filter = format!("label=dev.invowk.command.namespace={}", case.name);
     let container = podman.ask(&["ps", "-aq", "--filter", &filter]);
-    podman.run(Command::new("docker").args(["rm", "-f", &container]));
+    podman.ask(&["kill", &container]);
 }

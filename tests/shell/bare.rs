@@ -52,6 +52,7 @@ fn devices_tmp_and_root_need_not_exist() {
         head -c 1000000 /dev/zero | tr -d '\0' | wc -c
         secret() { tr -dc a-z </dev/urandom | head -c 20; }
         one=$(secret); [ "$one" != "$(secret)" ]; echo ${#one}
+        [ -L /proc/self/exe ]; cmp /proc/self/exe /ivk
         id; whoami; TZ=Europe/Berlin date -d @0 +%H%Z
         ls /; dirname "$(mktemp -d)"; stat -c %a /tmp
         rm -r /tmp; sh -c 'echo a >/tmp/a'; rm -r /tmp; sh -c 'mkdir -m 700 /tmp'; stat -c %a /tmp"#;

@@ -207,10 +207,10 @@ impl<'a> Writer<'a> {
 
 /// Gives the length and the digest of the file as it was read.
 fn deflate(path: &Path, out: impl Write) -> io::Result<Part> {
-    let mut packer = Hashing::new(DeflateEncoder::new(out, Compression::default()));
+    let mut packer = Hashing::new(Blocks::new(DeflateEncoder::new(out, Compression::default())));
     io::copy(&mut File::open(path)?, &mut packer)?;
     let content = packer.end_part();
-    packer.inner.finish().map(|_| content)
+    packer.inner.end()?.finish().map(|_| content)
 }
 
 /// The binary as a bundle's start, and its digest as an unpacked runner.
@@ -236,7 +236,7 @@ fn read_runner(binary: &Path) -> Result<(Vec<u8>, String)> {
 /// An engine stamps some members with the time of the request.
 fn copy_without_times(archive: impl Read, out: impl Write) -> io::Result<()> {
     let mut archive = tar::Archive::new(archive);
-    let mut copy = tar::Builder::new(GzEncoder::new(out, Compression::default()));
+    let mut copy = tar::Builder::new(Blocks::new(GzEncoder::new(out, Compression::default())));
     for member in archive.entries()? {
         let member = member?;
         let path = member.path()?.into_owned();
@@ -252,5 +252,40 @@ fn copy_without_times(archive: impl Read, out: impl Write) -> io::Result<()> {
     }
     // A reply that is cut short fails here at the latest.
     io::copy(&mut archive.into_inner(), &mut io::sink())?;
-    copy.into_inner()?.finish().map(drop)
+    copy.into_inner()?.end()?.finish().map(drop)
+}
+
+/// Passes bytes on in blocks of one size. What deflate writes depends on how its input is divided.
+struct Blocks<W> {
+    inner: W,
+    block: Vec<u8>,
+}
+
+impl<W: Write> Blocks<W> {
+    const SIZE: usize = 128 << 10;
+
+    fn new(inner: W) -> Self {
+        Self { inner, block: Vec::new() }
+    }
+
+    fn end(mut self) -> io::Result<W> {
+        self.inner.write_all(&self.block).map(|()| self.inner)
+    }
+}
+
+impl<W: Write> Write for Blocks<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.block.len() == Self::SIZE {
+            self.inner.write_all(&self.block)?;
+            self.block.clear();
+        }
+        let length = bytes.len().min(Self::SIZE - self.block.len());
+        self.block.extend_from_slice(&bytes[..length]);
+        Ok(length)
+    }
+
+    /// The last block waits for [`Self::end`].
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }

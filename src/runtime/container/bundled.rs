@@ -12,6 +12,7 @@ use crate::runtime::{Cancel, ExecutionContext};
 use crate::sys::handle::HandleRef;
 use crate::sys::lock;
 use crate::sys::supervise::Supervisor;
+use flate2::bufread::GzDecoder;
 use serde_json::json;
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
@@ -52,10 +53,9 @@ fn tag(image: &bundle::Image) -> String {
 }
 
 pub fn find(client: &Client, wanted: &bundle::Image) -> Result<Option<Image>> {
-    match image::inspect(client, &wanted.id)? {
-        None => image::inspect(client, &tag(wanted)),
-        found => Ok(found),
-    }
+    // Podman takes an id that it does not know for a faulty name.
+    let by_id = || client.existing_image(&wanted.id).ok();
+    Ok(image::inspect(client, &tag(wanted))?.or_else(by_id))
 }
 
 /// Gives the image's id on this engine.
@@ -70,7 +70,9 @@ pub fn load(client: &Client, image: &bundle::Image, log: &mut dyn Write) -> Resu
     bundle.check_image(image)?;
     let _ = writeln!(log, "Loading {} from the bundle", image.name);
     let load = || {
-        let id = client.load(|body| io::copy(&mut bundle.read(&image.part)?, body).map(drop))?;
+        // Podman's service does not take it compressed.
+        let mut archive = GzDecoder::new(bundle.read(&image.part)?);
+        let id = client.load(|body| io::copy(&mut archive, body).map(drop))?;
         client.tag(&id, &tag(image)).map(|()| id)
     };
     load().map_err(|failure| failure.while_trying(format_args!("load the image {}", image.name)))

@@ -228,6 +228,9 @@ impl Runtime for ContainerRuntime {
 
     fn validate(&self, context: &ExecutionContext) -> Result<()> {
         image::Source::of(context)?;
+        if self.backend.as_docker().is_none() && crate::project::bundle::current().is_some() {
+            return Err(Error::new("a bundle's containers run only on Docker or Podman"));
+        }
         request::directory(context)?;
         Name::of(context)?;
         self.backend.validate(context)

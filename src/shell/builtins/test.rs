@@ -142,6 +142,7 @@ impl Shell {
             b'x' => allows(Access::EXEC_OK),
             b'h' | b'L' => {
                 self.files().status(operand, Follow::No).is_ok_and(|status| status.is_symlink())
+                    || self.files().absent_executable(operand).is_some()
             }
             b't' => {
                 let number = integer(operand).and_then(|number| u32::try_from(number).ok());

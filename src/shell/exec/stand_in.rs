@@ -49,7 +49,9 @@ impl Shell {
         if absent::is_absent_device(path) {
             return absent::absent_device_status().ok();
         }
-        self.stand_in(path)?;
+        if self.files().absent_executable(path).is_none() {
+            self.stand_in(path)?;
+        }
         let root = fs::status("/".as_ref(), Follow::Yes).ok()?;
         Some(Status { kind: fs::Kind::RegularFile, mode: 0o555, size: 1, inode: 0, ..root })
     }

@@ -1,9 +1,11 @@
-//! What scripts take for granted and an empty root lacks: `/tmp`, and the usual devices.
+//! What scripts take for granted and an empty root lacks: `/tmp`, the usual devices, and
+//! `/proc/self/exe`, whose header tells installers what kind of machine this is.
 
 use super::Files;
 use crate::sys::fs::{self, Flags, Follow, Kind, Place, Status};
 use std::fs::File;
 use std::io;
+use std::path::PathBuf;
 
 /// Puts a device's next bytes in a buffer.
 type Fill = fn(&mut [u8]) -> io::Result<()>;
@@ -44,6 +46,12 @@ pub fn absent_device_status() -> io::Result<Status> {
 }
 
 impl Files {
+    /// Our binary, if the path is a missing `/proc/self/exe`.
+    pub fn absent_executable(&self, path: &[u8]) -> Option<PathBuf> {
+        let is_absent = path == b"/proc/self/exe" && self.policy().is_none() && is_missing(path);
+        is_absent.then(crate::sys::own_binary)?.ok()
+    }
+
     /// Makes a missing `/tmp` when a script first uses it.
     pub(super) fn provide_temporary_directory(&self, path: &[u8]) {
         if fs::is_within(path, b"/tmp") && self.roots().is_none() {

@@ -44,6 +44,9 @@ impl Files {
             let file = device?;
             return Ok(Reached::File(Opened { file, kind: Kind::CharacterDevice, size: 0 }));
         }
+        if let (Open::Read, Some(binary)) = (mode, self.absent_executable(path)) {
+            return self.open(binary.as_os_str().as_encoded_bytes(), mode, wait);
+        }
         let (place, status) = match self.locate_ordinary(path) {
             Some(ordinary) => ordinary,
             None if let Some(number) = self.descriptor_behind(path) => {
