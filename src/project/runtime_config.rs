@@ -120,7 +120,7 @@ impl RuntimeConfig {
 
     /// Whether `allowed_binaries` and the platform's `filesystem` confine the script.
     pub fn has_policy(&self) -> bool {
-        self.name == "virtual-sh"
+        matches!(self.name.as_str(), "virtual-sh" | "virtual-lua")
     }
 }
 
@@ -183,10 +183,10 @@ pub struct ContainerConfig {
     pub target: Option<String>,
     /// Whether the script may call back to the host.
     pub enable_host_ssh: bool,
-/// The most processor time that it may use, in thousandths of a processor.
-pub cpu: Option<u64>,
-/// The most memory that it may use, in bytes.
-pub memory: Option<u64>,
+    /// The most processor time that it may use, in thousandths of a processor.
+    pub cpu: Option<u64>,
+    /// The most memory that it may use, in bytes.
+    pub memory: Option<u64>,
     /// Set to run in a container that outlives the command.
     pub persistent: Option<Persistent>,
     /// What must be present inside the container.

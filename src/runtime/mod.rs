@@ -3,6 +3,7 @@
 //! A call leaves its caller's directory, environment, umask, signal handlers and other children
 //! alone, can be stopped through [`ExecutionContext::cancel`], and is safe from many threads.
 
+mod confinement;
 pub(crate) mod console;
 pub(crate) mod container;
 mod context;
@@ -13,6 +14,8 @@ mod interpreter;
 pub(crate) mod interruptible;
 mod io;
 mod links;
+#[cfg(feature = "lua")]
+mod lua;
 mod native;
 mod positionals;
 mod prepared;
@@ -28,14 +31,16 @@ mod virtual_shell;
 pub use crate::engine::{Engine, EngineChoice, EngineKind};
 pub use crate::project::{RuntimeType, Setting};
 pub use crate::sys::supervise::Cancel;
+pub(crate) use container::Inventory;
 pub use container::{ContainerRuntime, LayerProvisioner};
-pub(crate) use container::{Inventory, role as helper_role};
 pub(crate) use context::GraphFiles;
 pub use context::{ExecutionContext, TuiContext};
 pub use environment::{DefaultEnvBuilder, EnvBuilder, EnvContext, Environment, MockEnvBuilder};
 pub(crate) use inputs::{check as check_inputs, parse_bool, variables as input_variables};
 pub(crate) use io::Channel;
 pub use io::{Input, IoContext, Output};
+#[cfg(feature = "lua")]
+pub use lua::LuaRuntime;
 pub use native::NativeRuntime;
 pub use prepared::PreparedCommand;
 pub use registry::Registry;
@@ -162,6 +167,15 @@ pub trait InteractiveRuntime: Runtime {
 
     /// The process to attach to the terminal.
     fn prepare_interactive(&self, context: &ExecutionContext) -> Result<PreparedCommand>;
+}
+
+/// What `ivk internal NAME` does, for the runtimes that start our binary again.
+pub(crate) fn helper_role(name: &str) -> Option<crate::agent::Role> {
+    match name {
+        #[cfg(feature = "lua")]
+        lua::ROLE => Some(lua::resume),
+        _ => container::role(name),
+    }
 }
 
 /// The runtime's interactive side, if it has one and that says it works.

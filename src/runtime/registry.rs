@@ -23,12 +23,17 @@ impl Registry {
         Self::default()
     }
 
-    /// A registry with the native, virtual and container runtimes.
+    /// A registry with the native, virtual, Lua and container runtimes.
     pub fn standard(config: &Config) -> Self {
         let mut registry = Self::new();
         registry.register(RuntimeType::Native, NativeRuntime::new());
         registry
             .register(RuntimeType::Virtual, VirtualRuntime::new().with_utilities(config.utilities));
+        #[cfg(feature = "lua")]
+        registry.register(
+            RuntimeType::from_name(super::LuaRuntime::NAME),
+            super::LuaRuntime::new().with_utilities(config.utilities),
+        );
         registry.register(RuntimeType::Container, ContainerRuntime::new(config));
         registry
     }

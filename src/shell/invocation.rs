@@ -51,6 +51,24 @@ pub struct Invocation<'a> {
 
 impl Invocation<'_> {
     pub fn run(self, script: &[u8]) -> io::Result<Exit> {
+        let mut shell = self.into_shell()?;
+        let flow = shell
+            .begin(script, &[])
+            .and_then(|()| shell.run_input(Input::script(script), &mut Launch::Wait));
+        Ok(shell.finish(flow))
+    }
+
+    /// Runs one utility or program, with no expansion, in place of a script.
+    #[cfg(feature = "lua")]
+    pub fn run_command(
+        self,
+        words: &[&[u8]],
+        program_variable: &[u8],
+    ) -> io::Result<super::CommandOutcome> {
+        Ok(self.into_shell()?.run_directly(words, program_variable))
+    }
+
+    fn into_shell(self) -> io::Result<Shell> {
         let run = Run {
             utilities: self.utilities,
             tree: self.tree.cloned(),
@@ -68,10 +86,7 @@ impl Invocation<'_> {
         shell.state.options = self.options;
         shell.initialize(self.environment);
         self.arguments.iter().for_each(|argument| shell.arguments.fields.push(argument));
-        let flow = shell
-            .begin(script, &[])
-            .and_then(|()| shell.run_input(Input::script(script), &mut Launch::Wait));
-        Ok(shell.finish(flow))
+        Ok(shell)
     }
 }
 

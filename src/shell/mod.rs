@@ -16,6 +16,8 @@ mod syntax;
 pub mod utility;
 
 pub use builtins::format::Directive;
+#[cfg(feature = "lua")]
+pub use exec::CommandOutcome;
 pub use exec::{record_script, resume};
 pub use invocation::{
     Invocation, is_program, parse_options, program_names, run_as_program, run_as_sh,

@@ -80,21 +80,21 @@ fn a_prefix_shows_its_group() {
 fn the_runtime_is_the_forced_one_then_the_configured_one_then_native() {
     let offering = |name: &str, runtimes| json!({"name": name, "script": "echo $INVOWK_RUNTIME", "runtimes": runtimes});
     let sandbox = Sandbox::with_commands(json!([
-        offering("x", json!([{"name": "virtual-sh"}, {"name": "native"}, {"name": "virtual-lua"}])),
+        offering("x", json!([{"name": "virtual-sh"}, {"name": "native"}, {"name": "virtual-js"}])),
         offering("open", json!([{"name": "virtual"}, {"name": "native"}])),
         offering("boxed", json!([{"name": "container", "image": "none"}, {"name": "native"}])),
     ]));
     sandbox.cmd("x").prints("virtual-sh\n");
     sandbox.cmd("open").prints("native\n");
     sandbox.cmd("x -r virtual").prints("virtual-sh\n");
-    sandbox.cmd("x -r virtual-lua").fails(1, &["`virtual-lua` is not available"]);
+    sandbox.cmd("x -r virtual-js").fails(1, &["`virtual-js` is not available"]);
     sandbox.cmd("x -r container").fails(1, &["`container` is not allowed", "virtual-sh, native"]);
     sandbox.cmd("boxed --ivk-dry-run").shows(&["Runtime: container"]);
     sandbox.write("c.cue", "default_runtime: \"virtual-sh\"");
     sandbox.cmd("open -c c.cue").prints("virtual\n");
     sandbox
         .cmd("-c c.cue")
-        .shows(&["x      [virtual-sh*, native, virtual-lua]", "boxed  [container*, native]"]);
+        .shows(&["x      [virtual-sh*, native, virtual-js]", "boxed  [container*, native]"]);
 }
 
 #[test]

@@ -3,6 +3,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+#[cfg(feature = "lua")]
+mod lua;
 mod pipeline;
 mod seam;
 

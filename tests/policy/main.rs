@@ -1,8 +1,10 @@
-//! The policy of `virtual-sh`: which programs a script may run, and which files it may touch.
+//! The policy of `virtual-sh` and `virtual-lua`: which programs a script may run, and which files it may touch.
 
 #[path = "../support/mod.rs"]
 mod support;
 
+#[cfg(feature = "lua")]
+mod lua;
 mod paths;
 mod programs;
 mod reach;
@@ -38,17 +40,21 @@ impl Project {
     }
 
     fn run(&self, script: &str) -> Outcome {
+        self.declare("virtual-sh", script).run(["cmd", "x"])
+    }
+
+    /// Writes the invowkfile, whose one command is `x`.
+    fn declare(&self, name: &str, script: &str) -> &Sandbox {
         let Self { runtime, filesystem, .. } = self;
         self.sandbox.write(
             "invowkfile.cue",
             format!(
                 r#"cmds: [{{name: "x", implementations: [{{
                     script: {{content: {script:?}}}
-                    runtimes: [{{name: "virtual-sh", {runtime}}}]
+                    runtimes: [{{name: {name:?}, {runtime}}}]
                     platforms: [{{name: "linux", virtual: filesystem: {{{filesystem}}}}}]
                 }}]}}]"#
             ),
-        );
-        self.sandbox.run(["cmd", "x"])
+        )
     }
 }

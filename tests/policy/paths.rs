@@ -64,7 +64,7 @@ const ATTEMPTS: &str = r#"
     { cat $P/secret; } & wait $!
 "#;
 
-fn state(project: &Project) -> (Vec<std::ffi::OsString>, [i64; 4]) {
+pub fn state(project: &Project) -> (Vec<std::ffi::OsString>, [i64; 4]) {
     let names =
         std::fs::read_dir(project.outside("")).unwrap().map(|entry| entry.unwrap().file_name());
     let secret = std::fs::metadata(project.outside("secret")).unwrap();

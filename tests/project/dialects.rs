@@ -113,10 +113,10 @@ fn files_saved_on_windows_run_the_same() {
 #[test]
 fn a_runtime_that_ivk_lacks_fails_only_when_it_is_chosen() {
     let sandbox = Sandbox::with_invowkfile(
-        r#"cmds: [{name: "x", script: "echo ran", runtimes: [{name: "virtual-lua"}, {name: "native"}]}]"#,
+        r#"cmds: [{name: "x", script: "echo ran", runtimes: [{name: "virtual-js"}, {name: "native"}]}]"#,
     );
     sandbox.run(["cmd", "x"]).prints("ran\n");
-    sandbox.run(["cmd", "x", "-r", "virtual-lua"]).fails(1, &["virtual-lua", "not available"]);
+    sandbox.run(["cmd", "x", "-r", "virtual-js"]).fails(1, &["virtual-js", "not available"]);
 }
 
 #[test]

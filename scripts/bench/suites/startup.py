@@ -8,7 +8,7 @@ COMMAND = """\t{{
 \t\tname:        "task{n}"
 \t\tdescription: "Run task number {n}"
 \t\timplementations: [{{
-\t\t\tscript: {{content: "echo task {n}"}}
+\t\t\tscript: {{content: "{script}"}}
 \t\t\truntimes: [{{name: "{runtime}"}}]
 \t\t\tplatforms: [{{name: "linux"}}, {{name: "macos"}}]
 \t\t}}]
@@ -17,8 +17,10 @@ COMMAND = """\t{{
 
 
 def project(bench: Bench, runtime: str, count: int) -> Path:
+    script = "print('task {n}')" if runtime == "virtual-lua" else "echo task {n}"
+
     def each(template: str) -> str:
-        return "".join(template.format(n=n, runtime=runtime) for n in range(count))
+        return "".join(template.format(n=n, runtime=runtime, script=script.format(n=n)) for n in range(count))
 
     name = f"{runtime}-{count}"
     bench.write(f"{name}/Makefile", each(".PHONY: task{n}\n# Run task number {n}\ntask{n}:\n\t@echo task {n}\n"))
@@ -42,6 +44,8 @@ def run(bench: Bench) -> None:
     bench.goal("Start a native command, against make", 1.5, [row.against("make") for row in native])
     bench.goal("Start a native command, against just", 2, [row.against("just") for row in native])
     bench.goal("Start a virtual command", 3, rows(bench, "virtual-sh"))
+    lua = rows(bench, "virtual-lua")
+    bench.goal("Start a Lua command, against make", 2, [row.against("make") for row in lua])
     bench.memory(
         "Memory for a file of 1,000 commands", 10, [bench.ivk, "cmd", "task1"], bench.directory / "native-1000"
     )

@@ -1,14 +1,12 @@
 //! Runs a script in the embedded shell.
 
-mod confinement;
-mod describe;
 mod watcher;
 
 use super::native::check_workdir;
 use super::script::{Interpreter, LoadedScript, SCRIPT_NAME, Strictness};
 use super::{
     CapturingRuntime, DeclaredScript, DefaultEnvBuilder, Description, EnvBuilder, Environment,
-    ExecutionContext, ExecutionResult, InteractiveRuntime, PreparedCommand, Runtime,
+    ExecutionContext, ExecutionResult, InteractiveRuntime, PreparedCommand, Runtime, confinement,
 };
 use crate::error::{Context, Error, Result};
 use crate::project::{Command, Invowkfile, RuntimeConfig};
@@ -88,16 +86,21 @@ fn check_script(
 ) -> Result<()> {
     options(script, runtime)
         .map_err(|error| error.prefixed(format_args!("command `{}`: ", command.name)))?;
-    shell::check(&script.text).map_err(|error| {
-        let inline =
-            || PathBuf::from(format!("{} (script of `{}`)", owner.path.display(), command.name));
-        let place = script.file.clone().unwrap_or_else(inline);
-        Error::new(format!("script syntax error: {}", error.message)).at(
-            &place,
-            &script.text,
-            error.offset,
-        )
-    })
+    shell::check(&script.text)
+        .map_err(|error| syntax_error(script, owner, command, &error.message, error.offset))
+}
+
+pub(super) fn syntax_error(
+    script: &LoadedScript,
+    owner: &Invowkfile,
+    command: &Command,
+    message: &str,
+    offset: usize,
+) -> Error {
+    let inline =
+        || PathBuf::from(format!("{} (script of `{}`)", owner.path.display(), command.name));
+    let place = script.file.clone().unwrap_or_else(inline);
+    Error::new(format!("script syntax error: {message}")).at(&place, &script.text, offset)
 }
 
 impl Runtime for VirtualRuntime {
@@ -153,7 +156,11 @@ impl Runtime for VirtualRuntime {
     }
 
     fn describe(&self, context: &ExecutionContext) -> Result<Description> {
-        Ok(describe::describe(context))
+        Ok(Description {
+            policy: confinement::describe(context),
+            interpreter: Some("virtual shell".into()),
+            ..Description::default()
+        })
     }
 
     fn as_capturing(&self) -> Option<&dyn CapturingRuntime> {

@@ -4,6 +4,8 @@ mod assign;
 mod command_traps;
 mod condition;
 mod control;
+#[cfg(feature = "lua")]
+mod direct;
 mod fork;
 mod function;
 mod handover;
@@ -26,6 +28,8 @@ mod utility_script;
 mod worker;
 
 pub use command_traps::trap_bit;
+#[cfg(feature = "lua")]
+pub use direct::CommandOutcome;
 pub use handover::{record_script, resume};
 pub use job_table::{Job, Jobs, Process};
 pub use pipeline::PendingStages;

@@ -94,11 +94,15 @@ impl Shell {
         environment.iter().for_each(|(name, value)| self.import(name, value.clone()));
     }
 
+    /// Whether a program of the user's own wins over the built-in of this name.
+    pub(super) fn is_overridden(&self, name: &[u8]) -> bool {
+        self.files().overriding_program(name, self.text(PATH).as_deref()).is_some()
+    }
+
     fn run_words(&mut self, words: &[&[u8]], launch: &mut Launch) -> Flow {
         let provided = self.provided_as(words[0]);
-        let path = self.text(PATH);
-        let is_overridden = || self.files().overriding_program(words[0], path.as_deref()).is_some();
-        let builtin = provided.builtin.filter(|builtin| builtin.is_program && !is_overridden());
+        let builtin =
+            provided.builtin.filter(|builtin| builtin.is_program && !self.is_overridden(words[0]));
         self.deeper(|shell| match builtin {
             Some(builtin) => shell.run_builtin(builtin, words, false),
             None => shell.run_external(words, provided.utility, None, launch),

@@ -1,8 +1,8 @@
-//! The policy of a `virtual-sh` command, from its declarations and the user's directories.
+//! The policy of a `virtual-sh` or `virtual-lua` command, from its declarations and the user's directories.
 
 use crate::error::{Error, Result};
 use crate::project::{Config, Os};
-use crate::runtime::{Environment, ExecutionContext};
+use crate::runtime::{Environment, ExecutionContext, Fact};
 use crate::shell::policy::{
     Paths, Policy, Roots, STRICT_PATH, search_directories, split_first_segment,
 };
@@ -131,4 +131,24 @@ fn locate(key: &str, written: &str, base: &[u8], anchors: &[(&str, Vec<u8>)]) ->
             .hint(format!("the anchors here are: @{}", known.join(", @")))
     })?;
     Ok([&found.1, rest.as_bytes()].concat())
+}
+
+/// The policy's rows in the dry run.
+pub fn describe(context: &ExecutionContext) -> Vec<Fact> {
+    let runtime = &context.runtime;
+    let platform = context.implementation.platform(Os::HOST).filter(|_| runtime.has_policy());
+    let Some(filesystem) = platform.map(|platform| &platform.filesystem) else { return Vec::new() };
+    let listed = |items: &[String], none: &str| {
+        if items.is_empty() { none.into() } else { items.join(", ") }
+    };
+    let lookup = if runtime.strict_binary_lookup { "strict" } else { "host" };
+    let access = if filesystem.full_access { "full" } else { "restricted" };
+    let paths = filesystem.paths.iter().map(|(name, path)| format!("{name}={path}"));
+    vec![
+        Fact::new("hostbinaries", "HostBinaries", listed(&runtime.allowed_binaries, "deny-all")),
+        Fact::new("binarylookupmode", "BinaryLookupMode", lookup),
+        Fact::new("", "VirtualFilesystem", ""),
+        Fact::new("access", "  Access", access),
+        Fact::new("paths", "  Paths", listed(&paths.collect::<Vec<_>>(), "none")),
+    ]
 }

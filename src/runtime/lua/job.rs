@@ -1,0 +1,70 @@
+//! All that one run of a script needs, and its way to a new process of our binary.
+
+use super::limits::Limits;
+use super::state;
+use crate::error::{Context, Error, Result};
+use crate::runtime::{Environment, PreparedCommand};
+use crate::shell::files::Files;
+use crate::shell::policy::Policy;
+use crate::sys::os_str::OsStrExt;
+use crate::sys::record::{Reader, Writer};
+use crate::sys::{self, stream};
+use std::ffi::{OsStr, OsString};
+use std::io::Read;
+
+/// The word after `ivk internal`.
+pub const ROLE: &str = "lua";
+/// The job goes through this descriptor: a command line would show the script to every user.
+const CARRIER: u32 = 3;
+
+pub struct Job {
+    pub script: Vec<u8>,
+    pub arguments: Vec<Vec<u8>>,
+    /// Where `require` looks.
+    pub base: Vec<u8>,
+    pub limits: Limits,
+    pub utilities: bool,
+    pub environment: Environment,
+    pub files: Files,
+}
+
+impl Job {
+    pub fn prepare(self) -> Result<PreparedCommand> {
+        let mut record = Writer::default();
+        record.text(&self.script).list(&self.arguments).text(&self.base);
+        record.number(self.limits.instructions).number(self.limits.bytes).number(self.utilities);
+        record.text(self.files.directory());
+        record.text(&self.files.policy().map(Policy::to_bytes).unwrap_or_default());
+        let cannot = || "cannot start Lua";
+        let binary = sys::own_binary().context(cannot)?;
+        let mut command = PreparedCommand::new(binary, ["ivk", "internal", ROLE]);
+        command.descriptors.push((CARRIER as i32, stream::holding(&record.0).context(cannot)?));
+        command.directory = Some(OsStr::from_bytes(self.files.directory()).into());
+        command.env = self.environment;
+        Ok(command)
+    }
+
+    fn from_record(record: &[u8]) -> Option<Self> {
+        let mut fields = Reader(record);
+        Some(Self {
+            script: fields.text()?.into(),
+            arguments: fields.list()?,
+            base: fields.text()?.into(),
+            limits: Limits { instructions: fields.number()?, bytes: fields.number()? },
+            utilities: fields.number()? != 0,
+            environment: sys::process::own_variables().collect(),
+            files: Files::current(Some(fields.text()?), Some(Policy::from_bytes(fields.text()?)?)),
+        })
+    }
+}
+
+/// The process that [`Job::prepare`] describes.
+pub fn resume(_: &[OsString]) -> Result<u8> {
+    let missing = || Error::new("the Lua script did not arrive");
+    let mut inherited = stream::adopt_inherited(CARRIER);
+    let (_, carrier) = inherited.pop_if(|(number, _)| *number == CARRIER).ok_or_else(missing)?;
+    let mut record = Vec::new();
+    std::fs::File::from(carrier).read_to_end(&mut record).context(|| "cannot read the script")?;
+    let job = Job::from_record(&record).ok_or_else(missing)?;
+    Ok(state::run(job, [stream::stdin(), stream::stdout(), stream::stderr()]))
+}

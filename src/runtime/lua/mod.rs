@@ -1,0 +1,212 @@
+//! Runs a script in the embedded Lua, under the policy of `virtual-sh`.
+//!
+//! Nothing can interrupt Lua inside a pattern match or a finalizer, so a script gets a process of
+//! its own, which a signal ends wherever it is.
+
+mod commands;
+mod file;
+mod host;
+mod job;
+mod limits;
+mod primitives;
+mod state;
+
+use super::native::check_workdir;
+use super::script::{LoadedScript, Strictness};
+use super::virtual_shell::syntax_error;
+use super::{
+    CapturingRuntime, DeclaredScript, DefaultEnvBuilder, Description, EnvBuilder, ExecutionContext,
+    ExecutionResult, InteractiveRuntime, Isolation, PreparedCommand, Runtime, Setting, confinement,
+};
+use crate::error::{Context, Error, Result};
+use crate::project::{Command, Invowkfile, RuntimeConfig};
+use crate::shell::files::Files;
+use crate::sys::fork::{self, Fork};
+use crate::sys::os_str::OsStrExt;
+use crate::sys::process::{Exit, Group};
+use crate::sys::signal::SignalSet;
+use crate::sys::supervise::Tree;
+use crate::sys::{self, stream};
+use job::Job;
+pub(super) use job::{ROLE, resume};
+use limits::Limits;
+
+const INTERPRETERS: [&str; 4] = ["lua", "lua5.4", "lua5.5", "luajit"];
+
+/// The embedded Lua: `virtual-lua`.
+///
+/// A library's caller needs an [ivk binary](crate::use_binary) for it.
+pub struct LuaRuntime {
+    utilities: bool,
+    env_builder: Box<dyn EnvBuilder>,
+}
+
+impl Default for LuaRuntime {
+    fn default() -> Self {
+        Self { utilities: true, env_builder: Box::new(DefaultEnvBuilder::new()) }
+    }
+}
+
+impl LuaRuntime {
+    /// Its name in an invowkfile.
+    pub const NAME: &str = "virtual-lua";
+
+    /// A runtime with its built-in utilities on.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// With `false`, `grep`, `cp` and the rest are the host's programs.
+    #[must_use]
+    pub fn with_utilities(self, utilities: bool) -> Self {
+        Self { utilities, ..self }
+    }
+
+    /// Builds scripts' environments with this instead of [`DefaultEnvBuilder`].
+    #[must_use]
+    pub fn with_env_builder(self, builder: impl EnvBuilder + 'static) -> Self {
+        Self { env_builder: Box::new(builder), ..self }
+    }
+
+    fn job(&self, context: &ExecutionContext) -> Result<Job> {
+        let workdir = context.effective_workdir();
+        let mut environment = self.env_builder.build(context)?;
+        let policy = confinement::policy(context, &workdir, self.utilities, &mut environment)?;
+        let files = Files::new(workdir.as_os_str().as_bytes(), Some(policy))
+            .context(|| format!("invalid working directory {}", workdir.display()))?;
+        Ok(Job {
+            script: context.script()?.text,
+            arguments: context.args.iter().map(|argument| argument.as_bytes().into()).collect(),
+            base: context.invowkfile.directory.as_os_str().as_bytes().into(),
+            limits: Limits::of(&context.runtime)?,
+            utilities: self.utilities,
+            environment,
+            files,
+        })
+    }
+}
+
+fn check_language(script: &LoadedScript) -> Result<()> {
+    if let Some(asked) = script.interpreter()
+        && (!INTERPRETERS.contains(&asked.name()) || !asked.env_words.is_empty())
+    {
+        let message = format!("interpreter not allowed: `{asked}` for the virtual-lua runtime");
+        return Err(Error::new(message).hint("use the native or the container runtime"));
+    }
+    if script.strictness == Strictness::Required {
+        let hint = "check a command's status with `assert(invowk.cmd(…) == 0)`";
+        return Err(Error::new("`strict` cannot hold under Lua").hint(hint));
+    }
+    Ok(())
+}
+
+fn check_script(script: &LoadedScript, owner: &Invowkfile, command: &Command) -> Result<()> {
+    check_language(script)
+        .map_err(|error| error.prefixed(format_args!("command `{}`: ", command.name)))?;
+    state::check_syntax(&script.text).map_err(|(line, message)| {
+        let lines = script.text.split_inclusive(|&byte| byte == b'\n');
+        let offset = lines.take(line.saturating_sub(1)).map(<[u8]>::len).sum();
+        syntax_error(script, owner, command, &message, offset)
+    })
+}
+
+/// Runs the job in a copy of this process, which is cheaper than starting our binary again.
+fn run_in_copy(job: Job, context: &ExecutionContext) -> Result<ExecutionResult> {
+    let supervisor = context.supervisor();
+    if let Some(signal) = supervisor.early_stop() {
+        return Ok(ExecutionResult::exited(signal.status()));
+    }
+    context.io.with_captures(|streams, captures| {
+        let mut supervisor = supervisor.reading(captures);
+        let files = job.files.clone();
+        // Our own streams stay open, or the script's first files would take their numbers.
+        let mut lent = vec![stream::stdin(), stream::stdout(), stream::stderr()];
+        lent.extend(streams.into_iter().chain(files.directory_descriptor()));
+        let fork = Fork {
+            given: Vec::new(),
+            lent,
+            ignored: SignalSet::default(),
+            caught: SignalSet::default(),
+            group: Group::Ours,
+        };
+        let tree = Tree::default();
+        let mut child = fork
+            .start(Some(&tree), |_| Exit::Code(state::run(job, streams)))
+            .context(|| "cannot start Lua")?;
+        let exit = supervisor.wait_for(&tree, &mut child).context(|| "cannot wait for Lua")?;
+        Ok(ExecutionResult::of(exit, supervisor.ended()))
+    })
+}
+
+impl Runtime for LuaRuntime {
+    fn name(&self) -> &str {
+        Self::NAME
+    }
+
+    fn available(&self) -> bool {
+        fork::is_available() || sys::own_binary().is_ok()
+    }
+
+    fn why_unavailable(&self) -> Error {
+        let why = sys::own_binary().err().map(|error| error.to_string()).unwrap_or_default();
+        Error::new(format!("runtime `{}` is not available: {why}", Self::NAME))
+    }
+
+    fn setting_names(&self) -> &[&str] {
+        &Limits::NAMES
+    }
+
+    fn check_setting(&self, name: &str, value: Option<&Setting>) -> Result<()> {
+        limits::amount(name, value).map(drop)
+    }
+
+    fn isolation(&self, _: &RuntimeConfig) -> Isolation {
+        Isolation::Confined
+    }
+
+    fn validate(&self, context: &ExecutionContext) -> Result<()> {
+        check_workdir(context)?;
+        check_script(&context.script()?, &context.invowkfile, &context.command)
+    }
+
+    fn execute(&self, context: &ExecutionContext) -> Result<ExecutionResult> {
+        let job = self.job(context)?;
+        if fork::is_available() { run_in_copy(job, context) } else { job.prepare()?.run(context) }
+    }
+
+    fn check_script(&self, script: &DeclaredScript<'_>) -> Result<()> {
+        check_script(script.loaded, script.invowkfile, script.command)
+    }
+
+    fn describe(&self, context: &ExecutionContext) -> Result<Description> {
+        Ok(Description {
+            policy: confinement::describe(context),
+            interpreter: Some("virtual Lua".into()),
+            ..Description::of_settings(&context.runtime)
+        })
+    }
+
+    fn as_capturing(&self) -> Option<&dyn CapturingRuntime> {
+        Some(self)
+    }
+
+    fn as_interactive(&self) -> Option<&dyn InteractiveRuntime> {
+        Some(self)
+    }
+}
+
+impl CapturingRuntime for LuaRuntime {
+    fn execute_capture(&self, context: &ExecutionContext) -> Result<ExecutionResult> {
+        self.execute(&context.capturing())
+    }
+}
+
+impl InteractiveRuntime for LuaRuntime {
+    fn supports_interactive(&self) -> bool {
+        sys::own_binary().is_ok()
+    }
+
+    fn prepare_interactive(&self, context: &ExecutionContext) -> Result<PreparedCommand> {
+        self.job(context)?.prepare()
+    }
+}
