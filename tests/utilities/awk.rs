@@ -87,6 +87,8 @@ fn patterns() {
         r#"
         awk 'BEGIN { s = "abc"; print gsub(/x*/, "-", s), s; s = "abc"; print gsub(/b*/, "X", s), s; s = "aaa"; print gsub(/^a/, "[&\\&]", s), sub(/$/, "!", s), s }'
         awk 'NF { n = gsub(/[0-9]/, "<&>", $2); print n, $0; sub(/ +/, ""); print NF; a[1] = $1; sub("o", 0, a[1]); print a[1] }' table
+        awk '{ a = b = c = $0; print gsub(/^[ \t]+|[ \ta]+$/, "|", a), a, gsub(/[0-9]+/, "", b), b, gsub(/[a-e]/, "_", c), c }' table
+        seq 30000 | awk '/12(3|45).*[78]/ { a++ } /77|89/ { b++ } /[1-5]0+[6-9]$/ { c++ } /^1|9$/ { d++ } /11*2/ { e++ } END { print a, b, c, d, e }'
         awk 'BEGIN { print match("xabcabc", /(abc)+|ab/), RSTART, RLENGTH, match("x", "y"), RSTART, RLENGTH }'
         awk 'BEGIN { print ("a.b" ~ "a\\.b"), ("axb" ~ /a\.b/), ("a/b" ~ /a\/b/), ("]" ~ /[\]]/), ("-" ~ /[a\-z]/), ("b" ~ /[a\-z]/), ("\t" ~ /[\t]/), ("A" ~ /\101/), ("a\nb" ~ /a.b/), ("a\nb" ~ /^b/), ("\\" ~ /[\\]/), ("]" ~ /[]a]/) }'
         awk 'BEGIN { print split("a:b::", p, ":"), split(" a  b ", p), p[1], split("", p), length(p), split("a.b", p, "."), split("a1b22c", p, /[0-9]+/), p[3], split("abc", p, ""), split(" a", p, / /), split("a|b", p, "|") }'

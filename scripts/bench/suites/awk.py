@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from harness import Bench, Row, Words
-
 from suites.utilities import write_texts
 
 PROGRAMS = Path(__file__).parent.parent / "workloads" / "awk"

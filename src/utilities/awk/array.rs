@@ -1,89 +1,46 @@
 //! Associative arrays. Small integers index a vector; other keys are hashed, and keep their order.
 
-use super::number::{Digits, NumberFormat, as_integer};
+use super::key::Key;
+use super::number::NumberFormat;
 use super::value::Value;
 
 /// The vector may have so many places for each element in it.
 const SPARSENESS: usize = 8;
 const SMALLEST_TABLE: usize = 16;
 
-/// A subscript. A text that spells an index is always that index.
-#[derive(Clone, Copy)]
-pub enum Key<'k> {
+enum OwnedKey {
+    Deleted,
     Index(usize),
-    Text(&'k [u8]),
-}
-
-impl<'k> Key<'k> {
-    const INDEX_DIGITS: usize = 9;
-    const INDEXES: f64 = 1e9;
-
-    /// `spelling` is room for the text of a number.
-    #[inline(always)]
-    pub fn of(value: &'k Value, format: &NumberFormat, spelling: &'k mut Vec<u8>) -> Self {
-        let Value::Number(number) = *value else { return Self::text(value.bytes()) };
-        if (0.0..Self::INDEXES).contains(&number)
-            && let Some(index) = as_integer(number)
-        {
-            return Self::Index(index as usize);
-        }
-        spelling.clear();
-        format.write(number, spelling);
-        Self::text(spelling)
-    }
-
-    #[inline]
-    pub fn text(text: &'k [u8]) -> Self {
-        if matches!(text, [b'0'] | [b'1'..=b'9', ..])
-            && text.len() <= Self::INDEX_DIGITS
-            && text.iter().all(u8::is_ascii_digit)
-        {
-            return Self::Index(
-                text.iter().fold(0, |sum, digit| sum * 10 + (digit - b'0') as usize),
-            );
-        }
-        Self::Text(text)
-    }
-
-    #[inline]
-    fn hash(self) -> u32 {
-        const SEEDS: [u64; 2] = [0x243f_6a88_85a3_08d3, 0x9e37_79b9_7f4a_7c15];
-        let mix = |one: u64, other: u64| {
-            let product = u128::from(one ^ SEEDS[0]) * u128::from(other ^ SEEDS[1]);
-            product as u64 ^ (product >> 64) as u64
-        };
-        let text = match self {
-            Self::Index(index) => return (mix(index as u64, 0) >> 16) as u32,
-            Self::Text(text) => text,
-        };
-        let mut state = text.len() as u64;
-        let last = if let Some(last) = text.last_chunk() {
-            for word in text[..text.len() - 1].as_chunks().0 {
-                state = mix(u64::from_le_bytes(*word), state);
-            }
-            u64::from_le_bytes(*last)
-        } else if let (Some(first), Some(last)) = (text.first_chunk(), text.last_chunk()) {
-            u64::from(u32::from_le_bytes(*first)) << 32 | u64::from(u32::from_le_bytes(*last))
-        } else {
-            text.iter().fold(0, |word, &byte| word << 8 | u64::from(byte))
-        };
-        (mix(last, state) >> 16) as u32
-    }
+    Short([u64; 3]),
+    Long(Box<[u8]>),
 }
 
 struct Entry {
-    /// A number for an index, a text, or unset once it is deleted.
-    key: Value,
+    key: OwnedKey,
     value: Value,
 }
 
 impl Entry {
-    #[inline]
+    #[inline(always)]
     fn key(&self) -> Option<Key<'_>> {
         match &self.key {
-            Value::Unset => None,
-            Value::Number(index) => Some(Key::Index(*index as u32 as usize)),
-            text => Some(Key::Text(text.bytes())),
+            OwnedKey::Deleted => None,
+            OwnedKey::Index(index) => Some(Key::Index(*index)),
+            OwnedKey::Short(words) => Some(Key::Short(*words)),
+            OwnedKey::Long(text) => Some(Key::Long(text)),
+        }
+    }
+
+    /// Word by word, as the key has just been stored that way.
+    #[inline(always)]
+    fn has(&self, key: &Key<'_>) -> bool {
+        match (&self.key, key) {
+            (OwnedKey::Short(own), Key::Short(words)) => {
+                own[0] == words[0] && own[1] == words[1] && own[2] == words[2]
+            }
+            (OwnedKey::Index(own), Key::Index(index)) => own == index,
+            (OwnedKey::Long(own), Key::Long(text)) => **own == **text,
+            _ => false,
         }
     }
 }
@@ -115,7 +72,50 @@ impl Array {
     pub fn get(&self, key: Key<'_>) -> Option<&Value> {
         match key {
             Key::Index(index) if index < self.dense.len() => self.dense[index].as_ref(),
-            _ => self.find(key, key.hash()).map(|entry| &self.entries[entry].value),
+            _ => self.find(&key, key.hash()).map(|entry| &self.entries[entry].value),
+        }
+    }
+
+    /// A subscript's place in the vector. This is tried before a [`Key`] is made, since passing
+    /// one through memory doubles the time of a sieve.
+    #[inline(always)]
+    fn dense_index(&self, subscript: &Value) -> Option<usize> {
+        let Value::Number(number) = *subscript else { return None };
+        let index = number as u32;
+        (f64::from(index) == number && (index as usize) < self.dense.len())
+            .then_some(index as usize)
+    }
+
+    #[inline(always)]
+    pub fn contains(&self, subscript: &Value, format: &NumberFormat) -> bool {
+        match self.dense_index(subscript) {
+            Some(index) => self.dense[index].is_some(),
+            None => self.contains_other(subscript, format),
+        }
+    }
+
+    #[inline(never)]
+    fn contains_other(&self, subscript: &Value, format: &NumberFormat) -> bool {
+        match Key::if_short(subscript) {
+            Some(key) => self.find(&key, key.hash()).is_some(),
+            None => Key::with(subscript, format, |key| self.get(key).is_some()),
+        }
+    }
+
+    /// Like [`Self::element`].
+    #[inline(always)]
+    pub fn at(&mut self, subscript: &Value, format: &NumberFormat) -> &mut Value {
+        match self.dense_index(subscript) {
+            Some(index) => self.dense_element(index),
+            None => self.at_other(subscript, format),
+        }
+    }
+
+    #[inline(never)]
+    fn at_other(&mut self, subscript: &Value, format: &NumberFormat) -> &mut Value {
+        match Key::if_short(subscript) {
+            Some(key) => self.hashed_element(&key),
+            None => Key::with(subscript, format, |key| self.element(key)),
         }
     }
 
@@ -124,7 +124,7 @@ impl Array {
     pub fn element(&mut self, key: Key<'_>) -> &mut Value {
         match key {
             Key::Index(index) if index < self.dense.len() => self.dense_element(index),
-            _ => self.other_element(key),
+            _ => self.other_element(&key),
         }
     }
 
@@ -137,36 +137,35 @@ impl Array {
     }
 
     #[inline(never)]
-    fn other_element(&mut self, key: Key<'_>) -> &mut Value {
-        if let Key::Index(index) = key
+    fn other_element(&mut self, key: &Key<'_>) -> &mut Value {
+        if let Key::Index(index) = *key
             && self.hashed_indexes == 0
             && index < (self.dense_count + 4) * SPARSENESS
         {
             self.dense.resize_with(index + 1, || None);
             return self.dense_element(index);
         }
+        self.hashed_element(key)
+    }
+
+    #[inline(always)]
+    fn hashed_element(&mut self, key: &Key<'_>) -> &mut Value {
         let hash = key.hash();
         match self.find(key, hash) {
             Some(entry) => &mut self.entries[entry].value,
-            None => self.insert(key, hash),
+            None => self.insert(*key, hash),
         }
     }
 
     #[inline(always)]
-    fn find(&self, key: Key<'_>, hash: u32) -> Option<usize> {
+    fn find(&self, key: &Key<'_>, hash: u32) -> Option<usize> {
         let mask = self.table.len().checked_sub(1)?;
         let mut at = hash as usize;
         loop {
             let slot = self.table[at & mask];
             let entry = (slot.entry as usize).checked_sub(1)?;
-            if slot.hash == hash {
-                match (self.entries[entry].key(), key) {
-                    (Some(Key::Index(one)), Key::Index(other)) if one == other => {
-                        return Some(entry);
-                    }
-                    (Some(Key::Text(one)), Key::Text(other)) if one == other => return Some(entry),
-                    _ => {}
-                }
+            if slot.hash == hash && self.entries[entry].has(key) {
+                return Some(entry);
             }
             at = at.wrapping_add(1);
         }
@@ -181,8 +180,9 @@ impl Array {
         self.hashed_count += 1;
         self.hashed_indexes += usize::from(matches!(key, Key::Index(_)));
         let key = match key {
-            Key::Index(index) => Value::Number(index as f64),
-            Key::Text(text) => Value::string(text),
+            Key::Index(index) => OwnedKey::Index(index),
+            Key::Short(words) => OwnedKey::Short(words),
+            Key::Long(text) => OwnedKey::Long(text.into()),
         };
         let entry = self.entries.len();
         self.entries.push(Entry { key, value: Value::Unset });
@@ -221,7 +221,7 @@ impl Array {
         self.dense.resize_with(highest + 1, || None);
         for entry in &mut self.entries {
             if let Some(index) = index_of(entry) {
-                entry.key = Value::Unset;
+                entry.key = OwnedKey::Deleted;
                 self.dense[index] = Some(std::mem::take(&mut entry.value));
             }
         }
@@ -234,8 +234,8 @@ impl Array {
             && let Some(place) = self.dense.get_mut(index)
         {
             self.dense_count -= usize::from(place.take().is_some());
-        } else if let Some(entry) = self.find(key, key.hash()) {
-            self.entries[entry] = Entry { key: Value::Unset, value: Value::Unset };
+        } else if let Some(entry) = self.find(&key, key.hash()) {
+            self.entries[entry] = Entry { key: OwnedKey::Deleted, value: Value::Unset };
             self.hashed_count -= 1;
             self.hashed_indexes -= usize::from(matches!(key, Key::Index(_)));
             // Else a key that comes and goes would lengthen its own search each time.
@@ -265,16 +265,9 @@ impl Array {
     /// The keys as strings.
     pub fn keys(&self) -> Vec<Value> {
         let dense = (0..self.dense.len()).filter(|&index| self.dense[index].is_some());
-        let spell = |index: usize| Value::string(Digits::integer(index as i64).bytes());
         let mut keys = Vec::with_capacity(self.len());
-        keys.extend(dense.map(spell));
-        for entry in &self.entries {
-            match entry.key() {
-                Some(Key::Index(index)) => keys.push(spell(index)),
-                Some(Key::Text(_)) => keys.push(entry.key.clone()),
-                None => {}
-            }
-        }
+        keys.extend(dense.map(|index| Key::Index(index).to_value()));
+        keys.extend(self.entries.iter().filter_map(Entry::key).map(Key::to_value));
         keys
     }
 }
@@ -318,8 +311,11 @@ mod tests {
             let mut array = Array::default();
             let mut model = BTreeMap::new();
             for step in 0..6000 {
-                let name =
-                    format!("{}{}", ["", "", "0", "key "][rng.usize(..4)], rng.u32(..spread));
+                let name = format!(
+                    "{}{}",
+                    ["", "", "0", "key ", "a rather long key "][rng.usize(..5)],
+                    rng.u32(..spread)
+                );
                 let key = Key::text(name.as_bytes());
                 assert_eq!(array.get(key).map(Value::number), model.get(name.as_bytes()).copied());
                 if rng.u8(..10) < if step / 1000 % 2 == 0 { 2 } else { 9 } {

@@ -7,6 +7,7 @@ mod array;
 mod code;
 mod compile;
 mod format;
+mod key;
 mod lexer;
 mod machine;
 mod number;

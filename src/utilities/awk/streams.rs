@@ -112,7 +112,17 @@ impl<'a> Streams<'a> {
         name: &[u8],
     ) -> io::Result<Option<&mut Reader<'a>>> {
         let purpose = if reading == Reading::Command { Use::ReadCommand } else { Use::ReadFile };
-        let index = match (self.names[purpose as usize].get(name), reading) {
+        let is_same = |stream: &Stream<'_>| {
+            matches!(stream.channel, Channel::Input(_))
+                && stream.command.is_some() == (reading == Reading::Command)
+                && stream.name == name
+        };
+        // A loop of `getline` mostly reads the newest stream, which spares it the look-up.
+        let known = match self.open.last() {
+            Some(Some(newest)) if is_same(newest) => Some(self.open.len() - 1),
+            _ => self.names[purpose as usize].get(name),
+        };
+        let index = match (known, reading) {
             (Some(index), _) => index,
             (None, Reading::File) if is_stdin(name) => return self.stdin(job).map(Some),
             (None, Reading::File) => {

@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 /// As much as leaves a value 24 bytes long.
-const SHORT: usize = 21;
+pub const SHORT: usize = 21;
 
 /// A text that `is_input` counts as a number if it looks like one.
 #[derive(Clone, Default)]
@@ -36,6 +36,19 @@ pub struct LongText {
     ascii: Cell<usize>,
 }
 
+impl LongText {
+    #[inline(never)]
+    fn scan_ascii(&self) -> bool {
+        let unknown = &self.bytes[self.ascii.get()..];
+        let found = match unknown.is_ascii() {
+            true => unknown.len(),
+            false => unknown.iter().take_while(|byte| byte.is_ascii()).count(),
+        };
+        self.ascii.set(self.ascii.get() + found);
+        found == unknown.len()
+    }
+}
+
 impl Value {
     pub fn string(text: &[u8]) -> Self {
         Self::from_text(text, false)
@@ -57,6 +70,60 @@ impl Value {
             Self::Number(old) => *old = number,
             _ => *self = Self::Number(number),
         }
+    }
+
+    /// Copies part by part. A copy of the whole would load more at once than was just stored,
+    /// which stalls the processor.
+    #[inline(always)]
+    pub fn assign(&mut self, other: &Self) {
+        match *other {
+            Self::Number(number) => self.set_number(number),
+            Self::Short { is_input, length, bytes } => {
+                *self = Self::Short { is_input, length, bytes }
+            }
+            _ => self.assign_rare(other),
+        }
+    }
+
+    #[inline(never)]
+    fn assign_rare(&mut self, other: &Self) {
+        *self = other.clone();
+    }
+
+    /// Like [`Self::assign`], but it leaves a long text with one owner, who may append to it.
+    #[inline(always)]
+    pub fn take_from(&mut self, other: &mut Self) {
+        match other {
+            Self::Long { .. } => *self = other.take(),
+            Self::Unset => *self = Self::Unset,
+            _ => self.assign(other),
+        }
+    }
+
+    #[inline(always)]
+    pub fn set_byte(&mut self, byte: u8) {
+        let mut bytes = [0; SHORT];
+        bytes[0] = byte;
+        *self = Self::Short { is_input: false, length: 1, bytes };
+    }
+
+    /// Appends one byte to a string, if that needs no new buffer.
+    #[inline(always)]
+    pub fn try_push(&mut self, byte: u8) -> bool {
+        if let Self::Short { is_input: false, length, bytes } = self
+            && let Some(room) = bytes.get_mut(*length as usize)
+        {
+            *room = byte;
+            *length += 1;
+        } else if let Self::Long { is_input: false, text } = self
+            && let Some(text) = Rc::get_mut(text)
+            && text.bytes.len() < text.bytes.capacity()
+        {
+            text.bytes.push(byte);
+        } else {
+            return false;
+        }
+        true
     }
 
     #[inline(always)]
@@ -111,7 +178,17 @@ impl Value {
             text.bytes.extend_from_slice(more);
             *is_input = false;
         } else {
-            self.set_text(&[&self.text(format), more].concat(), false);
+            let old = self.text(format);
+            let mut bytes = Vec::with_capacity((old.len() + more.len()).max(4 * SHORT));
+            bytes.extend_from_slice(&old);
+            bytes.extend_from_slice(more);
+            *self = match bytes.len() {
+                ..=SHORT => Self::string(&bytes),
+                _ => Self::Long {
+                    is_input: false,
+                    text: Rc::new(LongText { bytes, ascii: Cell::new(0) }),
+                },
+            };
         }
     }
 
@@ -146,15 +223,16 @@ impl Value {
         }
     }
 
+    #[inline]
     pub fn is_ascii(&self) -> bool {
-        let Self::Long { text, .. } = self else { return self.bytes().is_ascii() };
-        let unknown = &text.bytes[text.ascii.get()..];
-        let found = match unknown.is_ascii() {
-            true => unknown.len(),
-            false => unknown.iter().take_while(|byte| byte.is_ascii()).count(),
-        };
-        text.ascii.set(text.ascii.get() + found);
-        found == unknown.len()
+        match self {
+            // The bytes that are not in use seldom spoil the quick answer.
+            Self::Short { bytes, .. } => {
+                bytes.iter().fold(0, |all, byte| all | byte).is_ascii() || self.bytes().is_ascii()
+            }
+            Self::Long { text, .. } => text.ascii.get() == text.bytes.len() || text.scan_ascii(),
+            _ => true,
+        }
     }
 
     #[inline(always)]
@@ -208,6 +286,11 @@ impl Value {
         {
             return left.partial_cmp(&right);
         }
-        Some(self.text(format).cmp(&other.text(format)))
+        if matches!(self, Self::Number(_)) || matches!(other, Self::Number(_)) {
+            return Some(self.text(format).cmp(&other.text(format)));
+        }
+        let left = self.bytes();
+        let right = other.bytes();
+        Some(left.first().cmp(&right.first()).then_with(|| left.cmp(right)))
     }
 }

@@ -7,6 +7,7 @@ use super::Flags;
 use super::needles::Needles;
 use super::parse::{Look, Node, UNBOUNDED};
 use super::set::{Set, Wide};
+use super::skip::Skip;
 use super::table::Table;
 use regex_automata::Anchored;
 use regex_automata::hybrid::LazyStateID;
@@ -22,6 +23,7 @@ const TABLE_AFTER: usize = 100 << 10;
 pub struct Automaton {
     dfa: DFA,
     needles: Option<Needles>,
+    skip: Option<Skip>,
     table: OnceLock<Option<Table>>,
     anchored: Anchored,
     /// It accepts more than the expression does.
@@ -44,8 +46,12 @@ impl Automaton {
             config = config.quit(byte, true);
         }
         let dfa = DFA::builder().configure(config).build_from_nfa(nfa).ok()?;
+        let skip = leaving_bytes(&dfa)
+            .filter(|_| !anchored.is_anchored())
+            .and_then(|leaves| Skip::of(tree, flags, leaves));
         Some(Self {
             dfa,
+            skip,
             needles: Needles::of(tree, flags),
             table: OnceLock::new(),
             anchored,
@@ -56,6 +62,22 @@ impl Automaton {
     pub fn runner(self: &Arc<Self>) -> Runner {
         Runner { automaton: self.clone(), cache: self.dfa.create_cache(), start: None, scanned: 0 }
     }
+}
+
+/// Which bytes lead out of the first state.
+fn leaving_bytes(dfa: &DFA) -> Option<[bool; 256]> {
+    let mut cache = dfa.create_cache();
+    let start = dfa
+        .start_state(&mut cache, &start::Config::new())
+        .ok()
+        .filter(|start| !start.is_tagged())?;
+    let mut leaves = [true; 256];
+    for byte in 0..=255 {
+        let next =
+            dfa.next_state(&mut cache, start, byte).ok().filter(|_| cache.clear_count() == 0)?;
+        leaves[usize::from(byte)] = next != start;
+    }
+    Some(leaves)
 }
 
 /// One thread's use of an automaton.
@@ -70,6 +92,10 @@ pub struct Runner {
 impl Runner {
     pub fn needles(&self) -> Option<&Needles> {
         self.automaton.needles.as_ref()
+    }
+
+    pub fn has_prefix(&self) -> bool {
+        matches!(self.automaton.skip, Some(Skip::Prefix(_)))
     }
 
     /// Where each line of a block ends that may match, and whether it surely does.
@@ -97,13 +123,27 @@ impl Runner {
 
     /// The state that decides a text.
     #[inline]
-    fn walk(&mut self, text: &[u8]) -> Option<LazyStateID> {
-        let mut state = self.start_state()?;
-        let dfa = &self.automaton.dfa;
-        for &byte in text {
-            state = dfa.next_state(&mut self.cache, state, byte).ok()?;
-            if state.is_tagged() {
-                return Some(state);
+    fn walk(&mut self, mut text: &[u8]) -> Option<LazyStateID> {
+        let start = self.start_state()?;
+        let clears = self.cache.clear_count();
+        let Automaton { dfa, skip, .. } = &*self.automaton;
+        let mut state = start;
+        while !text.is_empty() {
+            // A cleared cache gives its numbers to other states.
+            let skip = skip.as_ref().filter(|_| self.cache.clear_count() == clears);
+            match skip.map(|skip| skip.find(text)) {
+                Some(Some(at)) => text = &text[at..],
+                Some(None) => break,
+                None => {}
+            }
+            let idle = skip.map(|_| start);
+            while let Some(&byte) = text.split_off_first() {
+                state = dfa.next_state(&mut self.cache, state, byte).ok()?;
+                if state.is_tagged() {
+                    return Some(state);
+                } else if Some(state) == idle {
+                    break;
+                }
             }
         }
         dfa.next_eoi_state(&mut self.cache, state).ok()

@@ -11,6 +11,7 @@ mod needles;
 mod parse;
 mod program;
 mod set;
+mod skip;
 mod table;
 
 pub use bracket::enclosed;
@@ -21,8 +22,8 @@ use crate::sys::bits::{find_near, rfind_near};
 use automaton::{Automaton, Runner};
 use backtrack::{Backtracker, Goal};
 use memchr::memmem::Finder;
-use parse::{Look, Node};
-use program::Program;
+use parse::{Look, Node, UNBOUNDED};
+use program::{Program, Run};
 use std::io;
 use std::ops::{Deref, Range};
 use std::sync::{Arc, OnceLock};
@@ -139,6 +140,12 @@ impl<R: Deref<Target = Regex>> Searcher<R> {
         self.regex.groups
     }
 
+    /// The members, if the whole expression is one byte of a set, and whether a `+` follows it.
+    pub fn lone_set(&self) -> Option<(&[bool; 256], bool)> {
+        let run = self.regex.program.lone_run().filter(|run| matches!(run.most, 1 | UNBOUNDED))?;
+        Some((&run.set.bytes, run.most == UNBOUNDED))
+    }
+
     /// The leftmost-longest match that starts at `from` or later.
     #[inline]
     pub fn find(&mut self, text: &[u8], from: usize) -> io::Result<Option<Range<usize>>> {
@@ -147,11 +154,16 @@ impl<R: Deref<Target = Regex>> Searcher<R> {
             return Ok(start.map(|start| start..start + literal.needle().len()));
         }
         if let Some(run) = self.regex.program.trailing_run() {
-            let count =
-                text[from..].iter().rev().take_while(|&&byte| run.set.bytes[byte as usize]).count();
-            let start = text.len() - count;
-            if start == from || text[start - 1].is_ascii() || !run.set.has_wide() {
-                return Ok((count >= run.least).then_some(start..text.len()));
+            if let Some(found) = find_trailing(run, text, from) {
+                return Ok(found);
+            }
+        } else if let Some([leading, trailing]) = self.regex.program.outer_runs() {
+            if let Some(found) = find_trailing(trailing, text, from) {
+                if from > 0 || found == Some(0..text.len()) {
+                    return Ok(found);
+                }
+                let (length, count) = leading.set.run(text, leading.most);
+                return Ok(if count >= leading.least { Some(0..length) } else { found });
             }
         } else if let Some(run) = self.regex.program.lone_run() {
             let start = (from..text.len()).find(|&at| run.set.bytes[text[at] as usize]);
@@ -169,6 +181,10 @@ impl<R: Deref<Target = Regex>> Searcher<R> {
 
     pub fn is_match(&mut self, text: &[u8]) -> io::Result<bool> {
         match &self.regex.required {
+            // The automaton begins with the same search.
+            Some(_) if self.runner.as_ref().is_some_and(|runner| runner.has_prefix()) => {
+                self.verify(text)
+            }
             Some(required) if required.find(text).is_none() => Ok(false),
             _ if self.regex.is_literal => Ok(true),
             _ => {
@@ -268,6 +284,15 @@ impl<R: Deref<Target = Regex>> Searcher<R> {
             self.runner = automaton.as_ref().map(|automaton| Box::new(automaton.runner()));
         }
     }
+}
+
+/// The match of a run that ends the text. Gives no answer where a wide character may be in it.
+#[inline]
+fn find_trailing(run: &Run, text: &[u8], from: usize) -> Option<Option<Range<usize>>> {
+    let count = text[from..].iter().rev().take_while(|&&byte| run.set.bytes[byte as usize]).count();
+    let start = text.len() - count;
+    let is_certain = start == from || text[start - 1].is_ascii() || !run.set.has_wide();
+    is_certain.then(|| (count >= run.least).then_some(start..text.len()))
 }
 
 #[inline]

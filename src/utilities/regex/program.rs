@@ -99,6 +99,24 @@ impl Program {
         }
     }
 
+    /// The two runs, if the whole program is like `^ +| +$`, which trims both ends.
+    #[inline]
+    pub fn outer_runs(&self) -> Option<[&Run; 2]> {
+        use Step::{Fork, Jump, Match};
+        match &self.steps[..] {
+            [
+                Fork(4),
+                Step::Look(Look::Start),
+                Step::Run(leading),
+                Jump(6),
+                Step::Run(trailing @ Run { most: UNBOUNDED, .. }),
+                Step::Look(Look::End),
+                Match,
+            ] => Some([leading, trailing]),
+            _ => None,
+        }
+    }
+
     fn push(&mut self, step: Step) -> Compiled {
         self.is_straight &=
             matches!(step, Step::Literal(_) | Step::Run(_) | Step::Look(_) | Step::Save(_));

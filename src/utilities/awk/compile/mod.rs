@@ -161,13 +161,27 @@ impl Compiler<'_> {
                 let status = status.as_ref().map(|status| self.number(status));
                 self.emit(Instruction::Exit(status));
             }
-            Action::Return(result) => {
-                let result = result.as_ref().map_or(special::UNSET, |result| self.value(result));
-                self.emit(Instruction::Return(result));
-            }
+            Action::Return(None) => self.emit(Instruction::Return(special::UNSET)),
+            Action::Return(Some(result)) => self.give(result),
         }
         self.free = free;
         self.offset = outer;
+    }
+
+    /// Each side of a `?:` returns by itself, which spares a copy and a jump.
+    fn give(&mut self, result: &Expression) {
+        let free = self.free;
+        if let Expression::Conditional(parts) = result {
+            let otherwise = self.label();
+            self.jump_if(&parts[0], false, otherwise);
+            self.give(&parts[1]);
+            self.bind(otherwise);
+            self.give(&parts[2]);
+        } else {
+            let result = self.value(result);
+            self.emit(Instruction::Return(result));
+        }
+        self.free = free;
     }
 
     fn element(&mut self, array: VariableId, key: &Expression) -> Element {

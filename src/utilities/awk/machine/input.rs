@@ -1,9 +1,9 @@
 //! The command line's operands, the records that they give, and `getline`.
 
 use super::{Machine, Phase};
-use crate::utilities::awk::array::Key;
 use crate::utilities::awk::as_assignment;
 use crate::utilities::awk::code::{Address, Getline};
+use crate::utilities::awk::key::Key;
 use crate::utilities::awk::lexer::unescape;
 use crate::utilities::awk::parse::is_gawk_variable;
 use crate::utilities::awk::reader::{Reader, Terminator};
@@ -130,6 +130,13 @@ impl Machine<'_, '_> {
             (None, Some(file)) => file,
             (None, None) => self.streams.stdin(self.job)?,
         };
+        if let (Terminator::Byte(end), Some(register), false) =
+            (&self.terminator, into, self.keeps_terminator)
+            && let Some(line) = reader.buffered_line(*end)
+        {
+            self.registers[register].set_text(line, true);
+            return Ok(Ok(true));
+        }
         let (text, terminator) = match reader.next(&self.terminator, &mut self.job.out) {
             Ok(Some(found)) => found,
             Ok(None) => return Ok(Ok(false)),

@@ -2,9 +2,9 @@
 
 use super::Machine;
 use crate::shell::characters;
-use crate::utilities::awk::array::Key;
 use crate::utilities::awk::check_length;
 use crate::utilities::awk::code::PatternSource;
+use crate::utilities::awk::key::Key;
 use crate::utilities::awk::pattern::Pattern;
 use crate::utilities::awk::record::push_part;
 use crate::utilities::awk::split::Separator;
@@ -13,6 +13,8 @@ use crate::utilities::awk::value::Value;
 use crate::utilities::regex::OwnedMatcher;
 use std::io;
 use std::ops::Range;
+
+const MAX_PIECES: usize = 50_000_000;
 
 /// Which matches to replace, and how to read the replacement.
 #[derive(Clone, Copy)]
@@ -139,6 +141,13 @@ impl Machine<'_, '_> {
         let is_plain = !replacement.iter().any(|byte| matches!(byte, b'&' | b'\\'));
         let out = &mut self.scratch;
         out.clear();
+        if let Some((members, merges)) = matcher.lone_set()
+            && is_plain
+            && replacement.len() <= 1
+            && how.only.is_none()
+        {
+            return Ok(replace_members(&text, members, merges, replacement.first().copied(), out));
+        }
         let mut seen = 0;
         let mut replaced = 0;
         let mut copied = 0;
@@ -181,7 +190,31 @@ impl Machine<'_, '_> {
     }
 }
 
-const MAX_PIECES: usize = 50_000_000;
+/// Replaces each member of a set, or each run of them, with one byte or none. It takes no branch
+/// on the text, where matches are too frequent and irregular to be predicted.
+fn replace_members(
+    text: &[u8],
+    members: &[bool; 256],
+    merges: bool,
+    replacement: Option<u8>,
+    out: &mut Vec<u8>,
+) -> usize {
+    out.resize(text.len(), 0);
+    let room = &mut out[..];
+    let mut length = 0;
+    let mut count = 0;
+    let mut continues = false;
+    for &byte in text {
+        let is_member = members[usize::from(byte)];
+        let begins = is_member & !continues;
+        room[length] = std::hint::select_unpredictable(is_member, replacement.unwrap_or(0), byte);
+        length += usize::from(!is_member | begins & replacement.is_some());
+        count += usize::from(begins);
+        continues = is_member & merges;
+    }
+    out.truncate(length);
+    count
+}
 
 /// Writes a replacement. Without groups, backslashes follow gawk's rules.
 fn expand(

@@ -7,8 +7,8 @@ mod output;
 mod run;
 mod strings;
 
-use super::array::{Array, Key, Names};
-use super::code::{Address, Code, Element};
+use super::array::{Array, Names};
+use super::code::{Address, Code};
 use super::number::NumberFormat;
 use super::pattern;
 use super::reader::Terminator;
@@ -45,6 +45,13 @@ impl IndexMut<Register> for Registers {
 }
 
 impl Registers {
+    #[inline(always)]
+    fn copy(&mut self, to: Register, from: Register) {
+        if let Ok([to, from]) = self.0.get_disjoint_mut([to as usize, from as usize]) {
+            to.assign(from);
+        }
+    }
+
     /// The parser has made sure that the register holds one.
     #[inline(always)]
     fn array(&self, register: Register) -> usize {
@@ -79,7 +86,9 @@ pub struct Machine<'m, 'a> {
     /// The global ones, and then those of each call.
     arrays: Vec<Array>,
     callers: Vec<Caller>,
+    /// The callers' frames, up to `set_aside_count`. It never shrinks, so a call only copies.
     set_aside: Vec<Value>,
+    set_aside_count: usize,
     /// What each `for (key in array)` has yet to visit.
     key_lists: Vec<std::vec::IntoIter<Value>>,
     phase: Phase,
@@ -92,9 +101,8 @@ pub struct Machine<'m, 'a> {
     /// `OFMT`
     output_format: NumberFormat,
     patterns: pattern::Cache,
-    /// Room in which a text, a key and the pieces of `split` are made.
+    /// Room in which a text and the pieces of `split` are made.
     scratch: Vec<u8>,
-    key_scratch: Vec<u8>,
     pieces: Fields,
     seed: f64,
     random: u64,
@@ -126,6 +134,7 @@ impl<'m, 'a> Machine<'m, 'a> {
             arrays,
             callers: Vec::new(),
             set_aside: Vec::new(),
+            set_aside_count: 0,
             key_lists: Vec::new(),
             phase: Phase::Begin,
             record,
@@ -136,7 +145,6 @@ impl<'m, 'a> Machine<'m, 'a> {
             output_format: NumberFormat::default(),
             patterns: pattern::Cache::default(),
             scratch: Vec::new(),
-            key_scratch: Vec::new(),
             pieces: Fields::default(),
             seed: 0.0,
             random: 0,
@@ -158,14 +166,6 @@ impl<'m, 'a> Machine<'m, 'a> {
     #[inline(always)]
     fn set_number(&mut self, register: Register, number: f64) {
         self.registers[register].set_number(number);
-    }
-
-    /// An element's array and key, and the registers for use beside them.
-    #[inline(always)]
-    fn locate(&mut self, element: Element) -> (&mut Array, Key<'_>, &Registers) {
-        let key =
-            Key::of(&self.registers[element.key], &self.record.conversion, &mut self.key_scratch);
-        (&mut self.arrays[self.registers.array(element.array)], key, &self.registers)
     }
 
     fn array(&mut self, register: Register) -> &mut Array {
@@ -265,10 +265,19 @@ impl<'m, 'a> Machine<'m, 'a> {
         });
         let frame = &mut self.registers.0[self.code.first_in_frame as usize..];
         let live = (first - self.code.first_in_frame) as usize;
-        self.set_aside.extend(frame[..live].iter_mut().map(std::mem::take));
+        let start = self.set_aside_count;
+        self.set_aside_count += live;
+        if self.set_aside.len() < self.set_aside_count {
+            self.set_aside.resize(self.set_aside_count, Value::Unset);
+        }
+        for (kept, register) in self.set_aside[start..].iter_mut().zip(&mut frame[..live]) {
+            kept.take_from(register);
+        }
         for (index, &is_array) in entry.are_arrays.iter().enumerate() {
             if index < count as usize {
-                frame[index] = frame[live + index].take();
+                if let Ok([parameter, argument]) = frame.get_disjoint_mut([index, live + index]) {
+                    parameter.take_from(argument);
+                }
             } else if is_array {
                 frame[index] = Value::Array(self.arrays.len());
                 self.arrays.push(Array::default());
@@ -283,13 +292,13 @@ impl<'m, 'a> Machine<'m, 'a> {
     #[inline(never)]
     fn leave(&mut self, result: Register) -> Address {
         let caller = self.callers.pop().expect("only a function returns");
-        let result = self.registers[result].clone();
+        self.registers.copy(caller.result, result);
         let frame =
             &mut self.registers.0[self.code.first_in_frame as usize..caller.result as usize];
-        for register in frame.iter_mut().rev() {
-            *register = self.set_aside.pop().unwrap_or_default();
+        self.set_aside_count -= frame.len();
+        for (register, kept) in frame.iter_mut().zip(&mut self.set_aside[self.set_aside_count..]) {
+            register.take_from(kept);
         }
-        self.registers[caller.result] = result;
         if self.arrays.len() > caller.arrays || self.key_lists.len() > caller.key_lists {
             self.arrays.truncate(caller.arrays);
             self.key_lists.truncate(caller.key_lists);
@@ -303,6 +312,7 @@ impl<'m, 'a> Machine<'m, 'a> {
             self.arrays.truncate(outermost.arrays);
             self.callers.clear();
             self.set_aside.clear();
+            self.set_aside_count = 0;
         }
         self.key_lists.clear();
     }

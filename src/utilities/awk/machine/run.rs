@@ -1,7 +1,8 @@
 //! The loop that carries out instructions.
 
 use super::{Machine, Phase};
-use crate::utilities::awk::code::{Address, Instruction, Operands, Test};
+use crate::utilities::awk::code::{Address, Element, Instruction, Operands, Test};
+use crate::utilities::awk::key::Key;
 use crate::utilities::awk::number;
 use crate::utilities::awk::tree::Register;
 use crate::utilities::awk::value::Value;
@@ -52,12 +53,16 @@ impl Machine<'_, '_> {
                 }
             };
         }
+        // Unlike a method, this leaves the registers free to be borrowed.
+        macro_rules! element {
+            ($element:expr) => {
+                self.arrays[self.registers.array($element.array)]
+                    .at(&self.registers[$element.key], &self.record.conversion)
+            };
+        }
         loop {
             match instructions[at] {
-                Instruction::Copy { to, from } => match self.registers[from] {
-                    Value::Number(number) => self.set_number(to, number),
-                    ref other => self.registers[to] = other.clone(),
-                },
+                Instruction::Copy { to, from } => self.registers.copy(to, from),
                 Instruction::ToNumber { to, from } => self.set_number(to, self.number(from)),
                 Instruction::Truncate { to, from } => {
                     self.set_number(to, number::truncate(self.number(from)))
@@ -99,8 +104,12 @@ impl Machine<'_, '_> {
                     jump_if!(self.holds(test, f64::eq, Ordering::is_eq), test.target)
                 }
                 Instruction::JumpIfIn { element, when, target } => {
-                    let (array, key, _) = self.locate(element);
-                    jump_if!(array.get(key).is_some() == when, target);
+                    let array = &self.arrays[self.registers.array(element.array)];
+                    jump_if!(
+                        array.contains(&self.registers[element.key], &self.record.conversion)
+                            == when,
+                        target
+                    );
                 }
                 Instruction::JumpIfMatches { subject, ref pattern, when, target } => {
                     jump_if!(attempt!(self.matches(subject, pattern)) == when, target);
@@ -133,25 +142,17 @@ impl Machine<'_, '_> {
                 Instruction::Apply(register) => attempt!(self.apply(register)),
 
                 Instruction::Element { to, element } => {
-                    let (array, key, _) = self.locate(element);
-                    match *array.element(key) {
-                        Value::Number(number) => self.set_number(to, number),
-                        ref other => self.registers[to] = other.clone(),
-                    }
+                    let value = element!(element);
+                    self.registers[to].assign(value);
                 }
                 Instruction::SetElement { element, from } => {
-                    let (array, key, registers) = self.locate(element);
-                    *array.element(key) = registers[from].clone();
+                    element!(element).assign(&self.registers[from])
                 }
                 Instruction::AddToElement { element, from } => {
-                    let (array, key, registers) = self.locate(element);
-                    let value = array.element(key);
-                    value.set_number(value.number() + registers[from].number());
+                    let value = element!(element);
+                    value.set_number(value.number() + self.registers[from].number());
                 }
-                Instruction::Delete(element) => {
-                    let (array, key, _) = self.locate(element);
-                    array.remove(key);
-                }
+                Instruction::Delete(element) => self.delete(element),
                 Instruction::Clear(array) => self.array(array).clear(),
                 Instruction::BeginKeys(array) => attempt!(self.begin_keys(array)),
                 Instruction::NextKey { to, target } => jump_if!(self.next_key(to), target),
@@ -242,6 +243,12 @@ impl Machine<'_, '_> {
         self.note_text(keys.len())?;
         self.key_lists.push(keys.into_iter());
         Ok(())
+    }
+
+    #[inline(never)]
+    fn delete(&mut self, element: Element) {
+        let array = &mut self.arrays[self.registers.array(element.array)];
+        Key::with(&self.registers[element.key], &self.record.conversion, |key| array.remove(key));
     }
 
     fn next_key(&mut self, to: Register) -> bool {

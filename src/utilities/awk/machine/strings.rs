@@ -30,8 +30,18 @@ impl Machine<'_, '_> {
         self.take_scratch(to)
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn append(&mut self, to: Register, from: Register) -> io::Result<()> {
+        match self.registers[from] {
+            Value::Short { length: 1, bytes: [byte, ..], .. } => {
+                if self.registers[to].try_push(byte) { Ok(()) } else { self.append_text(to, from) }
+            }
+            _ => self.append_text(to, from),
+        }
+    }
+
+    #[inline(never)]
+    fn append_text(&mut self, to: Register, from: Register) -> io::Result<()> {
         let conversion = &self.record.conversion;
         let [text, more] =
             self.registers.0.get_disjoint_mut([to as usize, from as usize]).expect("they differ");
@@ -62,6 +72,13 @@ impl Machine<'_, '_> {
         let skipped = (self.number(start) as u32).saturating_sub(1) as usize;
         let length = length.map_or(u32::MAX, |length| self.number(length) as u32) as usize;
         let is_wide = self.is_wide(from);
+        if length == 1
+            && !is_wide
+            && let Some(&byte) = self.registers[from].bytes().get(skipped)
+        {
+            self.registers[to].set_byte(byte);
+            return Ok(());
+        }
         let part = |text: &[u8]| {
             let start = characters::offset(text, skipped, is_wide);
             start..start + characters::offset(&text[start..], length, is_wide)
@@ -95,6 +112,19 @@ impl Machine<'_, '_> {
         from: Register,
         upper: bool,
     ) -> io::Result<()> {
+        if let Value::Short { length: length @ ..=16, mut bytes, .. } = self.registers[from]
+            && !self.is_wide(from)
+        {
+            // One vector of bytes is quicker than a loop over those in use.
+            let vector = &mut bytes[..16];
+            if upper {
+                vector.make_ascii_uppercase()
+            } else {
+                vector.make_ascii_lowercase()
+            }
+            self.registers[to] = Value::Short { is_input: false, length, bytes };
+            return Ok(());
+        }
         self.scratch.clear();
         self.registers[from].write(&self.record.conversion, &mut self.scratch);
         match (self.is_wide(from), upper) {
