@@ -29,11 +29,14 @@ pub enum End {
 type SendFrame = Box<dyn Fn(Kind, &[u8]) + Send + Sync>;
 type Connect = Box<dyn Fn(u16) -> io::Result<Handle> + Send + Sync>;
 
+/// Takes what has arrived for a channel. Nothing stands for the end.
+type Queue = Sender<Vec<u8>>;
+
 pub struct Channels {
     send: SendFrame,
     connect: Connect,
     next_id: AtomicU32,
-    open: Mutex<HashMap<u32, (Arc<Channel>, Sender<Vec<u8>>)>>,
+    open: Mutex<HashMap<u32, (Arc<Channel>, Queue)>>,
 }
 
 #[derive(Default)]
@@ -141,7 +144,12 @@ impl Channels {
         thread::Builder::new().spawn(serve).map(|_| open.insert(id, entry)).is_ok()
     }
 
-    fn serve(&self, channel: &Channel, socket: Handle, queued: &Receiver<Vec<u8>>) -> io::Result<()> {
+    fn serve(
+        &self,
+        channel: &Channel,
+        socket: Handle,
+        queued: &Receiver<Vec<u8>>,
+    ) -> io::Result<()> {
         let socket = Arc::new(socket);
         lock(&channel.state).socket = Some(Arc::clone(&socket));
         thread::scope(|scope| {
@@ -154,7 +162,8 @@ impl Channels {
     fn send_from(&self, channel: &Channel, socket: &Handle) {
         let mut buffer = vec![0; PIECE];
         loop {
-            let is_full = |state: &mut State| state.unacknowledged + PIECE > WINDOW && !state.is_refused;
+            let is_full =
+                |state: &mut State| state.unacknowledged + PIECE > WINDOW && !state.is_refused;
             let waited = channel.has_room.wait_while(lock(&channel.state), is_full);
             if waited.unwrap_or_else(PoisonError::into_inner).is_refused {
                 break;
@@ -195,6 +204,8 @@ impl State {
     /// Wakes the thread that reads the socket.
     fn refuse(&mut self, how: Shutdown) {
         self.is_refused = true;
-        self.socket.as_ref().map(|socket| socket::shutdown(socket.as_handle(), how));
+        if let Some(socket) = &self.socket {
+            let _ = socket::shutdown(socket.as_handle(), how);
+        }
     }
 }

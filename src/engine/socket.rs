@@ -45,6 +45,8 @@ impl<'a> Socket<'a> {
         let mut attempts = host.to_socket_addrs()?.map(|peer| socket::connect_tcp(peer, answered));
         let first = attempts.next().ok_or(io::ErrorKind::HostUnreachable)?;
         let connected = first.or_else(|error| attempts.find_map(Result::ok).ok_or(error))?;
+        // A script may be silent for hours, so no timeout could tell.
+        let _ = socket::notice_loss(connected.as_handle());
         Ok(Self::new(connected, stop))
     }
 

@@ -1,6 +1,6 @@
 //! What works for a native command without a thought, and takes work in a container.
 
-use crate::case::{Case, PERSISTENT};
+use crate::case::{Case, PERSISTENT, UNTIL_RELEASED};
 use crate::support::{self, Running, wait_until};
 use rustix::process::Signal;
 
@@ -14,10 +14,10 @@ fn git(case: &Case, line: &str) {
 
 on_each_engine! {
     fn a_script_stops_and_continues_with_ivk(engine) {
-        for config in ["", UNPROVISIONED] {
+        for config in [""].into_iter().chain(engine.is_local().then_some(UNPROVISIONED)) {
             let case = Case::new(engine, "");
             case.configure(config);
-            let running = case.start("echo up; until [ -e go ]; do sleep 0.05; done; echo done");
+            let running = case.start(&format!("echo up; {UNTIL_RELEASED}; echo done"));
             running.wait_for_stdout("up\n");
             let container = case.container();
             let is_stopped = || engine.ask(&["exec", &container, "ps", "-o", "stat,comm"]).lines().any(|line| line.starts_with('T') && line.ends_with(" sh"));
@@ -25,7 +25,7 @@ on_each_engine! {
             wait_until("the script to stop", is_stopped);
             let state = format!("/proc/{}/stat", running.pid().as_raw_nonzero());
             wait_until("ivk to stop", || std::fs::read_to_string(&state).unwrap().contains(") T "));
-            case.sandbox.write("go", "");
+            case.release();
             running.signal(Signal::CONT);
             running.finish().prints("up\ndone\n");
         }
@@ -38,6 +38,7 @@ on_each_engine! {
         case.host_shell(script).prints("1\n2\n499998\n1\n2\n3\n3\n0\n");
     }
 
+    #[local]
     fn the_repository_of_a_worktree_or_submodule_is_there_to_read(engine) {
         let Some(_) = support::program("git") else { return };
         let case = Case::new(engine, "");

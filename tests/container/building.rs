@@ -93,6 +93,7 @@ on_each_engine! {
         assert_eq!(outcome.out(), format!("docs/keep.md\nlink\n{long}\nsub/secret\n"), "{outcome:?}");
     }
 
+    #[local]
     fn each_engine_prefers_its_own_ignore_file(engine) {
         let case = project(engine, "COPY sub /context");
         case.sandbox.write(".dockerignore", "sub/[!p]");

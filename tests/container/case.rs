@@ -11,6 +11,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub const PERSISTENT: &str = "persistent: create_if_missing: true";
 
+/// It goes by a file of the container's own, as a copied workspace would not show one of ours.
+pub const UNTIL_RELEASED: &str = "until rm /dev/shm/go 2>/dev/null; do sleep 0.05; done";
+
 /// A user other than root and any image's.
 pub const CALLER: u32 = 23456;
 
@@ -116,6 +119,17 @@ impl Case {
         command.args(["-c", &format!("{function}\n{line}")]).arg(&self.binary).arg(&self.name);
         command.env("DOCKER_HOST", &self.address);
         Running::start(command).close_stdin().finish()
+    }
+
+    /// Ends the wait of a script at `UNTIL_RELEASED`.
+    pub fn release(&self) {
+        // The container may end before the exec has.
+        let _ = self.engine.run(Command::new("docker").args([
+            "exec",
+            &self.container(),
+            "touch",
+            "/dev/shm/go",
+        ]));
     }
 
     /// The names of the command's containers.

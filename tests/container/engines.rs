@@ -109,6 +109,10 @@ fn label() -> String {
 }
 
 impl Engine {
+    pub fn is_local(&self) -> bool {
+        self.variables.is_empty()
+    }
+
     pub fn address(&self) -> String {
         format!("unix://{}", self.socket.display())
     }

@@ -116,6 +116,7 @@ on_each_engine! {
         case.run("").fails(1, &["interpreter 'python3' not found"]);
     }
 
+    #[local]
     fn volumes_start_at_the_project_and_keep_their_options(engine) {
         let case = Case::new(engine, r#"volumes: ["./data:/data:ro,exec", "./new:/new"]"#);
         case.sandbox.write("data/file", "content\n").write("elsewhere/file", "");
@@ -125,6 +126,7 @@ on_each_engine! {
         assert!(case.sandbox.path("new/made").exists());
     }
 
+    #[local]
     fn a_missing_source_is_refused_or_named_where_a_directory_cannot_be_meant(engine) {
         let case = Case::new(engine, r#"volumes: ["./app.json:/app.json:ro"]"#);
         case.run("echo ran").fails(1, &["app.json does not exist"]);
@@ -133,6 +135,7 @@ on_each_engine! {
         case.run("exit 3").fails(3, &["`./app.json` is missing, and is made as a directory"]);
     }
 
+    #[local]
     fn a_volume_that_links_to_a_sensitive_path_is_refused(engine) {
         let case = Case::new(engine, r#"volumes: ["./keys:/keys"]"#);
         let keys = case.sandbox.home().join(".ssh");

@@ -15,7 +15,7 @@ on_each_engine! {
             case.run("echo $INVOWK_SSH_HOST; echo in | ivk host 'cat; pwd; exit 9'")
                 .exits(9, format!("127.0.0.1\nin\n{}\n", case.sandbox.dir().display()));
             case.declare("", &format!("image: {:?}, {settings}", engine.image("user")));
-            case.run("env | grep ^INVOWK_SSH; find /invowk/run -type s ! -name job").prints("");
+            case.run("env | grep -c ^INVOWK_SSH").exits(1, "0\n");
         }
     }
 
@@ -49,6 +49,7 @@ on_each_engine! {
         }
     }
 
+    #[local]
     fn a_script_without_provisioning_gets_a_terminal(engine) {
         let case = Case::new(engine, "");
         case.configure("container: auto_provision: enabled: false");

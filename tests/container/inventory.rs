@@ -74,6 +74,7 @@ on_each_engine! {
         assert_eq!(["containers", "images"].map(|it| state.join(it).read_dir().unwrap().count()), [0, 0]);
     }
 
+    #[local]
     fn pruning_keeps_what_a_run_can_still_use(engine) {
         let mut case = Case::new(engine, "");
         let _proxy = narrow_lists(&mut case);

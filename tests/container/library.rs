@@ -24,6 +24,7 @@ fn context(case: &Case, script: &str) -> ExecutionContext {
 }
 
 on_each_engine! {
+    #[local]
     fn threads_share_one_runtime_and_each_is_cancelled_alone(engine) {
         let case = Case::new(engine, PERSISTENT);
         let runtime = runtime(&case);

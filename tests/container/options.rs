@@ -4,6 +4,7 @@ use crate::case::{CALLER, Case, PERSISTENT};
 use crate::support::{Running, Sandbox};
 
 on_each_engine! {
+    #[local]
     fn the_user_is_the_declared_one_or_the_caller(engine) {
         let mut case = Case::in_image(engine, "user", "");
         let Some(()) = case.drop_privileges() else { return };

@@ -57,6 +57,7 @@ fn old_files_and_mounts_keep_their_owners_on_a_kernel_without_statx() {
 }
 
 on_each_engine! {
+    #[local]
     fn another_users_files_and_a_volumes_source_keep_their_owners(engine) {
         let mut case = Case::new(engine, r#"volumes: ["./data:/data"]"#);
         case.sandbox.write("theirs/old", "").write("common/old", "");
@@ -72,21 +73,25 @@ on_each_engine! {
         assert_eq!(owners(&case, ["unpacked", "unpacked/f"]), [CALLER; 2]);
     }
 
+    #[local]
     fn files_of_the_images_root_go_to_the_caller(engine) {
         check_handover(&mut Case::new(engine, ""));
         check_handover(&mut Case::new(engine, PERSISTENT));
     }
 
+    #[local]
     fn files_of_another_user_go_to_the_caller(engine) {
         check_handover(&mut Case::in_image(engine, "user", ""));
     }
 
+    #[local]
     fn files_go_to_the_caller_without_provisioning(engine) {
         let mut case = Case::new(engine, "");
         case.configure("container: auto_provision: enabled: false");
         check_handover(&mut case);
     }
 
+    #[local]
     fn files_that_cannot_be_handed_over_are_a_warning(engine) {
         let mut case = Case::new(engine, "");
         let _proxy = with_host_config(&mut case, "CapDrop", json!(["CHOWN"]));
@@ -97,6 +102,7 @@ on_each_engine! {
         case.run(": >alone; exit 3").fails(3, &[r#"the owner of "alone" in"#]);
     }
 
+    #[local]
     fn files_go_to_a_caller_who_was_killed_but_a_volumes_do_not(engine) {
         let mut case = Case::new(engine, r#"volumes: ["../home/data:/workspace/a/mounted"]"#);
         case.sandbox.write("../home/data/keep", "");

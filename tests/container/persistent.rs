@@ -1,6 +1,6 @@
 //! Containers that are kept between runs, and the agent in them.
 
-use crate::case::{Case, PERSISTENT};
+use crate::case::{Case, PERSISTENT, UNTIL_RELEASED};
 use crate::mock::Mock;
 use crate::provisioning::write_module;
 use crate::support::wait_until;
@@ -15,6 +15,7 @@ fn homes(case: &Case) -> Vec<PathBuf> {
 }
 
 on_each_engine! {
+    #[local]
     fn a_warm_run_keeps_state_gets_pipes_and_asks_the_engine_only_for_its_image(engine) {
         let mut case = Case::new(engine, PERSISTENT);
         let proxy = Mock::before(&engine.socket, &case.sandbox.home().join("proxy"), 4096, |_| {});
@@ -30,6 +31,7 @@ on_each_engine! {
         assert!(case.container().starts_with(&format!("invowk-{}-", case.name)));
     }
 
+    #[local]
     fn the_agent_gives_no_job_to_a_process_of_the_container(engine) {
         let case = Case::new(engine, PERSISTENT);
         // The five are init, the agent, this job, its reaper and the job that waits.
@@ -40,6 +42,7 @@ on_each_engine! {
         case.run(script).prints("1\n");
     }
 
+    #[local]
     fn only_the_containers_own_agent_gets_a_script(engine) {
         let case = Case::new(engine, PERSISTENT);
         case.run("").prints("");
@@ -63,8 +66,8 @@ on_each_engine! {
         foreign.env("DOCKER_DEFAULT_PLATFORM", "linux/s390x");
         crate::support::Running::start(foreign).close_stdin().finish().fails(1, &["not linux/s390x", "rm -f"]);
         // Other tests change the engine's images, so a run that need not ask may take a while to come.
-        let verified = homes(&case)[0].join("verified");
         wait_until("the engine's index to be noted", || {
+            let Some(verified) = homes(&case).first().map(|home| home.join("verified")) else { return !engine.is_local() };
             case.run("true").prints("");
             fs::read_to_string(&verified).unwrap().lines().nth(5).is_none_or(|stamp| !stamp.is_empty())
                 || fs::read_to_string(&verified).unwrap().ends_with('\n')
@@ -73,6 +76,7 @@ on_each_engine! {
         case.run("echo $EDITION").fails(1, &["no longer names", &format!("rm -f {}", case.container())]);
     }
 
+    #[local]
     fn a_container_whose_mounted_files_were_replaced_is_refused_until_it_restarts(engine) {
         for config in ["", "container: auto_provision: enabled: false"] {
             let case = Case::new(engine, &format!(r#"{PERSISTENT}, volumes: ["./dist:/dist", "./conf:/conf"]"#));
@@ -103,9 +107,10 @@ on_each_engine! {
 
     fn a_daemon_outlives_its_run_and_may_go_on_writing(engine) {
         let case = Case::new(engine, PERSISTENT);
-        case.run("(until [ -e go ]; do sleep 0.05; done; seq 99999 && echo done >done) &").prints("");
-        case.sandbox.write("go", "");
-        assert_eq!(case.sandbox.wait_for_line("done"), "done");
+        case.run(&format!("({UNTIL_RELEASED}; seq 99999 && echo done >done) &")).prints("");
+        case.release();
+        case.run("until [ -s done ]; do sleep 0.05; done").prints("");
+        assert_eq!(case.sandbox.read("done"), "done\n");
     }
 
     fn a_container_that_was_stopped_paused_or_removed_is_handled(engine) {
@@ -115,13 +120,14 @@ on_each_engine! {
         engine.ask(&["stop", &name]);
         case.run(COUNT_RUNS).prints("2\n");
         engine.ask(&["pause", &name]);
-        case.run(COUNT_RUNS).fails(1, &["is paused", &format!("{} unpause {name}", engine.name)]);
+        let program = if engine.name == "podman" { "podman" } else { "docker" };
+        case.run(COUNT_RUNS).fails(1, &["is paused", &format!("{program} unpause {name}")]);
         engine.ask(&["unpause", &name]);
         case.run(COUNT_RUNS).prints("3\n");
         engine.ask(&["rm", "-f", &name]);
         case.declare("", &format!("{}, persistent: {{name: \"other-{}\", create_if_missing: true}}", case.busybox(), case.name));
         case.run(COUNT_RUNS).prints("1\n");
-        assert_eq!(homes(&case).len(), 1, "the removed container's files stay");
+        assert_eq!(homes(&case).len(), usize::from(engine.is_local()), "the removed container's files stay");
     }
 
     fn a_new_binary_and_new_modules_reach_a_running_container(engine) {
@@ -138,6 +144,7 @@ on_each_engine! {
         case.run(COUNT_RUNS).prints("2\n");
     }
 
+    #[local]
     fn the_engine_starts_the_job_when_the_socket_is_gone(engine) {
         let case = Case::new(engine, PERSISTENT);
         case.run("rm /invowk/agent/socket").prints("");
@@ -148,6 +155,7 @@ on_each_engine! {
         wait_until("the sleeper to end", || case.run("ps -o comm | grep -c ^sleep").out() == "0\n");
     }
 
+    #[local]
     fn a_container_whose_files_were_deleted_still_runs_scripts_and_says_how_to_mend_it(engine) {
         let case = Case::new(engine, PERSISTENT);
         case.run(COUNT_RUNS).prints("1\n");
@@ -158,6 +166,7 @@ on_each_engine! {
         case.run(COUNT_RUNS).prints("3\n");
     }
 
+    #[local]
     fn a_changed_declaration_is_named_and_other_changes_are_none(engine) {
         let case = Case::new(engine, &format!(r#"{PERSISTENT}, volumes: ["./a:/a", "./b:/b"]"#));
         case.run(COUNT_RUNS).prints("1\n");
@@ -170,6 +179,7 @@ on_each_engine! {
         case.run(COUNT_RUNS).fails(1, &["different runtime configuration", change, "rm -f"]);
     }
 
+    #[local]
     fn a_container_of_the_users_own_is_used_only_by_the_flag(engine) {
         let case = Case::new(engine, "");
         let name = format!("own-{}", case.name);

@@ -35,6 +35,7 @@ on_each_engine! {
         case.run(r#"echo ok; printf 'b\na\n' | sort; ls; echo "$0""#).prints("ok\na\nb\ninvowkfile.cue\ninvowk\n");
     }
 
+    #[local]
     fn a_script_calls_the_modules_commands_and_cannot_change_them(engine) {
         let case = Case::new(engine, "");
         write_module(&case, "hello");
@@ -61,6 +62,7 @@ on_each_engine! {
         }
     }
 
+    #[local]
     fn a_binary_that_cannot_run_there_is_named(engine) {
         let case = Case::new(engine, "");
         use_binary(&case, "/bin/dash", true);
@@ -77,6 +79,7 @@ on_each_engine! {
         case.leaves_nothing();
     }
 
+    #[local]
     fn a_binary_that_fails_inside_is_passed_over_and_the_script_runs_once(engine) {
         let case = Case::new(engine, "");
         use_binary(&case, &crate::support::program("busybox").unwrap().display().to_string(), false);
@@ -87,6 +90,7 @@ on_each_engine! {
         case.leaves_nothing();
     }
 
+    #[local]
     fn scripts_run_without_provisioning(engine) {
         let case = Case::new(engine, PERSISTENT);
         case.configure(OFF);
@@ -102,6 +106,7 @@ on_each_engine! {
         case.run("word").prints("word\n");
     }
 
+    #[local]
     fn a_script_files_text_is_on_no_command_line(engine) {
         for config in ["", OFF] {
             let case = Case::new(engine, "");
@@ -113,6 +118,7 @@ on_each_engine! {
         }
     }
 
+    #[local]
     fn a_fresh_container_without_provisioning_is_removed(engine) {
         let case = Case::new(engine, "");
         case.configure(OFF);

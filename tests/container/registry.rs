@@ -78,6 +78,7 @@ fn login_files(engine: &Engine) -> [&'static str; 2] {
 }
 
 on_each_engine! {
+    #[local]
     fn pulls_and_builds_use_the_engines_own_login_first(engine) {
         let case = Case::new(engine, "");
         let Some(registry) = Registry::start(&case) else { return };

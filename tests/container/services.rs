@@ -1,6 +1,6 @@
 //! Debian's Redis as a service, which a command in another container reaches by name.
 
-use crate::case::{Case, PERSISTENT};
+use crate::case::{Case, PERSISTENT, UNTIL_RELEASED};
 use crate::engines::Engine;
 use crate::support::{self, wait_until};
 use rustix::process::Signal;
@@ -27,8 +27,7 @@ fn project(engine: &'static Engine, service: &str, settings: [&str; 2]) -> Optio
 
 /// Runs the script after it has noted the names of what the run has made.
 fn start(case: &Case, script: &str) -> (support::Running, Vec<String>) {
-    let _ = std::fs::remove_file(case.sandbox.path("go"));
-    let running = case.start(&format!("{ASKS}; until [ -e go ]; do sleep 0.05; done; {script}"));
+    let running = case.start(&format!("{ASKS}; {UNTIL_RELEASED}; {script}"));
     running.wait_for_stdout("PONG");
     let own = case.container();
     let format = "{{range $name, $_ := .NetworkSettings.Networks}}{{$name}} {{end}}";
@@ -63,7 +62,7 @@ on_each_engine! {
         let Some(case) = project(engine, "service: port: 6379", ["", ""]) else { return };
         for status in [0, 3] {
             let (running, made) = start(&case, &format!("exit {status}"));
-            case.sandbox.write("go", "");
+            case.release();
             assert_eq!(running.finish().status, status);
             assert_eq!(remaining(&case, &made), 0);
         }
@@ -84,6 +83,7 @@ on_each_engine! {
         assert!(outcome.out().contains("Received SIGINT"), "{outcome:?}");
     }
 
+    #[local]
     fn a_service_works_without_provisioning_and_beside_a_declared_network(engine) {
         let own = format!("own-{}", std::process::id());
         engine.ask(&["network", "create", &own]);
@@ -99,7 +99,7 @@ on_each_engine! {
         let Some(case) = project(engine, "service: port: 6379", ["", PERSISTENT]) else { return };
         for _ in 0..2 {
             let (running, made) = start(&case, "");
-            case.sandbox.write("go", "");
+            case.release();
             assert_eq!(running.finish().status, 0);
             assert_eq!((remaining(&case, &made), case.containers().len()), (0, 1));
         }

@@ -23,11 +23,13 @@ fn in_parallel(count: usize, each: impl Fn(usize) + Sync) {
 }
 
 on_each_engine! {
+    #[local]
     fn a_quick_exit_code_is_never_missed(engine) {
         let case = Case::new(engine, "");
         in_parallel(size(4, 50), |_| case.run("exit 6").exits(6, ""));
     }
 
+    #[local]
     fn runs_that_are_killed_at_random_leave_nothing_and_spoil_no_other(engine) {
         let case = Case::new(engine, "");
         let began = Instant::now();

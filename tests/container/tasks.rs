@@ -13,6 +13,7 @@ on_each_engine! {
         }
     }
 
+    #[local]
     fn variables_conditions_and_overrides_reach_it(engine) {
         let case = Case::new(engine, "");
         let (name, image) = (&case.name, engine.image("busybox"));
@@ -27,6 +28,7 @@ on_each_engine! {
         case.run_with(&["-E", "A=f"]).prints("");
     }
 
+    #[local]
     fn a_sub_project_has_the_root_as_its_workspace(engine) {
         for lifetime in ["", PERSISTENT] {
             let case = Case::new(engine, "");

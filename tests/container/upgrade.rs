@@ -39,6 +39,7 @@ fn declare(case: &Case, settings: &str) {
 }
 
 on_each_engine! {
+    #[local]
     fn an_old_container_goes_on_working(engine) {
         let case = Case::new(engine, "");
         make_old_container(&case, &[]);
@@ -46,6 +47,7 @@ on_each_engine! {
         case.run("cat /tmp/file; ivk host 'echo reached'").prints("kept\nreached\n");
     }
 
+    #[local]
     fn an_old_container_with_ports_on_every_interface_is_refused_until_they_are_declared_so(engine) {
         let case = Case::new(engine, "");
         make_old_container(&case, &["8080:80/tcp"]);

@@ -207,6 +207,8 @@ impl Exchange {
                 (Kind::Flush, _) => _ = self.pause.as_ref().map(|pause| send_all(pause, &[0])),
                 (Kind::Suspend, _) => _ = self.stopped.as_ref().map(|stopped| stopped.send(())),
                 (Kind::Unread, count) => {
+                    // The exit may wait for files to come back.
+                    self.input_has_ended = true;
                     let in_transit = WINDOW.saturating_sub(self.window);
                     let unread = decode_count(count)?.saturating_add(in_transit).min(self.sent);
                     self.stdin.iter().for_each(|stdin| give_back(stdin.as_handle(), unread));

@@ -187,7 +187,9 @@ impl Session {
 impl Drop for Session {
     fn drop(&mut self) {
         // The container has to be running for this, and a fresh one ends with the connection.
-        self.reclaim.take().map(Reclaim::run);
+        if let Some(reclaim) = self.reclaim.take() {
+            reclaim.run();
+        }
         self.connection.link.hang_up();
     }
 }

@@ -157,6 +157,16 @@ impl<'a> Setup<'a> {
             mounts.push(workspace.inspect_err(|_| self.note_blindness())?);
             ports = config.ports.iter().map(mounts::bindings).collect::<Result<_>>()?;
         }
+        for volume in config.volumes.iter().filter(|it| mounts::is_path(it)) {
+            let path = mounts::source_path(volume, &self.context.invowkfile);
+            if path.extension().is_some() && !path.exists() {
+                mounts::host_path(volume, &self.context.invowkfile)?;
+                let source = &volume.source;
+                self.context.warn(format_args!(
+                    "the volume `{source}` is missing, and is made as a directory"
+                ));
+            }
+        }
         let volumes =
             config.volumes.iter().map(|volume| view.volume(volume, &self.context.invowkfile));
         let (user, keeps_ids) = self.user()?;

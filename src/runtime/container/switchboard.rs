@@ -90,7 +90,9 @@ impl Switchboard {
 
 impl Drop for Switchboard {
     fn drop(&mut self) {
-        self.interrupt.as_ref().map(Interrupt::set);
+        if let Some(interrupt) = &self.interrupt {
+            interrupt.set();
+        }
         self.agent.hang_up();
         self.link.hang_up();
         self.listening = None;
@@ -113,8 +115,11 @@ impl Route {
             let stops = |signal: &Signal| payload == [signal.linux_number()];
             if !self.has_exited.load(Ordering::SeqCst) {
                 self.agent.send(kind, payload);
-            } else if kind == Kind::Signal && STOPPING.iter().chain([&Signal::KILL]).any(stops) {
-                interrupt.map(Interrupt::set);
+            } else if kind == Kind::Signal
+                && STOPPING.iter().chain([&Signal::KILL]).any(stops)
+                && let Some(interrupt) = interrupt
+            {
+                interrupt.set();
             }
         }
     }

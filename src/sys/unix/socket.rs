@@ -40,6 +40,15 @@ pub fn connect_tcp(
     Ok(socket)
 }
 
+/// Has a TCP connection fail once its peer has been out of reach for about a minute.
+pub fn notice_loss(socket: HandleRef<'_>) -> io::Result<()> {
+    let interval = std::time::Duration::from_secs(15);
+    net::sockopt::set_socket_keepalive(socket, true)?;
+    net::sockopt::set_tcp_keepidle(socket, interval)?;
+    net::sockopt::set_tcp_keepintvl(socket, interval)?;
+    Ok(net::sockopt::set_tcp_keepcnt(socket, 3)?)
+}
+
 /// A write that never raises SIGPIPE, which a library's caller may not be ignoring.
 pub fn send(socket: HandleRef<'_>, bytes: &[u8]) -> io::Result<usize> {
     Ok(retry_on_intr(|| net::send(socket, bytes, SEND_QUIETLY))?)

@@ -201,6 +201,11 @@ pub fn shutdown(socket: HandleRef<'_>, how: Shutdown) -> io::Result<()> {
     with_stream(socket, |stream| stream.shutdown(how))
 }
 
+/// A connection that is idle when its peer is lost stays open.
+pub fn notice_loss(_: HandleRef<'_>) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
 /// The system decides when to acknowledge.
 pub fn acknowledge_at_once(_: HandleRef<'_>) -> io::Result<()> {
     Ok(())

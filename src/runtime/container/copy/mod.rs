@@ -47,16 +47,19 @@ pub struct WorkspaceCopy {
 
 /// Ends a transfer from another thread. Files that have begun to take their places all do.
 #[derive(Clone)]
-pub struct Interrupt(Link, Arc<AtomicBool>);
+pub struct Interrupt {
+    link: Link,
+    is_set: Arc<AtomicBool>,
+}
 
 impl Interrupt {
     pub fn set(&self) {
-        self.1.store(true, Ordering::SeqCst);
-        self.0.hang_up();
+        self.is_set.store(true, Ordering::SeqCst);
+        self.link.hang_up();
     }
 
     fn check(&self) -> io::Result<()> {
-        match self.1.load(Ordering::SeqCst) {
+        match self.is_set.load(Ordering::SeqCst) {
             true => Err(io::Error::other("interrupted")),
             false => Ok(()),
         }
@@ -82,7 +85,7 @@ impl WorkspaceCopy {
             store: store.flatten(),
             manifest: Manifest::new().context(action)?,
             taken: Time::now(),
-            interrupt: Interrupt(link.clone(), Arc::default()),
+            interrupt: Interrupt { link: link.clone(), is_set: Arc::default() },
         })
     }
 
