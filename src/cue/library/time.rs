@@ -1,7 +1,6 @@
 //! The durations of the package `time`.
 
 use super::*;
-use crate::cue::decimal::{Decimal, Rounding};
 
 const SECOND: i64 = 1_000_000_000;
 
@@ -31,30 +30,9 @@ fn nanoseconds<'a>(call: &Call<'_, 'a>) -> Eval<'a, i64> {
 
 fn parse(text: &str) -> Option<i64> {
     let sign = if text.starts_with('-') { -1 } else { 1 };
-    let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
-    if rest == "0" {
-        return Some(0);
-    }
-    let is_numeric = |character: char| character.is_ascii_digit() || character == '.';
-    let mut total = 0i64;
-    loop {
-        let (number, after) = rest.split_at(rest.find(|character| !is_numeric(character))?);
-        let (unit, after) = after.split_at(after.find(is_numeric).unwrap_or(after.len()));
-        let unit = match unit {
-            "ns" => 1,
-            "us" | "µs" | "μs" => 1000,
-            "ms" => 1_000_000,
-            "s" => SECOND,
-            "m" => 60 * SECOND,
-            "h" => 3600 * SECOND,
-            _ => return None,
-        };
-        let part = Decimal::parse(number)?.times(&Decimal::from(sign * unit));
-        total = total.checked_add(part.to_integer(Rounding::TowardZero).try_into().ok()?)?;
-        rest = after;
-        if rest.is_empty() {
-            return Some(total);
-        }
+    match text.strip_prefix(['+', '-']).unwrap_or(text) {
+        "0" => Some(0),
+        length => (sign * i128::from(crate::duration::nanoseconds(length)?)).try_into().ok(),
     }
 }
 

@@ -113,31 +113,18 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn parse_duration(mut text: &str) -> Option<Duration> {
-    let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
-    let mut total: u128 = 0;
-    loop {
-        let (number, rest) = text.split_at(text.find(|c| !is_numeric(c))?);
-        let (unit, rest) = rest.split_at(rest.find(is_numeric).unwrap_or(rest.len()));
-        let nanoseconds: u128 = match unit {
-            "ns" => 1,
-            "us" | "µs" => 1_000,
-            "ms" => 1_000_000,
-            "s" => 1_000_000_000,
-            "m" => 60_000_000_000,
-            "h" => 3_600_000_000_000,
-            _ => return None,
-        };
-        let (whole, fraction) = number.split_once('.').unwrap_or((number, "0"));
-        let fraction = &fraction[..fraction.len().min(18)];
-        total += u128::from(whole.parse::<u64>().ok()?) * nanoseconds;
-        total += fraction.parse::<u128>().ok()? * nanoseconds / 10_u128.pow(fraction.len() as u32);
-        if rest.is_empty() {
-            // The limit, 292 years, keeps a deadline from overflowing the clock.
-            return i64::try_from(total).ok().map(|total| Duration::from_nanos(total as u64));
-        }
-        text = rest;
+/// The file format takes less than Go does: no Greek mu, and a point only between digits.
+fn parse_duration(text: &str) -> Option<Duration> {
+    let is_digit = |character: char| character.is_ascii_digit();
+    let is_between_digits = |(at, _): (usize, &str)| {
+        text[..at].ends_with(is_digit) && text[at + 1..].starts_with(is_digit)
+    };
+    if text.contains('\u{3bc}') || !text.match_indices('.').all(is_between_digits) {
+        return None;
     }
+    // The limit, 292 years, keeps a deadline from overflowing the clock.
+    let nanoseconds = i64::try_from(crate::duration::nanoseconds(text)?).ok()?;
+    Some(Duration::from_nanos(nanoseconds as u64))
 }
 
 /// The matcher takes an unclosed bracket for a literal, as a shell does. Here it is a slip.

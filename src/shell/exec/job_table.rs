@@ -1,7 +1,7 @@
 //! The jobs that a shell has started, and how it learns of their ends.
 
 use crate::shell::state::Shell;
-use crate::shell::state::signals::Patience;
+use crate::shell::state::signals::InterruptedBy;
 use crate::sys::process::{self, Child, Exit};
 use crate::sys::wait::{self, Source};
 use std::cell::RefCell;
@@ -205,10 +205,10 @@ impl Shell {
         while ended().is_none() {
             // Only the first thread hears the process's signals for itself.
             if self.jobs.ends_are_announced && !self.is_worker {
-                self.wait_until(&[], None, Patience::None, &|| ended().is_some())?;
+                self.wait_until(&[], None, InterruptedBy::FatalOrTrapped, &|| ended().is_some())?;
             } else {
                 let running = self.jobs.running.borrow();
-                self.wait_for(&ends(&running)?, None, Patience::None)?;
+                self.wait_for(&ends(&running)?, None, InterruptedBy::FatalOrTrapped)?;
                 drop(running);
                 self.jobs.reap();
             }

@@ -2,7 +2,7 @@
 
 use crate::shell::io::Stream;
 use crate::shell::state::Shell;
-use crate::shell::state::signals::Patience;
+use crate::shell::state::signals::InterruptedBy;
 use crate::sys::Flag;
 use crate::sys::fs::Kind;
 use crate::sys::handle::AsHandle;
@@ -59,7 +59,7 @@ impl Shell {
             let _guard = guard;
             endpoint.connect()
         })?;
-        self.wait_readable(ended.as_handle(), Patience::Utility)?;
+        self.wait_readable(ended.as_handle(), InterruptedBy::FatalOrWidespread)?;
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 }

@@ -4,7 +4,7 @@ use crate::shell::files::Lookup;
 use crate::shell::policy::program_denied;
 use crate::shell::state::names::TextMap;
 use crate::shell::state::options::Options;
-use crate::shell::state::signals::Patience;
+use crate::shell::state::signals::InterruptedBy;
 use crate::shell::state::variables::PATH;
 use crate::shell::state::{Flow, Shell, show};
 use crate::shell::syntax::tree::Mode;
@@ -279,14 +279,14 @@ impl Shell {
                         && pause <= LONGEST_PAUSE => {}
                 started => return started,
             }
-            self.sleep(pause, Patience::Fatal)?;
+            self.sleep(pause, InterruptedBy::Fatal)?;
             pause *= 2;
         }
     }
 
     pub(super) fn wait_for_program(&mut self, child: &mut Child) -> u8 {
         let ended =
-            child.descriptor().and_then(|ended| self.wait_readable(ended, Patience::Program));
+            child.descriptor().and_then(|ended| self.wait_readable(ended, InterruptedBy::FatalButInt));
         self.jobs.reap();
         self.run.tree.iter().for_each(Tree::tidy);
         match ended {
@@ -300,7 +300,7 @@ impl Shell {
 
     /// The status of a command that a signal has ended.
     pub fn interrupted_status(&self) -> u8 {
-        self.interruption(Patience::None).map_or(1, sys::signal::Signal::status)
+        self.interruption(InterruptedBy::FatalOrTrapped).map_or(1, sys::signal::Signal::status)
     }
 }
 

@@ -4,7 +4,7 @@ use super::network::Endpoint;
 use crate::shell::files::{Open, Reached};
 use crate::shell::io::{Displaced, Stream};
 use crate::shell::state::options::Options;
-use crate::shell::state::signals::{Patience, is_interruption};
+use crate::shell::state::signals::{InterruptedBy, is_interruption};
 use crate::shell::state::value::integer;
 use crate::shell::state::{Flow, Shell, show};
 use crate::shell::syntax::tree::{Action, Command, Descriptor, Mode, Redirect};
@@ -137,7 +137,7 @@ impl Shell {
         };
         match self
             .files()
-            .open(path, mode, &|ready| self.wait_readable(ready, Patience::Utility))?
+            .open(path, mode, &|ready| self.wait_readable(ready, InterruptedBy::FatalOrWidespread))?
         {
             Reached::File(opened) => Ok(Stream::opened(opened.file.into(), opened.kind)),
             Reached::Descriptor(number) => self.state.descriptors.get(number).cloned(),

@@ -3,7 +3,7 @@
 use super::survive;
 use crate::shell::io::{Collector, Stream};
 use crate::shell::state::options::Options;
-use crate::shell::state::signals::{Patience, is_interruption};
+use crate::shell::state::signals::{InterruptedBy, is_interruption};
 use crate::shell::state::value::MAX_LENGTH;
 use crate::shell::state::variables::Mark;
 use crate::shell::state::{Flow, Shell, State, Unwind};
@@ -151,7 +151,7 @@ impl Shell {
         self.line = line;
         // Background jobs may still hold the pipe.
         while let Some(reader) = collector.reader().filter(|_| status.is_ok()) {
-            match self.wait_readable(reader.as_handle(), Patience::Utility) {
+            match self.wait_readable(reader.as_handle(), InterruptedBy::FatalOrWidespread) {
                 Ok(()) => collector.drain(),
                 Err(error) if is_interruption(&error) => break,
                 Err(error) => status = self.cannot_start("a command substitution", &error),
@@ -160,7 +160,7 @@ impl Shell {
         self.captures.pop();
         let status = status?;
         // Any other trap waits for the command that this is part of.
-        if self.check_interruption(Patience::Utility).is_err() {
+        if self.check_interruption(InterruptedBy::FatalOrWidespread).is_err() {
             self.handle_signals()?;
         }
         self.state.substitution_status = status;

@@ -3,7 +3,7 @@
 use super::program::{External, Launch};
 use crate::shell::files::OpenFiles;
 use crate::shell::io::{Descriptors, Nature, Stream};
-use crate::shell::state::signals::Patience;
+use crate::shell::state::signals::InterruptedBy;
 use crate::shell::state::{Flow, Shell, Unwind, show};
 use crate::shell::utility::{Call, Caller, Input, Output, Pipe, Program, Script, Stop, Utility};
 use crate::sys::fs::Errno;
@@ -42,7 +42,7 @@ impl Shell {
                     }
                     None => (2, Some(format!("unsupported {what}"))),
                 },
-                Err(Stop::Io(_)) if self.check_interruption(Patience::Utility).is_err() => {
+                Err(Stop::Io(_)) if self.check_interruption(InterruptedBy::FatalOrWidespread).is_err() => {
                     (self.interrupted_status(), None)
                 }
                 Err(Stop::Io(error))
@@ -156,7 +156,7 @@ impl Caller for Lender<'_> {
     }
 
     fn check_signals(&self) -> io::Result<()> {
-        self.shell.borrow().check_interruption(Patience::Utility)
+        self.shell.borrow().check_interruption(InterruptedBy::FatalOrWidespread)
     }
 
     fn will_block(&self) {
@@ -164,11 +164,11 @@ impl Caller for Lender<'_> {
     }
 
     fn sleep(&self, duration: Duration) -> io::Result<()> {
-        self.shell.borrow().sleep(duration, Patience::Utility)
+        self.shell.borrow().sleep(duration, InterruptedBy::FatalOrWidespread)
     }
 
     fn wait_readable(&self, descriptor: HandleRef<'_>) -> io::Result<()> {
-        self.shell.borrow().wait_readable(descriptor, Patience::Utility)
+        self.shell.borrow().wait_readable(descriptor, InterruptedBy::FatalOrWidespread)
     }
 
     fn wait(
@@ -176,11 +176,11 @@ impl Caller for Lender<'_> {
         sources: &[wait::Source<'_>],
         deadline: Option<Instant>,
     ) -> io::Result<Option<usize>> {
-        self.shell.borrow().wait_for(sources, deadline, Patience::Utility)
+        self.shell.borrow().wait_for(sources, deadline, InterruptedBy::FatalOrWidespread)
     }
 
     fn interruption(&self) -> Option<Signal> {
-        self.shell.borrow().interruption(Patience::Utility)
+        self.shell.borrow().interruption(InterruptedBy::FatalOrWidespread)
     }
 
     fn start(&self, program: &Program<'_>, group: Group) -> io::Result<Child> {
@@ -215,7 +215,7 @@ impl Caller for Lender<'_> {
     fn wait_for_script(&self, script: Script) -> io::Result<u8> {
         let mut shell = self.shell.borrow_mut();
         let status = shell.join(script.0).ok().and_then(|mut statuses| statuses.pop());
-        shell.check_interruption(Patience::Utility)?;
+        shell.check_interruption(InterruptedBy::FatalOrWidespread)?;
         status.ok_or_else(|| io::Error::other("a command has passed a limit"))
     }
 
@@ -233,7 +233,7 @@ impl Caller for Lender<'_> {
         let ran = shell.run_for_utility(program, &mut Launch::Wait);
         let status = shell.leave_subshell(*ran.as_ref().unwrap_or(&Err(Unwind::Error)));
         shell.flush();
-        shell.check_interruption(Patience::Utility)?;
+        shell.check_interruption(InterruptedBy::FatalOrWidespread)?;
         ran.map(|_| status.unwrap_or(2))
     }
 }
@@ -326,8 +326,8 @@ impl Write for Writer<'_, '_> {
     fn write(&mut self, data: &[u8]) -> io::Result<usize> {
         let (shell, stream) =
             (self.lender.shell.borrow(), self.stream.as_ref().ok_or(Errno::BADF)?);
-        shell.check_interruption(Patience::Utility)?;
-        shell.write_patiently(stream, data, Patience::Utility).map(|()| data.len())
+        shell.check_interruption(InterruptedBy::FatalOrWidespread)?;
+        shell.write_patiently(stream, data, InterruptedBy::FatalOrWidespread).map(|()| data.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -2,7 +2,7 @@
 
 use super::{BORROWED, Stack};
 use crate::shell::io::{Displaced, Stream};
-use crate::shell::state::signals::{Patience, is_interruption};
+use crate::shell::state::signals::{InterruptedBy, is_interruption};
 use crate::shell::state::{Flow, Shell, Unwind};
 use crate::shell::syntax::tree::Detached;
 use crate::sys::fs::Errno;
@@ -81,7 +81,7 @@ impl Shell {
 
     /// No signal ends this wait: one that should has been passed to the worker.
     pub(super) fn join(&mut self, worker: Worker) -> Flow<Vec<u8>> {
-        let waited = self.wait_readable(worker.ended.as_handle(), Patience::Never);
+        let waited = self.wait_readable(worker.ended.as_handle(), InterruptedBy::Nothing);
         if waited.is_err() {
             worker.mailbox.post(Signal::KILL);
         }

@@ -4,7 +4,7 @@ use super::Fields;
 use crate::shell::files::Files;
 use crate::shell::pattern::{self, Pattern};
 use crate::shell::state::options::Options;
-use crate::shell::state::signals::Patience;
+use crate::shell::state::signals::InterruptedBy;
 use crate::shell::state::{Flow, Shell, show};
 use crate::sys::fs::{Follow, Kind};
 use std::borrow::Cow;
@@ -58,7 +58,7 @@ impl Shell {
             let last = index + 1 == segments.len();
             let mut next = Vec::new();
             for path in
-                paths.iter().take_while(|_| self.check_interruption(Patience::Fatal).is_ok())
+                paths.iter().take_while(|_| self.check_interruption(InterruptedBy::Fatal).is_ok())
             {
                 self.extend_path(files, path, segment, last, &mut next);
             }
@@ -176,7 +176,7 @@ impl Shell {
         }
         let mut pending = vec![path.to_vec()];
         while let Some(directory) =
-            pending.pop().filter(|_| self.check_interruption(Patience::Fatal).is_ok())
+            pending.pop().filter(|_| self.check_interruption(InterruptedBy::Fatal).is_ok())
         {
             for (name, kind) in entries(files, &directory, self.globs_hidden_files()) {
                 let inside = [&directory, &*as_segment(files, &directory, &name), b"/"].concat();

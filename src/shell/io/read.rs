@@ -5,7 +5,7 @@
 
 use super::stream::{Buffer, Nature, StandIn, Stream};
 use crate::shell::state::Shell;
-use crate::shell::state::signals::Patience;
+use crate::shell::state::signals::InterruptedBy;
 use crate::shell::state::value::MAX_LENGTH;
 use crate::sys::fs::Errno;
 use crate::sys::handle::HandleRef;
@@ -68,7 +68,7 @@ impl Shell {
             let Some((source, nature)) = stream.kernel() else { return stream.end_of_stand_in() };
             drop(buffer);
             self.linger();
-            self.check_interruption(Patience::Utility)?;
+            self.check_interruption(InterruptedBy::FatalOrWidespread)?;
             self.flush();
             buffer = lock(&stream.buffer);
             match self.refill(stream, source, nature, line.len(), &mut buffer)? {
@@ -81,7 +81,7 @@ impl Shell {
                 Refill::NothingYet => {
                     drop(buffer);
                     if self
-                        .wait_for(&[Source::readable(source)], request.deadline, Patience::None)?
+                        .wait_for(&[Source::readable(source)], request.deadline, InterruptedBy::FatalOrTrapped)?
                         .is_none()
                     {
                         return Ok(LineEnd::Deadline);
@@ -145,14 +145,14 @@ impl Shell {
     /// Reads from the kernel's descriptor, past the buffer.
     pub fn read_through(&self, stream: &Stream, into: &mut [u8]) -> io::Result<usize> {
         loop {
-            self.check_interruption(Patience::Utility)?;
+            self.check_interruption(InterruptedBy::FatalOrWidespread)?;
             match stream.kernel() {
                 Some((file, Nature::File)) => return stream::read(file, into),
                 Some((source, _)) => match try_read(source, into)? {
                     // The writer may have died of a signal that is on its way to us too.
-                    Some(0) => return self.check_interruption(Patience::Utility).map(|()| 0),
+                    Some(0) => return self.check_interruption(InterruptedBy::FatalOrWidespread).map(|()| 0),
                     Some(read) => return Ok(read),
-                    None => self.wait_readable(source, Patience::Utility)?,
+                    None => self.wait_readable(source, InterruptedBy::FatalOrWidespread)?,
                 },
                 None => return stream.end_of_stand_in().map(|_| 0),
             };

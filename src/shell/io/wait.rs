@@ -1,7 +1,7 @@
 //! The one place where the shell blocks.
 
 use crate::shell::state::Shell;
-use crate::shell::state::signals::Patience;
+use crate::shell::state::signals::InterruptedBy;
 use crate::sys::handle::{AsHandle, HandleRef};
 use crate::sys::signal::Signal;
 use crate::sys::supervise::Tree;
@@ -17,9 +17,9 @@ impl Shell {
         &self,
         sources: &[Source<'_>],
         deadline: Option<Instant>,
-        patience: Patience,
+        interrupted_by: InterruptedBy,
     ) -> io::Result<Option<usize>> {
-        self.wait_until(sources, deadline, patience, &|| false)
+        self.wait_until(sources, deadline, interrupted_by, &|| false)
     }
 
     /// The same, but it also gives `None` once a signal has made `is_done` true.
@@ -27,14 +27,14 @@ impl Shell {
         &self,
         sources: &[Source<'_>],
         deadline: Option<Instant>,
-        patience: Patience,
+        interrupted_by: InterruptedBy,
         is_done: &dyn Fn() -> bool,
     ) -> io::Result<Option<usize>> {
         self.let_others_run();
         let bell = self.mailbox.descriptor()?;
         loop {
-            if self.interruption(patience).is_some() {
-                return self.check_interruption(patience).map(|()| None);
+            if self.interruption(interrupted_by).is_some() {
+                return self.check_interruption(interrupted_by).map(|()| None);
             } else if is_done() {
                 return Ok(None);
             }
@@ -58,12 +58,12 @@ impl Shell {
         }
     }
 
-    pub fn wait_readable(&self, handle: HandleRef<'_>, patience: Patience) -> io::Result<()> {
-        self.wait_for(&[Source::readable(handle)], None, patience).map(drop)
+    pub fn wait_readable(&self, handle: HandleRef<'_>, interrupted_by: InterruptedBy) -> io::Result<()> {
+        self.wait_for(&[Source::readable(handle)], None, interrupted_by).map(drop)
     }
 
-    pub fn sleep(&self, duration: Duration, patience: Patience) -> io::Result<()> {
-        self.wait_for(&[], Instant::now().checked_add(duration), patience).map(drop)
+    pub fn sleep(&self, duration: Duration, interrupted_by: InterruptedBy) -> io::Result<()> {
+        self.wait_for(&[], Instant::now().checked_add(duration), interrupted_by).map(drop)
     }
 
     /// Call before anything slow, so that nobody waits for this thread meanwhile.

@@ -9,7 +9,7 @@
 
 use super::stream::{Nature, StandIn, Stream};
 use crate::shell::state::options::Options;
-use crate::shell::state::signals::{Event, Patience, is_interruption};
+use crate::shell::state::signals::{Event, InterruptedBy, is_interruption};
 use crate::shell::state::{Flow, Shell, Unwind};
 use crate::sys::fs::Errno;
 use crate::sys::stream::{self, ATOMIC_WRITE, try_write};
@@ -175,21 +175,21 @@ impl Shell {
     /// Writes at once, past the buffer.
     #[inline]
     pub fn write_through(&self, stream: &Stream, data: &[u8]) -> io::Result<()> {
-        self.write_patiently(stream, data, Patience::Fatal)
+        self.write_patiently(stream, data, InterruptedBy::Fatal)
     }
 
     pub fn write_patiently(
         &self,
         stream: &Stream,
         mut data: &[u8],
-        patience: Patience,
+        interrupted_by: InterruptedBy,
     ) -> io::Result<()> {
         while !data.is_empty() {
             let written = match (stream.kernel(), &stream.stand_in) {
                 (Some((file, Nature::File)), _) => stream::write(file, data)?,
                 (Some((sink, _)), _) => match try_write(sink, data)? {
                     Some(written) => written,
-                    None => self.wait_for(&[Source::writable(sink)], None, patience).map(|_| 0)?,
+                    None => self.wait_for(&[Source::writable(sink)], None, interrupted_by).map(|_| 0)?,
                 },
                 (None, StandIn::Null) => data.len(),
                 (None, StandIn::Collected(collector)) if collector.gather(data)? => data.len(),

@@ -38,18 +38,18 @@ pub struct Trap {
 #[derive(Clone, Default)]
 pub struct Traps(pub Vec<Trap>);
 
-/// Which signals end a wait, besides those that end the shell.
+/// Which signals end a wait.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Patience {
-    /// Nothing at all ends it.
-    Never,
-    /// Not even INT: the program has it too, and is given the time to act on it.
-    Program,
+pub enum InterruptedBy {
+    Nothing,
+    /// The program has had INT too, and is given the time to act on it.
+    FatalButInt,
+    /// Those that end the shell.
     Fatal,
-    /// Those that would have reached a utility, were it a process.
-    Utility,
-    /// Any that has a trap.
-    None,
+    /// Also a trapped one that would have reached a utility, were it a process.
+    FatalOrWidespread,
+    /// Also any that has a trap.
+    FatalOrTrapped,
 }
 
 enum Reaction<'a> {
@@ -238,22 +238,22 @@ impl Shell {
     }
 
     /// The signal that ends a wait, if one has come. It stays pending.
-    pub fn interruption(&self, patience: Patience) -> Option<Signal> {
+    pub fn interruption(&self, interrupted_by: InterruptedBy) -> Option<Signal> {
         self.collect_signals();
-        self.signals.get().iter().find(|&signal| match (self.state.reaction(signal), patience) {
-            (_, Patience::Never) => false,
-            (Reaction::Die, _) => patience != Patience::Program || signal != Signal::INT,
-            (Reaction::Run(_), Patience::Utility) => {
+        self.signals.get().iter().find(|&signal| match (self.state.reaction(signal), interrupted_by) {
+            (_, InterruptedBy::Nothing) => false,
+            (Reaction::Die, _) => interrupted_by != InterruptedBy::FatalButInt || signal != Signal::INT,
+            (Reaction::Run(_), InterruptedBy::FatalOrWidespread) => {
                 FOR_EVERYONE.contains(signal) && self.widespread.get().contains(signal)
             }
-            (Reaction::Run(_), Patience::None) => true,
+            (Reaction::Run(_), InterruptedBy::FatalOrTrapped) => true,
             _ => false,
         })
     }
 
     #[inline]
-    pub fn check_interruption(&self, patience: Patience) -> io::Result<()> {
-        if self.has_signals() && self.interruption(patience).is_some() {
+    pub fn check_interruption(&self, interrupted_by: InterruptedBy) -> io::Result<()> {
+        if self.has_signals() && self.interruption(interrupted_by).is_some() {
             return Err(Errno::CANCELED.into());
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! `tar -c`, in GNU's format.
 
-use super::members::BLOCK;
+use super::format::BLOCK;
 use super::stream::Stream;
 use super::transform::Role;
 use super::{Command, Name, sparse};

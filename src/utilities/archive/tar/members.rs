@@ -3,16 +3,13 @@
 //! The tar crate splits pax records at newlines, forgets global ones and takes a directory's size
 //! for data, each of which drops or renames members in silence. So only its header's layout is used.
 
+use super::format::{BLOCK, MAX_HEADERS, bad_number, cut_short, malformed};
 use super::pax::{self, Records};
 use super::sparse::{self, Extent};
 use crate::sys::fs::{self, Kind, Time};
 use crate::utilities::archive::member::Content;
 use std::io::{self, BufRead, Read};
 use tar::Header;
-
-pub const BLOCK: u64 = 512;
-/// The most that a member's long names and extended headers may take. They are held in memory.
-pub const MAX_HEADERS: u64 = 1 << 20;
 
 pub struct Member {
     pub name: Vec<u8>,
@@ -38,14 +35,6 @@ pub struct Members<R> {
     content: sparse::Expansion,
     /// Blocks of zeros do not end the archive.
     pub ignores_zeros: bool,
-}
-
-pub fn malformed(what: &str) -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidData, what)
-}
-
-pub fn cut_short() -> io::Error {
-    io::Error::new(io::ErrorKind::UnexpectedEof, "unexpected end of the archive")
 }
 
 impl<R: BufRead> Members<R> {
@@ -283,10 +272,6 @@ fn unsigned(field: &[u8]) -> io::Result<u64> {
 
 fn small(number: u64) -> io::Result<u32> {
     number.try_into().map_err(|_| bad_number())
-}
-
-pub fn bad_number() -> io::Error {
-    malformed("a header holds a malformed number")
 }
 
 /// Reads every member. Each must give as many bytes as it says, or fail.

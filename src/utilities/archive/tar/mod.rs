@@ -1,5 +1,6 @@
 //! `tar`: its command line, where `-C` and `-T` count by their place among the names.
 
+mod format;
 mod create;
 mod members;
 mod pax;

@@ -1,6 +1,6 @@
 //! The records of pax's extended headers: `LENGTH KEY=VALUE\n`, where a value may hold any byte.
 
-use super::members::{MAX_HEADERS, bad_number, malformed};
+use super::format::{MAX_HEADERS, bad_number, malformed};
 use crate::sys::fs::Time;
 use crate::utilities::options::{number, take_number};
 use std::io;

@@ -1,6 +1,6 @@
 //! Members with holes, of which the archive stores a map and only the data.
 
-use super::members::{BLOCK, bad_number, cut_short, malformed};
+use super::format::{BLOCK, bad_number, cut_short, malformed};
 use super::pax::Records;
 use crate::sys::fs::{self, Status};
 use crate::utilities::options::number;

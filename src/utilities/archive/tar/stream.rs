@@ -1,6 +1,6 @@
 //! The bytes of a new archive on their way out, plain or through gzip.
 
-use super::members::BLOCK as RECORD;
+use super::format::BLOCK as RECORD;
 use super::sparse::Extent;
 use crate::shell::utility::Stop;
 use crate::sys::handle::AsHandle;
