@@ -124,7 +124,8 @@ fn dispatch(words: Vec<OsString>) -> Result<u8> {
         return cmd::run_bare(&Arguments { operands: words, ..Arguments::default() });
     }
     let mut reader = Reader::new(words, Arguments::default());
-    let (mut path, mut current) = (vec![&ROOT], &ROOT);
+    let mut path = vec![&ROOT];
+    let mut current = &ROOT;
     while let Action::Group(_) = current.action
         && let Some(word) = reader.next_operand(&[current.flags, GLOBAL_FLAGS], Unknown::Refuse)?
     {
@@ -190,7 +191,8 @@ fn enter_directory(arguments: &Arguments) -> Result<PathBuf> {
 }
 
 fn descend(path: &mut Vec<&'static Subcommand>, word: &OsString) -> Result<&'static Subcommand> {
-    let (parent, word) = (path[path.len() - 1], word.to_string_lossy());
+    let parent = path[path.len() - 1];
+    let word = word.to_string_lossy();
     let child = parent.child(&word).ok_or_else(|| {
         let error = Error::new(format!("unknown command `{word}` for `{}`", parent.name));
         error.suggest(&word, parent.listed_children().map(|child| child.name))

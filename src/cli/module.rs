@@ -132,7 +132,8 @@ fn list(arguments: &Arguments) -> Result<u8> {
             format!(", as {}", member.source_id)
         };
         let library = if *has_invowkfile { "" } else { ", library" };
-        let (id, version) = (palette.paint(Role::Name, &manifest.id), &manifest.version);
+        let id = palette.paint(Role::Name, &manifest.id);
+        let version = &manifest.version;
         text +=
             &format!("  {id} {version} ({origin}{alias}{library})\n    {}\n", directory.display());
     }
@@ -164,7 +165,8 @@ fn import(arguments: &Arguments) -> Result<u8> {
     let parent = arguments
         .value("path")
         .map_or_else(|| module::global_directory().ok_or_else(homeless), absolute)?;
-    let (source, overwrite) = (&arguments.operands[0], arguments.is_on("overwrite"));
+    let source = &arguments.operands[0];
+    let overwrite = arguments.is_on("overwrite");
     let module = match source.to_str().filter(|source| source.contains("://")) {
         Some(url) => archive::install(Cursor::new(download(url)?), &parent, overwrite)?,
         None => {
@@ -173,7 +175,8 @@ fn import(arguments: &Arguments) -> Result<u8> {
             archive::install(file, &parent, overwrite)?
         }
     };
-    let (id, path) = (&module.manifest.id, module.directory.display());
+    let id = &module.manifest.id;
+    let path = module.directory.display();
     output::print(format!("Module imported successfully: {id}\nPath: {path}\n")).map(|()| 0)
 }
 
@@ -184,7 +187,9 @@ fn download(url: &str) -> Result<Vec<u8>> {
     }
     let mut client = Client::new(&|name| std::env::var(name).ok());
     let timeout = Some(Duration::from_secs(60));
-    (client.https_only, client.connect_timeout, client.idle_timeout) = (true, timeout, timeout);
+    client.https_only = true;
+    client.connect_timeout = timeout;
+    client.idle_timeout = timeout;
     let response = client.send(Request::get(url));
     let response = response.map_err(|error| failed(error.to_string()))?;
     if !(200..300).contains(&response.head.status) {

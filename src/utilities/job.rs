@@ -38,7 +38,8 @@ pub struct Job<'a> {
 pub fn run(call: &mut Call<'_>, utility: fn(&mut Job<'_>) -> Result, trouble: u8) -> Result<u8> {
     let Call { name, args, files, shell, .. } = *call;
     let stdin = RefCell::new(&mut *call.stdin as &mut dyn Input);
-    let (out, stderr) = (Printer::new(&mut *call.stdout, shell), &mut *call.stderr);
+    let out = Printer::new(&mut *call.stdout, shell);
+    let stderr = &mut *call.stderr;
     let syntax = Cell::new("");
     let mut job =
         Job { name, args, files, shell, out, stderr, status: 0, trouble, syntax, stdin: &stdin };

@@ -195,7 +195,8 @@ fn find_short(syntax: &'static str, letter: u8) -> Option<Declared> {
 
 /// The option of this name, or else the only one that begins so.
 fn find_long(syntax: &'static str, typed: &[u8]) -> Option<Declared> {
-    let (mut found, mut ambiguous) = (None, false);
+    let mut found = None;
+    let mut ambiguous = false;
     for word in syntax.split_ascii_whitespace() {
         for spelling in word.split(['|', '=']).filter(|spelling| spelling.len() > 1) {
             if spelling.as_bytes() == typed {

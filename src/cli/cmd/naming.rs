@@ -1,9 +1,9 @@
 //! Which command, group or source some words name.
 
-use crate::run::Root;
 use crate::cli::arguments::Arguments;
 use crate::error::{Error, ErrorKind, Result};
 use crate::project::{CommandId, Config, Project};
+use crate::run::Root;
 use std::path::PathBuf;
 
 /// A name has at most 256 characters.

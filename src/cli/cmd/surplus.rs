@@ -1,7 +1,7 @@
 //! Words after a command's name that nothing would read.
 
-use super::naming::{all_names, inside_group, names};
 use super::naming::Named;
+use super::naming::{all_names, inside_group, names};
 use crate::error::{Error, Result, nearest};
 use crate::project::Project;
 use crate::project::names::VARIABLE;

@@ -1,10 +1,10 @@
 //! `ivk tui`: prompts and styled text for scripts. Stdout carries only the result.
 
-mod subcommands;
 mod flags;
 mod print;
 mod prompts;
 mod spin;
+mod subcommands;
 mod table;
 
 use crate::sys::fs::{Kind, Status};

@@ -233,7 +233,9 @@ impl<'a> Reader<'a> {
 
     fn implementation(&mut self, of: Field<'a>, coverage: &mut Coverage<'a>) -> Implementation {
         let mut implementation = Implementation::default();
-        let (mut script, mut runtimes, mut platforms) = (None, None, None);
+        let mut script = None;
+        let mut runtimes = None;
+        let mut platforms = None;
         coverage.start_implementation(&[]);
         for field in self.fields(of) {
             match field.name {

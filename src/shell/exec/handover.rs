@@ -325,7 +325,8 @@ impl Shell {
     }
 
     fn next_script(&mut self, fields: &mut Reader<'_>) -> Option<Input> {
-        let (text, file) = (fields.text()?, fields.text()?);
+        let text = fields.text()?;
+        let file = fields.text()?;
         self.file = self.command(file);
         Some(Input::new(text.to_vec(), fields.number()? as u32))
     }
@@ -345,15 +346,18 @@ pub fn resume(words: &[&[u8]], userland: &'static dyn Userland) -> Option<Exit> 
     let mut record = Vec::new();
     io::Read::read_to_end(&mut std::fs::File::from(carrier), &mut record).ok()?;
     let mut fields = Reader(&record);
-    let (pid, is_foreign, utilities, name) =
-        (fields.number()?, fields.number()?, fields.number()?, fields.text()?);
+    let pid = fields.number()?;
+    let is_foreign = fields.number()?;
+    let utilities = fields.number()?;
+    let name = fields.text()?;
     let policy = match fields.text()? {
         [] => None,
         policy => Some(Policy::from_bytes(policy)?),
     };
     let files = Files::current(Some(fields.text()?), policy);
     let mut shell = process_shell(name, files, descriptors, userland, |run| {
-        (run.utilities, run.pid_is_foreign) = (utilities != 0, is_foreign != 0);
+        run.utilities = utilities != 0;
+        run.pid_is_foreign = is_foreign != 0;
         run.pid = if pid == 0 { run.pid } else { pid as i32 };
     });
     if pid == 0 {

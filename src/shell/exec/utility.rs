@@ -42,7 +42,9 @@ impl Shell {
                     }
                     None => (2, Some(format!("unsupported {what}"))),
                 },
-                Err(Stop::Io(_)) if self.check_interruption(InterruptedBy::FatalOrWidespread).is_err() => {
+                Err(Stop::Io(_))
+                    if self.check_interruption(InterruptedBy::FatalOrWidespread).is_err() =>
+                {
                     (self.interrupted_status(), None)
                 }
                 Err(Stop::Io(error))
@@ -266,7 +268,8 @@ impl Drop for Reader<'_, '_> {
         if stream.kernel().is_none_or(|(_, nature)| nature == Nature::File) {
             let mut buffer = lock(&stream.buffer);
             self.data.truncate(self.unread.end);
-            (buffer.data, buffer.taken) = (std::mem::take(&mut self.data), self.unread.start);
+            buffer.data = std::mem::take(&mut self.data);
+            buffer.taken = self.unread.start;
         }
     }
 }
@@ -324,8 +327,8 @@ struct Writer<'a, 'b> {
 
 impl Write for Writer<'_, '_> {
     fn write(&mut self, data: &[u8]) -> io::Result<usize> {
-        let (shell, stream) =
-            (self.lender.shell.borrow(), self.stream.as_ref().ok_or(Errno::BADF)?);
+        let shell = self.lender.shell.borrow();
+        let stream = self.stream.as_ref().ok_or(Errno::BADF)?;
         shell.check_interruption(InterruptedBy::FatalOrWidespread)?;
         shell.write_patiently(stream, data, InterruptedBy::FatalOrWidespread).map(|()| data.len())
     }

@@ -55,7 +55,8 @@ impl Parser<'_> {
 
     /// Takes an optional descriptor and then `<` or `>`, and says whether it was `<`.
     fn redirect_start(&mut self) -> Option<(Option<Descriptor>, bool)> {
-        let (mut number, mut name) = (None, None);
+        let mut number = None;
+        let mut name = None;
         if self.peek()?.is_ascii_digit() {
             let digits = self.take_while(|byte| byte.is_ascii_digit());
             number = Some(str::from_utf8(&digits).ok()?.parse::<i32>().ok()? as u32);
@@ -137,7 +138,9 @@ impl Parser<'_> {
 
 /// A delimiter as it must appear, and whether any of it was quoted.
 fn remove_quotes(word: &[u8]) -> (Vec<u8>, bool) {
-    let (mut delimiter, mut quoted, mut open) = (Vec::new(), false, None);
+    let mut delimiter = Vec::new();
+    let mut quoted = false;
+    let mut open = None;
     let mut bytes = word.iter().copied().peekable();
     while let Some(byte) = bytes.next() {
         match (byte, open) {

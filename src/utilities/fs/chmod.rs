@@ -92,7 +92,9 @@ impl Chmod {
         }
         let expected = self.change.apply(old, node.is_directory(), 0);
         if self.warns_of_umask && new & !expected != 0 {
-            let (path, new, expected) = (show(node.path), permissions(new), permissions(expected));
+            let path = show(node.path);
+            let new = permissions(new);
+            let expected = permissions(expected);
             return Err(failure(format!("{path}: new permissions are {new}, not {expected}")));
         }
         Ok(())

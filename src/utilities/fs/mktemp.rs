@@ -36,10 +36,8 @@ fn template(job: &Job<'_>, args: &Arguments<'_>) -> Result<(Vec<u8>, Range<usize
         return Err(invalid("its last segment needs three X's or more"));
     }
     let option = args.last_of(&["p", "tmpdir"]).and_then(|name| args.value(name));
-    let (given, variable) = (
-        option.filter(|path| !path.is_empty()),
-        job.shell.variable("TMPDIR").filter(|path| !path.is_empty()),
-    );
+    let given = option.filter(|path| !path.is_empty());
+    let variable = job.shell.variable("TMPDIR").filter(|path| !path.is_empty());
     let directory = match (args.has("t"), option.is_some() || args.operands.is_empty()) {
         (true, _) if name.contains(&b'/') => return Err(invalid("with -t it can have no slash")),
         (true, _) => variable.or(given).unwrap_or_else(|| default_directory(job)),

@@ -84,7 +84,8 @@ pub fn run(job: &mut Job<'_>) -> Result {
 
 /// Prints each hundred numbers as a copy of the last hundred, with the digits changed that differ.
 fn put_hundreds(out: &mut Printer<'_>, hundreds: Range<i128>, separator: &[u8]) -> io::Result<()> {
-    let (mut block, mut before) = (Vec::new(), String::new());
+    let mut block = Vec::new();
+    let mut before = String::new();
     for leading in hundreds.map(|count| count.to_string()) {
         if leading.len() == before.len() {
             let stride = block.len() / 100;
@@ -113,9 +114,11 @@ impl Sequence {
             [first, last] => (first, b"1", last),
             _ => (b"1", b"1", operands[0]),
         };
-        let (first, step) = (Decimal::parse(first)?, Decimal::parse(step)?);
+        let first = Decimal::parse(first)?;
+        let step = Decimal::parse(step)?;
         let places = first.places.max(step.places);
-        let (first, step) = (first.in_places(places, false)?, step.in_places(places, false)?);
+        let first = first.in_places(places, false)?;
+        let step = step.in_places(places, false)?;
         if step == 0 {
             return Err(usage("invalid Zero increment value: '0'"));
         }
@@ -207,7 +210,8 @@ fn push_decimal(text: &mut Vec<u8>, Decimal { units, places }: Decimal, width: u
     if let (Ok(whole), 0, 0) = (u64::try_from(units), places, width) {
         return push_number(text, whole, 0);
     }
-    let (sign, point) = (if units < 0 { "-" } else { "" }, usize::from(places > 0));
+    let sign = if units < 0 { "-" } else { "" };
+    let point = usize::from(places > 0);
     let digits = width.saturating_sub(sign.len() + point).max(places as usize + 1);
     let _ = write!(text, "{sign}{:0digits$}", units.unsigned_abs());
     if places > 0 {
