@@ -46,7 +46,7 @@ impl LoadedScript {
     pub fn load(script: &Script, interpreter: Option<&str>, owner: &Invowkfile) -> Result<Self> {
         let loaded = script.load(owner)?;
         let first_line = loaded.text.split(|&byte| byte == b'\n').next().unwrap_or_default();
-        let shebang = first_line.trim_ascii().strip_prefix(b"#!");
+        let shebang = crate::shell::shebang::line(first_line.trim_ascii());
         let script = Self {
             strictness: Strictness::Off,
             explicit: interpreter.and_then(Interpreter::parse),

@@ -25,4 +25,5 @@ pub use invocation::{
 pub use state::OnLingering;
 pub use state::computed::bash_banner;
 pub use state::options::Options;
+pub use syntax::shebang;
 pub use syntax::{Reads, check, reads_arguments, saved};

@@ -13,6 +13,7 @@ use crate::shell::state::signals::{Event, Trap};
 use crate::shell::state::value::{Value, integer};
 use crate::shell::state::variables::Attributes;
 use crate::shell::state::{Frame, Shell, State};
+use crate::shell::syntax::shebang;
 use crate::shell::syntax::tree::Mode;
 use crate::shell::syntax::{CommandId, Context, Input};
 use crate::shell::utility::Userland;
@@ -177,11 +178,7 @@ impl Shell {
             .and_then(|file| self.read_to_end(&file))
             .map_err(|_| refusal)?;
         let first_line = script.split(|&byte| byte == b'\n').next().unwrap_or_default();
-        let mut interpreter = first_line
-            .strip_prefix(b"#!")
-            .unwrap_or_default()
-            .split(u8::is_ascii_whitespace)
-            .filter(|word| !word.is_empty());
+        let mut interpreter = shebang::words(&script);
         let names_shell = interpreter
             .find(|word| base_name(word) != b"env")
             .is_some_and(|word| matches!(base_name(word), b"sh" | b"bash" | b"dash"));

@@ -7,6 +7,7 @@ use crate::shell::state::options::Options;
 use crate::shell::state::signals::InterruptedBy;
 use crate::shell::state::variables::PATH;
 use crate::shell::state::{Flow, Shell, show};
+use crate::shell::syntax::shebang;
 use crate::shell::syntax::tree::Mode;
 use crate::shell::utility::Utility;
 use crate::sys::fs::{Access, Errno};
@@ -239,10 +240,8 @@ impl Shell {
         let mut start = [0; 256];
         let _ =
             self.open(program, Mode::Read).and_then(|file| self.read_through(&file, &mut start));
-        let words =
-            start.strip_prefix(b"#!").map(|line| line.split(|byte| b" \t\n\0".contains(byte)));
-        let interpreter = words.and_then(|mut words| words.find(|word| !word.is_empty()));
-        interpreter.map_or(start.starts_with(b"\x7FELF"), |path| {
+        let text = start.split(|&byte| byte == 0).next().unwrap_or_default();
+        shebang::words(text).next().map_or(start.starts_with(b"\x7FELF"), |path| {
             self.files().allows(path, Access::EXEC_OK)
         })
     }
@@ -285,8 +284,9 @@ impl Shell {
     }
 
     pub(super) fn wait_for_program(&mut self, child: &mut Child) -> u8 {
-        let ended =
-            child.descriptor().and_then(|ended| self.wait_readable(ended, InterruptedBy::FatalButInt));
+        let ended = child
+            .descriptor()
+            .and_then(|ended| self.wait_readable(ended, InterruptedBy::FatalButInt));
         self.jobs.reap();
         self.run.tree.iter().for_each(Tree::tidy);
         match ended {

@@ -135,10 +135,9 @@ impl Shell {
             Mode::Append => Open::Append,
             Mode::ReadWrite => Open::ReadWrite,
         };
-        match self
-            .files()
-            .open(path, mode, &|ready| self.wait_readable(ready, InterruptedBy::FatalOrWidespread))?
-        {
+        match self.files().open(path, mode, &|ready| {
+            self.wait_readable(ready, InterruptedBy::FatalOrWidespread)
+        })? {
             Reached::File(opened) => Ok(Stream::opened(opened.file.into(), opened.kind)),
             Reached::Descriptor(number) => self.state.descriptors.get(number).cloned(),
         }

@@ -81,7 +81,11 @@ impl Shell {
                 Refill::NothingYet => {
                     drop(buffer);
                     if self
-                        .wait_for(&[Source::readable(source)], request.deadline, InterruptedBy::FatalOrTrapped)?
+                        .wait_for(
+                            &[Source::readable(source)],
+                            request.deadline,
+                            InterruptedBy::FatalOrTrapped,
+                        )?
                         .is_none()
                     {
                         return Ok(LineEnd::Deadline);
@@ -150,7 +154,11 @@ impl Shell {
                 Some((file, Nature::File)) => return stream::read(file, into),
                 Some((source, _)) => match try_read(source, into)? {
                     // The writer may have died of a signal that is on its way to us too.
-                    Some(0) => return self.check_interruption(InterruptedBy::FatalOrWidespread).map(|()| 0),
+                    Some(0) => {
+                        return self
+                            .check_interruption(InterruptedBy::FatalOrWidespread)
+                            .map(|()| 0);
+                    }
                     Some(read) => return Ok(read),
                     None => self.wait_readable(source, InterruptedBy::FatalOrWidespread)?,
                 },

@@ -58,7 +58,11 @@ impl Shell {
         }
     }
 
-    pub fn wait_readable(&self, handle: HandleRef<'_>, interrupted_by: InterruptedBy) -> io::Result<()> {
+    pub fn wait_readable(
+        &self,
+        handle: HandleRef<'_>,
+        interrupted_by: InterruptedBy,
+    ) -> io::Result<()> {
         self.wait_for(&[Source::readable(handle)], None, interrupted_by).map(drop)
     }
 

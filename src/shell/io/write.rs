@@ -189,7 +189,9 @@ impl Shell {
                 (Some((file, Nature::File)), _) => stream::write(file, data)?,
                 (Some((sink, _)), _) => match try_write(sink, data)? {
                     Some(written) => written,
-                    None => self.wait_for(&[Source::writable(sink)], None, interrupted_by).map(|_| 0)?,
+                    None => {
+                        self.wait_for(&[Source::writable(sink)], None, interrupted_by).map(|_| 0)?
+                    }
                 },
                 (None, StandIn::Null) => data.len(),
                 (None, StandIn::Collected(collector)) if collector.gather(data)? => data.len(),

@@ -240,14 +240,18 @@ impl Shell {
     /// The signal that ends a wait, if one has come. It stays pending.
     pub fn interruption(&self, interrupted_by: InterruptedBy) -> Option<Signal> {
         self.collect_signals();
-        self.signals.get().iter().find(|&signal| match (self.state.reaction(signal), interrupted_by) {
-            (_, InterruptedBy::Nothing) => false,
-            (Reaction::Die, _) => interrupted_by != InterruptedBy::FatalButInt || signal != Signal::INT,
-            (Reaction::Run(_), InterruptedBy::FatalOrWidespread) => {
-                FOR_EVERYONE.contains(signal) && self.widespread.get().contains(signal)
+        self.signals.get().iter().find(|&signal| {
+            match (self.state.reaction(signal), interrupted_by) {
+                (_, InterruptedBy::Nothing) => false,
+                (Reaction::Die, _) => {
+                    interrupted_by != InterruptedBy::FatalButInt || signal != Signal::INT
+                }
+                (Reaction::Run(_), InterruptedBy::FatalOrWidespread) => {
+                    FOR_EVERYONE.contains(signal) && self.widespread.get().contains(signal)
+                }
+                (Reaction::Run(_), InterruptedBy::FatalOrTrapped) => true,
+                _ => false,
             }
-            (Reaction::Run(_), InterruptedBy::FatalOrTrapped) => true,
-            _ => false,
         })
     }
 

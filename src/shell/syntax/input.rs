@@ -39,9 +39,7 @@ impl Input {
     /// The words of a script's `#!` line.
     pub fn interpreter_words(script: &[u8]) -> impl Iterator<Item = &[u8]> {
         let text = script.strip_prefix(BYTE_ORDER_MARK).unwrap_or(script);
-        let after = text.trim_ascii_start().strip_prefix(b"#!").unwrap_or_default();
-        let line = after.split(|&byte| byte == b'\n').next().unwrap_or_default();
-        line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
+        super::shebang::words(text.trim_ascii_start())
     }
 
     /// Parses up to the end of a line, so that the commands before can define aliases.

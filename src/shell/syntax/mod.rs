@@ -17,6 +17,7 @@ mod parameter;
 mod parser;
 mod redirect;
 pub mod saved;
+pub mod shebang;
 pub mod tree;
 mod word;
 pub mod words;

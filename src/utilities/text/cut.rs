@@ -140,8 +140,9 @@ impl Cut<'_> {
                     if !is_delimiter(stop) {
                         break 'line;
                     }
-                    (field, start, stop) =
-                        (field + 1, stop + 1, stops.next().unwrap_or(block.len()));
+                    field += 1;
+                    start = stop + 1;
+                    stop = stops.next().unwrap_or(block.len());
                 }
             }
             while is_delimiter(stop) {

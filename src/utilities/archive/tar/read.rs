@@ -1,5 +1,6 @@
 //! `tar -t` and `tar -x`.
 
+use super::format::BLOCK;
 use super::members::{self, Member, Members, Owner};
 use super::transform::Role;
 use super::{Command, leading_parts};
@@ -42,7 +43,7 @@ pub fn run(job: &mut Job<'_>, command: &mut Command<'_>) -> Result {
     command.gather(job)?;
     check_directories(job, command)?;
     let source = job.open(path).cannot("open", path)?;
-    let (start, mut plain) = peek(source, members::BLOCK as usize).cannot("read", path)?;
+    let (start, mut plain) = peek(source, BLOCK as usize).cannot("read", path)?;
     let mut decoded;
     let input: &mut dyn BufRead = match compression(command, &start)? {
         Some(format) => {
@@ -100,7 +101,7 @@ fn compression(command: &Command<'_>, start: &[u8]) -> Result<Option<Format>> {
 /// of zeros is half of the mark that ends an archive, so members after it would go unnoticed.
 fn finish_input(job: &mut Job<'_>, command: &Command<'_>, input: &mut dyn BufRead) -> Result {
     let path = command.archive;
-    let (next, mut rest) = peek(input, members::BLOCK as usize).cannot("read", path)?;
+    let (next, mut rest) = peek(input, BLOCK as usize).cannot("read", path)?;
     if members::is_header(&next) && command.warns_of("alone-zero-block") {
         job.note("a lone block of zeros ends the archive; -i reads the members after it")?;
     }
