@@ -3,6 +3,7 @@
 mod fs;
 mod io;
 mod process;
+mod watchdog;
 
 pub use fs::*;
 pub use io::*;

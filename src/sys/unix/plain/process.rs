@@ -3,6 +3,7 @@
 //! Nothing adopts orphans here. One is found only if it was seen while its parent lived, or is
 //! still in the program's own process group.
 
+use super::watchdog::Watchdog;
 use crate::sys::handle::Handle;
 use crate::sys::lock;
 use crate::sys::process::{Child, Directory, Group, Spawn};
@@ -121,11 +122,17 @@ pub struct Family {
     pub program: i32,
     /// Those found so far, which stay members when their parents end.
     known: Mutex<HashSet<(i32, u64)>>,
+    watchdog: Option<Watchdog>,
 }
 
 impl Family {
     pub fn start(spawn: &Spawn<'_>) -> io::Result<(Self, Child)> {
-        Self::fork(spawn.group, |group| start(spawn, group))
+        let (mut family, child) = Self::fork(spawn.group, |group| start(spawn, group))?;
+        if spawn.is_tied {
+            let watchdog = Watchdog::start(family.program);
+            family.watchdog = Some(watchdog.inspect_err(|_| child.signal(Signal::KILL))?);
+        }
+        Ok((family, child))
     }
 
     /// `start` gives the pid of a child that it has put in this group.
@@ -136,7 +143,7 @@ impl Family {
         // A group keeps orphans within reach, but a script on a terminal must stay in ours.
         let needs_group = group == Group::Ours && crate::sys::terminal::open().is_err();
         let program = start(if needs_group { Group::Own } else { group })?;
-        Ok((Self { program, known: Mutex::default() }, Child::of_ours(program)))
+        Ok((Self { program, known: Mutex::default(), watchdog: None }, Child::of_ours(program)))
     }
 
     /// Nothing tells of its end.
