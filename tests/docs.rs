@@ -98,3 +98,14 @@ fn the_example_projects_load_and_run() {
         .prints("HELLO, YOU, FROM THE VIRTUAL RUNTIME\n");
     in_example("ivk", &["cmd", "ci", "--ivk-dry-run"]).shows(&["build: run", "test: run", "6. ci"]);
 }
+
+#[test]
+fn the_example_monorepo_builds_serves_and_passes_its_tests() {
+    let Some(_) = support::program("python3").and(support::program("curl")) else { return };
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/monorepo");
+    let sandbox = Sandbox::new().env("PORT", port.to_string()).env("EXAMPLE", example);
+    sandbox.sh(r#"cp -R "$EXAMPLE/." ."#).prints("");
+    sandbox.run(["check"]).shows(&["core passed", "<h1>hello world</h1>"]);
+    assert!(std::net::TcpStream::connect(("127.0.0.1", port)).is_err());
+}

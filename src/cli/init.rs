@@ -40,5 +40,5 @@ fn run(arguments: &Arguments) -> Result<u8> {
     }
     replace_file(&path, text.as_bytes(), Durability::Synced)
         .context(|| format!("cannot write {}", path.display()))?;
-    output::print(format!("Created {}\nTry it with `ivk cmd hello`.\n", path.display())).map(|()| 0)
+    output::print(format!("Created {}\nTry it with `ivk hello`.\n", path.display())).map(|()| 0)
 }

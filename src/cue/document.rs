@@ -10,7 +10,6 @@ use super::limits::FILE_SIZE;
 use super::tape::{Index, Node, Tag, Tape};
 use super::{FieldOrder, syntax};
 use crate::error::{Context, Error, Result};
-use crate::sys::pages;
 
 /// A CUE file's concrete value, with the text that it came from.
 pub struct Document {
@@ -69,7 +68,6 @@ impl Document {
             let file = File::open(&path)?;
             let most = FILE_SIZE as u64 + 1;
             let mut source = Vec::with_capacity(file.metadata()?.len().min(most) as usize + 1);
-            pages::prepare(source.spare_capacity_mut());
             file.take(most).read_to_end(&mut source).map(|_| source)
         };
         let source = read().context(|| format!("cannot read {}", path.display()))?;

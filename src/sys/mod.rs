@@ -19,7 +19,6 @@ mod linux;
 #[cfg(any(not(target_os = "linux"), feature = "plain-unix"))]
 #[path = "polling.rs"]
 pub mod notify;
-#[cfg_attr(not(target_os = "linux"), path = "no_pages.rs")]
 pub mod pages;
 pub mod process;
 pub mod record;

@@ -1,4 +1,4 @@
-// List these commands with `ivk cmd`, and run one with `ivk cmd hello`.
+// `ivk` lists these commands, and `ivk hello` runs one.
 cmds: [
 	{
 		name:        "hello"
@@ -7,9 +7,24 @@ cmds: [
 		script: #"echo "Hello, $INVOWK_ARG_NAME!""#
 		// The first is the default; choose another with `-r`.
 		runtimes: [
+			{name: "virtual"},
 			{name: "native"},
-			{name: "virtual-sh"},
 			{name: "container", image: "debian:stable-slim"},
 		]
+	},
+	{
+		name:        "build"
+		description: "Skipped until a source changes, and restored when an old one returns"
+		sources: ["invowkfile.cue"]
+		outputs: ["build/lines"]
+		cache:  true
+		script: "mkdir -p build; wc -l <invowkfile.cue >build/lines"
+	},
+	{
+		name:        "test"
+		description: "Build if that is needed, and check the result"
+		aliases: ["t"]
+		needs: ["build"]
+		script: "test -s build/lines; echo passed"
 	},
 ]

@@ -21,7 +21,6 @@ use bumpalo::Bump;
 use super::Outcome;
 use super::limits::Stack;
 use super::tape::Tape;
-use crate::sys::pages;
 
 struct Parser<'a> {
     source: &'a str,
@@ -55,7 +54,6 @@ pub fn parse<'a>(
     let mut parser = Parser::new(source, start, arena, stack);
     // Enough for common data, so that the tape is never moved. Pages left untouched cost nothing.
     parser.tape.nodes.reserve(source.len() / 6);
-    pages::prepare(&mut parser.tape.nodes.spare_capacity_mut()[..source.len() / 12]);
     let root = parser.file()?;
     if root.form().is_some() || !parser.imports.is_empty() {
         let imports = arena.alloc_slice_fill_iter(parser.imports);

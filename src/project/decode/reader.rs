@@ -159,14 +159,11 @@ impl<'a> Reader<'a> {
         if self.keeps { text.into() } else { String::new() }
     }
 
-    /// Adds to a list of the result. An item that was only checked must own no memory: walking
-    /// its empty parts to free them would be a fifth of the work.
+    /// Adds to a list of the result, unless the item was only to be checked.
     #[inline(always)]
     pub fn keep<T>(&self, list: &mut Vec<T>, item: T) {
         if self.keeps {
             list.push(item);
-        } else {
-            std::mem::forget(item);
         }
     }
 

@@ -1,0 +1,22 @@
+env: vars: URL: "http://127.0.0.1:${PORT:-8731}"
+cmds: [
+	{
+		name: "build"
+		needs: ["@core build"]
+		sources: ["src"]
+		outputs: ["dist"]
+		cache: true
+		script: #"""
+			words=$(paste -s -d ' ' "$IVK_PROJECT_DIR/libs/core/dist/words")
+			mkdir -p dist
+			sed "s/WORDS/$words/" src/index.html >dist/index.html
+			"""#
+	},
+	{
+		name: "serve"
+		needs: ["build"]
+		service: ready: #"curl -fs -o /dev/null "$URL""#
+		script: #"python3 -m http.server -b 127.0.0.1 -d dist "${URL##*:}" >/dev/null 2>&1"#
+	},
+	{name: "test", needs: ["serve"], script: #"curl -fsS "$URL" | grep 'hello world'"#},
+]
