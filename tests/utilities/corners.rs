@@ -37,7 +37,7 @@ fn sed_has_gnus_dialects_and_rare_commands() {
             printf 't\t\\\n' | POSIXLY_CORRECT=1 sed 's/[\t]/x/g'
             sed '0r head' three; cp three copy; sed -i '0r head' copy; cat copy
             PATH=/bin; sed '2e echo before' three; sed 's/.*/echo $((& * 2))/e' three
-            PATH=/bin; echo 'echo a' | sed -n 's/a/b/pe'; echo 'echo a' | sed -n 's/a/b/ep'; echo 'seq 2' | sed e
+            PATH=/bin; echo 'echo a' | sed -n 's/a/b/pe'; echo 'echo a' | sed -n 's/a/b/ep'; printf 'seq 2' | sed e
             seq -s, 20 | COLS=16 sed -n l
             sed --follow-symlinks -n 1F chain
             sed --follow-symlinks p missing

@@ -80,6 +80,7 @@ fn files_and_directories_are_paired_as_gnu_pairs_them() {
             diff a/same missing
             diff a/same
             echo 2 | diff - a/same
+            echo 2 | diff --no-dereference a/link -
             diff <(seq 3) <(seq 2 4)
             diff -B gap plain; diff -qB gap plain
             diff -u large larger; diff -q large larger; diff -s large copy

@@ -70,7 +70,7 @@ fn du_adds_up_as_gnu_does() {
         "--exclude=sub",
     ];
     for _ in 0..80 {
-        let operands = some_of(&mut rng, 2, &["d", "d/", "d/sub", "to-d", "other/g"], " ");
+        let operands = some_of(&mut rng, 2, &["d", "d//", "d/sub", "to-d", "other/g"], " ");
         comparison.case(format!("du {} {operands} | sort", some_of(&mut rng, 3, &options, " ")));
     }
     comparison.cases("du -b d/holes d/a.log\ndu -k d/sub\ndu missing other").check();

@@ -1,7 +1,7 @@
 //! `timeout`, `flock`, `nohup`, `xargs -P` and `tail -F`.
 
 use crate::compare::{Comparison, bare};
-use crate::support::{Sandbox, is_alive, wait_until};
+use crate::support::{Sandbox, Terminal, is_alive, wait_until};
 use rustix::process::Signal;
 
 #[test]
@@ -12,7 +12,7 @@ fn timeout_gives_gnus_statuses() {
             timeout 60 echo a; timeout 0 /bin/sh -c 'exit 3'
             echo a | timeout 1m cat; echo "[$(timeout 60 seq 2)]"
             timeout .01 sleep 60
-            timeout .01 /bin/sleep 60
+            timeout -s sigterm 1e-12 /bin/sleep 60
             timeout --foreground -s SIGHUP .01 sleep 60
             timeout --preserve-status -s INT .01 sleep 60 & wait $!
             { timeout -s 9 .01 sleep 60; } 2>/dev/null; echo $?
@@ -54,6 +54,7 @@ fn flock_and_nohup_are_as_their_namesakes() {
             flock 8
             flock no/such true
             flock lock missing
+            flock lock env missing
             echo 0 >n; for i in 1 2 3 4; do ( flock 9; v=$(cat n); echo $((v + 1)) >n ) 9>lock & done; wait; cat n
             nohup /bin/sh -c 'kill -HUP $$; echo alive'
             echo a | nohup cat; test -e nohup.out
@@ -102,4 +103,20 @@ fn tail_follows_a_name_through_its_rotation() {
     assert_eq!(running.close_stdin().finish().out(), "first\nsecond\nthird\n");
     bare(&sandbox, ": >out; { sleep .05; echo last >out; } & tail -s .01 -f --pid $! out")
         .prints("last\n");
+}
+
+#[test]
+fn timeout_and_xargs_start_processes_inside_a_command_too() {
+    let script = "timeout .01 sleep 600 || echo $?; seq 3 | xargs -P3 -n1 echo | sort";
+    let sandbox = Sandbox::with_script("virtual-sh", script, serde_json::json!({}));
+    sandbox.cmd("x").prints("124\n1\n2\n3\n");
+}
+
+#[test]
+fn nohup_takes_a_command_off_the_terminal() {
+    let sandbox = Sandbox::new();
+    let script = "PATH=/nonexistent; nohup cat - missing; stat -c mode=%a nohup.out";
+    let (_, screen) = Terminal::start(sandbox.ivk(["sh", "-c", script])).finish();
+    assert!(screen.contains("appending output to 'nohup.out'") && screen.contains("mode=600"));
+    assert!(!screen.contains("missing") && sandbox.read("nohup.out").contains("missing"));
 }

@@ -58,6 +58,23 @@ TREES = {
 # Each is held against its namesake alone.
 PACKED = {"xz": "xz -3", "zstd": "zstd -q", "bzip2": "bzip2"}
 
+# So is each of these, as busybox lacks many.
+OTHERS = {
+    "cksum": "cksum log",
+    "od": "od -An -tx1 -N4000000 log",
+    "dd, small blocks": "dd if=log of=plain status=none",
+    "dd, large blocks": "dd if=log of=plain bs=1M status=none",
+    "diff": "diff log edited | wc -l",
+    "diff -r": "diff -r source twin",
+    "comm": "comm sorted sorted",
+    "split": "split -l 50000 log part",
+    "envsubst": "envsubst <prose",
+    "du": "du -s source",
+    "chgrp -R": 'chgrp -R "$(id -g)" source',
+    "xargs -P": "seq 500 | xargs -P4 -n1 /bin/true",
+    "timeout": "for n in $(seq 200); do timeout 9 /bin/true; done",
+}
+
 
 def write_texts(bench: Bench) -> None:
     rng = random.Random(1)
@@ -127,3 +144,8 @@ def run(bench: Bench) -> None:
         script = f"{name} -d <log.{name} >plain"
         rows += bench.compare(f"{name} -d", [bench.ivk, "sh", "-c", script], {name: ["dash", "-c", script]})
     bench.goal("Decompression", 1, rows)
+    bench.run(["sh", "-c", "sed '0~997s/^/x/' log >edited; LC_ALL=C sort prose >sorted; cp -r source twin"])
+    rows = []
+    for name, script in OTHERS.items():
+        rows += bench.compare(name, [bench.ivk, "sh", "-c", script], {"GNU": ["dash", "-c", script]})
+    bench.goal("Utilities of install scripts", 1, rows)

@@ -4,7 +4,7 @@ use super::report::{Explain, Report};
 use super::units::Unit;
 use super::walk::{Links, Node, Visitor, Walk};
 use crate::shell::pattern::{self, Pattern};
-use crate::sys::fs::{Errno, Kind};
+use crate::sys::fs::{Errno, Kind, trim_slashes};
 use crate::sys::lock;
 use crate::utilities::options::{invalid, number, usage};
 use crate::utilities::{Job, Result};
@@ -61,6 +61,8 @@ pub fn run(job: &mut Job<'_>) -> Result {
     let total = AtomicU64::new(0);
     let operands: &[&[u8]] = if args.operands.is_empty() { &[b"."] } else { &args.operands };
     job.each_operand(operands, |job, path| {
+        // One final slash is kept.
+        let path = &path[..path.len().min(trim_slashes(path).len() + 1)];
         let root = Node::operand(job.files, path, links).cannot("access", path)?;
         counter.device = args.has("x").then_some(root.status()?.device);
         // Which directory a hard link counts for hangs on the order, but the sum does not.

@@ -101,7 +101,6 @@ impl<'a> Runner<'a> {
 
     fn judge(&self, job: &mut Job<'_>, exit: Exit) -> Result {
         let name = show(self.name);
-        let is_program = || job.files.find_program(self.name, job.shell.variable("PATH")).found();
         match exit {
             Exit::Code(0) => Ok(()),
             Exit::Code(255) => {
@@ -110,7 +109,7 @@ impl<'a> Runner<'a> {
             Exit::Signal(signal) => {
                 Err(Stop::Failed(125, format!("{name}: terminated by signal {}", signal.number())))
             }
-            Exit::Code(status @ (126 | 127)) if is_program().is_none() => {
+            Exit::Code(status @ (126 | 127)) if !job.can_run(self.name) => {
                 Err(Stop::Failed(status, format!("cannot run {name}")))
             }
             Exit::Code(_) => {

@@ -51,10 +51,8 @@ pub fn run(job: &mut Job<'_>) -> Result {
         let inherited = (!args.has("o")).then(|| (None, file.as_handle()));
         let program =
             Program { words: &words, descriptors: inherited.as_slice(), ..Program::default() };
-        let is_absent =
-            || job.files.find_program(words[0], job.shell.variable("PATH")).found().is_none();
         job.status = match job.shell.run(&program)? {
-            126 | 127 if words.get(1) != Some(&&b"-c"[..]) && is_absent() => UNAVAILABLE,
+            126 | 127 if words.get(1) != Some(&&b"-c"[..]) && !job.can_run(words[0]) => UNAVAILABLE,
             status => status,
         };
     }

@@ -43,6 +43,12 @@ impl Job<'_> {
         Ok(read.map(|_| (status, output))?)
     }
 
+    /// Tells a command that could not be started from one that has itself exited with 126 or 127.
+    fn can_run(&self, name: &[u8]) -> bool {
+        super::find(name).is_some()
+            || self.files.find_program(name, self.shell.variable("PATH")).found().is_some()
+    }
+
     /// Whether `Stop::Unsupported` would lead to the host's program rather than to an error.
     pub fn can_hand_over(&self) -> bool {
         self.files.host_program(self.name, self.shell.variable("PATH")).is_some()

@@ -17,7 +17,9 @@ pub fn run(job: &mut Job<'_>) -> Result {
 /// A number with an optional `s`, `m`, `h` or `d`.
 pub fn duration(word: &[u8]) -> Result<Duration> {
     let seconds = seconds(word).ok_or_else(|| invalid("time interval", word))?;
-    Ok(Duration::from_secs_f64(seconds.min(CENTURY)))
+    // However short, it is not zero, which to `timeout` means no limit.
+    let least = Duration::from_nanos((seconds > 0.0).into());
+    Ok(Duration::from_secs_f64(seconds.min(CENTURY)).max(least))
 }
 
 fn seconds(word: &[u8]) -> Option<f64> {

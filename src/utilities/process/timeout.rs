@@ -50,9 +50,10 @@ pub fn run(job: &mut Job<'_>) -> Result {
 }
 
 fn signal_named(word: &[u8]) -> Result<Signal> {
+    let name = word.to_ascii_uppercase();
     let signal = match number(word) {
         Some(number) => Signal::from_number(number),
-        None => Signal::from_name(word.strip_prefix(b"SIG").unwrap_or(word)),
+        None => Signal::from_name(name.strip_prefix(b"SIG").unwrap_or(&name)),
     };
     signal.ok_or_else(|| invalid("signal", word))
 }

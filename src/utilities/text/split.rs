@@ -121,9 +121,17 @@ impl Share {
             return (length, length as usize);
         };
         // Counting is fastest in bulk, but must not go over the whole chunk for each short piece.
-        let chunk = &chunk[..chunk.len().min(8 << 10)];
-        let (lines, length) = first_lines(chunk, end, room);
-        (lines, if lines == room { length } else { chunk.len() })
+        let mut used = 0;
+        let mut passed = 0;
+        for window in chunk.chunks(8 << 10) {
+            let (lines, length) = first_lines(window, end, room - used);
+            used += lines;
+            if used == room {
+                return (used, passed + length);
+            }
+            passed += window.len();
+        }
+        (used, passed)
     }
 }
 

@@ -158,13 +158,17 @@ impl<'a> Comparer<'a> {
         if !(has_link || has_directory || is_inside && !both(Status::is_file)) {
             return self.compare_files(job, sides);
         }
-        let (Some(old), Some(new)) = (one.status, other.status) else {
+        let status = |side: &Side| match side.is_stdin {
+            true => job.files.status(b"/dev/stdin", Follow::Yes).about(b"-").map(Some),
+            false => Ok(side.status),
+        };
+        let (Some(old), Some(new)) = (status(one)?, status(other)?) else {
             let path = &sides[usize::from(one.is_absent())].path;
             self.differs = true;
             let directory = fs::trim_slashes(fs::parent(path));
             return say(job, &[b"Only in ", directory, b": ", fs::base_name(path)]);
         };
-        if both(Status::is_symlink) {
+        if old.is_symlink() && new.is_symlink() {
             let [old, new] = sides.each_ref().map(|side| {
                 let place = job.files.locate(&side.path, Follow::No);
                 place.and_then(|place| place.read_link()).about(&side.path)

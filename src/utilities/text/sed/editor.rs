@@ -226,7 +226,10 @@ impl<'e, 'a> Editor<'e, 'a> {
                 }
                 file.map_or(Ok(()), |file| self.write(file, false))?;
             }
-            Action::Execute(ref command) if command.is_empty() => self.execute_space()?,
+            Action::Execute(ref command) if command.is_empty() => {
+                self.execute_space()?;
+                self.machine.lacks_end = false;
+            }
             Action::Execute(ref command) => {
                 self.machine.settle(&mut self.job.out.buffer);
                 let (_, output) = self.job.output_of(command)?;
