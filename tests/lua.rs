@@ -92,7 +92,12 @@ fn files_are_read_and_written_as_in_lua() {
 
 #[test]
 fn a_failed_write_fails_the_script() {
-    for script in ["print('x')", "io.write('x')", "io.open('/dev/stdout', 'w'):write('x')"] {
+    for script in [
+        "print('x')",
+        "io.open('/dev/stdout', 'w'):write('x')",
+        "pcall(io.write, 'x')",
+        "setmetatable({}, {__gc = function() print('x') end})",
+    ] {
         project(script).sh("ivk cmd x >/dev/full").fails(1, &["cannot write stdout", "No space"]);
     }
     run("io.open('invowkfile.cue'):write('x')").fails(1, &["cannot write invowkfile.cue"]);

@@ -80,7 +80,14 @@ impl OpenFile {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe && self.is_standard => {
                 die_by(Signal::PIPE)
             }
-            written => written,
+            written => written.inspect_err(|error| self.note_loss("write", error)),
+        }
+    }
+
+    /// A write to a file that is open only for reading is a mistake that the script may catch.
+    fn note_loss(&self, verb: &str, error: &io::Error) {
+        if self.is_standard || Errno::from_io_error(error) != Some(Errno::BADF) {
+            self.reporter.note_loss(format!("cannot {verb} {}: {}", self.name, describe(error)));
         }
     }
 
@@ -90,7 +97,8 @@ impl OpenFile {
     }
 
     pub fn close(&mut self) -> io::Result<()> {
-        self.file.take().map_or(Ok(()), fs::close)
+        let closed = self.file.take().map_or(Ok(()), fs::close);
+        closed.inspect_err(|error| self.note_loss("close", error))
     }
 
     /// Leaves what the script has not read for the next reader.
@@ -99,7 +107,14 @@ impl OpenFile {
         match self.source {
             Some(Source::Regular) if unread > 0 => drop(stream::unread(self.handle()?, unread)?),
             Some(Source::SharedPipe(_)) => {
-                opened(&self.file)?.read_exact(&mut self.buffer[..self.taken])?;
+                let pipe = opened(&self.file)?.as_handle();
+                let mut used = &mut self.buffer[..self.taken];
+                while !used.is_empty() {
+                    match stream::read(pipe, used)? {
+                        0 => break,
+                        length => used = &mut used[length..],
+                    }
+                }
             }
             _ if unread > 0 => return Ok(()),
             _ => {}
@@ -192,12 +207,7 @@ impl Read for OpenFile {
 }
 
 impl Drop for OpenFile {
-    /// Some file systems report a failed write only now.
     fn drop(&mut self) {
-        if self.is_standard {
-            let _ = self.put_back();
-        } else if let Err(error) = self.close() {
-            self.reporter.fail(format!("cannot close {}: {}", self.name, describe(&error)));
-        }
+        let _ = if self.is_standard { self.put_back() } else { self.close() };
     }
 }

@@ -52,7 +52,7 @@ pub fn run(job: Job, streams: [HandleRef<'_>; 3]) -> u8 {
     if let Err(error) = interpret(job, streams, &reporter) {
         reporter.fail(message_of(error));
     }
-    reporter.has_failed().into()
+    reporter.finish()
 }
 
 fn interpret(mut job: Job, streams: [HandleRef<'_>; 3], reporter: &Reporter) -> Result<()> {
