@@ -7,6 +7,7 @@
 #![doc = include_str!("../examples/pipeline.rs")]
 //! ```
 
+mod secret;
 mod duration;
 mod agent;
 mod cli;

@@ -2,7 +2,7 @@
 //!
 //! Trouble with a login is only a warning, because a public image needs none.
 
-use super::{EngineKind, program, pull};
+use super::{EngineKind, program, reference};
 use crate::error::{Context, Error, Result};
 use crate::sys::dirs;
 use crate::sys::handle::HandleRef;
@@ -41,7 +41,7 @@ pub fn read_json(path: &Path) -> Result<Option<Value>> {
 
 /// The host that serves this image, and the image's path there.
 pub fn locate(image: &str) -> (&str, String) {
-    let name = pull::split_reference(image).0;
+    let name = reference::split_reference(image).0;
     let is_host = |first: &str| first.contains(['.', ':']) || first == "localhost";
     let (first, path) =
         name.split_once('/').filter(|it| is_host(it.0)).unwrap_or((DOCKER_HUB, name));

@@ -3,6 +3,7 @@
 //! An `Engine` says where to look and costs nothing to make. The first call that needs the engine
 //! finds it and settles the API version; every request then has a connection of its own.
 
+mod reference;
 mod address;
 mod build;
 mod choice;

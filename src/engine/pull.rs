@@ -1,5 +1,6 @@
 //! Pulls an image, and shows the progress stream that pulls and builds answer with.
 
+use super::reference::split_reference;
 use super::client::{Client, Failure, MAX_REPLY, Reply};
 use super::credentials::{self, Logins};
 use crate::error::Result;
@@ -24,14 +25,6 @@ impl Client<'_> {
         let pulled = self.without_timeout().send(head, None).and_then(|reply| follow(reply, log));
         pulled.map_err(|failure| failure.while_trying(format_args!("pull {image}")))
     }
-}
-
-/// The name, and the digest or tag. With no tag the engine would pull every one.
-pub fn split_reference(image: &str) -> (&str, &str) {
-    let (tagged, digest) = image.split_once('@').unzip();
-    let tagged = tagged.unwrap_or(image);
-    let (name, tag) = tagged.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unzip();
-    (name.unwrap_or(tagged), digest.or(tag).unwrap_or("latest"))
 }
 
 /// Reads to the end, since a failure comes as a line of a reply that began with 200.

@@ -8,7 +8,7 @@ use crate::error::{Context, Error, Result};
 use crate::sys::capture::Captures;
 use crate::sys::handle::{AsHandle, Handle, HandleRef};
 use crate::sys::stream;
-use crate::sys::{lock, relay};
+use crate::sys::{Flag, lock, relay};
 use std::fmt;
 use std::io::{self, IsTerminal, Read, Write};
 use std::sync::{Arc, Mutex};
@@ -164,7 +164,7 @@ impl IoContext {
     ) -> Result<ExecutionResult> {
         let cannot_open = || "cannot connect the script's streams";
         let is_pumped = self.stdout.needs_pump() || self.stderr.needs_pump();
-        let (stop, running) = is_pumped.then(io::pipe).transpose().context(cannot_open)?.unzip();
+        let (stop, running) = is_pumped.then(Flag::guarded).transpose().context(cannot_open)?.unzip();
         let stop = stop.as_ref().map(AsHandle::as_handle);
         let captures = Captures::default();
         std::thread::scope(|scope| {

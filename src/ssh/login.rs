@@ -2,7 +2,7 @@
 
 use super::transport::Transport;
 use super::wire::{self, Fields, Message, Reason, Result};
-use crate::sys::secret;
+use crate::secret;
 
 /// Refused requests on one connection. A client's opening question about methods is one.
 const MAX_TRIES: u32 = 6;

@@ -1,5 +1,6 @@
 //! The listening socket, and the lifetime of everything that comes in through it.
 
+use crate::sys::{Flag, SetOnDrop};
 use super::connection::{self, Shared};
 use super::exchange::HostKey;
 use super::transport;
@@ -10,10 +11,10 @@ use crate::sys::handle::AsHandle;
 use crate::sys::signal::Signal;
 use crate::sys::socket::send_now;
 use crate::sys::socket::{LocalListener, LocalStream};
-use crate::sys::supervise::{GRACE, Tree};
+use crate::sys::supervise::{end_leftovers, Tree};
 use crate::sys::{temp, wait};
 use std::fs;
-use std::io::{self, PipeWriter};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
@@ -32,8 +33,8 @@ pub struct Server {
     socket: PathBuf,
     token: String,
     tree: Tree,
-    /// The thread, which stops once the pipe is closed.
-    serving: Option<(JoinHandle<()>, PipeWriter)>,
+    /// The thread, which stops once the guard is dropped.
+    serving: Option<(JoinHandle<()>, SetOnDrop)>,
 }
 
 impl Server {
@@ -51,7 +52,7 @@ impl Server {
             Self { socket: socket.into(), token: token.clone(), tree: tree.clone(), serving: None };
         Place::of(socket).set_mode(0o666)?;
         listener.set_nonblocking(true)?;
-        let (stop, running) = io::pipe()?;
+        let (stop, running) = Flag::guarded()?;
         let serve = move || {
             let Ok(host_key) = &HostKey::generate() else { return };
             accept(
@@ -81,8 +82,7 @@ impl Drop for Server {
             drop(running);
             let _ = thread.join();
         }
-        self.tree.signal(Signal::TERM);
-        self.tree.end_by(Instant::now() + GRACE);
+        end_leftovers(&self.tree);
     }
 }
 

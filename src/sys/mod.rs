@@ -23,7 +23,6 @@ pub mod pages;
 pub mod process;
 pub mod record;
 pub mod relay;
-pub mod secret;
 pub mod signal;
 pub mod supervise;
 pub mod temp;
@@ -39,7 +38,7 @@ use unix as os;
 #[cfg(windows)]
 use windows as os;
 
-pub use flag::Flag;
+pub use flag::{Flag, SetOnDrop};
 pub use identity::{
     claim_process, is_own_binary, own_binary, owns_process, use_binary, use_running_binary,
 };
@@ -81,10 +80,4 @@ pub fn read_file_within(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 /// Locks even after a holder's panic, so that one failed run does not fail the others.
 pub fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// The first place of a byte, found with the processor's vector instructions.
-#[inline]
-pub fn find_byte(byte: u8, text: &[u8]) -> Option<usize> {
-    memchr::memchr(byte, text)
 }

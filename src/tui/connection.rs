@@ -13,7 +13,7 @@ use super::server::{MAX_REQUESTS, Shared, Task};
 use super::widgets;
 use crate::error::{Error, Result};
 use crate::http::{Request, Response};
-use crate::sys::secret;
+use crate::secret;
 
 /// The time to send a whole request, and the longest stall in taking a reply.
 const TIMEOUT: Duration = Duration::from_secs(30);

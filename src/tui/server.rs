@@ -4,6 +4,7 @@
 //! the thread that calls `next_prompt` touches the terminal, so prompts come one at a time, and
 //! the server needs no signal handler and no lock on the screen.
 
+use crate::sys::{Flag, SetOnDrop};
 use crate::sys::handle::{AsHandle, HandleRef};
 use crate::sys::socket;
 use crate::sys::socket::LocalListener;
@@ -40,7 +41,7 @@ pub struct PromptServer {
     palette: Palette,
     shared: Arc<Shared>,
     /// Dropped to stop the threads that accept.
-    running: Option<PipeWriter>,
+    running: Option<SetOnDrop>,
     acceptors: Vec<JoinHandle<()>>,
 }
 
@@ -50,7 +51,7 @@ pub(super) struct Shared {
     queue: Mutex<Option<VecDeque<Queued>>>,
     /// Holds a byte for each entry of the queue.
     bell: (PipeReader, PipeWriter),
-    stopped: PipeReader,
+    stopped: Flag,
     strangers: Mutex<VecDeque<Weak<TcpStream>>>,
     /// Each request with the token holds a clone, so the count is theirs plus one.
     requests: Mutex<Arc<()>>,
@@ -80,7 +81,7 @@ impl PromptServer {
     pub fn start(palette: Palette) -> Result<Self> {
         let start = || {
             let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-            let (stopped, running) = io::pipe()?;
+            let (stopped, running) = Flag::guarded()?;
             let shared = Arc::new(Shared {
                 token: temp::random_hex::<32>()?,
                 queue: Mutex::new(Some(VecDeque::new())),

@@ -20,7 +20,7 @@ pub fn answer(job: &mut Job<'_>, refusal: Stop) -> Result {
     };
     if !matches!(&option[..], "--version" | "--help") {
         return Err(refusal);
-    } else if job.can_hand_over() {
+    } else if job.can_defer_to_host() {
         return Err(Stop::Unsupported(format!("option {option}")));
     }
     let name = show(job.name);

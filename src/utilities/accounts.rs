@@ -10,7 +10,7 @@ use crate::sys::users::{self, Accounts};
 impl Job<'_> {
     /// The end of a call that needs a name which the files lack.
     pub fn unknown_account(&self, message: String) -> Stop {
-        if self.can_hand_over() { needs_name_service() } else { usage(message) }
+        if self.can_defer_to_host() { needs_name_service() } else { usage(message) }
     }
 
     /// The id that a typed name or number stands for.
@@ -21,7 +21,7 @@ impl Job<'_> {
 
     /// For a call that shows the names of owners whom it has yet to meet.
     pub fn defer_to_name_service(&self) -> Result {
-        if self.has_name_service() && self.can_hand_over() {
+        if self.has_name_service() && self.can_defer_to_host() {
             return Err(needs_name_service());
         }
         Ok(())
@@ -29,7 +29,7 @@ impl Job<'_> {
 
     /// For a call that acts on an id's having no name. It is refused rather than guessed.
     pub fn require_all_accounts(&self) -> Result {
-        if self.can_hand_over() || self.has_name_service() {
+        if self.can_defer_to_host() || self.has_name_service() {
             return Err(needs_name_service());
         }
         Ok(())

@@ -3,6 +3,7 @@
 mod relay;
 mod screen;
 
+use crate::sys::Flag;
 use crate::error::{Context, Result};
 use crate::runtime::{
     ExecutionContext, ExecutionResult, Input, IoContext, Output, PreparedCommand, Registry,
@@ -119,7 +120,7 @@ fn supervise(
     console.follow_size();
     let _raw = console.take_keyboard().context(|| "cannot take over the terminal")?;
     let exit = thread::scope(|scope| {
-        let (over, _running) = io::pipe()?;
+        let (over, _running) = Flag::guarded()?;
         thread::Builder::new().spawn_scoped(scope, move || console.serve(over.as_handle()))?;
         run(spawn, &mut supervisor, console)
     });

@@ -3,6 +3,7 @@
 //! They take turns. While a prompt is open nothing is relayed: keys go to the prompt, and the
 //! command's output waits in its PTY, where it cannot draw over the prompt.
 
+use crate::sys::Flag;
 use super::screen::Screen;
 use crate::runtime::PreparedCommand;
 use crate::sys::handle::{AsHandle, Handle, HandleRef};
@@ -112,7 +113,7 @@ impl<'a> Console<'a> {
     ) -> io::Result<Option<usize>> {
         if let Some(master) = &self.master {
             thread::scope(|scope| {
-                let (paused, _relaying) = io::pipe()?;
+                let (paused, _relaying) = Flag::guarded()?;
                 let pass_keys = move || self.pass_keys(master, paused.as_handle());
                 thread::Builder::new().spawn_scoped(scope, pass_keys)?;
                 relay(master, screen, stops.iter().copied())?;

@@ -56,7 +56,7 @@ pub fn printf(shell: &mut Shell, words: Words<'_>) -> Outcome {
         Some(name) => {
             let target = target_named(shell, name)
                 .or_else(|_| misused(format!("`{}` is not a valid name", show(name))))?;
-            let length = crate::sys::find_byte(0, &text.bytes).unwrap_or(text.bytes.len());
+            let length = memchr::memchr(0, &text.bytes).unwrap_or(text.bytes.len());
             shell.set_target(target, &text.bytes[..length])?;
         }
         None => shell.write(1, &text.bytes)?,

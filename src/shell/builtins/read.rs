@@ -258,7 +258,7 @@ pub fn mapfile(shell: &mut Shell, words: Words<'_>) -> Outcome {
         if index == MAX_FIELDS {
             shell.exceeded("an array", MAX_FIELDS, "elements")?;
         }
-        line.truncate(crate::sys::find_byte(0, &line).unwrap_or(line.len()));
+        line.truncate(memchr::memchr(0, &line).unwrap_or(line.len()));
         let place = (origin.unwrap_or(0) as i64).saturating_add(index as i64);
         if let Some(callback) = flags.value(b'C').filter(|_| (index + 1) % quantum == 0) {
             shell.run_text([callback, &digits(place), &quote::single(&line)].join(&b' '))?;

@@ -239,7 +239,7 @@ impl Shell {
 
     /// `$_` and `BASH_COMMAND` cost a copy for each command, so only scripts that use them pay.
     pub fn track_what_is_mentioned(&mut self, mut text: &[u8]) {
-        while let Some(at) = crate::sys::find_byte(b'$', text) {
+        while let Some(at) = memchr::memchr(b'$', text) {
             text = &text[at + 1..];
             let name = text.strip_prefix(b"{").unwrap_or(text);
             match &name[..crate::shell::syntax::name_length(name)] {

@@ -170,7 +170,7 @@ impl Shell {
         let Some(mut output) = collector.captured() else {
             return self.exceeded("captured output", MAX_LENGTH, "bytes");
         };
-        if crate::sys::find_byte(0, &output).is_some() {
+        if memchr::memchr(0, &output).is_some() {
             output.retain(|&byte| byte != 0);
         }
         while output.pop_if(|byte| *byte == b'\n').is_some() {}

@@ -55,7 +55,7 @@ impl Shell {
             let rest = buffer.rest();
             let rest = &rest[..rest.len().min(full - line.len())];
             let found =
-                request.delimiter.and_then(|delimiter| crate::sys::find_byte(delimiter, rest));
+                request.delimiter.and_then(|delimiter| memchr::memchr(delimiter, rest));
             line.extend_from_slice(&rest[..found.unwrap_or(rest.len())]);
             buffer.taken += found.map_or(rest.len(), |at| at + 1);
             if found.is_some() || line.len() == full {

@@ -124,7 +124,7 @@ impl LocalListener {
             stream.set_read_timeout(Some(KEY_TIMEOUT))?;
             let mut key = vec![0; self.key.len()];
             if stream.read_exact(&mut key).is_ok()
-                && crate::sys::secret::matches(&key, self.key.as_bytes())
+                && crate::secret::matches(&key, self.key.as_bytes())
             {
                 stream.set_read_timeout(None)?;
                 return Ok((LocalStream(stream), ()));

@@ -88,7 +88,7 @@ pub fn run(job: &mut Job<'_>) -> Result {
         return Err(Stop::Unsupported("compression (only -d is built in)".into()));
     }
     if let Some(name) = program.variables.iter().find(|name| job.shell.variable(name).is_some())
-        && job.can_hand_over()
+        && job.can_defer_to_host()
     {
         return Err(Stop::Unsupported(format!("variable {name}")));
     }

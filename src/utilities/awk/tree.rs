@@ -172,7 +172,7 @@ pub enum Reading {
     Command,
 }
 
-pub enum Place {
+pub enum Lvalue {
     Variable(VariableId),
     Field(Box<Expression>),
     Element(VariableId, Box<Expression>),
@@ -182,10 +182,10 @@ pub enum Expression {
     Constant(Register),
     /// Outside the places that take a pattern, it is matched against `$0`.
     Pattern(Pattern),
-    Place(Place),
-    Assign(Place, Option<Operator>, Box<Expression>),
+    Lvalue(Lvalue),
+    Assign(Lvalue, Option<Operator>, Box<Expression>),
     /// `x++` or `x--`, with the constant that it adds.
-    Step(Place, Register),
+    Step(Lvalue, Register),
     /// From left to right. A list keeps the tree shallow.
     Arithmetic(Box<Expression>, Vec<(Operator, Expression)>),
     Concatenate(Vec<Expression>),
@@ -202,7 +202,7 @@ pub enum Expression {
     Builtin(Builtin, Vec<Expression>),
     Getline {
         source: Option<(Reading, Box<Expression>)>,
-        into: Option<Place>,
+        into: Option<Lvalue>,
     },
 }
 
@@ -301,12 +301,12 @@ impl Expression {
     pub fn has_effects(&self) -> bool {
         let any = |list: &[Self]| list.iter().any(Self::has_effects);
         match self {
-            Self::Constant(_) | Self::Pattern(_) | Self::Place(Place::Variable(_)) => false,
+            Self::Constant(_) | Self::Pattern(_) | Self::Lvalue(Lvalue::Variable(_)) => false,
             Self::Assign(..) | Self::Step(..) | Self::Call(..) | Self::Getline { .. } => true,
             Self::Builtin(Builtin::Sub | Builtin::Gsub | Builtin::Match, _) | Self::Range(..) => {
                 true
             }
-            Self::Place(Place::Field(inner) | Place::Element(_, inner))
+            Self::Lvalue(Lvalue::Field(inner) | Lvalue::Element(_, inner))
             | Self::In(inner, _)
             | Self::Not(inner) => inner.has_effects(),
             Self::Arithmetic(first, rest) => {

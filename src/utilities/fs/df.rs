@@ -44,7 +44,7 @@ pub fn df(job: &mut Job<'_>) -> Result {
     let columns = columns(&args)?;
     let mounts = match fs::mounts() {
         Some(mounts) => mounts,
-        None if args.operands.is_empty() || job.can_hand_over() => {
+        None if args.operands.is_empty() || job.can_defer_to_host() => {
             return Err(Stop::Unsupported("system, without a table of mounts".into()));
         }
         None => Vec::new(),

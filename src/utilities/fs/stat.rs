@@ -65,7 +65,7 @@ pub fn run(job: &mut Job<'_>) -> Result {
     };
     if format.as_ref().is_none_or(|format| format.iter().any(is_name))
         && args.operands.iter().any(has_stranger)
-        && job.can_hand_over()
+        && job.can_defer_to_host()
     {
         return Err(needs_name_service());
     }

@@ -20,12 +20,12 @@ pub fn run(job: &mut Job<'_>) -> Result {
         b"group" => accounts(job, b"/etc/group", keys),
         // The host's program also knows its other sources of names, and a name's aliases.
         database @ (b"hosts" | b"ahosts" | b"ahostsv4")
-            if !keys.is_empty() && !job.can_hand_over() =>
+            if !keys.is_empty() && !job.can_defer_to_host() =>
         {
             keys.iter().try_for_each(|key| addresses(job, database, &show(key)))
         }
         // To scripts, the usual status for this would mean that the key was not found.
-        other if !job.can_hand_over() => {
+        other if !job.can_defer_to_host() => {
             Err(Stop::Failed(1, format!("unsupported database {}", show(other))))
         }
         _ => Err(needs_name_service()),
@@ -56,7 +56,7 @@ fn accounts(job: &mut Job<'_>, path: &[u8], keys: &[&[u8]]) -> Result {
     };
     if found.contains(&None) {
         // systemd makes up users that are in no file.
-        if job.can_hand_over() {
+        if job.can_defer_to_host() {
             return Err(needs_name_service());
         }
         job.status = NOT_FOUND;

@@ -73,7 +73,7 @@ pub fn hostname(job: &mut Job<'_>) -> Result {
             let addresses = network::addresses()?.into_iter().filter(|it| !is_link_local(it));
             addresses.map(|address| format!("{address} ")).collect()
         }
-        Some(_) if job.can_hand_over() => return Err(needs_name_service()),
+        Some(_) if job.can_defer_to_host() => return Err(needs_name_service()),
         Some(option) => {
             let hosts = look_up(job, &name)?;
             let first =

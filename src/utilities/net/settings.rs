@@ -73,7 +73,7 @@ impl<'i, 'a> Inputs<'i, 'a> {
                 if self.job.files.policy().is_some()
                     && fs::Place::absolute(path).status(Follow::Yes).is_ok()
                     && !path.starts_with(b"/etc/")
-                    && self.job.can_hand_over() =>
+                    && self.job.can_defer_to_host() =>
             {
                 Err(self.unsupported(&format!("file {}", show(path))))
             }
@@ -111,7 +111,7 @@ pub fn client(job: &Job<'_>, args: &Arguments<'_>) -> Client {
 
 /// Scripts ask for the version to learn whether the program is there.
 pub fn print_version(job: &mut Job<'_>) -> Result {
-    if job.can_hand_over() {
+    if job.can_defer_to_host() {
         return Err(Stop::Unsupported("option --version".into()));
     }
     let version = env!("CARGO_PKG_VERSION");

@@ -182,7 +182,7 @@ impl<'a> Transfer<'a> {
             failure.cause,
             Cause::Web(Tls | Certificate | Roots | Malformed | Unsupported)
         );
-        if is_beyond_us && (request.is_safe() || !self.has_sent) && job.can_hand_over() {
+        if is_beyond_us && (request.is_safe() || !self.has_sent) && job.can_defer_to_host() {
             return Err(Stop::Unsupported(failure.message.clone()));
         }
         Ok(())

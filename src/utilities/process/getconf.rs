@@ -30,7 +30,7 @@ fn value(job: &Job<'_>, name: &[u8]) -> Option<String> {
         b"UINT_MAX" => u32::MAX.into(),
         b"CLK_TCK" if is_linux => 100,
         // The rest tell of the host's programs, which may be of another width than ours.
-        _ if job.can_hand_over() => return None,
+        _ if job.can_defer_to_host() => return None,
         b"LONG_BIT" => usize::BITS.into(),
         b"ULONG_MAX" => usize::MAX as i128,
         b"ARG_MAX" if is_linux => {

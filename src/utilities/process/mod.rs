@@ -50,7 +50,7 @@ impl Job<'_> {
     }
 
     /// Whether `Stop::Unsupported` would lead to the host's program rather than to an error.
-    pub fn can_hand_over(&self) -> bool {
+    pub fn can_defer_to_host(&self) -> bool {
         self.files.host_program(self.name, self.shell.variable("PATH")).is_some()
     }
 }

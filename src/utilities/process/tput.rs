@@ -38,7 +38,7 @@ const PLAIN: [(&str, &str); 25] = [
 ];
 
 pub fn run(job: &mut Job<'_>) -> Result {
-    if job.can_hand_over() {
+    if job.can_defer_to_host() {
         return Err(Stop::Unsupported("database of terminals".into()));
     }
     let args = job.parse("T=")?;

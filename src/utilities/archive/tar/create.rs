@@ -136,7 +136,7 @@ impl Owners {
                 Ok((word[..colon].to_vec(), Some(id)))
             }
             (None, Some(id)) => Ok((accounts.name_of(id).unwrap_or_default().to_vec(), Some(id))),
-            (None, None) if accounts.named(word).is_none() && job.can_hand_over() => {
+            (None, None) if accounts.named(word).is_none() && job.can_defer_to_host() => {
                 Err(needs_name_service())
             }
             (None, None) => Ok((word.to_vec(), accounts.id_of(word))),

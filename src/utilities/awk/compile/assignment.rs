@@ -3,7 +3,7 @@
 use super::Compiler;
 use crate::utilities::awk::code::{BuiltinCall, Element, Getline, Instruction, Operands, Test};
 use crate::utilities::awk::tree::{
-    Builtin, Expression, Operator, Place, Reading, Register, special,
+    Builtin, Expression, Operator, Lvalue, Reading, Register, special,
 };
 
 /// A place whose subscript or number has been worked out.
@@ -15,11 +15,11 @@ pub enum Target {
 }
 
 impl Compiler<'_> {
-    pub(super) fn target(&mut self, place: &Place, must_be_kept: bool) -> Target {
+    pub(super) fn target(&mut self, place: &Lvalue, must_be_kept: bool) -> Target {
         match place {
-            Place::Variable(variable) => Target::Variable(self.register(*variable)),
-            Place::Field(number) => Target::Field(self.kept_value(number, must_be_kept)),
-            Place::Element(array, key) => {
+            Lvalue::Variable(variable) => Target::Variable(self.register(*variable)),
+            Lvalue::Field(number) => Target::Field(self.kept_value(number, must_be_kept)),
+            Lvalue::Element(array, key) => {
                 let key = self.kept_value(key, must_be_kept);
                 Target::Element(Element { array: self.register(*array), key })
             }
@@ -59,7 +59,7 @@ impl Compiler<'_> {
 
     pub(super) fn assign(
         &mut self,
-        place: &Place,
+        place: &Lvalue,
         operator: Option<Operator>,
         value: &Expression,
         result: Option<Register>,
@@ -89,7 +89,7 @@ impl Compiler<'_> {
         }
     }
 
-    pub(super) fn step(&mut self, place: &Place, amount: Register, result: Register) {
+    pub(super) fn step(&mut self, place: &Lvalue, amount: Register, result: Register) {
         let target = self.target(place, false);
         let before = self.temporary();
         let after = self.workplace(target);
@@ -118,7 +118,7 @@ impl Compiler<'_> {
         let pattern = Some(self.pattern(&list[0], has_effects));
         let replacement = self.kept_value(&list[1], has_effects);
         let target = match &list[2] {
-            Expression::Place(place) => self.target(place, false),
+            Expression::Lvalue(place) => self.target(place, false),
             other => {
                 let copy = self.temporary();
                 self.evaluate(other, copy);
@@ -142,7 +142,7 @@ impl Compiler<'_> {
     pub(super) fn getline(
         &mut self,
         source: Option<&(Reading, Box<Expression>)>,
-        place: Option<&Place>,
+        place: Option<&Lvalue>,
         result: Register,
     ) {
         let source = source.map(|(reading, name)| (*reading, self.kept_value(name, true)));

@@ -2,14 +2,14 @@
 
 use super::Compiler;
 use crate::utilities::awk::code::{BuiltinCall, Instruction, Operands};
-use crate::utilities::awk::tree::{Builtin, Expression, Operator, Place, Register, special};
+use crate::utilities::awk::tree::{Builtin, Expression, Operator, Lvalue, Register, special};
 
 impl Compiler<'_> {
     /// The register that already holds the value, if one does.
     pub(super) fn at_hand(&self, expression: &Expression) -> Option<Register> {
         match *expression {
             Expression::Constant(register) => Some(register),
-            Expression::Place(Place::Variable(variable)) => {
+            Expression::Lvalue(Lvalue::Variable(variable)) => {
                 Some(self.register(variable)).filter(|&register| register != special::NF)
             }
             _ => None,
@@ -32,7 +32,7 @@ impl Compiler<'_> {
 
     /// For an operand of which only the number counts.
     pub(super) fn number(&mut self, expression: &Expression) -> Register {
-        let Expression::Place(Place::Field(number)) = expression else {
+        let Expression::Lvalue(Lvalue::Field(number)) = expression else {
             return self.value(expression);
         };
         let to = self.temporary();
@@ -70,7 +70,7 @@ impl Compiler<'_> {
         let free = self.free;
         match expression {
             Expression::Constant(register) => self.copy(to, *register),
-            Expression::Place(place) => {
+            Expression::Lvalue(place) => {
                 let target = self.target(place, false);
                 self.load(target, to);
             }

@@ -6,7 +6,7 @@ mod expression;
 
 use super::code::{Address, Code, Element, Entry, Instruction, Item, Print, Printf};
 use super::tree::{
-    Action, Comparison, Expression, Home, Kind, Place, Register, Statement, Tree, VariableId,
+    Action, Comparison, Expression, Home, Kind, Lvalue, Register, Statement, Tree, VariableId,
     Writing, special,
 };
 use super::value::Value;
@@ -127,7 +127,7 @@ impl Compiler<'_> {
 
     /// The number of a field such as `$3`.
     fn constant_field(&self, expression: &Expression) -> Option<u32> {
-        let Expression::Place(Place::Field(number)) = expression else { return None };
+        let Expression::Lvalue(Lvalue::Field(number)) = expression else { return None };
         self.constant_number(number).filter(|&number| number >= 0.0).map(|number| number as u32)
     }
 
@@ -251,7 +251,7 @@ impl Compiler<'_> {
         step: &Statement,
         target: Label,
     ) -> Option<Instruction> {
-        let Action::Evaluate(Expression::Step(Place::Variable(variable), amount)) = step.action
+        let Action::Evaluate(Expression::Step(Lvalue::Variable(variable), amount)) = step.action
         else {
             return None;
         };

@@ -2,7 +2,7 @@
 
 use super::{Parsed, Parser};
 use crate::utilities::awk::tree::{
-    Builtin, Expression, Function, Home, Kind, Place, Problem, Variable, VariableId, special,
+    Builtin, Expression, Function, Home, Kind, Lvalue, Problem, Variable, VariableId, special,
 };
 use crate::utilities::awk::value::Value;
 use crate::utilities::options::show;
@@ -137,7 +137,7 @@ impl<'s> Parser<'s> {
     ) -> Parsed<Expression> {
         let function = self.function_named(name, offset)?;
         let variable = |argument: &Expression| match argument {
-            Expression::Place(Place::Variable(id)) => Some(*id),
+            Expression::Lvalue(Lvalue::Variable(id)) => Some(*id),
             _ => None,
         };
         self.calls.push(Call { offset, function, arguments: list.iter().map(variable).collect() });

@@ -5,7 +5,7 @@ use super::{Parsed, Parser};
 use crate::utilities::awk::lexer::{Token, unescape};
 use crate::utilities::awk::pattern;
 use crate::utilities::awk::tree::{
-    Builtin, Expression, Kind, Operator, Place, Problem, Reading, special,
+    Builtin, Expression, Kind, Operator, Lvalue, Problem, Reading, special,
 };
 use crate::utilities::awk::value::Value;
 use crate::utilities::options::show;
@@ -15,7 +15,7 @@ impl<'s> Parser<'s> {
     pub(super) fn operand(&mut self) -> Parsed<Expression> {
         let is_enclosed = self.is_at("(");
         let place = match self.primary()? {
-            Expression::Place(place) if !is_enclosed => place,
+            Expression::Lvalue(place) if !is_enclosed => place,
             other => return Ok(other),
         };
         let symbol = self.symbol();
@@ -26,7 +26,7 @@ impl<'s> Parser<'s> {
         let operator = match symbol {
             b"=" => None,
             [first @ .., b'='] if operator(first).is_some() => operator(first),
-            _ => return Ok(Expression::Place(place)),
+            _ => return Ok(Expression::Lvalue(place)),
         };
         self.lexer.advance()?;
         Ok(Expression::Assign(place, operator, self.expression()?.into()))
@@ -53,28 +53,28 @@ impl<'s> Parser<'s> {
                 ));
             }
             Token::Name(name) if self.is_at_call(name) => return self.function_call(name),
-            Token::Name(_) | Token::Symbol(b"$") => return self.place().map(Expression::Place),
+            Token::Name(_) | Token::Symbol(b"$") => return self.place().map(Expression::Lvalue),
             _ => return Err(self.unexpected("an expression")),
         };
         self.lexer.advance()?;
         Ok(simple)
     }
 
-    fn place(&mut self) -> Parsed<Place> {
+    fn place(&mut self) -> Parsed<Lvalue> {
         if self.take("$")? {
             self.descend()?;
             let index = self.prefixed(Self::primary)?;
             self.depth -= 1;
-            return Ok(Place::Field(index.into()));
+            return Ok(Lvalue::Field(index.into()));
         }
         if let [_, Token::Symbol(b"[")] = self.ahead() {
-            return Ok(Place::Element(self.variable(Some(Kind::Array))?, self.subscript()?.into()));
+            return Ok(Lvalue::Element(self.variable(Some(Kind::Array))?, self.subscript()?.into()));
         }
-        self.variable(Some(Kind::Scalar)).map(Place::Variable)
+        self.variable(Some(Kind::Scalar)).map(Lvalue::Variable)
     }
 
     pub(super) fn whole_record(&mut self) -> Expression {
-        Expression::Place(Place::Field(self.number(0.0).into()))
+        Expression::Lvalue(Lvalue::Field(self.number(0.0).into()))
     }
 
     /// The next tokens. One that cannot be read will be reported in its turn.
@@ -129,7 +129,7 @@ impl<'s> Parser<'s> {
         Ok(Expression::Getline { source, into })
     }
 
-    pub(super) fn getline_target(&mut self) -> Parsed<Option<Place>> {
+    pub(super) fn getline_target(&mut self) -> Parsed<Option<Lvalue>> {
         match self.lexer.token {
             Token::Name(name) if self.is_at_call(name) => Ok(None),
             Token::Name(_) | Token::Symbol(b"$") => self.place().map(Some),
@@ -169,7 +169,7 @@ impl<'s> Parser<'s> {
             | (Builtin::Sub | Builtin::Gsub, [_, _])
             | (Builtin::Gensub, [_, _, _]) => arguments.push(self.whole_record()),
             (Builtin::Split, [_, _]) => {
-                arguments.push(Expression::Place(Place::Variable(special::FS as usize)))
+                arguments.push(Expression::Lvalue(Lvalue::Variable(special::FS as usize)))
             }
             _ => {}
         }
@@ -202,7 +202,7 @@ impl<'s> Parser<'s> {
         if let [_, Token::Symbol(b"[")] = self.ahead() {
             return Err(Problem::unsupported(self.lexer.start, "array of arrays"));
         }
-        Ok(Expression::Place(Place::Variable(self.variable(kind)?)))
+        Ok(Expression::Lvalue(Lvalue::Variable(self.variable(kind)?)))
     }
 }
 
@@ -218,6 +218,6 @@ fn joined_key(mut parts: Vec<Expression>) -> Expression {
     if parts.len() == 1 {
         return parts.remove(0);
     }
-    let joint = || Expression::Place(Place::Variable(special::SUBSEP as usize));
+    let joint = || Expression::Lvalue(Lvalue::Variable(special::SUBSEP as usize));
     Expression::Concatenate(parts.into_iter().flat_map(|part| [joint(), part]).skip(1).collect())
 }

@@ -49,7 +49,7 @@ pub fn run(job: &mut Job<'_>) -> Result {
         return Err(Stop::Unsupported("block of more than 2 GiB".into()));
     }
     // Reading on past a fault is a matter of damaged disks, which the host's program knows best.
-    if settings.has("conv", "noerror") && job.can_hand_over() {
+    if settings.has("conv", "noerror") && job.can_defer_to_host() {
         return Err(Stop::Unsupported("operand conv=noerror".into()));
     }
     let input = settings.input.unwrap_or(b"/dev/stdin");
