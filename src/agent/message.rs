@@ -78,7 +78,8 @@ impl Hello {
 
     pub fn decode(bytes: &[u8]) -> io::Result<Self> {
         decode(bytes, |fields| {
-            let (protocol, stamp) = (fields.number()?, fields.text()?.to_vec());
+            let protocol = fields.number()?;
+            let stamp = fields.text()?.to_vec();
             if protocol != PROTOCOL {
                 let workspace = Fingerprint::default();
                 return Some(Self { protocol, stamp, user: 0, outer_user: 0, workspace });
@@ -116,8 +117,8 @@ pub struct Request {
     pub variables: Vec<Vec<u8>>,
     pub directory: Vec<u8>,
     pub forwards: Vec<Forward>,
-/// Whether `channels` are in use, for those or for published ports.
-pub has_channels: bool,
+    /// Whether `channels` are in use, for those or for published ports.
+    pub has_channels: bool,
     /// Who is to own what the script makes in the workspace, if the helper is to see to that.
     pub owner: Option<Owner>,
     /// As in a `Handover`.
@@ -175,8 +176,10 @@ impl Request {
         out.list(&self.program).text(&self.stop_signal).number(self.explains_access);
         out.list(&self.interpreter).text(&self.text).text(&self.file).text(&self.suffix);
         out.list(&self.arguments).list(&self.variables).text(&self.directory);
-        out.each(&self.forwards, |out, forward| out.number(forward.target).text(&forward.variable).number(forward.is_by_path));
-out.number(self.has_channels);
+        out.each(&self.forwards, |out, forward| {
+            out.number(forward.target).text(&forward.variable).number(forward.is_by_path)
+        });
+        out.number(self.has_channels);
         out.each(self.owner.as_slice(), write_owner).each(&self.excluded, write_path);
         out.0
     }
@@ -195,7 +198,13 @@ out.number(self.has_channels);
                 variables: fields.list()?,
                 directory: fields.text()?.into(),
                 forwards: fields.each(|it| {
-                    Some(Forward { target: it.number()? as u16, variable: it.text()?.into(), is_by_path: it.number()? != 0 }) })?, has_channels: fields.number()? != 0,
+                    Some(Forward {
+                        target: it.number()? as u16,
+                        variable: it.text()?.into(),
+                        is_by_path: it.number()? != 0,
+                    })
+                })?,
+                has_channels: fields.number()? != 0,
                 owner: fields.each(read_owner)?.pop(),
                 excluded: fields.each(read_path)?,
             })

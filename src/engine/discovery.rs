@@ -157,7 +157,8 @@ fn docker_context() -> Result<Option<Candidate>> {
     let Some(name) = name.filter(|name| !matches!(name.as_str(), "" | "default")) else {
         return Ok(None);
     };
-    let (contexts, id) = (directory.join("contexts"), super::sha256_hex(&[name.as_bytes()]));
+    let contexts = directory.join("contexts");
+    let id = super::sha256_hex(&[name.as_bytes()]);
     let meta = read_json(&contexts.join("meta").join(&id).join("meta.json"))?.unwrap_or_default();
     let Some(host) = meta["Endpoints"]["docker"]["Host"].as_str() else {
         let message = format!("the Docker context `{name}` is not in {}", contexts.display());

@@ -30,7 +30,8 @@ impl Call<'_> {
         feed.write_all(self.input.as_bytes())?;
         drop(feed);
         // We keep the writing ends, so that these are readable only while they hold output.
-        let ((output, stdout), (errors, stderr)) = (io::pipe()?, io::pipe()?);
+        let (output, stdout) = io::pipe()?;
+        let (errors, stderr) = io::pipe()?;
         let is_kept = |name: &OsStr| !self.variables.iter().any(|(ours, _)| name == *ours);
         let words = [&[self.path.clone().into()], self.arguments].concat();
         let spawn = Spawn::new(&self.path, words)

@@ -233,8 +233,8 @@ impl Shell {
         if !self.state.files.directory().is_empty() {
             let slot = self.variable(b"PWD");
             let variable = self.variables.get_mut(slot);
-            (variable.value, variable.attributes) =
-                (self.state.files.directory().into(), Attributes::EXPORTED);
+            variable.value = self.state.files.directory().into();
+            variable.attributes = Attributes::EXPORTED;
         }
         for (slot, default) in [(PATH, DEFAULT_PATH), (self.variable(b"PS4"), b"+ ")] {
             self.set_if_unset(slot, default);

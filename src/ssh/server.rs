@@ -8,7 +8,6 @@ use super::wire::Reason;
 use crate::error::{Context, Result};
 use crate::sys::fs::Place;
 use crate::sys::handle::AsHandle;
-use crate::sys::signal::Signal;
 use crate::sys::socket::send_now;
 use crate::sys::socket::{LocalListener, LocalStream};
 use crate::sys::supervise::{end_leftovers, Tree};

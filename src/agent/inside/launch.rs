@@ -128,7 +128,8 @@ fn open(streams: Streams) -> io::Result<(Ends, [Handle; 3])> {
         };
         return Ok((ends, [slave.try_clone()?, slave.try_clone()?, slave]));
     }
-    let ((stdin, input), (output, stdout)) = (io::pipe()?, io::pipe()?);
+    let (stdin, input) = io::pipe()?;
+    let (output, stdout) = io::pipe()?;
     let (errors, stderr) = match streams {
         Streams::Merged => (None, stdout.try_clone()?),
         _ => io::pipe().map(|(errors, stderr)| (Some(errors.into()), stderr))?,

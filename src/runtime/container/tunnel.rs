@@ -23,7 +23,8 @@ pub struct Tunnel {
 impl Tunnel {
     pub fn open(attached: Attached) -> io::Result<Self> {
         let (socket, inner) = LocalStream::pair()?;
-        let (input, engine) = (inner.try_clone()?, attached.as_handle().try_clone_to_owned()?);
+        let input = inner.try_clone()?;
+        let engine = attached.as_handle().try_clone_to_owned()?;
         thread::Builder::new().spawn(move || {
             let _ = relay(input, &mut Sink::new(&engine), None);
             shutdown(engine.as_handle(), Shutdown::Both)

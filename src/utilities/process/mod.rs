@@ -57,7 +57,8 @@ impl Job<'_> {
 
 /// `word` with `value` wherever it has `marker`.
 pub fn replace(word: &[u8], marker: &[u8], value: &[u8]) -> Vec<u8> {
-    let (mut replaced, mut copied) = (Vec::new(), 0);
+    let mut replaced = Vec::new();
+    let mut copied = 0;
     for at in memchr::memmem::find_iter(word, marker) {
         replaced.extend([&word[copied..at], value].concat());
         copied = at + marker.len();

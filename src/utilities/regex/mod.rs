@@ -73,7 +73,8 @@ impl Regex {
         if flags.whole {
             tree = Node::Concat(vec![Node::Look(Look::Start), tree, Node::Look(Look::End)]);
         } else if flags.words {
-            let (before, after) = (Node::Look(Look::NoWordBefore), Node::Look(Look::NoWordAfter));
+            let before = Node::Look(Look::NoWordBefore);
+            let after = Node::Look(Look::NoWordAfter);
             tree = Node::Concat(vec![before, tree, after]);
         }
         let program = Program::compile(&tree, groups, flags)?;
@@ -206,7 +207,9 @@ impl<R: Deref<Target = Regex>> Searcher<R> {
         if !is_literal {
             self.warm_up(block.len());
         }
-        let (mut from, mut finds, mut line_bytes) = (0, 0, 0);
+        let mut from = 0;
+        let mut finds = 0;
+        let mut line_bytes = 0;
         // Literals stop paying once they are found in most lines, which must all be verified.
         while is_literal || finds < 32 || line_bytes < from / 4 || self.runner.is_none() {
             let rest = block.get(from..).unwrap_or_default();
@@ -221,7 +224,9 @@ impl<R: Deref<Target = Regex>> Searcher<R> {
             };
             let Some(at) = at else { return Ok(()) };
             let line = line_around(block, from + at, end);
-            (from, finds, line_bytes) = (line.end + 1, finds + 1, line_bytes + line.len());
+            from = line.end + 1;
+finds += 1;
+line_bytes += line.len();
             if self.add_line(block, line, is_literal, wanted, found)? && wanted == Wanted::First {
                 return Ok(());
             }

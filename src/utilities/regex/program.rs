@@ -194,7 +194,8 @@ impl Program {
         }
         let mut forks = Vec::new();
         for _ in 0..if most == UNBOUNDED { 1 } else { most - least } {
-            let (fork, slot) = (self.steps.len(), self.slots);
+            let fork = self.steps.len();
+            let slot = self.slots;
             forks.push(fork);
             self.push(Step::Fork(0))?;
             if most == UNBOUNDED {
