@@ -1,7 +1,7 @@
 //! Buffered output, and files that are opened for writing.
 
-use super::job::reason;
 use crate::shell::utility::{Caller, Output};
+use crate::sys::describe;
 use crate::sys::fs::Errno;
 use crate::sys::handle::{AsHandle, HandleRef};
 use crate::sys::wait;
@@ -83,7 +83,9 @@ impl<'a> Printer<'a> {
             self.failed = true;
             match Errno::from_io_error(&error) {
                 None | Some(Errno::PIPE) => error,
-                Some(_) => io::Error::new(error.kind(), format!("write error: {}", reason(&error))),
+                Some(_) => {
+                    io::Error::new(error.kind(), format!("write error: {}", describe(&error)))
+                }
             }
         })
     }
