@@ -77,11 +77,11 @@ impl Contents {
             contents.add(directory, place, selection);
             contents.outside.push(directory.clone());
         }
-        Error::all(contents.left_out.iter().filter_map(|(path, reason)| {
-            needed.iter().any(|needed| needed.starts_with(path)).then(|| {
-                Error::new(format!("cannot bundle {}: it is needed, but {reason}", path.display()))
-                    .hint("a file that is to be shipped must be readable by all, and not ignored")
-            })
+        let is_needed = |path: &Path| needed.iter().any(|needed| needed.starts_with(path));
+        let missing = contents.left_out.iter().filter(|(path, _)| is_needed(path));
+        Error::all(missing.map(|(path, reason)| {
+            Error::new(format!("cannot bundle {}: it is needed, but {reason}", path.display()))
+                .hint("a file that is to be shipped must be readable by all, and not ignored")
         }))?;
         Ok(contents)
     }

@@ -1,7 +1,7 @@
 //! Utilities pass for files: `/usr/bin/NAME` and `/bin/NAME` are ours where the machine lacks them.
 
 use super::program::{External, Launch};
-use crate::shell::files::{Lookup, absent, usual_path};
+use crate::shell::files::{Lookup, STAND_IN_DIRECTORIES, absent, usual_path};
 use crate::shell::state::{Flow, Shell};
 use crate::shell::utility::{Program, Utility};
 use crate::sys::fs::{Follow, Status};
@@ -34,7 +34,7 @@ impl Shell {
 
     /// What runs in place of this file, if it is missing.
     pub fn stand_in(&self, path: &[u8]) -> Option<External> {
-        let name = path.strip_prefix(b"/usr").unwrap_or(path).strip_prefix(b"/bin/")?;
+        let name = STAND_IN_DIRECTORIES.iter().find_map(|directory| path.strip_prefix(*directory))?;
         let substitute = self.substitute_for(name)?;
         matches!(self.files().find_program(path, None), Lookup::NotFound).then_some(substitute)
     }

@@ -15,7 +15,7 @@ mod programs;
 pub use mode::ModeChange;
 pub use open::{Open, Opened};
 pub use own_paths::{OpenFiles, Reached, descriptor_named};
-pub use programs::{DEFAULT_PATH, Lookup, usual_path};
+pub use programs::{DEFAULT_PATH, Lookup, STAND_IN_DIRECTORIES, usual_path};
 
 use super::policy::{self, Policy, Roots};
 use crate::sys::fs::{self, Access, Entry, Errno, Follow, Kind, Place, Refuse, Status, Umask};

@@ -119,10 +119,13 @@ impl Files {
     }
 }
 
-/// Where scripts expect a program, unless the file that is there may not run.
+/// Where our programs pass for files. No machine has the last, so no policy refuses a file there.
+pub const STAND_IN_DIRECTORIES: [&[u8]; 3] = [b"/usr/bin/", b"/bin/", b"/usr/lib/ivk/built-in/"];
+
+/// A path that runs the program of this name: where scripts expect it, if that may run.
 pub fn usual_path(files: &Files, name: &[u8]) -> Option<Vec<u8>> {
-    let path = fs::join(b"/usr/bin", name);
-    (!matches!(files.find_program(&path, None), Lookup::Refused(_))).then_some(path)
+    let mut paths = STAND_IN_DIRECTORIES.iter().map(|directory| [directory, name].concat());
+    paths.find(|path| !matches!(files.find_program(path, None), Lookup::Refused(_)))
 }
 
 impl Lookup {
