@@ -18,11 +18,11 @@ const ROUTES: [&str; 10] = [
 #[test]
 fn no_route_starts_a_program_that_is_not_allowed() {
     let Some(project) = Project::new().map(|project| project.allowing(&["git"])) else { return };
-    for program in ["mkfifo made", "/usr/bin/mkfifo made"] {
+    for program in ["mknod made p", "/usr/bin/mknod made p"] {
         for route in ROUTES {
             project
                 .run(&route.replace("PROGRAM", program))
-                .fails(126, &["virtual host binary denied", "mkfifo"]);
+                .fails(126, &["virtual host binary denied", "mknod"]);
         }
         project
             .run(&format!("find . -maxdepth 0 -exec {program} {{}} +"))
@@ -33,18 +33,18 @@ fn no_route_starts_a_program_that_is_not_allowed() {
 
 #[test]
 fn every_route_starts_a_program_that_is_allowed() {
-    let Some(project) = Project::new().map(|project| project.allowing(&["mkfifo"])) else { return };
+    let Some(project) = Project::new().map(|project| project.allowing(&["mknod"])) else { return };
     for route in ROUTES {
         project
-            .run(&format!("({}); test -p made && rm made", route.replace("PROGRAM", "mkfifo made")))
+            .run(&format!("({}); test -p made && rm made", route.replace("PROGRAM", "mknod made p")))
             .prints("");
     }
 }
 
 #[test]
 fn no_program_starts_under_another_name() {
-    let Some(project) = Project::new().map(|project| project.allowing(&["mkfifo"])) else { return };
-    for script in ["exec -a other mkfifo made", "exec -a other ivk tui pager $OUT/secret"] {
+    let Some(project) = Project::new().map(|project| project.allowing(&["mknod"])) else { return };
+    for script in ["exec -a other mknod made p", "exec -a other ivk tui pager $OUT/secret"] {
         project.run(script).fails(126, &["denied"]);
     }
 }
@@ -53,7 +53,7 @@ fn no_program_starts_under_another_name() {
 fn a_missing_program_is_127_and_the_script_goes_on() {
     let Some(project) = Project::new() else { return };
     project
-        .run("no-such-program 2>/dev/null; echo $?; mkfifo x 2>/dev/null; echo $?")
+        .run("no-such-program 2>/dev/null; echo $?; mknod x p 2>/dev/null; echo $?")
         .prints("127\n126\n");
 }
 
@@ -87,7 +87,7 @@ fn strict_lookup_ignores_the_path() {
     project.sandbox = project.sandbox.env("PATH", own);
     project.run("tool").prints("own\n");
     project.runtime += r#"binary_lookup_mode: "strict""#;
-    project.run("mkfifo made && tool").fails(127, &["tool"]);
+    project.run("mknod made p && tool").fails(127, &["tool"]);
 }
 
 #[test]
