@@ -18,6 +18,15 @@ pub fn hide_passwords(text: String) -> String {
     pieces.join("://")
 }
 
+/// The URL with neither its password nor the colon before it.
+pub fn without_password(url: &str) -> String {
+    let (scheme, rest) = url.split_once("://").unwrap_or_default();
+    match password_in(rest) {
+        Some((start, end)) => format!("{scheme}://{}{}", &rest[..start - 1], &rest[end..]),
+        None => url.into(),
+    }
+}
+
 /// `rest` follows a scheme. People leave `/`, `#` and `@` in a password unescaped.
 fn password_in(rest: &str) -> Option<(usize, usize)> {
     let url = rest.split(|c: char| c.is_whitespace() || c == '"').next()?;

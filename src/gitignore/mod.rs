@@ -1,5 +1,6 @@
 //! Which files git ignores, without git: its `.gitignore` and exclude files, less what it tracks.
 
+mod config;
 mod index;
 mod repository;
 mod rules;
@@ -47,6 +48,11 @@ impl GitIgnore {
         let Some(parent) = path.parent().filter(|_| path != self.top) else { return false };
         let parent = self.directory(parent);
         parent.excludes(path, is_directory) && !parent.repository.tracks(path)
+    }
+
+    /// Whether the index has this file.
+    pub fn tracks(&mut self, path: &Path) -> bool {
+        path.parent().is_some_and(|parent| self.directory(parent).repository.has_entry(path))
     }
 
     fn directory(&mut self, path: &Path) -> Arc<Directory> {

@@ -1,5 +1,6 @@
 //! What a repository adds to its `.gitignore` files: two files of excludes, and its index.
 
+use super::config::Config;
 use super::rules::Rules;
 use super::{index, read, relative};
 use crate::sys::dirs;
@@ -30,9 +31,11 @@ impl Repository {
             own = top.join(named.trim());
         }
         let common = own.join(text(&own.join("commondir")).trim());
-        let config = text(&common.join("config"));
-        let users = user_excludes(&config).map(|path| Rules::read(&top.join(path)));
-        let is_sha256 = setting(&config, "extensions", "objectformat") == Some("sha256");
+        let config = Config::read(&own, &common);
+        let usual = || Some(dirs::xdg_config()?.join("git/ignore"));
+        let users = config.path("core.excludesfile").or_else(usual);
+        let users = users.map(|path| Rules::read(&top.join(path)));
+        let is_sha256 = config.get("extensions.objectformat") == Some("sha256");
         Self {
             top: top.into(),
             excludes: [Rules::read(&common.join("info/exclude"))]
@@ -72,41 +75,4 @@ impl Repository {
 
 fn text(path: &Path) -> String {
     String::from_utf8_lossy(&read(path)).into()
-}
-
-/// `core.excludesFile`, or git's default for it.
-fn user_excludes(own_config: &str) -> Option<PathBuf> {
-    let users = [
-        dirs::home().map(|home| home.join(".gitconfig")),
-        dirs::xdg_config().map(|config| config.join("git/config")),
-    ];
-    let mut configs =
-        [own_config.into()].into_iter().chain(users.iter().flatten().map(|path| text(path)));
-    match configs.find_map(|config| setting(&config, "core", "excludesfile").map(String::from)) {
-        Some(path) => match path.strip_prefix("~/") {
-            Some(in_home) => Some(dirs::home()?.join(in_home)),
-            None => Some(path.into()),
-        },
-        None => Some(dirs::xdg_config()?.join("git/ignore")),
-    }
-}
-
-/// The last value of a key in a git config's own text.
-fn setting<'a>(config: &'a str, section: &str, key: &str) -> Option<&'a str> {
-    let mut is_inside = false;
-    let mut found = None;
-    for line in config.lines().map(str::trim) {
-        if let Some(header) = line.strip_prefix('[') {
-            is_inside = header.split(']').next()?.trim().eq_ignore_ascii_case(section);
-        } else if let Some((name, value)) = line.split_once('=')
-            && is_inside
-            && name.trim().eq_ignore_ascii_case(key)
-        {
-            found = match value.trim().strip_prefix('"') {
-                Some(quoted) => quoted.split('"').next(),
-                None => value.split(['#', ';']).next().map(str::trim),
-            };
-        }
-    }
-    found
 }

@@ -27,7 +27,9 @@ pub use cache::CacheConfig;
 pub use call::Call;
 pub use config::{AutoProvision, Config, Include};
 pub use depends_on::{Capability, CustomCheck, DependsOn, EnvVarCheck, FileCheck};
-pub(crate) use discovery::{CommandId, Origin, Provisioned, provisioned_modules};
+pub(crate) use discovery::{
+    CommandId, Origin, Provisioned, ProvisionedModules, provisioned_modules,
+};
 pub use discovery::{Diagnostic, Project};
 pub use invowkfile::Invowkfile;
 pub(crate) use invowkfile::{INVOWKFILE, ROOT_SOURCE, Step};

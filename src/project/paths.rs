@@ -57,3 +57,9 @@ pub(super) fn is_windows_device(name: &[u8]) -> bool {
         _ => false,
     }
 }
+
+/// Whether the name is that of a swap, lock or backup file, or the Finder's.
+pub(crate) fn is_editor_file(name: &[u8]) -> bool {
+    matches!(name, b".DS_Store" | [.., b'~'] | [b'.', b'#', ..] | [b'#', .., b'#'])
+        || matches!(name, [.., b'.', b's', b'w', b'p' | b'o'])
+}

@@ -1,7 +1,8 @@
 //! The policy of a `virtual-sh` or `virtual-lua` command, from its declarations and the user's directories.
 
 use crate::error::{Error, Result};
-use crate::project::{Config, Os};
+use crate::project::module::MANIFEST;
+use crate::project::{Config, INVOWKFILE, Os};
 use crate::runtime::{Environment, ExecutionContext, Fact};
 use crate::shell::policy::{
     Paths, Policy, Roots, STRICT_PATH, search_directories, split_first_segment,
@@ -69,6 +70,12 @@ pub fn policy(
     let mut paths = Paths {
         roots: vec![base.to_vec(), workspace.to_vec(), b"/tmp".into()],
         kept: vec![base.to_vec(), workspace.to_vec(), b"/tmp".into()],
+        declarations: vec![
+            context.invowkfile.path.as_os_str().as_bytes().to_vec(),
+            fs::join(base, MANIFEST.as_bytes()),
+            fs::join(workspace, INVOWKFILE.as_bytes()),
+        ],
+        histories: vec![fs::join(base, b".git"), fs::join(workspace, b".git")],
         anchors: Vec::new(),
         own: own_files(),
     };

@@ -164,3 +164,43 @@ fn awk_and_its_commands_are_under_the_policy() {
     awk(r#""/bin/echo ran" | getline; exit close("/bin/echo ran")"#).fails(126, &["denied"]);
     assert!(!project.outside("made").exists());
 }
+
+#[test]
+fn a_wrong_variable_removes_neither_the_invowkfile_nor_the_history() {
+    let Some(mut project) = Project::new() else { return };
+    let has = |project: &Project, name| project.sandbox.path(name).exists();
+    project.sandbox.write(".git/objects/ab/cd", "").write("a", "").write("src/b", "");
+    for script in [r#"rm -rf "$PWD/$TYPO"/*"#, r#"find "$PWD/$TYPO" -exec rm -rf {} +"#, "rm -f *"]
+    {
+        project.run(script).fails(1, DENIED);
+        assert!(has(&project, "a") && has(&project, "src/b"), "{script}");
+    }
+    for script in [
+        r#"find "$PWD/$TYPO" -type f -delete"#,
+        "find . -delete",
+        "rm -rf .git",
+        "mv .git @tmp",
+        "mv invowkfile.cue @tmp",
+    ] {
+        project.run(script).fails(1, DENIED);
+        assert!(has(&project, "invowkfile.cue") && has(&project, ".git/objects/ab/cd"), "{script}");
+    }
+    let upkeep = "set -e; sed -i s/x/y/ invowkfile.cue; mkdir .git/hooks; ln -s a .git/hooks/b
+        echo >>.git/config; touch .git/index.lock; rm .git/index.lock .git/hooks/b";
+    project.run(upkeep).prints("");
+    project.filesystem = r#"paths: {GIT: ".git"}"#.into();
+    project.run("rm -r .git").prints("");
+}
+
+#[test]
+fn a_removed_directory_still_leads_to_its_parent() {
+    let Some(project) = Project::new() else { return };
+    for removal in ["rm -rf ../build", "rm -rf $PWD"] {
+        let gone = format!("mkdir -p build; cd build; {removal}");
+        project
+            .run(&format!("{gone}; mkdir ../build && cd ../build && touch f && ls"))
+            .prints("f\n");
+        project.run(&format!("{gone}; touch f")).fails(1, &["No such file"]);
+        project.run(&format!("{gone}; cat ../../../../../../..$OUT/secret")).fails(1, DENIED);
+    }
+}

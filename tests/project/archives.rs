@@ -197,6 +197,75 @@ fn private_and_ignored_files_are_left_out_and_named() {
 }
 
 #[test]
+fn an_archive_replaces_only_an_earlier_one() {
+    let sandbox = Sandbox::new();
+    write_module(&sandbox, "", "m", &saying("x", "x"));
+    sandbox.write("notes", "mine").write("empty", "");
+    sandbox.write("m.invowkmod/data.zip", bytes(ZipWriter::new(Cursor::new(Vec::new()))));
+    sandbox.sh("ln -s m.invowkmod/data.zip link.zip").prints("");
+    let pack = |output| sandbox.run(["module", "archive", "m.invowkmod", "-o", output]);
+    for (output, why) in [
+        ("m.invowkmod/invowkfile.cue", "the module's own files"),
+        ("m.invowkmod/data.zip", "the module's own files"),
+        ("link.zip", "the module's own files"),
+        ("notes", "not a ZIP file"),
+    ] {
+        let before = fs::read(sandbox.path(output)).unwrap();
+        pack(output).fails(1, &[why]);
+        assert_eq!(fs::read(sandbox.path(output)).unwrap(), before);
+    }
+    pack("empty").shows(&["archived"]);
+    pack("empty").shows(&["archived"]);
+}
+
+#[test]
+fn dotenv_files_and_those_of_other_tools_are_left_out_or_named() {
+    let sandbox = Sandbox::new();
+    write_module(&sandbox, "", "m", &format!("env: files: [\"needed\"]\n{}", saying("x", "x")));
+    let left_out = [".env", "prod.env", ".invowkfile.cue.swp", "notes~"];
+    for name in left_out.iter().chain(&["needed", ".hg/hgrc"]) {
+        sandbox.write(format!("m.invowkmod/{name}"), "A=1");
+    }
+    let outcome = sandbox.run(["module", "archive", "m.invowkmod"]);
+    outcome.shows(&["Left out: .hg (", "Packed a dotenv file: needed"]);
+    left_out.iter().for_each(|name| outcome.shows(&[&format!("Left out: {name} (")]));
+    sandbox.run(["module", "import", "m.invowkmod.zip", "-p", "into"]).shows(&["imported"]);
+    assert_eq!(
+        listing(&sandbox, "into/m.invowkmod"),
+        ["invowkfile.cue", "invowkmod.cue", "needed"]
+    );
+}
+
+#[test]
+fn what_an_included_git_config_ignores_is_left_out() {
+    let Some(git) = support::program("git") else { return };
+    let sandbox = Sandbox::new();
+    write_module(&sandbox, "", "m", &saying("x", "x"));
+    sandbox.write("m.invowkmod/a.pem", "").write("../home/my ignores", "*.pem\n");
+    sandbox.write("../home/inner", "[Core] ExcludesFile = \"~/my \"ign\\\nores ; comment\n");
+    sandbox.sh("git init -q -b main; git remote add origin https://example.com/a/b").prints("");
+    for (section, applies) in [
+        ("include", true),
+        (r#"includeIf "gitdir:work/""#, true),
+        (r#"includeIf "gitdir:/**/work/.git""#, true),
+        (r#"includeIf "gitdir/i:WORK/""#, true),
+        (r#"includeIf "gitdir:WORK/""#, false),
+        (r#"includeIf "gitdir:~/""#, false),
+        (r#"includeIf "onbranch:ma*""#, true),
+        (r#"includeIf "onbranch:other""#, false),
+        (r#"includeIf "hasconfig:remote.*.url:https://example.com/**""#, true),
+        (r#"includeIf "hasconfig:remote.*.url:https://example.org/**""#, false),
+    ] {
+        sandbox.write("../home/.gitconfig", format!("[{section}]\n\tpath = inner\n"));
+        let mut judge = sandbox.command(&git);
+        judge.args(["check-ignore", "m.invowkmod/a.pem"]);
+        assert_eq!(Running::start(judge).finish().status == 0, applies, "{section}");
+        let outcome = sandbox.run(["module", "archive", "m.invowkmod"]);
+        assert_eq!(outcome.out().contains("a.pem (git ignores it)"), applies, "{section}");
+    }
+}
+
+#[test]
 fn directories_that_an_archive_only_implies_count_towards_its_limit() {
     let sandbox = Sandbox::new();
     let names: Vec<_> =

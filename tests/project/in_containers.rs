@@ -130,3 +130,22 @@ fn a_terminal_is_judged_by_the_run_that_would_follow() {
     let (status, text) = Terminal::start(sandbox.ivk(["cmd", "x", "-i"])).finish();
     assert!(status == 0 && text.contains("ran"), "{text}");
 }
+
+#[test]
+fn a_module_that_stays_outside_because_others_cannot_read_it_is_named() {
+    let Some(inside) = Inside::of("busybox") else { return };
+    let module =
+        crate::write_module(&inside.sandbox, crate::GLOBAL_MODULES, "m", &crate::saying("y", "y"));
+    for private in ["", "invowkfile.cue"] {
+        inside
+            .sandbox
+            .sh(&format!("chmod -R o+rX {module}; chmod o= {module}/{private}"))
+            .prints("");
+        let outcome = inside.attempt("");
+        outcome.shows(&["ran"]);
+        assert!(
+            outcome.err().contains("m.invowkmod, which other users may not read"),
+            "{outcome:?}"
+        );
+    }
+}

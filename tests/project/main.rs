@@ -8,6 +8,7 @@ mod discovery;
 #[allow(dead_code)]
 #[path = "../container/engines.rs"]
 mod engines;
+mod from_git;
 mod in_containers;
 mod rules;
 mod schema;

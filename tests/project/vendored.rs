@@ -10,7 +10,7 @@ const VENDOR: &str = "app.invowkmod/invowk_modules";
 const LOCK: &str = "app.invowkmod/invowkmod.lock.cue";
 
 /// The content hash, by the host's own tools.
-fn hash(sandbox: &Sandbox, directory: &str) -> String {
+pub fn hash(sandbox: &Sandbox, directory: &str) -> String {
     let script = r#"cd "$0" && find . -type f | cut -c3- | LC_ALL=C sort |
         while read -r f; do printf '%s:%s\n' "${#f}" "$f"; cat "$f"; done | sha256sum"#;
     let mut command = sandbox.command("/bin/sh");
@@ -166,15 +166,6 @@ fn a_locked_module_loads_from_the_cache_if_its_hash_holds() {
     sandbox.run(["cmd", "main"]).prints("main\n");
     sandbox.write(LOCK, lock("1.0", ""));
     sandbox.run(["cmd", "who"]).fails(1, &["not found"]);
-}
-
-#[test]
-fn the_commands_that_fetch_say_that_they_are_missing() {
-    let sandbox = Sandbox::new();
-    sandbox.run(["module", "deps"]).prints("No module dependencies found\n");
-    for name in ["add", "remove", "sync", "update", "tidy", "vendor"] {
-        sandbox.run(["module", name, "--alias", "a"]).fails(1, &["does not fetch"]);
-    }
 }
 
 #[test]

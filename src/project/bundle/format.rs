@@ -44,7 +44,11 @@ pub enum Content {
     Directory,
     Link(String),
     /// The digest is that of the unpacked file.
-    File { part: Part, size: u64, is_executable: bool },
+    File {
+        part: Part,
+        size: u64,
+        is_executable: bool,
+    },
 }
 
 pub struct Image {
@@ -62,7 +66,11 @@ impl Part {
     }
 
     fn decode(value: &Value) -> Option<Self> {
-        Some(Self { offset: value[0].as_u64()?, length: value[1].as_u64()?, digest: text(&value[2])? })
+        Some(Self {
+            offset: value[0].as_u64()?,
+            length: value[1].as_u64()?,
+            digest: text(&value[2])?,
+        })
     }
 }
 
@@ -115,7 +123,8 @@ impl Index {
                 && !path.starts_with("..");
             is_inside.then_some(Entry { path, content })
         };
-        let include = |it: &Value| Some(Include { path: text(&it[0])?.into(), alias: text(&it[1]) });
+        let include =
+            |it: &Value| Some(Include { path: text(&it[0])?.into(), alias: text(&it[1]) });
         let image = |it: &Value| {
             Some(Image {
                 name: text(&it["name"])?,
@@ -148,8 +157,11 @@ fn read_trailer(mut file: &File) -> Option<([u8; TRAILER_LENGTH], u64)> {
 }
 
 pub fn damaged(path: &Path, what: &str) -> Error {
-    Error::new(format!("the bundle {} is damaged: {what} does not match its digest", path.display()))
-        .hint("copy it again from where it was made")
+    Error::new(format!(
+        "the bundle {} is damaged: {what} does not match its digest",
+        path.display()
+    ))
+    .hint("copy it again from where it was made")
 }
 
 /// A bundle's file, whose index has been checked.
@@ -174,11 +186,17 @@ impl Bundle {
             false => None,
         };
         let Some(((end, offset), file)) = file.as_ref().and_then(read_trailer).zip(file) else {
-            let message = format!("{} is no bundle, or is damaged: its end is missing", path.display());
+            let message =
+                format!("{} is no bundle, or is damaged: its end is missing", path.display());
             return Err(Error::new(message).hint("a bundle must be neither cut nor stripped"));
         };
         let length = end.first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes));
-        let mut bundle = Self { path: path.into(), file, index: Index::default(), digest: hex(&end[8..8 + SHA256_OUTPUT_LEN]) };
+        let mut bundle = Self {
+            path: path.into(),
+            file,
+            index: Index::default(),
+            digest: hex(&end[8..8 + SHA256_OUTPUT_LEN]),
+        };
         let mut json = Vec::new();
         if length <= offset.min(INDEX_LIMIT) {
             let part = Part { offset: offset - length, length, ..Part::default() };

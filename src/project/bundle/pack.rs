@@ -38,7 +38,8 @@ impl Contents {
         let root = project.root().ok_or_else(none)?;
         let first = project.sources().first().ok_or_else(none)?;
         let mut contents = Self::default();
-        let mut needed: Vec<_> = project.sources().iter().flat_map(|file| needed_by(file)).collect();
+        let mut needed: Vec<_> =
+            project.sources().iter().flat_map(|file| needed_by(file)).collect();
         let dotenv = DotenvFiles::of_project(project, root);
         contents.add(root, PROJECT.into(), Selection::of(root, &first.path, &dotenv, output)?);
         for member in project.members() {
@@ -48,7 +49,8 @@ impl Contents {
             let place = match member.origin {
                 Origin::Local | Origin::Vendored => {
                     // The configuration may have given it an alias.
-                    if let (Origin::Local, Ok(inside)) = (member.origin, directory.strip_prefix(root))
+                    if let (Origin::Local, Ok(inside)) =
+                        (member.origin, directory.strip_prefix(root))
                         && member.source_id != member.module.manifest.id
                     {
                         contents.include(Path::new(PROJECT).join(inside), &member.source_id);
@@ -125,7 +127,12 @@ pub struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(output: &'a Path, binary: &Path, contents: &Contents, cancel: &Cancel) -> Result<Self> {
+    pub fn new(
+        output: &'a Path,
+        binary: &Path,
+        contents: &Contents,
+        cancel: &Cancel,
+    ) -> Result<Self> {
         let (runner, digest) = read_runner(binary)?;
         let writing = || format!("cannot write {}", output.display());
         let parent = output.parent().unwrap_or(output);

@@ -78,7 +78,8 @@ impl Copy<'_> {
                     let open = || bundle.read(part).map(DeflateDecoder::new);
                     self.file(&entry.path, *size, &part.digest, *is_executable, open)?;
                 }
-                Content::Directory if status(&path, Follow::No).is_ok_and(|it| it.is_directory()) => {}
+                Content::Directory
+                    if status(&path, Follow::No).is_ok_and(|it| it.is_directory()) => {}
                 Content::Directory => {
                     self.set_aside(&entry.path)?;
                     fs::create_dir_all(&path)?;

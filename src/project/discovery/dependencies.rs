@@ -6,8 +6,8 @@
 use super::places::{Candidate, Place};
 use super::search::Terms;
 use super::{Origin, Project};
-use crate::error::{Error, Result};
-use crate::project::module::lock::{self, LOCK_FILE, Locked};
+use crate::error::Error;
+use crate::project::module::lock::{LOCK_FILE, Lock, Locked};
 use crate::project::module::{Module, VENDOR_DIRECTORY, id_in_name, tree};
 
 #[derive(Default)]
@@ -27,13 +27,13 @@ impl Project {
         }
         let directory = &parent.directory;
         let Some(lock) =
-            self.attempt("lock_load_failed", &directory.join(LOCK_FILE), lock::read(directory))
+            self.attempt("lock_load_failed", &directory.join(LOCK_FILE), Lock::read(directory))
         else {
             return Some(found);
         };
-        found
-            .locked
-            .extend(lock.into_iter().filter(|entry| parent.manifest.requires.contains(&entry.key)));
+        found.locked.extend(
+            lock.entries.into_iter().filter(|entry| parent.manifest.requires.contains(&entry.key)),
+        );
         let vendor = directory.join(VENDOR_DIRECTORY);
         let vendored = self
             .attempt("module_scan_failed", &vendor, Place::read(&vendor))
@@ -49,12 +49,13 @@ impl Project {
                 continue;
             };
             let Some(entry) = self.entry_for(&module, &found.locked) else { continue };
-            let verified = verify(&module, entry).map_err(|error| {
-                error.hint(format!(
-                    "`{}` is left out too, until the copy is restored",
-                    parent.manifest.id
-                ))
-            });
+            let verified =
+                entry.verify(&module.directory, tree::History::Included).map_err(|error| {
+                    error.hint(format!(
+                        "`{}` is left out too, until the copy is restored",
+                        parent.manifest.id
+                    ))
+                });
             if self.attempt("vendored_integrity_failed", &module.directory, verified).is_none() {
                 self.keep_faulty(&entry.source_id, &module.directory);
                 return None;
@@ -102,7 +103,12 @@ impl Project {
         let path = entry.content_hash.as_ref().and(entry.cached()).filter(|path| path.exists())?;
         let module =
             self.load_candidate(&Candidate::at(path.clone()), Origin::Cached).filter(|module| {
-                self.attempt("cached_integrity_failed", &path, verify(module, entry)).is_some()
+                self.attempt(
+                    "cached_integrity_failed",
+                    &path,
+                    entry.verify_cached(&module.directory),
+                )
+                .is_some()
             });
         if module.is_none() {
             self.keep_faulty(&entry.source_id, &path);
@@ -143,16 +149,4 @@ impl Project {
             }
         }
     }
-}
-
-fn verify(module: &Module, entry: &Locked) -> Result<()> {
-    let Some(expected) = &entry.content_hash else { return Ok(()) };
-    let actual = tree::content_hash(&module.directory)?;
-    if actual.eq_ignore_ascii_case(expected) {
-        return Ok(());
-    }
-    let path = module.directory.display();
-    Err(Error::new(format!(
-        "integrity check failed for {path}: content hash mismatch; it is {actual} and the lock file has {expected}"
-    )))
 }

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(crate) use projects::enclosing_root;
-pub(crate) use provisioned::{Provisioned, provisioned_modules};
+pub(crate) use provisioned::{Provisioned, ProvisionedModules, provisioned_modules};
 
 use super::invowkfile::{INVOWKFILE, ROOT_SOURCE};
 use super::module::{Module, SUFFIX};

@@ -8,9 +8,9 @@ use super::places::{Candidate, Place};
 use super::search::Terms;
 use super::{Origin, Project};
 use crate::error::{Error, Result};
-use crate::project::Config;
 use crate::project::module;
 use crate::project::module::secrets::{DotenvFiles, is_public};
+use crate::project::{Config, INVOWKFILE};
 use crate::sys::fs::{Follow, status};
 
 /// A module to put into containers.
@@ -23,8 +23,15 @@ pub(crate) struct Provisioned {
     pub dotenv: DotenvFiles,
 }
 
+#[derive(Debug, Default)]
+pub(crate) struct ProvisionedModules {
+    pub sent: Vec<Provisioned>,
+    /// The directories of those that stay behind because other users may not read them.
+    pub private: Vec<PathBuf>,
+}
+
 /// The valid, readable modules that the configuration sends into containers, and the global ones.
-pub(crate) fn provisioned_modules(config: &Config) -> Vec<Provisioned> {
+pub(crate) fn provisioned_modules(config: &Config) -> ProvisionedModules {
     let provision = &config.auto_provision;
     let inherited = config.includes.iter().filter(|_| provision.inherit_includes);
     let included = provision.includes.iter().chain(inherited);
@@ -33,14 +40,18 @@ pub(crate) fn provisioned_modules(config: &Config) -> Vec<Provisioned> {
     let global = module::global_directory().and_then(|directory| Place::read(&directory).ok());
     let global = global.unwrap_or_default().modules.into_iter().map(|found| (found, None, true));
     let mut modules = Vec::<Provisioned>::new();
+    let mut private = Vec::new();
     // A module that stays behind keeps its id, so that no other runs in its place.
     let mut withheld = Vec::new();
     for (candidate, alias, global) in included.chain(global) {
         let id = module::id_in_name(&candidate.path).map(String::from);
         let Some(namespace) = alias.or(id).filter(|id| !withheld.contains(id)) else { continue };
-        let is_readable =
-            status(&candidate.path, Follow::Yes).is_ok_and(|status| is_public(&status));
+        let is_private = |name: &str| {
+            status(&candidate.path.join(name), Follow::Yes).is_ok_and(|status| !is_public(&status))
+        };
+        let is_readable = !["", module::MANIFEST, INVOWKFILE].into_iter().any(is_private);
         let Some(module) = candidate.load().ok().filter(|_| is_readable) else {
+            private.extend((!is_readable).then(|| candidate.path.clone()));
             withheld.push(namespace);
             continue;
         };
@@ -49,7 +60,7 @@ pub(crate) fn provisioned_modules(config: &Config) -> Vec<Provisioned> {
             modules.push(Provisioned { directory: module.directory, namespace, global, dotenv });
         }
     }
-    modules
+    ProvisionedModules { sent: modules, private }
 }
 
 impl Project {

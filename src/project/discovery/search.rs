@@ -300,5 +300,6 @@ fn is_same_directory(a: &Path, b: &Path) -> bool {
 }
 
 fn has_same_content(a: &Path, b: &Path) -> bool {
-    matches!((tree::content_hash(a), tree::content_hash(b)), (Ok(a), Ok(b)) if a == b)
+    let hash = |directory| tree::content_hash(directory, tree::History::Included);
+    matches!((hash(a), hash(b)), (Ok(a), Ok(b)) if a == b)
 }

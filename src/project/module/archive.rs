@@ -1,6 +1,6 @@
 //! Modules as ZIP files. What is written appears whole or not at all.
 
-use crate::sys::fs::{Follow, Status, create_new, exchange, status};
+use crate::sys::fs::{Follow, Status, create_new, status};
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -11,7 +11,7 @@ use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
 use super::selection::{self, Selection};
-use super::{Module, SUFFIX};
+use super::{MANIFEST, Module, SUFFIX, tree};
 use crate::error::{Context, Error, Result};
 use crate::project::paths;
 use crate::sys::temp::{self, Durability, Temporary};
@@ -24,11 +24,14 @@ pub struct Packed {
     pub size: usize,
     /// Each path that stayed behind, from the module's directory, and why.
     pub left_out: Vec<(PathBuf, &'static str)>,
+    /// The dotenv files that it holds, since git tracks them or a command needs them.
+    pub dotenv: Vec<PathBuf>,
 }
 
 /// Writes the module to `output`. The same files give the same bytes.
 pub fn pack(module: &Module, output: &Path) -> Result<Packed> {
-    let Selection { names, left_out } = selection::select(module, output)?;
+    check_replaceable(module, output)?;
+    let (Selection { names, left_out }, dotenv) = selection::select(module, output)?;
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
     let mut total = 0;
     for (count, relative) in names.iter().enumerate() {
@@ -42,7 +45,26 @@ pub fn pack(module: &Module, output: &Path) -> Result<Packed> {
     let writing = || format!("cannot write {}", output.display());
     let bytes = zip.finish().context(writing)?.into_inner();
     temp::replace_file(output, &bytes, Durability::Synced).context(writing)?;
-    Ok(Packed { size: bytes.len(), left_out })
+    Ok(Packed { size: bytes.len(), left_out, dotenv })
+}
+
+/// Only an earlier archive gives way to a new one. Inside the module, any other is its content.
+fn check_replaceable(module: &Module, output: &Path) -> Result<()> {
+    let Ok(found) = status(output, Follow::Yes) else { return Ok(()) };
+    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
+    let is_inside = real(output).starts_with(real(&module.directory));
+    let opened = found.is_file().then(|| File::open(output).ok()).flatten();
+    let zip = opened.and_then(|file| ZipArchive::new(BufReader::new(file)).ok());
+    let manifest = format!("{}{SUFFIX}/{MANIFEST}", module.manifest.id);
+    let why = match zip {
+        Some(zip) if !is_inside || zip.index_for_name(&manifest).is_some() => return Ok(()),
+        _ if is_inside => "it is one of the module's own files",
+        // As `mktemp` leaves it.
+        _ if found.is_file() && found.size == 0 => return Ok(()),
+        _ => "it is not a ZIP file",
+    };
+    let error = Error::new(format!("cannot overwrite {}: {why}", output.display()));
+    Err(error.hint("name another file with --output"))
 }
 
 fn add(
@@ -61,7 +83,7 @@ fn add(
     io::copy(&mut File::open(module.directory.join(relative))?, zip).map(drop)
 }
 
-fn check_limits(entries: usize, size: u64) -> Result<()> {
+pub(super) fn check_limits(entries: usize, size: u64) -> Result<()> {
     let limit = match (entries > ENTRY_LIMIT, size > SIZE_LIMIT) {
         (true, _) => format!("{ENTRY_LIMIT} entries"),
         (_, true) => format!("{} MiB", SIZE_LIMIT >> 20),
@@ -91,20 +113,11 @@ pub fn install(archive: impl Read + Seek, parent: &Path, overwrite: bool) -> Res
     let module = Module::load(&unpacked)?;
     module.check_commands()?;
     if exists {
-        swap(&unpacked, &destination, &aside.path().join("old")).context(installing)?;
+        tree::trade_places(&unpacked, &destination).context(installing)?;
     } else {
         fs::rename(&unpacked, &destination).context(installing)?;
     }
     Ok(Module { directory: destination, ..module })
-}
-
-/// Puts `new` in the place of `old`: in one step, where the file system can.
-fn swap(new: &Path, old: &Path, spare: &Path) -> io::Result<()> {
-    if exchange(new, old).is_ok() {
-        return Ok(());
-    }
-    fs::rename(old, spare)?;
-    fs::rename(new, old).inspect_err(|_| _ = fs::rename(spare, old))
 }
 
 /// The directory name of the first module, and the index and path of each entry under it.

@@ -3,27 +3,40 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use super::SUFFIX;
 use super::manifest::check_git_url;
-use crate::cue::{Document, Field};
-use crate::error::Result;
+use super::{Requirement, SUFFIX, tree};
+use crate::cue::{Document, Field, quote};
+use crate::error::{Error, Result};
 use crate::project::decode::{Reader, not_blank};
 use crate::project::{names, paths};
+use crate::redact::without_password;
 use crate::sys::dirs;
 
 pub const LOCK_FILE: &str = "invowkmod.lock.cue";
 
-/// One requirement, as it was resolved.
+const HEADER: &str = "\
+// invowkmod.lock.cue - Auto-generated lock file for module dependencies
+// DO NOT EDIT MANUALLY
+";
+
 #[derive(Debug, Clone, Default)]
+pub struct Lock {
+    /// `None` where there is no file.
+    pub generated: Option<String>,
+    pub entries: Vec<Locked>,
+    pub is_version_1: bool,
+    /// Some entry lacks a field that invowk has come to demand.
+    pub is_incomplete: bool,
+}
+
+/// One requirement, as it was resolved.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Locked {
-    /// What [`super::Manifest::requires`] calls it.
     pub key: String,
-    pub git_url: String,
-    pub constraint: String,
+    pub requirement: Requirement,
+    /// The tag, as it is spelled.
     pub resolved_version: String,
     pub git_commit: String,
-    /// Where the module is in its repository; empty for the root.
-    pub path: String,
     pub namespace: String,
     pub module_id: String,
     pub source_id: String,
@@ -31,30 +44,86 @@ pub struct Locked {
     pub content_hash: Option<String>,
 }
 
-/// The entries of a directory's lock file, and none if it has no such file.
-pub fn read(directory: &Path) -> Result<Vec<Locked>> {
-    let path = directory.join(LOCK_FILE);
-    if !path.exists() {
-        return Ok(Vec::new());
-    }
-    let document = Document::read(path)?;
-    let mut reader = Reader::new(&document);
-    let root = reader.root();
-    let (mut has_hashes, mut generated, mut modules) = (None, None, None);
-    for field in reader.fields(root) {
-        match field.name {
-            "version" => has_hashes = Some(reader.choice(field, &[("1.0", false), ("2.0", true)])),
-            "generated" => generated = Some(reader.checked(field, 64, check_time)),
-            "modules" => modules = Some(reader.fields(field)),
-            _ => {}
+impl Lock {
+    /// A directory's lock file, which is empty if there is none.
+    pub fn read(directory: &Path) -> Result<Self> {
+        let path = directory.join(LOCK_FILE);
+        if !path.exists() {
+            return Ok(Self::default());
         }
+        let document = Document::read(path)?;
+        let mut reader = Reader::new(&document);
+        let root = reader.root();
+        let (mut has_hashes, mut generated, mut modules) = (None, None, Vec::new());
+        for field in reader.fields(root) {
+            match field.name {
+                "version" => {
+                    has_hashes = Some(reader.choice(field, &[("1.0", false), ("2.0", true)]));
+                }
+                "generated" => generated = Some(reader.checked(field, 64, check_time)),
+                "modules" => modules = reader.fields(field).collect(),
+                _ => {}
+            }
+        }
+        let has_hashes = reader.required(root, "version", has_hashes);
+        let lock = Self {
+            generated: Some(reader.required(root, "generated", generated).into()),
+            entries: modules.iter().map(|&field| entry(&mut reader, field, has_hashes)).collect(),
+            is_version_1: !has_hashes,
+            is_incomplete: modules.iter().any(|it| it.value.get("command_source_id").is_none()),
+        };
+        reader.finish()?;
+        Ok(lock)
     }
-    let has_hashes = reader.required(root, "version", has_hashes);
-    reader.required(root, "generated", generated);
-    let entries = modules.into_iter().flatten().map(|field| entry(&mut reader, field, has_hashes));
-    let entries = entries.collect();
-    reader.finish()?;
-    Ok(entries)
+
+    pub fn entry(&self, key: &str) -> Option<&Locked> {
+        self.entries.iter().find(|entry| entry.key == key)
+    }
+
+    /// Whether writing these entries would change nothing that counts.
+    pub fn has_exactly(&self, entries: &[Locked]) -> bool {
+        !self.is_version_1
+            && !self.is_incomplete
+            && entries.len() == self.entries.len()
+            && entries.iter().all(|entry| self.entries.contains(entry))
+    }
+}
+
+/// The text of a lock file, byte for byte as invowk writes it. `generated` defaults to now.
+pub fn render(entries: &[Locked], generated: Option<&str>) -> String {
+    let generated = quote(&generated.map_or_else(now, String::from));
+    let mut sorted: Vec<_> = entries.iter().collect();
+    sorted.sort_by_key(|entry| &entry.key);
+    let body: String = sorted.into_iter().map(render_entry).collect();
+    let line_end = if body.is_empty() { "" } else { "\n" };
+    format!("{HEADER}\nversion: \"2.0\"\ngenerated: {generated}\n\nmodules: {{{line_end}{body}}}\n")
+}
+
+/// In local time and whole seconds.
+fn now() -> String {
+    let now = jiff::Timestamp::now();
+    let offset = jiff::tz::TimeZone::system().to_offset(now);
+    format!("{:.0}", now.display_with_offset(offset)).replace("+00:00", "Z")
+}
+
+fn render_entry(entry: &Locked) -> String {
+    let fields = [
+        ("git_url:", entry.requirement.git_url.as_str()),
+        ("version:", &entry.requirement.constraint),
+        ("resolved_version:", &entry.resolved_version),
+        ("git_commit:", &entry.git_commit),
+        ("alias:", &entry.requirement.alias),
+        ("path:", &entry.requirement.path),
+        ("namespace:", &entry.namespace),
+        ("command_source_id:", &entry.source_id),
+        ("module_id:", &entry.module_id),
+        ("content_hash:", entry.content_hash.as_deref().unwrap_or_default()),
+    ];
+    let mut text = format!("\t{}: {{\n", quote(&entry.key));
+    for (label, value) in fields.into_iter().filter(|(_, value)| !value.is_empty()) {
+        text += &format!("\t\t{label:<17} {}\n", quote(value));
+    }
+    text + "\t}\n"
 }
 
 fn entry<'a>(reader: &mut Reader<'a>, of: Field<'a>, has_hashes: bool) -> Locked {
@@ -63,12 +132,15 @@ fn entry<'a>(reader: &mut Reader<'a>, of: Field<'a>, has_hashes: bool) -> Locked
     for field in reader.fields(of).filter(|field| field.value.as_str() != Some("")) {
         match field.name {
             "git_url" => url = Some(reader.checked(field, 2048, check_git_url)),
-            "version" => locked.constraint = reader.text(field, 256),
+            "version" => locked.requirement.constraint = reader.text(field, 256),
             "resolved_version" => {
                 locked.resolved_version = reader.checked(field, 256, paths::check_contained).into();
             }
             "git_commit" => locked.git_commit = reader.text(field, 64),
-            "path" => locked.path = reader.checked(field, 4096, paths::check_contained).into(),
+            "path" => {
+                locked.requirement.path =
+                    reader.checked(field, 4096, paths::check_contained).into();
+            }
             "namespace" => locked.namespace = reader.checked(field, 1024, not_blank).into(),
             "alias" => alias = Some(reader.name(field, &names::SOURCE)),
             "command_source_id" => source_id = Some(reader.name(field, &names::SOURCE)),
@@ -79,20 +151,22 @@ fn entry<'a>(reader: &mut Reader<'a>, of: Field<'a>, has_hashes: bool) -> Locked
             _ => {}
         }
     }
-    locked.git_url = reader.required(of, "git_url", url).into();
+    locked.requirement.git_url = reader.required(of, "git_url", url).into();
+    locked.requirement.alias = alias.unwrap_or_default().into();
     if has_hashes {
         reader.required(of, "module_id", module_id);
         reader.required(of, "content_hash", locked.content_hash.as_deref());
     }
     let in_namespace = locked.namespace.split('@').next().filter(|id| !id.is_empty());
-    let in_address = name_in_address(&locked);
+    let in_address = name_in_address(&locked.requirement);
     let id = module_id.or(in_namespace).unwrap_or(in_address);
     let source = source_id.or(alias).or(module_id).unwrap_or(in_address);
     Locked { module_id: id.into(), source_id: source.into(), ..locked.clone() }
 }
 
-fn name_in_address(locked: &Locked) -> &str {
-    let address = if locked.path.is_empty() { &locked.git_url } else { &locked.path };
+fn name_in_address(requirement: &Requirement) -> &str {
+    let Requirement { git_url, path, .. } = requirement;
+    let address = if path.is_empty() { git_url } else { path };
     let last = address.trim_end_matches('/').rsplit(['/', ':']).next().unwrap_or_default();
     last.trim_end_matches(".git").trim_end_matches(SUFFIX)
 }
@@ -108,24 +182,65 @@ fn check_hash(hash: &str) -> Result<(), &'static str> {
     }
 }
 
-impl Locked {
-    /// Where a download of this version is kept. It may not be there.
-    pub fn cached(&self) -> Option<PathBuf> {
-        let mut path = download_directory()?;
-        let url = self.git_url.trim_start_matches("https://").trim_start_matches("git@");
-        path.extend(url.trim_end_matches(".git").split(['/', ':']).filter(|part| !part.is_empty()));
-        path.push(&self.resolved_version);
-        path.extend(Path::new(&self.path).parent());
-        path.push(format!("{}{SUFFIX}", self.module_id));
-        Some(path)
-    }
-}
-
-/// Where downloaded modules are kept.
+/// Where downloads are kept.
 pub fn download_directory() -> Option<PathBuf> {
     if let Some(bundle) = crate::project::bundle::current() {
         return Some(bundle.downloaded_modules());
     }
-    let chosen = env::var_os("INVOWK_MODULES_PATH").filter(|path| !path.is_empty());
-    chosen.map(PathBuf::from).or_else(|| Some(dirs::home()?.join(".invowk/modules")))
+    let chosen = env::var_os("INVOWK_MODULES_PATH").and_then(|path| std::path::absolute(path).ok());
+    chosen.or_else(|| Some(dirs::home()?.join(".invowk/modules")))
+}
+
+impl Locked {
+    /// An entry that has no hash yet.
+    pub fn new(requirement: &Requirement, tag: &str, commit: &str, module_id: &str) -> Self {
+        let alias = Some(requirement.alias.clone()).filter(|alias| !alias.is_empty());
+        Self {
+            key: requirement.key(),
+            requirement: requirement.clone(),
+            resolved_version: tag.into(),
+            git_commit: commit.into(),
+            namespace: alias.clone().unwrap_or_else(|| format!("{module_id}@{tag}")),
+            module_id: module_id.into(),
+            source_id: alias.unwrap_or_else(|| module_id.into()),
+            content_hash: None,
+        }
+    }
+
+    pub fn directory_name(&self) -> String {
+        format!("{}{SUFFIX}", self.module_id)
+    }
+
+    /// Where a download of this version is kept. It may not be there.
+    pub fn cached(&self) -> Option<PathBuf> {
+        let mut path = download_directory()?;
+        let url = without_password(&self.requirement.git_url);
+        let url = url.trim_start_matches("https://").trim_start_matches("git@");
+        path.extend(url.trim_end_matches(".git").split(['/', ':']).filter(|part| !part.is_empty()));
+        path.push(&self.resolved_version);
+        path.extend(Path::new(&self.requirement.clean_path()).parent());
+        path.push(self.directory_name());
+        Some(path)
+    }
+
+    /// Fails unless the copy has the recorded hash, where there is one.
+    pub fn verify(&self, copy: &Path, history: tree::History) -> Result<()> {
+        let Some(expected) = &self.content_hash else { return Ok(()) };
+        let actual = tree::content_hash(copy, history)?;
+        if actual.eq_ignore_ascii_case(expected) {
+            return Ok(());
+        }
+        let path = copy.display();
+        Err(Error::new(format!(
+            "integrity check failed for {path}: content hash mismatch; it is {actual} and the lock file has {expected}"
+        )))
+    }
+
+    /// invowk leaves a `.git` in the copy of a whole repository, which the hash may or may not
+    /// cover. This gives the form that has the hash.
+    pub fn verify_cached(&self, copy: &Path) -> Result<tree::History> {
+        let check = |history| self.verify(copy, history).map(|()| history);
+        check(tree::History::Included)
+            .or_else(|error| check(tree::History::Excluded).map_err(|_| error))
+    }
 }

@@ -4,45 +4,105 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::MANIFEST;
+use super::version::{check_constraint, check_version};
 use crate::cue::{Document, Field};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::project::decode::Reader;
 use crate::project::{names, paths};
 
 const FIELDS: [&str; 7] =
     ["module", "version", "description", "author", "license", "repository", "requires"];
 
+const URL_LIMIT: usize = 2048;
+const VERSION_LIMIT: usize = 64;
+const PATH_LIMIT: usize = 4096;
+
 #[derive(Debug, Clone, Default)]
 pub struct Manifest {
     pub id: String,
     pub version: String,
-    /// Each requirement as the key of its lock entry: the URL, then `#` and the path if any.
+    /// As written, in order.
+    pub requirements: Vec<Requirement>,
+    /// The [key](Requirement::key) of each.
     pub requires: BTreeSet<String>,
+}
+
+/// An entry of `requires`. What it does not give is empty.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Requirement {
+    pub git_url: String,
+    pub constraint: String,
+    pub alias: String,
+    pub path: String,
 }
 
 impl Manifest {
     /// Reads a directory's manifest, which must have the id that is given.
     pub fn read(directory: &Path, expected_id: Option<&str>) -> Result<Self> {
-        let document = Document::read(directory.join(MANIFEST))?;
-        let mut reader = Reader::new(&document);
+        Self::decode(&Document::read(directory.join(MANIFEST))?, expected_id)
+    }
+
+    pub(super) fn decode(document: &Document, expected_id: Option<&str>) -> Result<Self> {
+        let mut reader = Reader::new(document);
         let root = reader.root();
-        let (mut id, mut version, mut requires) = (None, None, Vec::new());
+        let (mut id, mut version, mut requirements) = (None, None, Vec::new());
         for field in reader.fields(root) {
             match field.name {
                 "module" => id = Some(module_id(&mut reader, field, expected_id)),
-                "version" => version = Some(reader.checked(field, 64, check_version)),
+                "version" => version = Some(reader.checked(field, VERSION_LIMIT, check_version)),
                 "description" => _ = reader.string(field, 10240),
                 "author" => _ = reader.string(field, 256),
                 "license" => _ = reader.string(field, 128),
-                "repository" => _ = reader.checked(field, 2048, check_git_url),
-                "requires" => requires = reader.list(field, requirement),
+                "repository" => _ = reader.checked(field, URL_LIMIT, check_git_url),
+                "requires" => requirements = reader.list(field, requirement),
                 _ => reader.unknown(field, &FIELDS),
             }
         }
         let id = reader.required(root, "module", id).into();
         let version = reader.required(root, "version", version).into();
         reader.finish()?;
-        Ok(Self { id, version, requires: requires.into_iter().collect() })
+        let requires = requirements.iter().map(Requirement::key).collect();
+        Ok(Self { id, version, requirements, requires })
+    }
+
+    /// The requirements that count: the first of those with one key.
+    pub fn distinct_requirements(&self) -> Vec<Requirement> {
+        let mut keys = BTreeSet::new();
+        self.requirements.iter().filter(|each| keys.insert(each.key())).cloned().collect()
+    }
+}
+
+impl Requirement {
+    /// What the lock file calls it: the URL, then `#` and the path if any.
+    pub fn key(&self) -> String {
+        match self.clean_path().as_str() {
+            "" => self.git_url.clone(),
+            path => format!("{}#{path}", self.git_url),
+        }
+    }
+
+    /// Where the module is in its repository, with `/`; empty for the root.
+    pub fn clean_path(&self) -> String {
+        let names = self.path.split(['/', '\\']).filter(|name| !matches!(*name, "" | "."));
+        names.collect::<Vec<_>>().join("/")
+    }
+
+    /// Holds one from the command line to the rules of a manifest.
+    pub fn check(&self) -> Result<()> {
+        let check = |what, value: &str, limit, rule: fn(&str) -> Result<(), &'static str>| {
+            let verdict = if value.len() > limit { Err("is too long") } else { rule(value) };
+            verdict.map_err(|why| Error::new(format!("the {what} {value:?} {why}")))
+        };
+        check("URL", &self.git_url, URL_LIMIT, check_git_url)?;
+        check("version", &self.constraint, VERSION_LIMIT, check_constraint)?;
+        if !self.path.is_empty() {
+            check("path", &self.path, PATH_LIMIT, paths::check_contained)?;
+        }
+        if !self.alias.is_empty() && !names::SOURCE.fits(&self.alias) {
+            let rule = names::SOURCE.rule;
+            return Err(Error::new(format!("the alias {:?} must be {rule}", self.alias)));
+        }
+        Ok(())
     }
 }
 
@@ -55,22 +115,22 @@ fn module_id<'a>(reader: &mut Reader<'a>, field: Field<'a>, expected: Option<&st
     id
 }
 
-fn requirement<'a>(reader: &mut Reader<'a>, of: Field<'a>) -> String {
-    let (mut url, mut version, mut path) = (None, None, "");
+fn requirement<'a>(reader: &mut Reader<'a>, of: Field<'a>) -> Requirement {
+    let (mut url, mut version, mut alias, mut path) = (None, None, "", "");
     for field in reader.fields(of) {
         match field.name {
-            "git_url" => url = Some(reader.checked(field, 2048, check_git_url)),
-            "version" => version = Some(reader.checked(field, 64, check_constraint)),
-            "alias" => _ = reader.name(field, &names::SOURCE),
-            "path" => path = reader.checked(field, 4096, paths::check_contained),
+            "git_url" => url = Some(reader.checked(field, URL_LIMIT, check_git_url)),
+            "version" => version = Some(reader.checked(field, VERSION_LIMIT, check_constraint)),
+            "alias" => alias = reader.name(field, &names::SOURCE),
+            "path" => path = reader.checked(field, PATH_LIMIT, paths::check_contained),
             _ => reader.unknown(field, &["git_url", "version", "alias", "path"]),
         }
     }
-    reader.required(of, "version", version);
-    let url = reader.required(of, "git_url", url);
-    match paths::clean(Path::new(&path.replace('\\', "/"))) {
-        path if path.as_os_str().is_empty() => url.into(),
-        path => format!("{url}#{}", path.display()),
+    Requirement {
+        constraint: reader.required(of, "version", version).into(),
+        git_url: reader.required(of, "git_url", url).into(),
+        alias: alias.into(),
+        path: path.into(),
     }
 }
 
@@ -79,39 +139,9 @@ pub(super) fn check_git_url(url: &str) -> Result<(), &'static str> {
         return Err("must start with https://, git@ or ssh://");
     }
     // The URL becomes a path in the cache.
-    if url.split(['/', ':', '@']).any(|part| part == "..") {
+    if url.split(['/', '\\', ':', '@']).any(|part| part == "..") {
         Err("must not contain `..`")
     } else {
         Ok(())
     }
-}
-
-fn check_version(version: &str) -> Result<(), &'static str> {
-    match numbers_in(version) {
-        Some(3) => Ok(()),
-        _ => Err("is not a version such as 1.2.3 or 1.2.3-rc.1 (with no `v`)"),
-    }
-}
-
-fn check_constraint(constraint: &str) -> Result<(), &'static str> {
-    let mut operators = [">=", "<=", "^", "~", ">", "<", "="].into_iter();
-    let version = operators.find_map(|operator| constraint.strip_prefix(operator));
-    match numbers_in(version.unwrap_or(constraint)) {
-        Some(1..=3) => Ok(()),
-        _ => Err("is not a constraint such as ^1.2.0, ~1.2 or 1.2.3 (with no `v`)"),
-    }
-}
-
-/// How many numbers a well-formed version has before its pre-release part.
-fn numbers_in(version: &str) -> Option<usize> {
-    let is_number = |part: &str| {
-        matches!(part.as_bytes(), [b'0'] | [b'1'..=b'9', ..])
-            && part.bytes().all(|b| b.is_ascii_digit())
-    };
-    let is_label = |part: &str| {
-        !part.is_empty() && part.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-')
-    };
-    let (numbers, labels) = version.split_once('-').unwrap_or((version, "release"));
-    let is_valid = numbers.split('.').all(is_number) && labels.split('.').all(is_label);
-    is_valid.then(|| numbers.split('.').count())
 }

@@ -1,17 +1,20 @@
 //! A module: a directory `<id>.invowkmod` with a manifest and, unless it is a library, commands.
 
 pub(crate) mod archive;
+pub(crate) mod fetch;
 pub(crate) mod lock;
 mod manifest;
+mod requires;
 pub(crate) mod secrets;
 pub(crate) mod selection;
 pub(crate) mod tree;
+mod version;
 
 use crate::sys::os_str::OsStrExt;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-pub(crate) use manifest::Manifest;
+pub(crate) use manifest::{Manifest, Requirement};
 
 use super::invowkfile::{INVOWKFILE, ROOT_SOURCE};
 use super::{Invowkfile, names, paths};

@@ -13,10 +13,21 @@ pub fn is_public(status: &Status) -> bool {
     status.mode & needed == needed
 }
 
+/// Why the file or directory belongs to a tool of the user's, if it does.
+pub fn tools_own(relative: &Path) -> Option<&'static str> {
+    match relative.file_name()?.as_encoded_bytes() {
+        // A vendored module's hash covers all of it.
+        _ if relative.starts_with(VENDOR_DIRECTORY) => None,
+        b".git" | b".hg" | b".svn" | b".bzr" | b".jj" | b".sl" | b".pijul" | b"_darcs" | b"CVS"
+        | b".fslckout" => Some("it belongs to version control"),
+        name => paths::is_editor_file(name).then_some("it belongs to an editor"),
+    }
+}
+
 /// Tells a module's dotenv files: those with the usual names, and those that it declares.
 #[derive(Debug, Clone)]
 pub struct DotenvFiles {
-    /// As in `env.files`, without a final `?` or a leading `./`.
+    /// As in `env.files`, without a leading `./`.
     declared: Vec<String>,
 }
 
@@ -43,8 +54,13 @@ impl DotenvFiles {
         let name = relative.file_name().and_then(OsStr::to_str).unwrap_or_default();
         let is_usual = name.ends_with(".env") || name.starts_with(".env.") || name == ".envrc";
         let path = relative.to_string_lossy();
-        !relative.starts_with(VENDOR_DIRECTORY)
-            && (is_usual || self.declared.iter().any(|declared| may_name(declared, &path)))
+        let names_it = |declared: &String| may_name(declared.trim_end_matches('?'), &path);
+        !relative.starts_with(VENDOR_DIRECTORY) && (is_usual || self.declared.iter().any(names_it))
+    }
+
+    /// Whether some command names exactly this file, and fails without it.
+    pub fn require(&self, relative: &Path) -> bool {
+        self.declared.iter().any(|declared| relative == Path::new(declared))
     }
 }
 
@@ -54,7 +70,7 @@ fn declared_in(file: &Invowkfile) -> Vec<String> {
         declared.extend(command.env.files);
         declared.extend(command.implementations.into_iter().flat_map(|each| each.env.files));
     }
-    let tidy = |name: &String| name.trim_end_matches('?').trim_start_matches("./").to_owned();
+    let tidy = |name: &String| name.trim_start_matches("./").to_owned();
     declared.iter().map(tidy).collect()
 }
 

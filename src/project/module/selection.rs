@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::lock::LOCK_FILE;
-use super::secrets::{DotenvFiles, is_public};
+use super::secrets::{DotenvFiles, is_public, tools_own};
 use super::{INVOWKFILE, MANIFEST, Module, VENDOR_DIRECTORY, tree};
 use crate::error::{Context, Error, Result};
 use crate::gitignore::GitIgnore;
@@ -16,13 +16,24 @@ pub struct Selection {
     pub left_out: Vec<(PathBuf, &'static str)>,
 }
 
-pub fn select(module: &Module, output: &Path) -> Result<Selection> {
+/// Also gives the dotenv files that are packed, since git tracks them or a command needs them.
+pub fn select(module: &Module, output: &Path) -> Result<(Selection, Vec<PathBuf>)> {
     let root = paths::clean(&module.directory);
-    let mut selection = Selection::of(&root, &root.join(MANIFEST), &DotenvFiles::of(module), output)?;
+    let dotenv = DotenvFiles::of(module);
+    let mut selection = Selection::of(&root, &root.join(MANIFEST), &dotenv, output)?;
     // A module's only links are an editor's locks.
     selection.names.retain(|name| name.as_os_str().is_empty() || !root.join(name).is_symlink());
+    let is_dotenv = |name: &PathBuf| dotenv.contain(name) && root.join(name).is_file();
+    let mut git = GitIgnore::new(&root);
+    let stays_behind = |name: &mut PathBuf| {
+        is_dotenv(name) && !dotenv.require(name) && !git.tracks(&root.join(name))
+    };
+    let withheld = selection.names.extract_if(.., stays_behind);
+    selection.left_out.extend(withheld.map(|name| (name, "it is a dotenv file")));
+    selection.left_out.sort();
     check_nothing_needed_is_left_out(module, &root, &selection)?;
-    Ok(selection)
+    let packed = selection.names.iter().filter(|name| is_dotenv(name)).cloned().collect();
+    Ok((selection, packed))
 }
 
 impl Selection {
@@ -53,7 +64,8 @@ impl Selection {
                 _ if is_vendored => None,
                 _ if is_private => Some("others may not read it"),
                 _ if git.ignores(&path, kind.is_dir()) => Some("git ignores it"),
-                _ => (kind.is_symlink() && leads_outside(root, relative)).then_some("it leads outside"),
+                _ if kind.is_symlink() && leads_outside(root, relative) => Some("it leads outside"),
+                _ => tools_own(relative),
             };
             match reason {
                 Some(reason) => selection.left_out.push((relative.into(), reason)),

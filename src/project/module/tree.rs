@@ -3,14 +3,14 @@
 use crate::sys::handle::AsHandle;
 use crate::sys::os_str::{OsStrExt, OsStringExt};
 use std::ffi::OsString;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use ring::digest;
 
 use crate::error::{Context, Result};
-use crate::sys::fs::{Follow, Kind, Place, entries};
+use crate::sys::fs::{Follow, Kind, Place, entries, exchange, normal};
 use crate::sys::temp::hex;
 
 /// The names in a directory, and what each is. musl's own reader maps memory for each directory,
@@ -44,17 +44,31 @@ pub fn walk(root: &Path, mut visit: impl FnMut(&Path, Kind) -> bool) -> Result<(
     Ok(())
 }
 
-/// One SHA-256 over the name and content of every regular file, in the byte order of the names.
-pub fn content_hash(root: &Path) -> Result<String> {
+/// Whether the `.git` at the top of a module counts as its content.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum History {
+    Included,
+    Excluded,
+}
+
+/// The regular files under `root`, by their relative paths with `/`, in byte order.
+pub fn files(root: &Path, history: History) -> Result<Vec<OsString>> {
     let mut files = Vec::new();
     walk(root, |relative, kind| {
-        files.extend(kind.is_file().then(|| relative.as_os_str().to_owned()));
-        true
+        let counts = history == History::Included || relative.as_os_str() != ".git";
+        let name = || normal(relative.as_os_str().as_bytes()).into_owned();
+        files.extend((counts && kind.is_file()).then(name));
+        counts
     })?;
     files.sort_unstable();
+    Ok(files.into_iter().map(OsString::from_vec).collect())
+}
+
+/// One SHA-256 over the name and content of each of the [`files`].
+pub fn content_hash(root: &Path, history: History) -> Result<String> {
     let mut hash = digest::Context::new(&digest::SHA256);
     let mut buffer = vec![0; 64 << 10];
-    for name in files {
+    for name in files(root, history)? {
         hash.update(format!("{}:", name.len()).as_bytes());
         hash.update(name.as_bytes());
         hash.update(b"\n");
@@ -66,4 +80,15 @@ pub fn content_hash(root: &Path) -> Result<String> {
         }
     }
     Ok(format!("sha256:{}", hex(hash.finish().as_ref())))
+}
+
+/// Gives each of two directories the other's name: in one step, where the file system can.
+pub fn trade_places(new: &Path, old: &Path) -> io::Result<()> {
+    if exchange(new, old).is_ok() {
+        return Ok(());
+    }
+    let spare = new.with_added_extension("old");
+    fs::rename(old, &spare)?;
+    fs::rename(new, old).inspect_err(|_| _ = fs::rename(&spare, old))?;
+    fs::rename(spare, new)
 }

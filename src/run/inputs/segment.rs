@@ -1,5 +1,6 @@
 //! One glob without braces, matched a name at a time as a walk goes down.
 
+use crate::project::paths::is_editor_file;
 use crate::shell::pattern::{Options, Pattern};
 
 /// A position takes one bit of a word.
@@ -21,8 +22,7 @@ impl Hidden {
     fn has(self, name: &[u8]) -> bool {
         let lowest = match name {
             b".git" => Self::Git,
-            b".DS_Store" | [.., b'~'] | [b'.', b'#', ..] | [b'#', .., b'#'] => Self::EditorFiles,
-            [.., b'.', b's', b'w', b'p' | b'o'] => Self::EditorFiles,
+            _ if is_editor_file(name) => Self::EditorFiles,
             b"node_modules" | b"__pycache__" => Self::Tools,
             _ => return false,
         };

@@ -1,8 +1,8 @@
 //! The images of a bundle: saved when it is made, and loaded where an engine lacks them.
 
+use super::ContainerRuntime;
 use super::image::{self, Source};
 use super::setup::Setup;
-use super::ContainerRuntime;
 use crate::engine::{Client, Image};
 use crate::error::{Error, Result};
 use crate::project::bundle::{self, Bundle, Writer};
@@ -110,14 +110,22 @@ impl ContainerRuntime {
         for context in contexts(project) {
             let name = context.invowkfile.qualified(&context.command.name);
             let mut supervisor = Supervisor::new(cancel, None);
-            let saved = super::stoppable(&mut supervisor, |stop| self.save_image(context, writer, stop));
+            let saved =
+                super::stoppable(&mut supervisor, |stop| self.save_image(context, writer, stop));
             let saved = saved.and_then(|ended| ended.map_err(|_| Error::new("interrupted")));
-            saved.map_err(|error| error.prefixed(format!("cannot bundle the image of `{name}`: ")))?;
+            saved.map_err(|error| {
+                error.prefixed(format!("cannot bundle the image of `{name}`: "))
+            })?;
         }
         Ok(())
     }
 
-    fn save_image(&self, mut context: ExecutionContext, writer: &mut Writer<'_>, stop: HandleRef) -> Result<()> {
+    fn save_image(
+        &self,
+        mut context: ExecutionContext,
+        writer: &mut Writer<'_>,
+        stop: HandleRef,
+    ) -> Result<()> {
         if let Some(text) = context.runtime.container.image.clone() {
             context.layout = None;
             let name = expand_field(&context, &text)?;
@@ -134,7 +142,9 @@ impl ContainerRuntime {
         })?;
         found.map_err(|failure| failure.while_trying(format_args!("find {reference}")))?;
         let name = match Source::of(&context)? {
-            Source::Built { recipe, .. } => context.invowkfile.qualified(&recipe.file.to_string_lossy()),
+            Source::Built { recipe, .. } => {
+                context.invowkfile.qualified(&recipe.file.to_string_lossy())
+            }
             source => source.name(),
         };
         let save = || setup.client.save(&id).map_err(|failure| failure.while_trying("save it"));

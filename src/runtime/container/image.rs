@@ -1,7 +1,7 @@
 //! The image that a command runs in: one that is named, or one built from a containerfile.
 
-use super::{Docker, bundled};
 use super::setup::Setup;
+use super::{Docker, bundled};
 use crate::engine::{BuildInputs, Client, Image, Recipe, sha256_hex};
 use crate::error::{Context, Error, Result};
 use crate::project::{bundle, paths};

@@ -4,8 +4,10 @@ use super::agent_binary::{self, Architecture};
 use crate::agent::places;
 use crate::engine::{sha256_hex, tar_header};
 use crate::error::{Context, Result};
-use crate::project::module::{secrets::is_public, tree};
-use crate::project::{Config, Provisioned, provisioned_modules};
+use crate::project::module::secrets::{is_public, tools_own};
+use crate::project::module::tree;
+use crate::project::{Config, Provisioned, ProvisionedModules, provisioned_modules};
+use crate::runtime::ExecutionContext;
 use crate::sys;
 use crate::sys::fs::{Follow, Status, status};
 use crate::sys::os_str::OsStrExt;
@@ -28,7 +30,7 @@ const SHORT_NAME: &str = "/invowk/bin/ivk";
 #[derive(Debug)]
 pub struct LayerProvisioner {
     config: Config,
-    modules: OnceLock<Vec<Provisioned>>,
+    modules: OnceLock<ProvisionedModules>,
 }
 
 impl LayerProvisioner {
@@ -64,6 +66,19 @@ impl LayerProvisioner {
     }
 
     fn modules(&self) -> &[Provisioned] {
+        &self.found().sent
+    }
+
+    pub(super) fn warn_of_private_modules(&self, context: &ExecutionContext) {
+        for module in &self.found().private {
+            context.warn(format_args!(
+                "the container lacks {}, which other users may not read; `chmod -R o+rX` lets it in",
+                module.display()
+            ));
+        }
+    }
+
+    fn found(&self) -> &ProvisionedModules {
         self.modules.get_or_init(|| provisioned_modules(&self.config))
     }
 
@@ -202,7 +217,7 @@ impl Layer<'_> {
     }
 
     /// Calls `each` with the source, place and status of all that a container gets of the modules:
-    /// no history, no dotenv file, and nothing that other users may not read.
+    /// no history, no editor's or dotenv file, and nothing that other users may not read.
     fn visit(
         &self,
         each: &mut dyn FnMut(&Path, &Path, &Status) -> io::Result<()>,
@@ -213,6 +228,7 @@ impl Layer<'_> {
                 let is_shared = (kind.is_dir()
                     || kind.is_file() && !module.dotenv.contain(relative))
                     && !relative.ends_with(".git")
+                    && tools_own(relative).is_none()
                     && status(&module.directory.join(relative), Follow::Yes)
                         .is_ok_and(|it| is_public(&it));
                 shared.extend(is_shared.then(|| relative.to_owned()));

@@ -168,6 +168,9 @@ impl ContainerRuntime {
                 .variables
                 .extend(self.provisioner.variables().into_iter().map(String::into_bytes));
         }
+        if has_helper && !context.probe {
+            self.provisioner.warn_of_private_modules(context);
+        }
         if !context.has_script() {
             let command = self.backend.images_command(context, &session.connection.container)?;
             service::use_images_command(&mut request, context, command)?;

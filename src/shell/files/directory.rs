@@ -48,6 +48,22 @@ impl Directory {
         Ok(path)
     }
 
+    /// A removed directory holds nothing, but its `..` still leads to where it was.
+    pub(super) fn resolve_after_removal(&self, path: &[u8], follow: Follow) -> fs::Resolved {
+        let by_name = || fs::resolve(b"/", &self.logical, Follow::Yes).path;
+        let former = self.first_physical().map_or_else(by_name, Vec::from);
+        let mut segments =
+            path.split(|&byte| fs::is_separator(byte)).skip_while(|it| matches!(*it, b"" | b"."));
+        if self.logical.is_empty() || segments.next() != Some(b"..") {
+            return fs::Resolved {
+                path: fs::clean(&fs::join(&former, path)),
+                obstacle: Some(Errno::NOENT),
+            };
+        }
+        let rest = [&b"."[..]].into_iter().chain(segments).collect::<Vec<_>>().join(&b'/');
+        fs::resolve(&fs::clean(&fs::join(&former, b"..")), &rest, follow)
+    }
+
     /// Where it was when first asked. That serves the policy, since a script can move a directory
     /// neither out of the roots nor to or from a protected place.
     pub(super) fn first_physical(&self) -> Option<&[u8]> {

@@ -18,7 +18,7 @@ pub use own_paths::{OpenFiles, Reached, descriptor_named};
 pub use programs::{DEFAULT_PATH, Lookup, STAND_IN_DIRECTORIES, usual_path};
 
 use super::policy::{self, Policy, Roots};
-use crate::sys::fs::{self, Access, Entry, Errno, Follow, Kind, Place, Refuse, Status, Umask};
+use crate::sys::fs::{self, Access, Entry, Follow, Kind, Place, Refuse, Status, Umask};
 use crate::sys::handle::AsHandle;
 use directory::Directory;
 use std::borrow::Cow;
@@ -177,7 +177,7 @@ impl Files {
         let start = if fs::is_absolute(path) { Ok(Vec::new()) } else { self.physical_directory() };
         match start {
             Ok(start) => fs::resolve(&start, path, follow),
-            Err(_) => fs::Resolved { path: path.to_vec(), obstacle: Some(Errno::NOENT) },
+            Err(_) => self.directory.resolve_after_removal(path, follow),
         }
     }
 

@@ -11,7 +11,15 @@ const OWN: Protection = Protection {
 };
 const KEPT: Protection = Protection {
     refuses: Refuse::Removing,
-    message: "virtual path denied: the project and the temporary directory stay where they are",
+    message: "virtual path denied: the project's directory, or the temporary one, cannot itself be removed or moved",
+};
+const DECLARATION: Protection = Protection {
+    refuses: Refuse::Unlinking,
+    message: "virtual path denied: the file that declares the project cannot be removed or moved",
+};
+const HISTORY: Protection = Protection {
+    refuses: Refuse::Removing,
+    message: "virtual path denied: the project's history cannot be removed or moved",
 };
 const ANCHORED: Protection = Protection {
     refuses: Refuse::Redirecting,
@@ -25,6 +33,11 @@ pub struct Paths {
     pub roots: Vec<Vec<u8>>,
     /// Not to be removed or renamed, nor is any directory above them.
     pub kept: Vec<Vec<u8>>,
+    /// Files in a kept directory, not to be removed or renamed.
+    pub declarations: Vec<Vec<u8>>,
+    /// Each `.git` of a kept directory. Only hooks and lock files may be removed from it, unless
+    /// it is a root itself.
+    pub histories: Vec<Vec<u8>>,
     /// Later runs take these for roots, so they must not come to lead elsewhere.
     pub anchors: Vec<Vec<u8>>,
     /// Read-only, except beneath a root that lies inside. A final `*` matches the rest of a name.
@@ -45,14 +58,23 @@ impl Roots {
 
     fn resolved(&self) -> &Paths {
         crate::sys::fork::get_or_init(&self.resolved, || {
-            let Paths { roots, kept, anchors, own } = &self.given;
+            let Paths { roots, kept, declarations, histories, anchors, own } = &self.given;
             let mut resolver = Resolver::default();
             let kept = resolver.resolve_all(kept);
+            let declarations = resolver.resolve_parents(declarations);
+            let histories = resolver.resolve_parents(histories);
             let own = resolver.resolve_all(own);
             let mut anchors = resolver.resolve_all(anchors);
             // Replacing a link on the way to one of those would move it.
             anchors.extend(resolver.links());
-            Paths { roots: resolver.resolve_all(roots), kept, anchors, own }
+            Paths {
+                roots: resolver.resolve_all(roots),
+                kept,
+                declarations,
+                histories,
+                anchors,
+                own,
+            }
         })
     }
 
@@ -67,15 +89,25 @@ impl Roots {
     /// What may not be done to this resolved path. Every directory above a protected one has a
     /// protection too, so a walk need not ask again beneath a directory that has none.
     pub fn protection(&self, path: &[u8]) -> Option<Protection> {
-        let Paths { roots, kept, anchors, own } = self.resolved();
+        let Paths { roots, kept, declarations, histories, anchors, own } = self.resolved();
         let is_read_only = |own: &Vec<u8>| {
             covers(own, path)
                 && !roots.iter().any(|root| covers(own, root) && is_within(path, root))
+        };
+        let is_history = |git: &Vec<u8>| {
+            is_within(path, git)
+                && !path.ends_with(b".lock")
+                && !path[git.len()..].starts_with(b"/hooks")
+                && !roots.iter().any(|root| is_within(root, git) && is_within(path, root))
         };
         if own.iter().any(is_read_only) {
             Some(OWN)
         } else if is_above_any(path, kept) {
             Some(KEPT)
+        } else if histories.iter().any(is_history) {
+            Some(HISTORY)
+        } else if declarations.iter().any(|file| file == path) {
+            Some(DECLARATION)
         } else if is_above_any(path, anchors) || is_above_any(path, own) {
             Some(ANCHORED)
         } else {
@@ -85,14 +117,16 @@ impl Roots {
 
     /// The paths go resolved, as this script has come to know them.
     pub(super) fn write(&self, record: &mut Writer) {
-        let Paths { roots, kept, anchors, own } = self.resolved();
-        record.list(roots).list(kept).list(anchors).list(own);
+        let Paths { roots, kept, declarations, histories, anchors, own } = self.resolved();
+        record.list(roots).list(kept).list(declarations).list(histories).list(anchors).list(own);
     }
 
     pub(super) fn read(record: &mut Reader<'_>) -> Option<Self> {
         let paths = Paths {
             roots: record.list()?,
             kept: record.list()?,
+            declarations: record.list()?,
+            histories: record.list()?,
             anchors: record.list()?,
             own: record.list()?,
         };
@@ -110,6 +144,15 @@ struct Resolver {
 impl Resolver {
     fn resolve_all(&mut self, paths: &[Vec<u8>]) -> Vec<Vec<u8>> {
         paths.iter().map(|path| self.resolve(path)).collect()
+    }
+
+    /// The last segments stay as they are, even where they are links.
+    fn resolve_parents(&mut self, paths: &[Vec<u8>]) -> Vec<Vec<u8>> {
+        let resolve = |path: &Vec<u8>| {
+            let path = fs::normal(path);
+            fs::join(&self.resolve(fs::parent(&path)), fs::base_name(&path))
+        };
+        paths.iter().map(resolve).collect()
     }
 
     fn resolve(&mut self, path: &[u8]) -> Vec<u8> {

@@ -234,20 +234,20 @@ impl<'a> Place<'a> {
     }
 
     pub fn rename(&self, to: &Place<'_>) -> io::Result<()> {
-        self.check(Refuse::Redirecting)?;
+        self.check(Refuse::Unlinking)?;
         to.check(Refuse::Redirecting)?;
         fs::rename(self.name(), to.name())
     }
 
     /// Renames only if nothing is at `to`. Some file systems refuse this with `EINVAL`.
     pub fn rename_to_new(&self, to: &Place<'_>) -> io::Result<()> {
-        self.check(Refuse::Redirecting)?;
+        self.check(Refuse::Unlinking)?;
         to.check(Refuse::Redirecting)?;
         fs::rename_to_new(self.name(), to.name())
     }
 
     pub fn remove_file(&self) -> io::Result<()> {
-        self.check(Refuse::Redirecting)?;
+        self.check(Refuse::Unlinking)?;
         fs::remove_file(self.name())
     }
 

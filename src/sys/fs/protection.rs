@@ -5,6 +5,8 @@ use std::io;
 /// A protection that refuses one of these also refuses those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Refuse {
+    /// Removing or renaming a file. Another may still take its place, as editors have it do.
+    Unlinking,
     /// Renaming from or to the name, and making or removing a link there.
     Redirecting,
     Removing,

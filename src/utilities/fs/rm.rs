@@ -50,7 +50,22 @@ pub fn run(job: &mut Job<'_>) -> Result {
     if args.operands.is_empty() && !remover.force {
         return Err(usage("missing operand"));
     }
+    if job.files.policy().is_some() && args.operands.len() > 1 {
+        args.operands.iter().try_for_each(|path| check_unprotected(job, path, &remover))?;
+    }
     job.each_operand(&args.operands, |job, path| remover.remove(job, path))
+}
+
+/// One protected operand shows that the list is not what was meant, so nothing of it is removed.
+fn check_unprotected(job: &Job<'_>, path: &[u8], remover: &Remover) -> Result {
+    let place = job.files.locate_name(path).ok().filter(|place| place.is_protected());
+    let Some(place) = place else { return Ok(()) };
+    let change = match place.status(Follow::No) {
+        Ok(status) if !status.is_directory() => Refuse::Unlinking,
+        Ok(_) if remover.recursive => Refuse::Removing,
+        _ => return Ok(()),
+    };
+    place.check(change).cannot("remove", path)
 }
 
 impl Remover {

@@ -1,5 +1,7 @@
 //! `ivk module`: making, listing, packing and installing modules.
 
+mod dependencies;
+
 use std::fs::{self, File};
 use std::io::Cursor;
 use std::time::Duration;
@@ -9,16 +11,15 @@ use super::table::{Action, Flag, Subcommand, Takes};
 use super::{absolute, load_config, output};
 use crate::cue::quote;
 use crate::error::{Context, Error, Result};
-use crate::project::module::{self, MANIFEST, Module, SUFFIX, archive, lock};
+use crate::project::module::{self, MANIFEST, Module, SUFFIX, archive};
 use crate::project::{INVOWKFILE, Origin, Project};
-use crate::redact::hide_passwords;
 use crate::sys::temp::Temporary;
 use crate::tui::Role;
 use crate::web::{Client, Request};
 
 pub const SUBCOMMAND: Subcommand = Subcommand::new(
     "module",
-    "Create, list, archive and import modules",
+    "Create, share and fetch modules",
     Action::Group(&[
         Subcommand::new("create", "Create a module", Action::Run(create))
             .operands(Takes::Text("NAME"))
@@ -44,28 +45,16 @@ pub const SUBCOMMAND: Subcommand = Subcommand::new(
                 .short('p'),
             Flag::switch("overwrite", "Replace a module of the same name"),
         ]),
-        Subcommand::new("deps", "List this directory's locked dependencies", Action::Run(deps)),
-        fetching("add"),
-        fetching("remove"),
-        fetching("sync"),
-        fetching("update"),
-        fetching("tidy"),
-        fetching("vendor"),
+        dependencies::ADD,
+        dependencies::REMOVE,
+        dependencies::SYNC,
+        dependencies::UPDATE,
+        dependencies::TIDY,
+        dependencies::VENDOR,
+        dependencies::DEPS,
     ]),
 )
 .alias("mod");
-
-/// An unlisted command that only explains its absence.
-const fn fetching(name: &'static str) -> Subcommand {
-    fn refuse(_: &Arguments) -> Result<u8> {
-        let error = Error::new(
-            "ivk does not fetch modules from git yet: \
-             there is no `module add`, `remove`, `sync`, `update`, `tidy` or `vendor`",
-        );
-        Err(error.hint("modules that are already vendored or cached do load, and `module import` installs a ZIP file"))
-    }
-    Subcommand::new(name, "", Action::Raw(refuse))
-}
 
 fn create(arguments: &Arguments) -> Result<u8> {
     let name = arguments.operands[0].to_string_lossy();
@@ -82,7 +71,7 @@ fn create(arguments: &Arguments) -> Result<u8> {
         "module:      \"{id}\"\nversion:     \"1.0.0\"\ndescription: {}\n",
         quote(&description)
     );
-    let commands = include_str!("templates/module.cue").replace("NAME", &name);
+    let commands = include_str!("../templates/module.cue").replace("NAME", &name);
     let mut files = vec![(MANIFEST, manifest), (INVOWKFILE, commands)];
     files.extend(arguments.is_on("scripts").then(|| ("scripts/.gitkeep", String::new())));
 
@@ -148,11 +137,14 @@ fn pack(arguments: &Arguments) -> Result<u8> {
     if file.is_dir() {
         file.push(name);
     }
-    let archive::Packed { size, left_out } = archive::pack(&module, &file)?;
+    let archive::Packed { size, left_out, dotenv } = archive::pack(&module, &file)?;
     let mut text =
         format!("Module archived successfully\nOutput: {}\nSize: {size} bytes\n", file.display());
     for (path, reason) in left_out {
         text += &format!("Left out: {} ({reason})\n", path.display());
+    }
+    for path in dotenv {
+        text += &format!("Packed a dotenv file: {}\n", path.display());
     }
     output::print(text).map(|()| 0)
 }
@@ -200,27 +192,4 @@ fn download(url: &str) -> Result<Vec<u8>> {
     }
     crate::sys::read_within(response.body, archive::SIZE_LIMIT)
         .map_err(|error| failed(error.to_string()))
-}
-
-fn deps(_: &Arguments) -> Result<u8> {
-    let entries = lock::read(&absolute(".")?)?;
-    let mut text = match entries.len() {
-        0 => "No module dependencies found\n".into(),
-        count => format!("Found {count} module dependency(ies)\n"),
-    };
-    for entry in entries {
-        let commit: String = entry.git_commit.chars().take(12).collect();
-        let url = hide_passwords(entry.git_url.clone());
-        text += &format!("\n{}\n  Git URL: {url}\n", entry.namespace);
-        text += &format!(
-            "  Version: {} (for {})\n  Commit: {commit}\n",
-            entry.resolved_version, entry.constraint
-        );
-        // The path is made from the URL, password and all.
-        if let Some(path) = entry.cached().filter(|_| url == entry.git_url) {
-            let note = if path.exists() { "" } else { " (not downloaded)" };
-            text += &format!("  Cache: {}{note}\n", path.display());
-        }
-    }
-    output::print(text).map(|()| 0)
 }

@@ -1,0 +1,191 @@
+//! The `ivk module` commands that deal with dependencies from git.
+
+use std::fs::{File, TryLockError};
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+
+use crate::cli::arguments::Arguments;
+use crate::cli::table::{Action, Flag, Subcommand, Takes};
+use crate::cli::{absolute, output};
+use crate::error::{Error, Result};
+use crate::project::module::Requirement;
+use crate::project::module::fetch::{Dependencies, Git, Outcome, Prefer, Report};
+use crate::project::module::lock::{LOCK_FILE, Lock, Locked};
+use crate::redact::hide_passwords;
+use crate::sys::relay::Sink;
+use crate::sys::signal;
+use crate::sys::supervise::Cancel;
+
+pub const ADD: Subcommand = Subcommand::new("add", "Require a module from git", Action::Run(add))
+    .operands(Takes::Text("URL VERSION"))
+    .flags(&[
+        Flag::new("alias", Takes::Text("NAME"), "Call it this instead of by its id"),
+        Flag::new("path", Takes::Text("PATH"), "Where it is in the repository"),
+    ]);
+pub const REMOVE: Subcommand =
+    Subcommand::new("remove", "Stop requiring a module", Action::Run(remove))
+        .operands(Takes::Text("ID"));
+pub const SYNC: Subcommand =
+    Subcommand::new("sync", "Fetch and lock what this module requires", Action::Run(sync));
+pub const UPDATE: Subcommand =
+    Subcommand::new("update", "Move to the newest versions that are allowed", Action::Run(update))
+        .operands(Takes::Text("[ID]"));
+pub const TIDY: Subcommand =
+    Subcommand::new("tidy", "Require what the dependencies require", Action::Run(tidy));
+pub const VENDOR: Subcommand =
+    Subcommand::new("vendor", "Copy the dependencies into the module", Action::Run(vendor))
+        .operands(Takes::Directory("[MODULE]"))
+        .flags(&[
+            Flag::switch("update", "Move to the newest allowed versions first"),
+            Flag::switch("prune", "Remove the copies that are no longer required"),
+        ]);
+pub const DEPS: Subcommand =
+    Subcommand::new("deps", "List this directory's locked dependencies", Action::Run(deps));
+
+struct Console;
+
+impl Report for Console {
+    fn progress(&self, message: &str) {
+        // A reader that has gone is noticed at the end, when nothing is half done.
+        let line = hide_passwords(format!("{message}\n"));
+        let _ = Sink::new(&io::stdout()).write_all(line.as_bytes());
+    }
+
+    fn warn(&self, message: &str) {
+        output::warn(hide_passwords(message.into()));
+    }
+}
+
+/// Does the work on the module in `directory`, and prints the text that it gives.
+fn run(directory: &Path, work: impl FnOnce(&Dependencies<'_>) -> Result<String>) -> Result<u8> {
+    if crate::project::bundle::current().is_some() {
+        return Err(Error::new("a bundle's modules are fixed").hint("change them with ivk itself"));
+    }
+    let directory = &absolute(directory)?;
+    let _turn = take_turn(directory);
+    let cancel = Cancel::by_process_signals();
+    let git = Git::new(cancel.clone(), io::stdin().is_terminal());
+    let outcome =
+        git.supervising(|| work(&Dependencies { directory, git: &git, report: &Console }));
+    let Some(stopping) = cancel.stopped_by() else {
+        return output::print(hide_passwords(outcome?)).map(|()| 0);
+    };
+    match outcome {
+        Ok(text) => output::print(hide_passwords(text))?,
+        Err(_) => output::report(&Error::new("interrupted; the module is as it was")),
+    }
+    signal::die_if_interrupted(stopping.status());
+    Ok(stopping.status())
+}
+
+/// Two commands at once would each write a lock file without the other's change.
+fn take_turn(directory: &Path) -> Option<File> {
+    let opened = directory.is_dir().then(|| File::open(directory).ok())??;
+    if matches!(opened.try_lock(), Err(TryLockError::WouldBlock)) {
+        Console.progress(&format!("Waiting for another ivk in {}", directory.display()));
+        opened.lock().ok()?;
+    }
+    Some(opened)
+}
+
+fn here() -> &'static Path {
+    Path::new(".")
+}
+
+fn operand(arguments: &Arguments, index: usize) -> Option<String> {
+    arguments.operands.get(index).map(|word| word.to_string_lossy().into())
+}
+
+fn add(arguments: &Arguments) -> Result<u8> {
+    let requirement = Requirement {
+        git_url: operand(arguments, 0).unwrap_or_default(),
+        constraint: operand(arguments, 1).unwrap_or_default(),
+        alias: arguments.text("alias").unwrap_or_default(),
+        path: arguments.text("path").unwrap_or_default(),
+    };
+    run(here(), |module| Ok(format!("Module resolved: {}", describe(&module.add(requirement)?))))
+}
+
+fn remove(arguments: &Arguments) -> Result<u8> {
+    run(here(), |module| {
+        let removed = module.remove(&operand(arguments, 0).unwrap_or_default())?;
+        Ok(removed.iter().map(|name| format!("Removed {name}\n")).collect())
+    })
+}
+
+fn sync(_: &Arguments) -> Result<u8> {
+    run(here(), |module| Ok(summary(&module.sync()?, "No requires field found in invowkmod.cue")))
+}
+
+fn update(arguments: &Arguments) -> Result<u8> {
+    let id = operand(arguments, 0);
+    run(here(), |module| Ok(summary(&module.update(id.as_deref())?, "No modules to update")))
+}
+
+fn tidy(_: &Arguments) -> Result<u8> {
+    run(here(), |module| {
+        let added = module.tidy()?;
+        if added.is_empty() {
+            return Ok("Every dependency is declared: nothing to tidy\n".into());
+        }
+        let line = |each: &Requirement| format!("  {} {}\n", each.key(), each.constraint);
+        Ok(format!(
+            "Added {} missing transitive dependency(ies)\n{}Run `ivk module sync` to lock them\n",
+            added.len(),
+            added.iter().map(line).collect::<String>()
+        ))
+    })
+}
+
+fn vendor(arguments: &Arguments) -> Result<u8> {
+    let prefer = if arguments.is_on("update") { Prefer::Newest } else { Prefer::Locked };
+    run(arguments.operands.first().map_or(here(), Path::new), |module| {
+        let outcome = module.vendor(prefer, arguments.is_on("prune"))?;
+        let mut text = summary(&outcome, "No dependencies declared");
+        text.extend(outcome.pruned.iter().map(|name| format!("Pruned {name}\n")));
+        if !outcome.entries.is_empty() {
+            text += &format!("Vendored {} module(s) successfully\n", outcome.entries.len());
+        }
+        Ok(text)
+    })
+}
+
+fn summary(outcome: &Outcome, if_none: &str) -> String {
+    let mut text = String::new();
+    for entry in &outcome.entries {
+        text += &format!("  {} → {}\n", entry.namespace, entry.resolved_version);
+    }
+    if outcome.entries.is_empty() {
+        text += &format!("{if_none}\n");
+    }
+    if outcome.has_written_lock {
+        text += &format!("Lock file updated: {LOCK_FILE}\n");
+    } else if !outcome.entries.is_empty() {
+        text += "Lock file is up to date\n";
+    }
+    text
+}
+
+fn deps(_: &Arguments) -> Result<u8> {
+    let entries = Lock::read(&absolute(here())?)?.entries;
+    let mut text = match entries.len() {
+        0 => "No module dependencies found\n".into(),
+        count => format!("Found {count} module dependency(ies)\n"),
+    };
+    text.extend(entries.iter().map(|entry| format!("\n{}", describe(entry))));
+    output::print(hide_passwords(text)).map(|()| 0)
+}
+
+fn describe(entry: &Locked) -> String {
+    let Locked { namespace, requirement, resolved_version, .. } = entry;
+    let Requirement { git_url, constraint, .. } = requirement;
+    let commit: String = entry.git_commit.chars().take(12).collect();
+    let mut text = format!(
+        "{namespace}\n  Git URL: {git_url}\n  Version: {resolved_version} (for {constraint})\n  Commit: {commit}\n"
+    );
+    if let Some(path) = entry.cached() {
+        let note = if path.exists() { "" } else { " (not downloaded)" };
+        text += &format!("  Cache: {}{note}\n", path.display());
+    }
+    text
+}

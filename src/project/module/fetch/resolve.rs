@@ -1,0 +1,262 @@
+//! From a requirement to a lock entry, and a checked copy in the cache.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use super::address::{self, Token};
+use super::git::{Git, Repository};
+use super::{Report, checkout};
+use crate::error::{Context, Error, Result};
+use crate::project::module::lock::{Lock, Locked, download_directory};
+use crate::project::module::tree::{History, content_hash, trade_places};
+use crate::project::module::version::{self, Version};
+use crate::project::module::{Manifest, Module, Requirement, SUFFIX, id_in_name};
+use crate::sys::lock;
+use crate::sys::temp::Temporary;
+
+const FETCHES_AT_ONCE: usize = 8;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Prefer {
+    /// The locked version, while the requirement admits it. No remote is asked if it is cached.
+    Locked,
+    Newest,
+}
+
+pub struct Resolved {
+    pub entry: Locked,
+    pub copy: PathBuf,
+    /// The form of the copy that has the entry's hash.
+    pub history: History,
+    pub requirements: Vec<Requirement>,
+}
+
+pub struct Resolver<'a> {
+    pub git: &'a Git,
+    pub report: &'a dyn Report,
+    pub lock: &'a Lock,
+    pub prefer: Prefer,
+    /// What the user wrote, whose hosts may have `GIT_TOKEN`.
+    pub chosen: &'a [Requirement],
+}
+
+/// Whether the locked version is one that the requirement asks for.
+pub fn satisfies(locked: &Locked, requirement: &Requirement) -> bool {
+    locked.requirement.constraint == requirement.constraint
+        || version::admits(&requirement.constraint, &locked.resolved_version)
+}
+
+impl Resolver<'_> {
+    /// Side by side. The results are in order, and so are the errors.
+    pub fn resolve_all(&self, requirements: &[Requirement]) -> Result<Vec<Resolved>> {
+        let mut outcomes: Vec<_> = requirements.iter().map(|_| None).collect();
+        let pending = Mutex::new(requirements.iter().zip(&mut outcomes));
+        let next = || lock(&pending).next();
+        let work = || {
+            while let Some((requirement, outcome)) = next() {
+                let prefix = format!("{}: ", requirement.key());
+                *outcome = Some(self.resolve(requirement).map_err(|error| error.prefixed(prefix)));
+            }
+        };
+        std::thread::scope(|scope| {
+            for _ in 1..requirements.len().min(FETCHES_AT_ONCE) {
+                // The work of a thread that cannot start falls to the others.
+                let _ = std::thread::Builder::new().spawn_scoped(scope, work);
+            }
+            work();
+        });
+        self.git.check_not_stopped()?;
+        Error::all(outcomes.iter().flatten().filter_map(|each| each.as_ref().err().cloned()))?;
+        outcomes.into_iter().flatten().collect()
+    }
+
+    fn resolve(&self, requirement: &Requirement) -> Result<Resolved> {
+        address::check(&requirement.git_url)?;
+        let locked = self.lock.entry(&requirement.key());
+        let kept = locked.filter(|it| self.prefer == Prefer::Locked && satisfies(it, requirement));
+        if let Some(kept) = kept {
+            return self.restore(requirement, kept);
+        }
+        let tags = {
+            let (_aside, repository) = self.repository(requirement)?;
+            self.report.progress(&format!("Listing the versions of {}", requirement.git_url));
+            repository.tags()?
+        };
+        let names = || tags.keys().map(String::as_str);
+        let locked_tag = locked.map(|locked| locked.resolved_version.as_str());
+        let tag = version::choose(&requirement.constraint, names(), locked_tag)
+            .ok_or_else(|| no_version(&requirement.constraint, names().collect()))?;
+        let same = locked.filter(|it| Version::parse(&it.resolved_version) == Version::parse(tag));
+        if let Some(same) = same {
+            check_commit(same, &tags[tag])?;
+            if same.resolved_version == tag {
+                return self.restore(requirement, same);
+            }
+        }
+        self.download(requirement, tag, same)
+    }
+
+    /// The locked version, from the cache if it is there.
+    fn restore(&self, requirement: &Requirement, locked: &Locked) -> Result<Resolved> {
+        let tag = &locked.resolved_version;
+        let entry = Locked {
+            content_hash: locked.content_hash.clone(),
+            ..Locked::new(requirement, tag, &locked.git_commit, &locked.module_id)
+        };
+        let copy = entry.cached().ok_or_else(homeless)?;
+        if entry.content_hash.is_none() || !copy.exists() {
+            return self.download(requirement, tag, Some(locked));
+        }
+        match entry.verify_cached(&copy) {
+            Ok(history) => {
+                let requirements = Module::load(&copy)?.manifest.requirements;
+                Ok(Resolved { entry, copy, history, requirements })
+            }
+            // The hash may cover another clone's `.git`. Only the commit can tell.
+            Err(mismatch) if requirement.clean_path().is_empty() => {
+                self.download(requirement, tag, Some(locked)).inspect_err(|_| {
+                    self.report.warn(&mismatch.to_string());
+                })
+            }
+            Err(mismatch) => Err(mismatch.hint(DAMAGED)),
+        }
+    }
+
+    /// The directory lies in the cache, so that what is made there can be renamed into place.
+    fn repository<'r>(
+        &'r self,
+        requirement: &'r Requirement,
+    ) -> Result<(Temporary, Repository<'r>)> {
+        let cache = download_directory().ok_or_else(homeless)?;
+        let aside = fs::create_dir_all(&cache)
+            .and_then(|()| Temporary::directory_in(&cache, ".ivk-fetch-"))
+            .context(|| format!("cannot write in {}", cache.display()))?;
+        let url = &requirement.git_url;
+        let is_chosen =
+            |it: &Requirement| address::authority(&it.git_url) == address::authority(url);
+        let token = Token::for_url(url, self.chosen.iter().any(is_chosen));
+        let repository = Repository::create(self.git, aside.path().join("git"), url, token)?;
+        Ok((aside, repository))
+    }
+
+    /// `locked` is what the lock file has for this same version.
+    fn download(
+        &self,
+        requirement: &Requirement,
+        tag: &str,
+        locked: Option<&Locked>,
+    ) -> Result<Resolved> {
+        let (aside, repository) = self.repository(requirement)?;
+        self.report.progress(&format!("Fetching {} {tag}", requirement.key()));
+        let commit = repository.fetch(tag)?;
+        locked.map_or(Ok(()), |locked| check_commit(locked, &commit))?;
+        let path = requirement.clean_path();
+        let files = aside.path().join("files");
+        for name in checkout::write(&repository, &commit, &path, &files)? {
+            let key = requirement.key();
+            self.report.warn(&format!("{key}: {name} is a link or a submodule, and is left out"));
+        }
+        let module = validate(&files, &path)?;
+        let mut entry = Locked::new(requirement, tag, &commit, &module.manifest.id);
+        let fresh_hash = content_hash(&module.directory, History::Included)?;
+        let locked = locked.filter(|locked| locked.content_hash.is_some());
+        if let Some(locked) = locked {
+            self.check_content(locked, &fresh_hash)?;
+        }
+        entry.content_hash = Some(fresh_hash);
+        let copy = entry.cached().ok_or_else(homeless)?;
+        if locked.is_some() && copy.exists() {
+            entry.verify_cached(&copy).map_err(|mismatch| mismatch.hint(DAMAGED))?;
+        } else {
+            install(&module.directory, &entry, &copy)?;
+        }
+        if locked.is_none() {
+            // invowk hashes the copy as it is, with any `.git` that it has left there.
+            entry.content_hash = Some(content_hash(&copy, History::Included)?);
+        }
+        let history = entry.verify_cached(&copy)?;
+        Ok(Resolved { entry, copy, history, requirements: module.manifest.requirements })
+    }
+
+    /// For a download of the locked commit.
+    fn check_content(&self, locked: &Locked, hash: &str) -> Result<()> {
+        let Locked { key, resolved_version: tag, .. } = locked;
+        let expected = locked.content_hash.as_deref().unwrap_or_default();
+        if hash.eq_ignore_ascii_case(expected) {
+            return Ok(());
+        }
+        if locked.requirement.clean_path().is_empty() && !locked.git_commit.is_empty() {
+            self.report.warn(&format!(
+                "{key}: {tag} has the locked commit, so its content_hash is rewritten; invowk's hash of a whole repository covers its .git"
+            ));
+            return Ok(());
+        }
+        let error = Error::new(format!(
+            "content hash mismatch: {tag} is {hash} and the lock file has {expected}"
+        ));
+        Err(error.hint(ACCEPT))
+    }
+}
+
+const DAMAGED: &str = "delete that copy, and it is fetched again";
+const ACCEPT: &str = "if you trust the change, `ivk module remove` the module and add it again";
+
+fn homeless() -> Error {
+    Error::new("there is no home directory for the cache of modules")
+        .hint("name a directory in INVOWK_MODULES_PATH")
+}
+
+fn no_version(constraint: &str, mut tags: Vec<&str>) -> Error {
+    if tags.is_empty() {
+        return Error::new("no version tags found").hint("a release needs a tag such as v1.0.0");
+    }
+    tags.sort_by_key(|tag| std::cmp::Reverse(Version::parse(tag)));
+    tags.truncate(10);
+    Error::new(format!("no version matches constraint {constraint}"))
+        .hint(format!("the newest are {}", tags.join(", ")))
+}
+
+fn check_commit(locked: &Locked, commit: &str) -> Result<()> {
+    let Locked { resolved_version: tag, git_commit: expected, .. } = locked;
+    if expected.is_empty() || expected.eq_ignore_ascii_case(commit) {
+        return Ok(());
+    }
+    let error = Error::new(format!(
+        "the tag {tag} has moved: it is commit {commit} and the lock file has {expected}"
+    ));
+    Err(error.hint(ACCEPT))
+}
+
+/// Gives the files their module's name, and checks them as an import's are.
+fn validate(files: &Path, path: &str) -> Result<Module> {
+    let id = Manifest::read(files, None)?.id;
+    if !path.is_empty() && id_in_name(path.as_ref()) != Some(&id) {
+        return Err(Error::new(format!(
+            "the module is `{id}`, so its path must end in {id}{SUFFIX}"
+        )));
+    }
+    let named = files.with_file_name(format!("{id}{SUFFIX}"));
+    fs::rename(files, &named).context(|| format!("cannot write {}", named.display()))?;
+    let module = Module::load(&named)?;
+    module.check_commands()?;
+    Ok(module)
+}
+
+/// A copy with the same files stays, since another project's hash may cover its `.git`.
+fn install(fresh: &Path, entry: &Locked, copy: &Path) -> Result<()> {
+    let is_there = || copy.exists() && entry.verify_cached(copy).is_ok();
+    if is_there() {
+        return Ok(());
+    }
+    let placed = match copy.symlink_metadata() {
+        Ok(_) => trade_places(fresh, copy),
+        Err(_) => {
+            fs::create_dir_all(copy.parent().unwrap_or(copy)).and_then(|()| fs::rename(fresh, copy))
+        }
+    };
+    // Another ivk may have been first.
+    placed
+        .or_else(|error| if is_there() { Ok(()) } else { Err(error) })
+        .context(|| format!("cannot write {}", copy.display()))
+}
