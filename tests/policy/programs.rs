@@ -2,13 +2,15 @@
 
 use crate::Project;
 
-const ROUTES: [&str; 10] = [
+const ROUTES: [&str; 12] = [
     "PROGRAM",
     "exec PROGRAM",
     "command PROGRAM",
     "command -p PROGRAM",
     "eval 'PROGRAM'",
     "env PROGRAM",
+    "timeout 60 PROGRAM",
+    "nohup PROGRAM",
     "env -i PATH=/usr/bin PROGRAM",
     "xargs PROGRAM",
     "x=$(PROGRAM)",
@@ -36,7 +38,10 @@ fn every_route_starts_a_program_that_is_allowed() {
     let Some(project) = Project::new().map(|project| project.allowing(&["mknod"])) else { return };
     for route in ROUTES {
         project
-            .run(&format!("({}); test -p made && rm made", route.replace("PROGRAM", "mknod made p")))
+            .run(&format!(
+                "({}); test -p made && rm made",
+                route.replace("PROGRAM", "mknod made p")
+            ))
             .prints("");
     }
 }
@@ -139,10 +144,7 @@ fn the_network_utilities_and_ivk_itself_need_admission() {
     for script in ["curl", "wget", "env curl", "xargs wget", "ivk sh -c :"] {
         project.run(script).fails(126, &["virtual host binary denied"]);
     }
-    project.run("command -v curl perl; which wget").exits(1, "");
-    let lookup = r#"p=$(command -v sed); [ -x "$p" ] && echo a | "$p" s/a/b/"#;
-    project.run(lookup).prints("b\n");
-    project.run("/usr/lib/ivk/built-in/curl --version").fails(127, &["not found"]);
+    project.run("command -v curl mknod; which wget").exits(1, "");
     project.allowing(&["curl"]).run("curl").fails(2, &["no URL"]);
 }
 

@@ -120,7 +120,7 @@ pub fn is_root() -> bool {
 }
 
 /// The text of `/etc/passwd` or `/etc/group`.
-pub(in crate::sys) fn accounts(file: &str) -> Vec<u8> {
+pub fn accounts(file: &str) -> Vec<u8> {
     // The superuser is there even where the file is not.
     let root = if file == "/etc/passwd" { "root:x:0:0:root:/:/bin/sh" } else { "root:x:0:" };
     std::fs::read(file).unwrap_or_else(|_| root.into())

@@ -64,6 +64,6 @@ pub fn host_name() -> Vec<u8> {
 }
 
 /// What `/etc/passwd` and `/etc/group` would hold.
-pub(in crate::sys) fn accounts(_file: &str) -> Vec<u8> {
+pub fn accounts(_file: &str) -> Vec<u8> {
     format!("{}:x:{USER}:{USER}", std::env::var("USERNAME").unwrap_or_default()).into()
 }

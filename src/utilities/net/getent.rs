@@ -2,6 +2,7 @@
 
 use super::hosts::{self, Host};
 use crate::shell::utility::Stop;
+use crate::sys::fs::Follow;
 use crate::utilities::accounts::needs_name_service;
 use crate::utilities::input::lines;
 use crate::utilities::options::{number, show};
@@ -16,8 +17,8 @@ pub fn run(job: &mut Job<'_>) -> Result {
     args.expect_operands(1, usize::MAX)?;
     let keys = &args.operands[1..];
     match args.operands[0] {
-        b"passwd" => accounts(job, b"/etc/passwd", keys),
-        b"group" => accounts(job, b"/etc/group", keys),
+        b"passwd" => accounts(job, "/etc/passwd", keys),
+        b"group" => accounts(job, "/etc/group", keys),
         // The host's program also knows its other sources of names, and a name's aliases.
         database @ (b"hosts" | b"ahosts" | b"ahostsv4")
             if !keys.is_empty() && !job.can_defer_to_host() =>
@@ -32,11 +33,12 @@ pub fn run(job: &mut Job<'_>) -> Result {
     }
 }
 
-fn accounts(job: &mut Job<'_>, path: &[u8], keys: &[&[u8]]) -> Result {
+fn accounts(job: &mut Job<'_>, path: &str, keys: &[&[u8]]) -> Result {
     job.defer_to_name_service()?;
-    let text = match job.open(path).map(drop) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-        _ => job.read_whole(path)?,
+    // The policy judges the path. Without the file, the system still knows root.
+    let text = match job.files.status(path.as_bytes(), Follow::Yes) {
+        Err(error) if error.kind() == ErrorKind::NotFound => crate::sys::resources::accounts(path),
+        _ => job.read_whole(path.as_bytes())?,
     };
     let is_entry = |line: &&[u8]| !matches!(line, [] | [b'#' | b'+' | b'-', ..]);
     let entries = || lines(&text, b'\n').map(<[u8]>::trim_ascii_start).filter(is_entry);

@@ -45,7 +45,7 @@ impl Job<'_> {
 
     /// Tells a command that could not be started from one that has itself exited with 126 or 127.
     fn can_run(&self, name: &[u8]) -> bool {
-        super::find(name).is_some()
+        super::find(name).is_some_and(|it| !it.needs_admission || self.files.admits_utility(name))
             || self.files.find_program(name, self.shell.variable("PATH")).found().is_some()
     }
 

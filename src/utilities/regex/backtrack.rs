@@ -213,7 +213,7 @@ impl<const REMEMBERS: bool> Search<'_, REMEMBERS> {
                 Step::Match => return Ok(Some(at)),
             };
             let Some(reached) = reached else { return Ok(None) };
-            step = step + 1;
+            step += 1;
             at = reached;
         }
     }
@@ -291,8 +291,8 @@ impl<const REMEMBERS: bool> Search<'_, REMEMBERS> {
         while count < most
             && let (size @ 1.., _) = run.set.run(&self.text[at + length..], 1)
         {
-            length = length + size;
-            count = count + 1;
+            length += size;
+            count += 1;
             if most == UNBOUNDED && !self.visit(step, at + length) {
                 most = count + run.least;
             }

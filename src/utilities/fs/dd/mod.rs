@@ -56,10 +56,11 @@ pub fn run(job: &mut Job<'_>) -> Result {
     // To `dd`, `-` is a file.
     let source = job.open(if input == b"-" { b"./-" } else { input }).cannot("open", input)?;
     let reads_ahead = settings.input_block <= SMALL_BLOCK
-        && source.regular().is_some()
+        && (source.regular().is_some() || matches!(input, b"/dev/zero" | b"/dev/urandom"))
         && job.files.descriptor_behind(input).is_none();
     let output = open_output(job, &settings)?;
-    let kind = output.as_ref().map(Status::of).transpose()?.map(|status| status.kind);
+    let status = output.as_ref().map(Status::of).transpose()?;
+    let kind = status.filter(|status| !status.is_null_device()).map(|status| status.kind);
     let syncs = ["fsync", "fdatasync"].iter().any(|word| settings.has("conv", word));
     let syncs_each = ["sync", "dsync"].iter().any(|word| settings.has("oflag", word));
     let mut transfer = Transfer {

@@ -301,7 +301,7 @@ impl<'l> Layout<'l> {
                 indent(&mut text, position, start, self.width < usize::MAX);
                 text.extend(name);
                 position = start + lengths[index];
-                start = start + width;
+                start += width;
             }
             text.push(b'\n');
         }

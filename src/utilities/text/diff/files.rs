@@ -2,7 +2,7 @@
 
 use super::format::Format;
 use super::{Comparer, Side, say};
-use crate::sys::fs::Time;
+use crate::sys::fs::{Status, Time};
 use crate::utilities::fs::describe::escaped;
 use crate::utilities::fs::report::Explain;
 use crate::utilities::input::{LARGE_FILE, Source, line_ranges};
@@ -18,7 +18,10 @@ impl Comparer<'_> {
         let is_brief = self.args.has("q");
         let strips = self.args.has("strip-trailing-cr");
         let is_exact = self.likeness.is_exact() && !strips;
-        if sides.iter().all(|side| side.is_stdin) {
+        let [one, other] = sides.each_ref().map(|side| side.status.filter(Status::is_file));
+        let is_one_file =
+            one.zip(other).is_some_and(|(one, other)| one.identity() == other.identity());
+        if is_one_file || sides.iter().all(|side| side.is_stdin) {
             return self.conclude(job, b"Files ", sides, true);
         }
         let is_large =

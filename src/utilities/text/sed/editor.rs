@@ -150,7 +150,7 @@ impl<'e, 'a> Editor<'e, 'a> {
         let read = reader.read(&mut machine.space, &mut self.job.out);
         machine.lacks_end = self.job.require(path, read)? == Some(false);
         machine.is_last = reader.has_buffered().then_some(false);
-        machine.line = machine.line + 1;
+        machine.line += 1;
         machine.has_replaced = false;
         self.name = path;
         Ok(())
