@@ -206,7 +206,7 @@ pub fn check_for_copy(context: &ExecutionContext, engine: impl std::fmt::Display
     if config.volumes.iter().any(|it| crate::sys::fs::clean(it.target.as_bytes()) == workspace) {
         return Err(refuse(format!("`volumes` cannot cover {}", places::WORKSPACE)));
     }
-    match config.ports.iter().find(|port| port.protocol.to_string() != "tcp") {
+    match config.ports.iter().find(|port| port.protocol != "tcp") {
         Some(port) => Err(Error::new(format!(
             "`ports` can bring only TCP from {engine}, not {}",
             port.protocol

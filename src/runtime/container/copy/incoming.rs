@@ -53,7 +53,7 @@ impl WorkspaceCopy {
     /// Each file and link goes into the result under its index, and its entry is brought up to date.
     fn fetch(&self, changed: &mut [Entry], inbox: &mut Inbox) -> io::Result<Option<Staging>> {
         let has_content = |entry: &Entry| entry.form != Form::Directory;
-        let total = changed.iter().try_fold(0, |total, entry| add_size(total, entry))?;
+        let total = changed.iter().try_fold(0, add_size)?;
         if !changed.iter().any(has_content) {
             return Ok(None);
         }
@@ -116,9 +116,7 @@ fn is_name(name: &[u8]) -> bool {
             || name.ends_with(b".")
             || name.ends_with(b" ")
     };
-    !matches!(name, b"" | b"." | b"..")
-        && !name.contains(&0)
-        && !(cfg!(windows) && misleads_windows())
+    !(matches!(name, b"" | b"." | b"..") || name.contains(&0) || cfg!(windows) && misleads_windows())
 }
 
 #[cfg(test)]
