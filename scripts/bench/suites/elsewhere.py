@@ -18,8 +18,9 @@ ONE = "cp src/0/0 out/0/0 && ls out | wc -l"
 # What a person would write in ivk's place. `docker cp` cannot tell what has changed.
 FRESH_PEER = """id=$(docker create --rm=false -w /workspace "$0" sh -c "$1") && docker cp -q . "$id:/workspace" &&
     docker start -a "$id" && docker cp -q "$id:/workspace/out" . && docker rm "$id" >/dev/null"""
+# Its results go elsewhere, or ivk would have them all to send.
 KEPT_PEER = """docker cp -q . peer:/workspace && docker exec -w /workspace peer sh -c "$0" &&
-    docker cp -q peer:/workspace/out ."""
+    docker cp -q peer:/workspace/out ~/"""
 
 
 def declare(bench: Bench) -> None:
