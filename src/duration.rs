@@ -37,7 +37,8 @@ fn times(number: &str, unit: u64) -> Option<u64> {
     if (whole.is_empty() && fraction.is_empty()) || fraction.contains('.') {
         return None;
     }
-    let value = |digits: &str| if digits.is_empty() { Some(0) } else { digits.parse::<u128>().ok() };
+    let value =
+        |digits: &str| if digits.is_empty() { Some(0) } else { digits.parse::<u128>().ok() };
     let fraction = &fraction[..fraction.len().min(FRACTION_DIGITS)];
     let part = value(fraction)? * u128::from(unit) / 10_u128.pow(fraction.len() as u32);
     value(whole)?.checked_mul(unit.into())?.checked_add(part)?.try_into().ok()

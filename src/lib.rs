@@ -7,21 +7,24 @@
 #![doc = include_str!("../examples/pipeline.rs")]
 //! ```
 
-mod secret;
-mod duration;
 mod agent;
+mod choices;
 mod cli;
 mod cue;
+mod duration;
 mod engine;
 mod error;
 #[cfg(fuzzing)]
 pub mod fuzz;
 mod gitignore;
+mod hex;
 mod http;
 pub mod project;
+mod record;
 mod redact;
 pub mod run;
 pub mod runtime;
+mod secret;
 mod shell;
 mod ssh;
 mod sys;

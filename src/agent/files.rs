@@ -11,9 +11,9 @@
 //! `Failed` takes the place of `Done`. A file's content ends with an empty frame.
 
 use super::frames::{CHUNK, Inbox, Kind, append_frame, malformed};
+use crate::record::{Reader, Writer};
 use crate::sys::fs::{self, Flags, Follow, Place, Status, Time, Umask};
 use crate::sys::handle::{AsHandle, HandleRef};
-use crate::sys::record::{Reader, Writer};
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 
@@ -41,7 +41,9 @@ impl Form {
     }
 
     pub fn from_number(number: i64) -> Option<Self> {
-        [Self::Gone, Self::File, Self::Directory, Self::Link].into_iter().find(|&it| it as i64 == number)
+        [Self::Gone, Self::File, Self::Directory, Self::Link]
+            .into_iter()
+            .find(|&it| it as i64 == number)
     }
 }
 
@@ -114,7 +116,14 @@ impl Entry {
 pub fn stamp(status: &Status) -> u64 {
     let Status { modified, changed, .. } = *status;
     let kind = i64::from(status.mode | status.kind.as_raw_mode());
-    let facts = [kind, status.size as i64, modified.seconds, modified.nanoseconds, changed.seconds, changed.nanoseconds];
+    let facts = [
+        kind,
+        status.size as i64,
+        modified.seconds,
+        modified.nanoseconds,
+        changed.seconds,
+        changed.nanoseconds,
+    ];
     let facts = if status.is_directory() { &facts[..1] } else { &facts };
     let mix = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
     facts.iter().flat_map(|fact| fact.to_le_bytes()).fold(0xcbf2_9ce4_8422_2325, mix).max(1)
@@ -129,7 +138,9 @@ pub fn at(path: &[u8], error: &io::Error) -> io::Error {
 /// `None` in place of the error that nothing is there.
 pub fn if_present<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
     match outcome {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
         other => other.map(Some),
     }
 }
@@ -162,7 +173,10 @@ fn list_beneath(
     found: &mut Vec<Entry>,
 ) -> io::Result<()> {
     if memchr::memchr_iter(b'/', above).count() >= MAX_DEPTH {
-        return Err(at(above, &io::Error::other(format!("it is over {MAX_DEPTH} directories deep"))));
+        return Err(at(
+            above,
+            &io::Error::other(format!("it is over {MAX_DEPTH} directories deep")),
+        ));
     }
     let names = if_present(fs::entries(directory)).map_err(|error| at(above, &error))?;
     for fs::Entry { name, .. } in names.unwrap_or_default() {
@@ -297,7 +311,9 @@ impl<'a> Receiver<'a> {
     pub fn entry(&mut self) -> io::Result<Option<Entry>> {
         loop {
             match self.inbox.receive(self.from)?.ok_or_else(cut)? {
-                (Kind::Entry, bytes) => return Entry::decode(bytes).map(Some).ok_or_else(malformed),
+                (Kind::Entry, bytes) => {
+                    return Entry::decode(bytes).map(Some).ok_or_else(malformed);
+                }
                 (Kind::Done, bytes) => {
                     self.conclusion = bytes.into();
                     return Ok(None);

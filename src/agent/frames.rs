@@ -61,18 +61,18 @@ pub enum Kind {
     Suspend,
     /// Before `Exit`: how many of the `Consumed` bytes the script has left in its pipe.
     Unread,
-/// Either way, as `channels` tells. Each begins with the channel's number.
-Open,
-Data,
-Taken,
-Refuse,
-/// Before the request or after `Exit`, as `files` tells.
-List,
-Put,
-Get,
-Entry,
-Content,
-Done,
+    /// Either way, as `channels` tells. Each begins with the channel's number.
+    Open,
+    Data,
+    Taken,
+    Refuse,
+    /// Before the request or after `Exit`, as `files` tells.
+    List,
+    Put,
+    Get,
+    Entry,
+    Content,
+    Done,
 }
 
 impl Kind {
@@ -81,7 +81,7 @@ impl Kind {
         let from_helper = [Hello, Stdout, Stderr, Consumed, Unread, Exit, Failed];
         let from_ivk = [Request, Start, Stdin, Signal, Resize, Close, Flush, LookUp, Suspend];
         let either_way = [Open, Data, Taken, Refuse, List, Put, Get, Entry, Content, Done];
-from_helper.into_iter().chain(from_ivk).chain(either_way).find(|&kind| kind as u8 == byte)
+        from_helper.into_iter().chain(from_ivk).chain(either_way).find(|&kind| kind as u8 == byte)
     }
 }
 
@@ -95,11 +95,13 @@ fn header(kind: Kind, length: usize) -> [u8; HEADER] {
 }
 
 pub fn append_frame(out: &mut Vec<u8>, kind: Kind, payload: &[u8]) {
-out.extend(header(kind, payload.len()));
-out.extend_from_slice(payload);
+    out.extend(header(kind, payload.len()));
+    out.extend_from_slice(payload);
 }
 
-pub fn frame(kind: Kind, payload: &[u8]) -> Vec<u8> { [&header(kind, payload.len()), payload].concat() }
+pub fn frame(kind: Kind, payload: &[u8]) -> Vec<u8> {
+    [&header(kind, payload.len()), payload].concat()
+}
 
 /// Reads onto the end of `buffer`, without clearing the room first. `None` at the end.
 pub fn read_more(from: impl AsHandle, buffer: &mut Vec<u8>) -> io::Result<Option<usize>> {
@@ -235,13 +237,14 @@ impl Link {
     /// A failure needs no handling here: whoever reads this end finds the connection gone.
     pub fn send(&self, kind: Kind, payload: &[u8]) {
         let _ = self.send_frames(&frame(kind, payload));
-}
+    }
 
-/// Takes whole frames.
-pub fn send_frames(&self, frames: &[u8]) -> io::Result<()> {
-let _turn = lock(&self.0.1);
-send_all(self.socket(), frames).map_err(|_| io::Error::other("the connection to the container was lost"))
-}
+    /// Takes whole frames.
+    pub fn send_frames(&self, frames: &[u8]) -> io::Result<()> {
+        let _turn = lock(&self.0.1);
+        send_all(self.socket(), frames)
+            .map_err(|_| io::Error::other("the connection to the container was lost"))
+    }
 
     /// Ends the connection for every holder, and wakes those that wait on it.
     pub fn hang_up(&self) {

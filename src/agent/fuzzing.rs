@@ -11,7 +11,7 @@ pub fn fuzz(bytes: &[u8]) {
         match kind {
             Kind::Hello => drop(Hello::decode(payload)),
             Kind::Entry => drop(super::files::Entry::decode(payload)),
-Kind::Start => drop(Streams::decode(payload)),
+            Kind::Start => drop(Streams::decode(payload)),
             Kind::Resize => drop(message::decode_size(payload)),
             Kind::Exit => drop(message::decode_exit(payload)),
             Kind::Consumed => drop(message::decode_count(payload)),

@@ -2,10 +2,10 @@
 
 use super::frames::malformed;
 use super::ownership::{Handover, Owner};
+use crate::record::{Reader, Writer};
 use crate::sys::fs::{Follow, Time};
 use crate::sys::os_str::{OsStrExt, OsStringExt};
 use crate::sys::process::Exit;
-use crate::sys::record::{Reader, Writer};
 use crate::sys::signal::Signal;
 use crate::sys::terminal::Size;
 use std::ffi::OsString;

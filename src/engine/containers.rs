@@ -50,10 +50,10 @@ pub struct ContainerSpec {
     /// In place of the engine's default one.
     pub network: Option<Attachment>,
     /// In thousandths of a processor.
-pub cpu: Option<u64>,
-/// In bytes, with no swap besides.
-pub memory: Option<u64>,
-/// Takes the place of the image's ENTRYPOINT and CMD.
+    pub cpu: Option<u64>,
+    /// In bytes, with no swap besides.
+    pub memory: Option<u64>,
+    /// Takes the place of the image's ENTRYPOINT and CMD.
     pub command: Vec<String>,
     pub labels: Vec<(&'static str, String)>,
     pub mounts: Vec<Mount>,

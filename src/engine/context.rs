@@ -2,10 +2,11 @@
 
 use super::ignore::Ignore;
 use super::{EngineKind, Recipe};
+use crate::hex::hex;
 use crate::shell::pattern::PathGlob;
+use crate::sys;
 use crate::sys::fs::{Follow, Status};
 use crate::sys::os_str::OsStrExt;
-use crate::sys::{self, temp::hex};
 use ring::digest::{self, SHA256};
 use std::fs::{self, File};
 use std::io::{self, Read, Write};

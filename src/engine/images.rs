@@ -1,7 +1,7 @@
 //! The engine's calls on the images that it has.
 
 use super::client::{Client, Failure, Pending, optional};
-use super::pull::{follow};
+use super::pull::follow;
 use super::reference::split_reference;
 use crate::http::percent_encode;
 use serde_json::Value;

@@ -3,10 +3,8 @@
 //! An `Engine` says where to look and costs nothing to make. The first call that needs the engine
 //! finds it and settles the API version; every request then has a connection of its own.
 
-mod reference;
 mod address;
 mod build;
-mod choice;
 mod client;
 mod containerfile;
 mod containers;
@@ -20,6 +18,7 @@ mod networks;
 mod program;
 mod proxies;
 mod pull;
+mod reference;
 mod socket;
 mod ssh;
 mod stream;
@@ -37,30 +36,11 @@ pub(crate) use {
     stream::{Attached, Stream},
 };
 
+pub use crate::choices::{EngineChoice, EngineKind};
 use crate::error::Result;
 use crate::sys::handle::HandleRef;
-pub use choice::EngineChoice;
 use client::Endpoint;
-use std::fmt;
 use std::sync::OnceLock;
-
-/// The make of a container engine.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum EngineKind {
-    /// Docker, or anything else that speaks its API.
-    Docker,
-    /// Podman, through its Docker-compatible API.
-    Podman,
-}
-
-impl fmt::Display for EngineKind {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(match self {
-            Self::Docker => "docker",
-            Self::Podman => "podman",
-        })
-    }
-}
 
 /// A container engine, which is contacted when it is first needed.
 #[derive(Debug)]
@@ -126,5 +106,5 @@ impl Engine {
 /// SHA-256 of the parts, with a NUL between each and the next.
 pub(crate) fn sha256_hex(parts: &[&[u8]]) -> String {
     let digest = ring::digest::digest(&ring::digest::SHA256, &parts.join(&0));
-    crate::sys::temp::hex(digest.as_ref())
+    crate::hex::hex(digest.as_ref())
 }

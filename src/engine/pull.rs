@@ -1,8 +1,8 @@
 //! Pulls an image, and shows the progress stream that pulls and builds answer with.
 
-use super::reference::split_reference;
 use super::client::{Client, Failure, MAX_REPLY, Reply};
 use super::credentials::{self, Logins};
+use super::reference::split_reference;
 use crate::error::Result;
 use crate::http::percent_encode;
 use serde_json::Value;

@@ -4,11 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::CacheConfig;
 use super::decode::Reader;
+use crate::choices::{ColorScheme, EngineChoice};
 use crate::cue::Document;
-use crate::engine::EngineChoice;
 use crate::error::Result;
 use crate::sys::dirs;
-use crate::tui::ColorScheme;
 
 /// The user's settings. The default is what applies without a file.
 #[derive(Debug, Clone, PartialEq)]

@@ -21,8 +21,7 @@ mod script;
 mod service;
 pub(crate) mod settings;
 
-pub use crate::engine::{EngineChoice, EngineKind};
-pub use crate::tui::ColorScheme;
+pub use crate::choices::{ColorScheme, EngineChoice, EngineKind};
 pub use cache::CacheConfig;
 pub use call::Call;
 pub use config::{AutoProvision, Config, Include};

@@ -164,7 +164,8 @@ impl IoContext {
     ) -> Result<ExecutionResult> {
         let cannot_open = || "cannot connect the script's streams";
         let is_pumped = self.stdout.needs_pump() || self.stderr.needs_pump();
-        let (stop, running) = is_pumped.then(Flag::guarded).transpose().context(cannot_open)?.unzip();
+        let (stop, running) =
+            is_pumped.then(Flag::guarded).transpose().context(cannot_open)?.unzip();
         let stop = stop.as_ref().map(AsHandle::as_handle);
         let captures = Captures::default();
         std::thread::scope(|scope| {

@@ -29,7 +29,10 @@ const TOKEN_VARIABLE: &str = "INVOWK_SSH_TOKEN";
 const USER: &str = "invowk";
 
 #[cfg(not(all(target_os = "linux", feature = "host-client")))]
-pub fn run_on_host(_line: &[u8], _variables: &[(String, std::ffi::OsString)]) -> crate::error::Result<u8> {
+pub fn run_on_host(
+    _line: &[u8],
+    _variables: &[(String, std::ffi::OsString)],
+) -> crate::error::Result<u8> {
     let error = crate::error::Error::new("this build of ivk cannot call a host");
     Err(error
         .hint("`ivk host` works inside a container, in a build with the feature `host-client`"))

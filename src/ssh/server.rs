@@ -1,6 +1,5 @@
 //! The listening socket, and the lifetime of everything that comes in through it.
 
-use crate::sys::{Flag, SetOnDrop};
 use super::connection::{self, Shared};
 use super::exchange::HostKey;
 use super::transport;
@@ -10,7 +9,8 @@ use crate::sys::fs::Place;
 use crate::sys::handle::AsHandle;
 use crate::sys::socket::send_now;
 use crate::sys::socket::{LocalListener, LocalStream};
-use crate::sys::supervise::{end_leftovers, Tree};
+use crate::sys::supervise::{Tree, end_leftovers};
+use crate::sys::{Flag, SetOnDrop};
 use crate::sys::{temp, wait};
 use std::fs;
 use std::io;

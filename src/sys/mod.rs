@@ -21,7 +21,6 @@ mod linux;
 pub mod notify;
 pub mod pages;
 pub mod process;
-pub mod record;
 pub mod relay;
 pub mod signal;
 pub mod supervise;

@@ -223,6 +223,9 @@ pub fn own_variables() -> impl Iterator<Item = (std::ffi::OsString, std::ffi::Os
     std::env::vars_os()
 }
 
+/// What dash and Docker search when `PATH` is unset.
+pub const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
 /// The first executable file of this name in a `PATH`. A name with a slash is not searched for.
 pub fn find_program(name: impl AsRef<Path>, path: &OsStr) -> Option<PathBuf> {
     let name = name.as_ref();

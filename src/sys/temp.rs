@@ -2,15 +2,10 @@
 
 use super::dirs;
 use super::fs::{Follow, Place, Umask, create_new, status};
+use crate::hex::hex;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-
-/// Lower-case hexadecimal.
-pub fn hex(bytes: &[u8]) -> String {
-    let digit = |value: u8| char::from(b"0123456789abcdef"[usize::from(value)]);
-    bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
-}
 
 /// `2 * BYTES` hexadecimal digits that nobody can guess.
 pub fn random_hex<const BYTES: usize>() -> io::Result<String> {

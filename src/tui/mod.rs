@@ -16,9 +16,10 @@ mod style;
 pub mod text;
 mod widgets;
 
+pub use crate::choices::ColorScheme;
 pub use client::Client;
 pub use local::{ask, ask_to_filter};
-pub use palette::{ColorScheme, Palette, Role};
+pub use palette::{Palette, Role};
 pub use protocol::{Answer, Options};
 pub use server::PromptServer;
 pub use spinner::{SPINNER_NAMES, Spinner};

@@ -1,41 +1,12 @@
 //! The few colours that ivk uses, by meaning, and whether a stream gets any.
 
+use crate::choices::ColorScheme;
 use crate::sys::handle::AsHandle;
 use crate::sys::terminal::is_terminal;
 use std::env;
 use std::fmt::Display;
 
 use super::style::{Attribute, Color, Painted, Style};
-
-/// The terminal's background, as `ui.color_scheme` gives it.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum ColorScheme {
-    /// Follow `COLORFGBG` where the terminal sets it, else take the background for dark.
-    #[default]
-    Auto,
-    /// Light text on a dark background.
-    Dark,
-    /// Dark text on a light background.
-    Light,
-}
-
-impl ColorScheme {
-    /// The scheme of this name: `auto`, `dark` or `light`.
-    pub fn named(name: &str) -> Option<Self> {
-        match name {
-            "auto" => Some(Self::Auto),
-            "dark" => Some(Self::Dark),
-            "light" => Some(Self::Light),
-            _ => None,
-        }
-    }
-
-    /// Asking the terminal itself would cost a round trip, and swallow keys typed ahead.
-    fn is_light(self) -> bool {
-        let reported = |colors: String| matches!(colors.rsplit(';').next(), Some("7" | "15"));
-        self == Self::Light || (self == Self::Auto && env::var("COLORFGBG").is_ok_and(reported))
-    }
-}
 
 /// What a piece of text is, which decides how it looks.
 #[derive(Debug, Clone, Copy)]
@@ -72,7 +43,7 @@ impl Palette {
     /// Colours for any stream, unless `NO_COLOR` is set.
     pub fn unless_declined(scheme: ColorScheme) -> Self {
         let colored = env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        Self { colored, light: scheme.is_light() }
+        Self { colored, light: is_light(scheme) }
     }
 
     pub fn is_colored(self) -> bool {
@@ -109,5 +80,15 @@ impl Palette {
             Role::Error | Role::Warning | Role::Heading => style.with(Attribute::Bold),
             _ => style,
         }
+    }
+}
+
+/// Asking the terminal itself would cost a round trip, and swallow keys typed ahead.
+fn is_light(scheme: ColorScheme) -> bool {
+    let reported = |colors: String| matches!(colors.rsplit(';').next(), Some("7" | "15"));
+    match scheme {
+        ColorScheme::Auto => env::var("COLORFGBG").is_ok_and(reported),
+        ColorScheme::Dark => false,
+        ColorScheme::Light => true,
     }
 }

@@ -4,11 +4,11 @@
 //! the thread that calls `next_prompt` touches the terminal, so prompts come one at a time, and
 //! the server needs no signal handler and no lock on the screen.
 
-use crate::sys::{Flag, SetOnDrop};
 use crate::sys::handle::{AsHandle, HandleRef};
 use crate::sys::socket;
 use crate::sys::socket::LocalListener;
 use crate::sys::stream;
+use crate::sys::{Flag, SetOnDrop};
 use std::collections::VecDeque;
 use std::io::{self, BufWriter, PipeReader, PipeWriter, Read, Write};
 use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};

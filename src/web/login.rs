@@ -1,6 +1,7 @@
 //! A user's name and password, and the two ways to show them: Basic (RFC 7617) and Digest (RFC 7616).
 
 use super::url;
+use crate::hex::hex;
 use crate::http::{Headers, parameters};
 use base64::Engine;
 use md5::{Digest, Md5};
@@ -71,9 +72,7 @@ impl Login {
                 }
                 _ => return None,
             };
-        let hex = |parts: &[&[u8]]| {
-            hash(&parts.join(&b':')).iter().map(|byte| format!("{byte:02x}")).collect::<String>()
-        };
+        let hex = |parts: &[&[u8]]| hex(&hash(&parts.join(&b':')));
         let joined = |parts: &[&str]| hex(&[parts.join(":").as_bytes()]);
         let realm = field("realm")?;
         let nonce = field("nonce")?;

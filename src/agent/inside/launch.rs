@@ -9,6 +9,7 @@ use crate::error::{Context, Error, Result};
 use crate::shell::line::{SCRIPT_NAME, shell_line, temporary_copy};
 use crate::sys::handle::{AsHandle, Handle};
 use crate::sys::os_str::OsStrExt;
+use crate::sys::process::DEFAULT_PATH;
 use crate::sys::process::{Child, Group, Spawn, find_program};
 use crate::sys::pty::Pty;
 use crate::sys::signal::Signal;
@@ -18,9 +19,6 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
-
-/// What the engines give to an image that sets none.
-const DEFAULT_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 pub struct Script {
     pub tree: Tree,

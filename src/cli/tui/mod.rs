@@ -63,7 +63,8 @@ fn color_scheme(arguments: &Arguments) -> ColorScheme {
 
 /// The server to send a prompt to, under `-i`. A script's policy keeps it on this machine.
 fn server() -> Result<Option<Client>> {
-    let is_confined = Files::handed_over().context(|| "cannot read the policy")?.policy().is_some();
+    let is_confined =
+        Files::with_exported_policy().context(|| "cannot read the policy")?.policy().is_some();
     match Client::from_environment() {
         Some(client) if is_confined && !client.is_on_this_machine() => {
             Err(Error::new("a virtual script may send prompts only to the loopback address"))
@@ -74,7 +75,7 @@ fn server() -> Result<Option<Client>> {
 
 /// Opens a file or a directory, if the policy of a virtual script admits it.
 fn open(path: &Path) -> io::Result<File> {
-    let files = Files::handed_over()?;
+    let files = Files::with_exported_policy()?;
     match descriptor_named(path.as_os_str().as_bytes()) {
         Some(0..=2) => File::open(path),
         _ => {

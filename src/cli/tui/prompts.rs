@@ -68,7 +68,7 @@ pub fn file(arguments: &Arguments) -> Result<u8> {
     rename(&mut options, "allowed", "allowed_exts");
     let start = operands(arguments)?.pop().unwrap_or(".".into());
     let action = || format!("cannot open the directory {start}");
-    let files = Files::handed_over().context(action)?;
+    let files = Files::with_exported_policy().context(action)?;
     // In a container the server would show the host's files, so the prompt is drawn from here.
     let client = server()?.filter(Client::shares_files);
     if client.is_none() && files.policy().is_none() {

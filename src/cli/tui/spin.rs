@@ -38,7 +38,7 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
 /// What starts the program, and its descriptor 3 if that is the embedded shell. The shell enforces
 /// a script's policy, and stands in for a `sleep` or `tar` that the machine lacks.
 fn launcher<'a>(words: &[OsString]) -> io::Result<(Spawn<'a>, Option<Handle>)> {
-    let files = Files::handed_over()?;
+    let files = Files::with_exported_policy()?;
     let name = words[0].as_bytes();
     let is_ours = matches!(name, b"ivk" | b"invowk") || userland().utility(name).is_some();
     if files.policy().is_none() {

@@ -6,7 +6,7 @@ use md5::Digest;
 use ring::digest;
 
 use super::*;
-use crate::sys::temp::hex;
+use crate::hex::hex;
 
 /// Go takes no offence at stray bits in the last digit.
 static STANDARD: GeneralPurpose =

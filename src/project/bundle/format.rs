@@ -2,9 +2,9 @@
 //! and a trailer with the index's length and digest.
 
 use crate::error::{Context, Error, Result};
+use crate::hex::hex;
 use crate::project::{Include, paths};
 use crate::sys::fs::Status;
-use crate::sys::temp::hex;
 use ring::digest::{self, SHA256, SHA256_OUTPUT_LEN};
 use serde_json::{Value, json};
 use std::fs::File;

@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use ring::digest;
 
 use crate::error::{Context, Result};
+use crate::hex::hex;
 use crate::sys::fs::{Follow, Kind, Place, entries, exchange, normal};
-use crate::sys::temp::hex;
 
 /// The names in a directory, and what each is. musl's own reader maps memory for each directory,
 /// which doubles the time that a hundred modules take.

@@ -1,7 +1,7 @@
 //! What one success left, as it is kept under its key.
 
+use crate::record::{Reader, Writer};
 use crate::run::inputs::{Digest, Sha256};
-use crate::sys::record::{Reader, Writer};
 
 /// Names the layout too, so that another one reads as a damaged entry.
 const MAGIC: &[u8] = b"ivk cache 1\n";

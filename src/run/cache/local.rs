@@ -4,10 +4,11 @@
 //! the count of bytes, and the worst that a race or a crash brings is a miss.
 
 use super::entry::{Blob, Entry, LARGEST_ENTRY};
+use crate::hex::hex;
 use crate::project::CacheConfig;
 use crate::run::inputs::{Digest, Sha256, Stop};
 use crate::sys::fs::{self, Flags, Follow, Place};
-use crate::sys::temp::{hex, random_hex};
+use crate::sys::temp::random_hex;
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::fs::File;

@@ -4,12 +4,12 @@
 
 use super::entry::{Blob, Entry, LARGEST_ENTRY};
 use super::local::Local;
+use crate::hex::hex;
 use crate::project::CacheConfig;
 use crate::redact::hide_passwords;
 use crate::run::inputs::{Digest, Stop};
 use crate::runtime::ExecutionContext;
 use crate::runtime::interruptible::interruptible;
-use crate::sys::temp::hex;
 use crate::sys::{describe, read_within};
 use crate::web::{Body, Client, Payload, Piece, Request};
 use std::io;

@@ -1,9 +1,9 @@
 //! What a command printed: kept as it goes by, and printed again when the command is restored.
 
+use crate::record::{Reader, Writer};
 use crate::run::inputs::Stop;
 use crate::runtime::{Channel, ExecutionResult, IoContext, Output};
 use crate::sys::handle::{AsHandle, HandleRef};
-use crate::sys::record::{Reader, Writer};
 use crate::sys::{lock, stream, wait};
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex};

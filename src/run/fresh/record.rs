@@ -2,8 +2,8 @@
 //!
 //! The file is a cache: anything but a whole, unchanged record reads as none.
 
+use crate::record::{Reader, Writer};
 use crate::run::inputs::{Digest, FileState};
-use crate::sys::record::{Reader, Writer};
 
 /// Names the layout too, so that another one reads as no record.
 const MAGIC: &[u8] = b"ivk record 2\n";

@@ -3,10 +3,10 @@
 //! A scan depends on nothing else, since a directory's stamp changes with its names. So while each
 //! status stays the same, a new scan would find the same, and no directory need be listed.
 
+use crate::record::{Reader, Writer};
 use crate::run::inputs::{NO_STAMP, Scan, Stamp, stamp_of, status_of};
 use crate::sys::fs::{Flags, Follow, Place, parent};
 use crate::sys::handle::AsHandle;
-use crate::sys::record::{Reader, Writer};
 use std::fs::File;
 
 /// Empty if the scans met something whose stamp cannot be believed.

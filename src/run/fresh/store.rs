@@ -1,12 +1,12 @@
 //! The directories in the user's cache that have a record and a lock for each command.
 
 use crate::error::Result;
+use crate::hex::hex;
 use crate::run::Plan;
 use crate::run::inputs::{self, Sha256};
 use crate::runtime::ExecutionContext;
 use crate::sys::fs::{self, Access, Flags, Follow, Place};
 use crate::sys::handle::AsHandle;
-use crate::sys::temp::hex;
 use crate::sys::{lock, stream};
 use std::collections::HashSet;
 use std::fs::{File, TryLockError};

@@ -3,13 +3,13 @@
 mod relay;
 mod screen;
 
-use crate::sys::Flag;
 use crate::error::{Context, Result};
 use crate::runtime::{
     ExecutionContext, ExecutionResult, Input, IoContext, Output, PreparedCommand, Registry,
     TuiContext, get_interactive_runtime,
 };
 use crate::sys;
+use crate::sys::Flag;
 use crate::sys::handle::{AsHandle, HandleRef};
 use crate::sys::process::{Exit, Group, Spawn};
 use crate::sys::pty::Pty;

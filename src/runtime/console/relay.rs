@@ -3,9 +3,9 @@
 //! They take turns. While a prompt is open nothing is relayed: keys go to the prompt, and the
 //! command's output waits in its PTY, where it cannot draw over the prompt.
 
-use crate::sys::Flag;
 use super::screen::Screen;
 use crate::runtime::PreparedCommand;
+use crate::sys::Flag;
 use crate::sys::handle::{AsHandle, Handle, HandleRef};
 use crate::sys::relay::{Ended, Sink, drain, relay};
 use crate::sys::signal::{Mailbox, Signal};

@@ -3,11 +3,11 @@
 use super::limits::Limits;
 use super::state;
 use crate::error::{Context, Error, Result};
+use crate::record::{Reader, Writer};
 use crate::runtime::{Environment, PreparedCommand};
 use crate::shell::files::Files;
 use crate::shell::policy::Policy;
 use crate::sys::os_str::OsStrExt;
-use crate::sys::record::{Reader, Writer};
 use crate::sys::{self, stream};
 use std::ffi::{OsStr, OsString};
 use std::io::Read;

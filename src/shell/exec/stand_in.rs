@@ -34,7 +34,8 @@ impl Shell {
 
     /// What runs in place of this file, if it is missing.
     pub fn stand_in(&self, path: &[u8]) -> Option<External> {
-        let name = STAND_IN_DIRECTORIES.iter().find_map(|directory| path.strip_prefix(*directory))?;
+        let name =
+            STAND_IN_DIRECTORIES.iter().find_map(|directory| path.strip_prefix(*directory))?;
         let substitute = self.substitute_for(name)?;
         matches!(self.files().find_program(path, None), Lookup::NotFound).then_some(substitute)
     }

@@ -6,7 +6,7 @@
 pub mod absent;
 mod anchors;
 mod directory;
-mod handover;
+mod export;
 mod mode;
 mod open;
 mod own_paths;

@@ -5,7 +5,7 @@ use crate::sys::fs::{self, Access, Errno, Follow, Place};
 use std::io;
 
 /// Searched when `PATH` is unset, and by `command -p`.
-pub const DEFAULT_PATH: &[u8] = b"/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+pub const DEFAULT_PATH: &[u8] = crate::sys::process::DEFAULT_PATH.as_bytes();
 
 #[derive(Debug)]
 pub enum Lookup {

@@ -54,8 +54,7 @@ impl Shell {
         loop {
             let rest = buffer.rest();
             let rest = &rest[..rest.len().min(full - line.len())];
-            let found =
-                request.delimiter.and_then(|delimiter| memchr::memchr(delimiter, rest));
+            let found = request.delimiter.and_then(|delimiter| memchr::memchr(delimiter, rest));
             line.extend_from_slice(&rest[..found.unwrap_or(rest.len())]);
             buffer.taken += found.map_or(rest.len(), |at| at + 1);
             if found.is_some() || line.len() == full {

@@ -4,8 +4,8 @@ mod roots;
 
 pub use roots::{Paths, Roots};
 
+use crate::record::{Reader, Writer};
 use crate::sys::fs::{self, Follow};
-use crate::sys::record::{Reader, Writer};
 use std::io;
 
 /// The `PATH` of `binary_lookup_mode: "strict"`.

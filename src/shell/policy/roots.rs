@@ -1,7 +1,7 @@
 //! Where a script may read and write, and what it may not change even there.
 
+use crate::record::{Reader, Writer};
 use crate::sys::fs::{self, Follow, Protection, Refuse, is_within};
-use crate::sys::record::{Reader, Writer};
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 

@@ -225,8 +225,8 @@ impl<R: Deref<Target = Regex>> Searcher<R> {
             let Some(at) = at else { return Ok(()) };
             let line = line_around(block, from + at, end);
             from = line.end + 1;
-finds += 1;
-line_bytes += line.len();
+            finds += 1;
+            line_bytes += line.len();
             if self.add_line(block, line, is_literal, wanted, found)? && wanted == Wanted::First {
                 return Ok(());
             }

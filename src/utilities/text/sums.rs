@@ -1,7 +1,7 @@
 //! `md5sum`, `sha1sum`, `sha256sum`, `sha384sum`, `sha512sum` and `shasum`.
 
+use crate::hex::hex;
 use crate::shell::utility::Stop;
-use crate::sys::temp::hex;
 use crate::utilities::input::LineReader;
 use crate::utilities::options::{Arguments, show, usage};
 use crate::utilities::{Job, Result};

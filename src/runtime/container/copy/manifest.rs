@@ -2,8 +2,8 @@
 
 use super::Interrupt;
 use crate::agent::files::Form;
+use crate::record::{Reader, Writer};
 use crate::sys::fs::{Time, create_private_directories};
-use crate::sys::record::{Reader, Writer};
 use crate::sys::temp::{Durability, random_hex, replace_file};
 use std::collections::BTreeMap;
 use std::fs::{File, TryLockError};

@@ -1,7 +1,7 @@
 //! `tar`: its command line, where `-C` and `-T` count by their place among the names.
 
-mod format;
 mod create;
+mod format;
 mod members;
 mod pax;
 mod read;

@@ -3,7 +3,7 @@
 use super::Compiler;
 use crate::utilities::awk::code::{BuiltinCall, Element, Getline, Instruction, Operands, Test};
 use crate::utilities::awk::tree::{
-    Builtin, Expression, Operator, Lvalue, Reading, Register, special,
+    Builtin, Expression, Lvalue, Operator, Reading, Register, special,
 };
 
 /// A place whose subscript or number has been worked out.

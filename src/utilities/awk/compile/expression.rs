@@ -2,7 +2,7 @@
 
 use super::Compiler;
 use crate::utilities::awk::code::{BuiltinCall, Instruction, Operands};
-use crate::utilities::awk::tree::{Builtin, Expression, Operator, Lvalue, Register, special};
+use crate::utilities::awk::tree::{Builtin, Expression, Lvalue, Operator, Register, special};
 
 impl Compiler<'_> {
     /// The register that already holds the value, if one does.

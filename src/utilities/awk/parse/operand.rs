@@ -5,7 +5,7 @@ use super::{Parsed, Parser};
 use crate::utilities::awk::lexer::{Token, unescape};
 use crate::utilities::awk::pattern;
 use crate::utilities::awk::tree::{
-    Builtin, Expression, Kind, Operator, Lvalue, Problem, Reading, special,
+    Builtin, Expression, Kind, Lvalue, Operator, Problem, Reading, special,
 };
 use crate::utilities::awk::value::Value;
 use crate::utilities::options::show;
@@ -68,7 +68,10 @@ impl<'s> Parser<'s> {
             return Ok(Lvalue::Field(index.into()));
         }
         if let [_, Token::Symbol(b"[")] = self.ahead() {
-            return Ok(Lvalue::Element(self.variable(Some(Kind::Array))?, self.subscript()?.into()));
+            return Ok(Lvalue::Element(
+                self.variable(Some(Kind::Array))?,
+                self.subscript()?.into(),
+            ));
         }
         self.variable(Some(Kind::Scalar)).map(Lvalue::Variable)
     }

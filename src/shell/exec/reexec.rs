@@ -4,6 +4,7 @@
 //! instead: plain values, and shell text that declares the arrays, aliases and functions.
 
 use super::program::Launch;
+use crate::record::{Reader, Writer};
 use crate::shell::expand::quote;
 use crate::shell::files::Files;
 use crate::shell::invocation::process_shell;
@@ -20,7 +21,6 @@ use crate::shell::utility::Userland;
 use crate::sys::fs::{Errno, base_name};
 use crate::sys::handle::AsHandle;
 use crate::sys::process::{Child, Exit, Group, Spawn};
-use crate::sys::record::{Reader, Writer};
 use crate::sys::signal::{SignalSet, reclaim};
 use std::io;
 
@@ -163,7 +163,7 @@ impl Shell {
         record.number(self.status).number(self.run.started.elapsed().as_secs() as i64);
         self.write_frames(&mut record);
         write_script(&mut record, script, self.commands.name(self.current_file().0), line);
-        self.hand_over(&record, false, group)
+        self.reexec(&record, false, group)
     }
 
     /// Runs a file that the kernel would not: it has no `#!`, or names a program that only we have.
@@ -192,7 +192,7 @@ impl Shell {
             let words = [&command[..], &[path], arguments].concat();
             let mut record = self.header(0, path);
             write_new_shell(&mut record, &words, Options::default(), br#"exec "$@""#, path);
-            return self.hand_over(&record, true, Group::Ours);
+            return self.reexec(&record, true, Group::Ours);
         }
         if first_line.contains(&0) || refusal == Errno::NOENT && !names_shell {
             return Err(refusal.into());
@@ -204,7 +204,7 @@ impl Shell {
             .for_each(|option| options.set(option, true));
         let mut record = self.header(0, path);
         write_new_shell(&mut record, arguments, options, &script, path);
-        self.hand_over(&record, true, Group::Ours)
+        self.reexec(&record, true, Group::Ours)
     }
 
     /// The program of a `#!` line and its one argument, if we stand in for that program.
@@ -229,12 +229,7 @@ impl Shell {
         record
     }
 
-    fn hand_over(
-        &self,
-        record: &Writer,
-        with_environment: bool,
-        group: Group,
-    ) -> io::Result<Child> {
+    fn reexec(&self, record: &Writer, with_environment: bool, group: Group) -> io::Result<Child> {
         use crate::sys::os_str::OsStrExt;
         let carrier = crate::sys::stream::holding(&record.0)?;
         let number = self.state.descriptors.first_free(3..)?;
@@ -334,7 +329,7 @@ fn set_arguments<'a>(arguments: impl Iterator<Item = &'a [u8]>) -> Vec<u8> {
     b"set --".iter().copied().chain(quoted).chain([b'\n']).collect()
 }
 
-/// The other side of the handover. Its words are the carrier's descriptor and the highest one.
+/// The new process's side. Its words are the carrier's descriptor and the highest one.
 pub fn resume(words: &[&[u8]], userland: &'static dyn Userland) -> Option<Exit> {
     let [carrier, highest] =
         <[_; 2]>::try_from(words).ok()?.map(|word| integer(word).unwrap_or(0) as u32);

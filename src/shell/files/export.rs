@@ -2,8 +2,8 @@
 //! programs and must not become a way around the policy.
 
 use super::Files;
+use crate::hex::hex;
 use crate::shell::policy::Policy;
-use crate::sys::temp::hex;
 use std::io;
 
 const VARIABLE: &str = "IVK_TUI_POLICY";
@@ -17,8 +17,8 @@ impl Files {
         }
     }
 
-    /// The process's directory, under the policy that was handed over, if one was.
-    pub fn handed_over() -> io::Result<Self> {
+    /// The process's directory, under the policy that was exported, if one was.
+    pub fn with_exported_policy() -> io::Result<Self> {
         let byte = |pair| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok();
         let value = std::env::var_os(VARIABLE);
         let policy = value.as_ref().map(|digits| {

@@ -1,8 +1,25 @@
-//! Which engine the user asks for.
+//! The choices that the configuration holds and a lower module acts on: engine and colours.
 
-use super::EngineKind;
 use crate::error::{Error, Result};
 use std::fmt;
+
+/// The make of a container engine.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum EngineKind {
+    /// Docker, or anything else that speaks its API.
+    Docker,
+    /// Podman, through its Docker-compatible API.
+    Podman,
+}
+
+impl fmt::Display for EngineKind {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::Docker => "docker",
+            Self::Podman => "podman",
+        })
+    }
+}
 
 /// What `container_engine`, `IVK_ENGINE` or `--ivk-engine` says.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -61,6 +78,30 @@ impl fmt::Display for EngineChoice {
         match self {
             Self::Prefer(kind) | Self::Only(kind) => kind.fmt(out),
             Self::At(address) => out.write_str(address),
+        }
+    }
+}
+
+/// The terminal's background, as `ui.color_scheme` gives it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum ColorScheme {
+    /// Follow `COLORFGBG` where the terminal sets it, else take the background for dark.
+    #[default]
+    Auto,
+    /// Light text on a dark background.
+    Dark,
+    /// Dark text on a light background.
+    Light,
+}
+
+impl ColorScheme {
+    /// The scheme of this name: `auto`, `dark` or `light`.
+    pub fn named(name: &str) -> Option<Self> {
+        match name {
+            "auto" => Some(Self::Auto),
+            "dark" => Some(Self::Dark),
+            "light" => Some(Self::Light),
+            _ => None,
         }
     }
 }
