@@ -144,7 +144,10 @@ fn the_network_utilities_and_ivk_itself_need_admission() {
     for script in ["curl", "wget", "env curl", "xargs wget", "ivk sh -c :"] {
         project.run(script).fails(126, &["virtual host binary denied"]);
     }
-    project.run("command -v curl mknod; which wget").exits(1, "");
+    project.run("command -v curl perl; which wget").exits(1, "");
+    let lookup = r#"p=$(command -v sed); [ -x "$p" ] && echo a | "$p" s/a/b/"#;
+    project.run(lookup).prints("b\n");
+    project.run("/usr/lib/ivk/built-in/curl --version").fails(127, &["not found"]);
     project.allowing(&["curl"]).run("curl").fails(2, &["no URL"]);
 }
 
