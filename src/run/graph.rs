@@ -1,7 +1,7 @@
 //! The commands that `needs` and `steps` lead to, each once for each distinct set of inputs.
 
-use super::order;
 use super::plan::{Root, Step};
+use super::{forwarding, order};
 use crate::error::{Error, Result};
 use crate::project::{self, Call, Command, CommandId, Project};
 use crate::runtime::environment::{self, expand};
@@ -30,8 +30,13 @@ pub fn steps(
     walk.without_needs = without_needs;
     walk.roots = roots.iter().map(key_of).collect();
     let mut stages: Vec<Vec<usize>> = Vec::new();
-    for root in roots {
+    for (position, root) in roots.iter().enumerate() {
         let index = walk.visit(root)?;
+        let is_same =
+            |it: &Root| it.id == root.id && it.flags == root.flags && it.args == root.args;
+        if !root.runs_beside_previous && roots[..position].last().is_some_and(is_same) {
+            return Err(order::repeat(&walk.steps, None, index, index));
+        }
         match stages.last_mut().filter(|_| root.runs_beside_previous) {
             Some(stage) => stage.push(index),
             None => stages.push(vec![index]),
@@ -54,14 +59,28 @@ pub fn check(project: &Project, sources: std::ops::Range<usize>) -> Vec<Error> {
             walk.errors.extend(error);
         }
     }
-    walk.errors
+    if !walk.errors.is_empty() || order::apply(walk.steps, &walk.sequences).is_ok() {
+        return walk.errors;
+    }
+    // Two orders may differ as long as no one command leads to both.
+    let fault = |(id, _): Key| {
+        let mut walk = Walk::new(project, None);
+        walk.visit(&Root::of(project, id)).ok()?;
+        let error = order::apply(walk.steps, &walk.sequences).err()?;
+        Some(project.sources()[id.source].at(id.index, &[], error))
+    };
+    let mut inner_first: Vec<_> = walk.done.into_iter().collect();
+    inner_first.sort_unstable_by_key(|(_, index)| *index);
+    inner_first.into_iter().find_map(|(key, _)| fault(key)).into_iter().collect()
 }
 
 fn key_of(root: &Root) -> Key {
     if root.flags.is_empty() && root.args.is_empty() {
         return (root.id, Vec::new());
     }
-    let variables = input_variables(&root.command, &root.flags, &root.args);
+    let mut variables = input_variables(&root.command, &root.flags, &root.args);
+    // Passed on, a flag that was left out differs from one that was given as 0.
+    variables.extend(forwarding::flags_passed_on(root).map(|name| (name.into(), OsString::new())));
     let are_defaults = variables == input_variables(&root.command, &[], &[]);
     (root.id, if are_defaults { Vec::new() } else { variables })
 }
@@ -69,6 +88,7 @@ fn key_of(root: &Root) -> Key {
 /// A command whose needs and steps are being visited.
 struct Frame {
     key: Key,
+    root: Root,
     step: Step,
     /// What is left to visit, the next one last.
     pending: Vec<Edge>,
@@ -159,16 +179,20 @@ impl<'a> Walk<'a> {
         };
         let command = &root.command;
         let mut pending = Vec::new();
-        let skips_needs = step.is_skipped && command.steps.is_empty() && !command.has_script();
-        if !self.without_needs && !skips_needs {
+        if !self.without_needs {
             self.add_edges(root.id, &command.needs, false, &mut pending);
         }
-        if !step.is_skipped {
-            self.add_edges(root.id, &command.steps, true, &mut pending);
-        }
+        self.add_edges(root.id, &command.steps, true, &mut pending);
         pending.reverse();
         self.on_path.insert(root.id);
-        self.path.push(Frame { key, step, pending, stages: Vec::new(), stage: 0 });
+        self.path.push(Frame {
+            key,
+            root: root.clone(),
+            step,
+            pending,
+            stages: Vec::new(),
+            stage: 0,
+        });
         Ok(())
     }
 
@@ -189,17 +213,31 @@ impl<'a> Walk<'a> {
 
     fn leave(&mut self) {
         let Some(Frame { key, mut step, mut stages, .. }) = self.path.pop() else { return };
+        if let Some(condition) = step.new_condition() {
+            // It comes after the needs, unless they are all that there is to skip.
+            let first = usize::from(!step.command.steps.is_empty());
+            stages.resize(stages.len().max(first + 1), Vec::new());
+            step.conditional = stages[first..].concat();
+            step.conditional.retain(|need| first == 0 || !stages[0].contains(need));
+            stages[first].push(self.steps.len());
+            self.steps.push(condition);
+        }
         let index = self.steps.len();
+        let twice = step.command.steps.windows(2).position(|pair| pair[0] == pair[1]);
         step.needs = stages.concat();
         step.needs.sort_unstable();
         step.needs.dedup();
+        let twice = twice.and_then(|at| Some((at + 1, *stages.get(at + 1)?.first()?)));
         stages.retain(|stage| !stage.is_empty());
         if stages.len() > 1 {
             self.sequences.push(order::Sequence { owner: Some(index), stages });
         }
         self.on_path.remove(&key.0);
-        self.done.insert(key, index);
         self.steps.push(step);
+        if let Some((position, need)) = twice {
+            self.report(key.0, true, position, order::repeat(&self.steps, Some(index), need, need));
+        }
+        self.done.insert(key, index);
         self.link(index);
     }
 
@@ -215,7 +253,7 @@ impl<'a> Walk<'a> {
         if self.on_path.contains(&edge.to) {
             return Err(self.cycle(edge));
         }
-        let from = &self.path[self.path.len() - 1].step;
+        let Frame { root, step: from, .. } = &self.path[self.path.len() - 1];
         let calls = if edge.is_step { &from.command.steps } else { &from.command.needs };
         let call = &calls[edge.position];
         let mut target = match self.done.get(&(edge.to, Vec::new())) {
@@ -225,13 +263,13 @@ impl<'a> Walk<'a> {
         if !call.has_inputs() {
             return takes_no_input(&target.command, edge.is_step).map(|()| target);
         }
-        let value = |text: &String| match from.any_context() {
+        let value = |text: &str| match from.any_context() {
             Some(context) => environment::expand_field(context, text),
             None => expand::parse(text).map(|_| text.into()).map_err(Error::new),
         };
-        let flag = |(name, text): &(String, String)| Ok((name.clone(), value(text)?));
-        target.flags = call.flags.iter().map(flag).collect::<Result<_>>()?;
-        target.args = call.args.iter().map(value).collect::<Result<_>>()?;
+        let caller = from.any_context().map(|_| root);
+        target.flags = forwarding::flags(call, caller, &value)?;
+        target.args = forwarding::args(call, caller, &value)?;
         target.inputs = call.inputs();
         let is_unknown = |value: &std::ffi::OsStr| match from.any_context() {
             Some(context) => context.env_cache.stands_in(value),

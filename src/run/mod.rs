@@ -3,7 +3,9 @@
 //! Make a [`Runner`], ask it for a [`Plan`], and run that. The result is a [`Summary`].
 
 pub(crate) mod cache;
+mod conditions;
 pub(crate) mod depends;
+mod forwarding;
 mod fresh;
 mod graph;
 mod inputs;

@@ -1,11 +1,14 @@
 //! Turns "one after another" into edges of the graph.
 //!
 //! A command runs once, so one that an earlier stage needs is simply done by then. Everything else
-//! that a stage leads to waits for the stage before. No such edge can close a cycle.
+//! that a stage leads to waits for the stage before. An order that only a second run of some
+//! command could keep is an error.
 
 use super::plan::Step;
 use crate::error::{Error, Result};
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+const ONCE: &str = "a command runs once for each set of inputs";
 
 /// Groups of steps, each of which starts when the one before has ended.
 pub struct Sequence {
@@ -14,38 +17,60 @@ pub struct Sequence {
     pub stages: Vec<Vec<usize>>,
 }
 
-/// Inner sequences must come first. The result has each step after all that it waits for.
+/// For a step and one that it only waits for, the owner of the sequence that says so.
+type Reasons = BTreeMap<(usize, usize), Option<usize>>;
+
+/// The result has each step after all that it waits for.
 pub fn apply(mut steps: Vec<Step>, sequences: &[Sequence]) -> Result<Vec<Step>> {
-    for sequence in sequences {
-        add_edges(&mut steps, sequence)?;
+    if sequences.is_empty() && steps.iter().all(|step| step.conditional.is_empty()) {
+        return Ok(steps);
     }
-    Ok(if sequences.is_empty() { steps } else { sorted(steps) })
+    let last_stages: HashMap<_, _> =
+        sequences.iter().filter_map(|it| Some((it.owner?, it.stages.last()?))).collect();
+    let mut reasons = Reasons::new();
+    for sequence in sequences {
+        add_edges(&mut steps, sequence, &last_stages, &mut reasons)?;
+    }
+    (0..steps.len()).for_each(|owner| wait_for_condition(&mut steps, owner));
+    let places = places(&steps).map_err(|ring| contradiction(&steps, &ring, &reasons))?;
+    Ok(sorted(steps, &places))
 }
 
-fn add_edges(steps: &mut [Step], sequence: &Sequence) -> Result<()> {
+fn add_edges(
+    steps: &mut [Step],
+    sequence: &Sequence,
+    last_stages: &HashMap<usize, &Vec<usize>>,
+    reasons: &mut Reasons,
+) -> Result<()> {
     let mut earlier = HashSet::new();
-    let mut needed = HashSet::new();
+    let mut listed = HashSet::<usize>::new();
     let mut previous: Vec<usize> = Vec::new();
     for stage in &sequence.stages {
-        let misplaced = |index: &&usize| earlier.contains(*index) && !needed.contains(*index);
-        if let Some(&index) = stage.iter().find(misplaced) {
-            return Err(contradiction(steps, sequence, index));
-        }
-        let heads: Vec<_> = stage.iter().copied().filter(|head| !earlier.contains(head)).collect();
-        extend_closure(&mut needed, stage, |index| steps[index].own_needs().collect());
-        let added = extend_closure(&mut earlier, stage, |index| steps[index].needs.clone());
-        for &index in &added {
-            let step = &mut steps[index];
-            // The others wait through what they need.
-            if step.own_needs().any(|need| added.contains(&need)) {
-                continue;
+        let (done, heads): (Vec<usize>, Vec<usize>) =
+            stage.iter().partition(|head| earlier.contains(*head));
+        if !done.is_empty() {
+            // To name what has just run, or what that rests on, asks for nothing more.
+            let mut current = HashSet::new();
+            extend_closure(&mut current, &previous, |index| match last_stages.get(&index) {
+                Some(stage) => stage.to_vec(),
+                None => steps[index].own_needs().collect(),
+            });
+            let is_repeat = |index: &&usize| {
+                !previous.contains(index) && (listed.contains(*index) || !current.contains(*index))
+            };
+            if let Some(&index) = done.iter().find(is_repeat) {
+                let after = previous.iter().find(|&&it| !steps[it].is_condition());
+                return Err(repeat(steps, sequence.owner, index, after.copied().unwrap_or(index)));
             }
-            let missing: Vec<_> =
-                previous.iter().copied().filter(|before| !step.needs.contains(before)).collect();
-            step.needs.extend(&missing);
-            step.only_after.extend(&missing);
-            if sequence.owner.is_none() {
-                step.despite_failure.extend(missing);
+        }
+        listed.extend(stage);
+        let added = extend_closure(&mut earlier, stage, |index| steps[index].own_needs().collect());
+        for index in first_of(steps, &added) {
+            for &before in &previous {
+                if wait_for(&mut steps[index], before) {
+                    reasons.insert((index, before), sequence.owner);
+                    steps[index].despite_failure.extend(sequence.owner.is_none().then_some(before));
+                }
             }
         }
         if !heads.is_empty() {
@@ -55,8 +80,38 @@ fn add_edges(steps: &mut [Step], sequence: &Sequence) -> Result<()> {
     Ok(())
 }
 
+/// What a `skip_if` decides on waits for it, apart from what has to run before it anyway.
+fn wait_for_condition(steps: &mut [Step], owner: usize) {
+    let Some(condition) = steps[owner].condition_among(steps) else { return };
+    let mut earlier = HashSet::new();
+    extend_closure(&mut earlier, &[condition], |index| steps[index].needs.clone());
+    let own_needs = |index: usize| steps[index].own_needs().collect();
+    let added = extend_closure(&mut earlier, &steps[owner].conditional, own_needs);
+    for index in first_of(steps, &added) {
+        wait_for(&mut steps[index], condition);
+    }
+}
+
+/// Those that need no other of the group. The rest wait through them.
+fn first_of(steps: &[Step], group: &HashSet<usize>) -> Vec<usize> {
+    let is_first = |index: &usize| !steps[*index].own_needs().any(|need| group.contains(&need));
+    let mut first: Vec<_> = group.iter().copied().filter(is_first).collect();
+    first.sort_unstable();
+    first
+}
+
+/// Whether the edge is new.
+fn wait_for(step: &mut Step, before: usize) -> bool {
+    let is_new = !step.needs.contains(&before);
+    if is_new {
+        step.needs.push(before);
+        step.only_after.push(before);
+    }
+    is_new
+}
+
 /// Adds all that the starts lead to, and gives what was new.
-fn extend_closure(
+pub(super) fn extend_closure(
     closure: &mut HashSet<usize>,
     starts: &[usize],
     edges: impl Fn(usize) -> Vec<usize>,
@@ -72,38 +127,69 @@ fn extend_closure(
     added
 }
 
-fn contradiction(steps: &[Step], sequence: &Sequence, index: usize) -> Error {
-    let asker = match sequence.owner {
+fn asker(steps: &[Step], owner: Option<usize>) -> String {
+    match owner {
         Some(owner) => format!("the `steps` of `{}`", steps[owner].label()),
         None => "the commands that you named".into(),
-    };
-    let name = steps[index].label();
-    Error::new(format!("{asker} form a cycle with other `steps`, which put `{name}` earlier"))
-        .hint("a command runs once for each set of inputs, so it can have only one place")
+    }
 }
 
-fn sorted(steps: Vec<Step>) -> Vec<Step> {
+pub fn repeat(steps: &[Step], owner: Option<usize>, index: usize, after: usize) -> Error {
+    let asker = asker(steps, owner);
+    let name = steps[index].label();
+    let after = steps[after].label();
+    Error::new(format!("{asker} ask for `{name}` after `{after}`, when it has run already"))
+        .hint(format!("{ONCE}: leave this one out, give it other inputs, or call ivk again for it"))
+}
+
+/// Each step of the ring waits for the next, and the last for the first.
+fn contradiction(steps: &[Step], ring: &[usize], reasons: &Reasons) -> Error {
+    let mut message = String::from("the order forms a cycle:");
+    for (&step, &before) in ring.iter().zip(ring.iter().cycle().skip(1)) {
+        let name = steps[step].label();
+        let earlier = steps[before].label();
+        message += &match reasons.get(&(step, before)) {
+            Some(&owner) => format!("\n  {} put `{name}` after `{earlier}`", asker(steps, owner)),
+            None if steps[before].is_condition() => continue,
+            None => format!("\n  `{name}` needs `{earlier}`"),
+        };
+    }
+    Error::new(message).hint(format!("{ONCE}, so it has one place; for two, call ivk twice"))
+}
+
+/// Where each step goes, or else a ring of steps that wait for one another.
+fn places(steps: &[Step]) -> Result<Vec<usize>, Vec<usize>> {
     let mut places = vec![None; steps.len()];
+    let mut is_entered = vec![false; steps.len()];
     let mut placed = 0;
-    // Each step with the number of its needs that have been looked at.
-    let mut path: Vec<_> = (0..steps.len()).rev().map(|index| (index, 0)).collect();
-    while let Some((index, seen)) = path.pop() {
-        if places[index].is_some() {
-            continue;
-        }
-        match steps[index].needs.get(seen) {
-            Some(&need) => path.extend([(index, seen + 1), (need, 0)]),
-            None => {
-                places[index] = Some(placed);
-                placed += 1;
+    for start in 0..steps.len() {
+        // Each step with the number of its needs that have been looked at.
+        let mut path = vec![(start, 0)];
+        while let Some((index, seen)) = path.pop() {
+            if places[index].is_some() {
+                continue;
+            }
+            if seen == 0 && std::mem::replace(&mut is_entered[index], true) {
+                return Err(path.iter().map(|it| it.0).skip_while(|&it| it != index).collect());
+            }
+            match steps[index].needs.get(seen) {
+                Some(&need) => path.extend([(index, seen + 1), (need, 0)]),
+                None => {
+                    places[index] = Some(placed);
+                    placed += 1;
+                }
             }
         }
     }
-    let places: Vec<usize> = places.into_iter().flatten().collect();
+    Ok(places.into_iter().flatten().collect())
+}
+
+fn sorted(steps: Vec<Step>, places: &[usize]) -> Vec<Step> {
     let mut steps: Vec<_> = places.iter().zip(steps).collect();
     steps.sort_unstable_by_key(|(place, _)| **place);
     let renumbered = |(_, mut step): (_, Step)| {
-        for list in [&mut step.needs, &mut step.only_after, &mut step.despite_failure] {
+        let Step { needs, only_after, despite_failure, conditional, .. } = &mut step;
+        for list in [needs, only_after, despite_failure, conditional] {
             list.iter_mut().for_each(|index| *index = places[*index]);
             list.sort_unstable();
         }

@@ -1,6 +1,6 @@
 //! What one `ivk cmd` will run: a context for each command, checked before any of them starts.
 
-use super::{Runner, graph, preflight};
+use super::{Runner, graph};
 use crate::error::{Error, Result};
 use crate::project::{Command, CommandId, Invowkfile, Project, RuntimeType};
 use crate::runtime::environment::EnvCache;
@@ -31,7 +31,7 @@ pub struct Request<'a> {
     /// Leave out every `needs`. A command's `steps` still run.
     pub without_needs: bool,
     /// Stops a script that planning runs: that of a variable which a field or a need's input
-    /// mentions, or a `skip_if` that decides on other commands.
+    /// mentions.
     pub cancel: Cancel,
     /// The plan is only to be shown, so planning runs no script.
     pub(crate) is_dry: bool,
@@ -101,8 +101,10 @@ pub struct Step {
     pub(crate) despite_failure: Vec<usize>,
     /// It has `needs`, and the request leaves them out.
     pub(crate) lacks_needs: bool,
-    /// Its `skip_if` held while the plan was made.
-    pub(crate) is_skipped: bool,
+    /// Set on a step that is no command, but the `skip_if` of one that runs others.
+    pub(super) condition: Option<Box<ExecutionContext>>,
+    /// Those of `needs` that its `skip_if` skips too.
+    pub(super) conditional: Vec<usize>,
     /// For a command that has no script, but checks or variables.
     without_script: Option<Box<ExecutionContext>>,
     inputs: String,
@@ -110,19 +112,41 @@ pub struct Step {
 
 impl Step {
     pub(super) fn bare(project: &Project, root: &Root) -> Self {
+        Self::new(&project.sources()[root.id.source], Arc::clone(&root.command), &root.inputs)
+    }
+
+    fn new(invowkfile: &Arc<Invowkfile>, command: Arc<Command>, inputs: &str) -> Self {
         Self {
-            invowkfile: Arc::clone(&project.sources()[root.id.source]),
-            command: Arc::clone(&root.command),
+            invowkfile: Arc::clone(invowkfile),
+            command,
             context: None,
             needs: Vec::new(),
             is_root: false,
             only_after: Vec::new(),
             despite_failure: Vec::new(),
             lacks_needs: false,
-            is_skipped: false,
+            condition: None,
+            conditional: Vec::new(),
             without_script: None,
-            inputs: root.inputs.clone(),
+            inputs: inputs.into(),
         }
+    }
+
+    /// The step for its `skip_if`, if that decides on other commands.
+    pub(super) fn new_condition(&self) -> Option<Self> {
+        let context = self.any_context().filter(|_| self.command.skips_others())?;
+        let command = Command { name: self.command.name.clone(), ..Command::default() };
+        let step = Self::new(&self.invowkfile, Arc::new(command), &self.inputs);
+        Some(Self { condition: Some(context.clone().into()), ..step })
+    }
+
+    pub(super) fn condition_among(&self, steps: &[Self]) -> Option<usize> {
+        self.own_needs().find(|&need| steps[need].is_condition())
+    }
+
+    /// Whether it only stands for the turn of the `skip_if` of a command that runs others.
+    pub fn is_condition(&self) -> bool {
+        self.condition.is_some()
     }
 
     /// The name, with the source in front unless that is the root's own file, and with any inputs
@@ -220,7 +244,7 @@ impl Request<'_> {
     /// Refuses a setting that no command of the plan would take up.
     fn check_use(&self, steps: &[Step]) -> Result<()> {
         let roots = || steps.iter().filter(|step| step.is_root);
-        let Some(root) = roots().next_back().filter(|root| !root.is_skipped) else { return Ok(()) };
+        let Some(root) = roots().next_back() else { return Ok(()) };
         let refuse = |flag: &str, why: &str| {
             Err(Error::new(format!("{flag} has no effect: command `{}` {why}", root.command.name)))
         };
@@ -274,11 +298,7 @@ impl Request<'_> {
             context.container_name.clone_from(&self.container_name);
         }
         context.expand_fields()?;
-        if command.skips_others() && !self.is_dry {
-            step.is_skipped = preflight::is_skipped(runner.registry, &context)?;
-        }
         match command.has_script() {
-            _ if step.is_skipped => {}
             true => step.context = Some(context.into()),
             false => step.without_script = Some(context.into()),
         }

@@ -113,6 +113,11 @@ impl<'a> Queue<'a> {
         }
     }
 
+    /// For a step that has [`Self::ended`] instead of being judged.
+    pub fn stop_judging(&mut self) {
+        self.judging -= 1;
+    }
+
     pub fn service_is_ready(&mut self, index: usize) {
         self.starting -= 1;
         self.phases[index] = Phase::Ready;

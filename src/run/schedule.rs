@@ -1,6 +1,7 @@
 //! Runs a plan on worker threads, and each service on one of its own, while the calling thread
 //! passes signals on to them.
 
+use super::conditions::Conditions;
 use super::fresh::{Freshness, Observer, Stale, Verdict};
 use super::output::Multiplexer;
 use super::plan::Plan;
@@ -10,7 +11,7 @@ use super::step::Execution;
 use super::summary::{Outcome, Report, Summary};
 use super::{Event, OutputStyle, Runner};
 use crate::error::{Context, Result};
-use crate::runtime::{Cancel, Channel, ServiceGroup};
+use crate::runtime::{Cancel, Channel, ServiceGroup, environment};
 use crate::sys::handle::AsHandle;
 use crate::sys::signal::Signal;
 use crate::sys::supervise::{GRACE, STOPPING};
@@ -25,6 +26,7 @@ pub(super) struct Schedule<'a> {
     pub runner: &'a Runner<'a>,
     pub plan: &'a Plan,
     pub freshness: Freshness<'a>,
+    conditions: Conditions<'a>,
     pub output: Multiplexer,
     pub group: Option<ServiceGroup>,
     /// The caller's, which signals arrive through.
@@ -65,7 +67,8 @@ impl Runner<'_> {
     ) -> Result<Summary> {
         let started = Instant::now();
         let mut summary = Summary::new(plan);
-        if let Err((index, error)) = self.preflight(plan, cancel) {
+        let conditions = Conditions::new(&plan.steps, self.registry);
+        if let Err((index, error)) = self.preflight(plan, &conditions, cancel) {
             if !cancel.is_cancelled() {
                 summary.record(index, Report::of(Outcome::Error(error)));
             }
@@ -84,6 +87,7 @@ impl Runner<'_> {
             runner: self,
             plan,
             freshness: Freshness::new(self, plan, scripts.clone()).observed_by(observer),
+            conditions,
             output: Multiplexer::new(self.io.clone()),
             group: (!services.is_empty()).then(|| service_group(plan)),
             cancel,
@@ -282,9 +286,45 @@ impl<'a> Schedule<'a> {
         }
     }
 
+    /// Runs the scripts that wait for the step's turn: a `skip_if` that decides on other commands,
+    /// and those of its variables. Gives its report if they leave nothing more to do.
+    fn end_before_start(&self, index: usize) -> Option<Report> {
+        let step = &self.plan.steps[index];
+        let is_left_out =
+            self.conditions.leaves_out(index, &self.scripts).and_then(|is_left_out| {
+                if let Some(context) = step.context.as_deref().filter(|_| !is_left_out)
+                    && !step.needs.is_empty()
+                    && environment::has_scripts(context)
+                {
+                    let mut context = context.clone();
+                    context.cancel = self.scripts.clone();
+                    environment::settle(&context, false)?;
+                }
+                Ok(is_left_out)
+            });
+        let report = match is_left_out {
+            Ok(false) if !step.is_condition() => return None,
+            Ok(_) if step.is_condition() => Report::of(Outcome::NothingToRun),
+            Ok(_) => Report::of(Outcome::Skipped),
+            Err(_) if self.scripts.is_cancelled() => return Some(Report::default()),
+            Err(error) => Report::of(Outcome::Error(error)),
+        };
+        if report.exit_code().is_none() {
+            self.freshness.gather_needs(index);
+        }
+        if !step.is_condition() || report.exit_code().is_some() {
+            self.announce_end(self.conditions.answerable_for(index), &report);
+        }
+        Some(report)
+    }
+
     fn judge(&self, index: usize) -> MutexGuard<'_, State<'a>> {
+        if let Some(report) = self.end_before_start(index) {
+            let mut state = lock(&self.state);
+            state.queue.stop_judging();
+            return self.conclude(state, index, report);
+        }
         let (report, stale) = match self.freshness.judge(index) {
-            _ if self.plan.steps[index].is_skipped => (Report::of(Outcome::Skipped), None),
             Verdict::NothingToRun => (Report::of(Outcome::NothingToRun), None),
             Verdict::Fresh => (Report::of(Outcome::Skipped), None),
             Verdict::Stale(stale) => match self.freshness.restore_at_once(index, stale) {
@@ -311,7 +351,9 @@ impl<'a> Schedule<'a> {
         // Everything else has run before the one named command starts.
         let roots = (0..self.plan.steps.len()).filter(|&at| self.plan.steps[at].is_root);
         let is_alone = self.services.len() == 1 && roots.eq([index]);
-        if let Verdict::Stale(stale) = self.freshness.judge(index) {
+        if let Some(report) = self.end_before_start(index) {
+            drop(self.conclude(lock(&self.state), index, report));
+        } else if let Verdict::Stale(stale) = self.freshness.judge(index) {
             drop(self.run(index, stale, is_alone));
         }
     }
@@ -330,13 +372,22 @@ impl<'a> Schedule<'a> {
         if report.timed_out() {
             self.output.stop_waiting_for_stalled_reader();
         }
-        let has_started = !matches!(report.outcome, Outcome::NotStarted);
-        let succeeded = has_started && report.exit_code().is_none_or(|code| code == 0);
-        if has_started {
+        if !matches!(report.outcome, Outcome::NotStarted) {
             self.announce_end(index, &report);
         }
-        let mut state = lock(&self.state);
-        state.summary.record(index, report);
+        self.conclude(lock(&self.state), index, report)
+    }
+
+    fn conclude<'s>(
+        &self,
+        mut state: MutexGuard<'s, State<'a>>,
+        index: usize,
+        report: Report,
+    ) -> MutexGuard<'s, State<'a>> {
+        let has_started = !matches!(report.outcome, Outcome::NotStarted);
+        let succeeded = has_started && report.exit_code().is_none_or(|code| code == 0);
+        let reported = if succeeded { index } else { self.conditions.answerable_for(index) };
+        state.summary.record(reported, report);
         state.queue.ended(index, succeeded);
         let goes_on = self.plan.steps.len() == 1 || (self.runner.keep_going && has_started);
         if succeeded || goes_on {

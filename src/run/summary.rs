@@ -1,6 +1,6 @@
 //! What became of each step of a plan, and the exit status of the whole.
 
-use super::plan::Plan;
+use super::plan::{Plan, Step};
 use crate::error::Error;
 use crate::runtime::ExecutionResult;
 use crate::sys::signal::Signal;
@@ -125,8 +125,12 @@ pub struct Summary {
 
 impl Summary {
     pub(super) fn new(plan: &Plan) -> Self {
+        let at_first = |step: &Step| match step.is_condition() {
+            true => Outcome::NothingToRun,
+            false => Outcome::NotStarted,
+        };
         Self {
-            reports: vec![Report::default(); plan.steps.len()],
+            reports: plan.steps.iter().map(|step| Report::of(at_first(step))).collect(),
             duration: Duration::ZERO,
             status: 0,
             first_failure: None,

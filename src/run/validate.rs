@@ -132,13 +132,6 @@ impl Inspection<'_> {
                 loaded.is_ok_and(|it| it.interpreter().is_none()).then_some(&embedded),
             );
         }
-        for (position, step) in command.steps.iter().enumerate() {
-            if command.steps[..position].contains(step) || command.needs.contains(step) {
-                let name = &command.name;
-                let warning = format!("command `{name}`: `{step}` is listed again, but runs once");
-                self.found.warnings.push(warning);
-            }
-        }
     }
 
     fn forms<'a>(&mut self, steps: &[Step<'_>], texts: impl IntoIterator<Item = &'a String>) {

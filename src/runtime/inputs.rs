@@ -148,7 +148,7 @@ pub(crate) fn variables(
     variables
 }
 
-fn variable_name(prefix: &str, name: &str) -> String {
+pub(crate) fn variable_name(prefix: &str, name: &str) -> String {
     format!("{prefix}{}", name.to_ascii_uppercase().replace('-', "_"))
 }
 

@@ -36,7 +36,10 @@ pub use container::{ContainerRuntime, LayerProvisioner};
 pub(crate) use context::GraphFiles;
 pub use context::{ExecutionContext, TuiContext};
 pub use environment::{DefaultEnvBuilder, EnvBuilder, EnvContext, Environment, MockEnvBuilder};
-pub(crate) use inputs::{check as check_inputs, parse_bool, variables as input_variables};
+pub(crate) use inputs::{
+    check as check_inputs, parse_bool, variable_name as input_variable_name,
+    variables as input_variables,
+};
 pub(crate) use io::Channel;
 pub use io::{Input, IoContext, Output};
 #[cfg(feature = "lua")]

@@ -48,3 +48,10 @@ fn a_missing_required_value_is_asked_for_on_a_terminal() {
     let (status, text) = terminal.finish();
     assert!(status == 0 && text.contains("<Ada softly>"), "{text}");
 }
+
+#[test]
+fn a_check_that_fails_comes_before_the_question() {
+    let checks = json!({"custom_checks": [{"name": "on-main", "script": {"content": "false"}}]});
+    let fields = json!({"confirm": "Release?", "depends_on": checks});
+    Sandbox::with_script("native", ":", fields).cmd("x").fails(1, &["on-main"]);
+}

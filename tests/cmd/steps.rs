@@ -169,3 +169,97 @@ fn a_signal_during_skip_if_or_a_variables_script_ends_the_run() {
         running.finish().exits(143, "");
     }
 }
+
+#[test]
+fn an_order_that_takes_a_second_run_is_refused() {
+    let sandbox = project(json!([
+        {"name": "dump"}, {"name": "migrate"}, {"name": "clean"},
+        {"name": "upload", "needs": ["dump"]},
+        {"name": "upgrade", "steps": ["migrate", "dump"]},
+    ]));
+    for words in ["dump upgrade", "upload upgrade"] {
+        sandbox
+            .cmd(words)
+            .fails(1, &["cycle", "you named", "`upgrade` put `dump` after `migrate`"]);
+    }
+    for words in ["dump clean dump", "dump dump", "upload clean dump", "upgrade migrate"] {
+        sandbox.cmd(words).fails(1, &["has run already"]);
+    }
+    assert!(!sandbox.path("log").exists());
+    assert_eq!(log_of(&sandbox, "upload dump"), "dump, upload");
+    assert_eq!(log_of(&sandbox, "upgrade upload"), "migrate, dump, upload");
+}
+
+#[test]
+fn validate_finds_an_order_that_cannot_be_kept() {
+    let with = |steps: Value| {
+        project(json!([
+            {"name": "a"}, {"name": "b"}, {"name": "ba", "steps": ["b", "a"]},
+            {"name": "x", "steps": steps},
+        ]))
+    };
+    for steps in [json!(["a", "ba"]), json!(["a", "b", "a"]), json!(["a", "a"])] {
+        let sandbox = with(steps);
+        sandbox.cmd("x").fails(1, &["`x`", "runs once"]);
+        sandbox.run(["validate"]).fails(1, &["invowkfile.cue:1:", "`x`", "runs once"]);
+    }
+    with(json!(["a", "b"])).run(["validate"]).shows(&["valid"]);
+}
+
+#[test]
+fn skip_if_beside_steps_is_judged_in_its_turn() {
+    let sandbox = project(json!([
+        {"name": "gen"}, {"name": "fin"},
+        {"name": "db", "service": {"ready": "true"}, "script": "echo db >>log; exec sleep 99"},
+        {"name": "needy", "needs": ["gen"], "skip_if": "test ! -s log", "steps": ["fin"]},
+        {"name": "plain", "skip_if": "test ! -s log", "steps": ["fin"]},
+        {"name": "late", "skip_if": "test -s log", "steps": ["db", "fin"], "script": "echo late >>log"},
+        {"name": "user", "needs": ["fin"]},
+        {"name": "asks", "skip_if": "true", "confirm": "Sure?", "steps": ["fin"]},
+        {"name": "broken", "needs": ["gen"], "skip_if": "if then", "steps": ["fin"]},
+    ]));
+    assert_eq!(log_of(&sandbox, "needy"), "gen, fin");
+    assert_eq!(log_of(&sandbox, "gen plain"), "gen, fin");
+    assert_eq!(log_of(&sandbox, "gen late"), "gen");
+    assert_eq!(log_of(&sandbox, "plain user"), "fin, user");
+    assert_eq!(log_of(&sandbox, "asks plain"), "");
+    assert_eq!(log_of(&sandbox, "gen asks plain --yes"), "gen, fin");
+    sandbox.write("log", "").cmd("asks gen plain").fails(1, &["`plain`", "no longer holds"]);
+    sandbox.write("log", "").cmd("broken").fails(1, &["`broken`", "syntax error"]);
+    assert_eq!(sandbox.read("log"), "gen\n");
+}
+
+#[test]
+fn skip_if_beside_only_needs_is_judged_in_its_turn() {
+    let sandbox = Sandbox::with_commands(json!([
+        {"name": "gen", "script": "echo gen >>log"},
+        {"name": "fin", "script": "echo fin >>log"},
+        {"name": "group", "skip_if": "test ! -s log", "needs": ["fin"]},
+    ]));
+    assert_eq!(log_of(&sandbox, "group"), "");
+    assert_eq!(log_of(&sandbox, "gen group"), "gen, fin");
+}
+
+#[test]
+fn inputs_are_passed_on_as_they_came() {
+    let sandbox = project(json!([
+        {"name": "b", "script": r#"echo $INVOWK_FLAG_MODE $INVOWK_FLAG_N $# "$1" >>log"#,
+            "args": [{"name": "files", "variadic": true}],
+            "flags": [{"name": "mode", "default_value": "debug"}, {"name": "n", "type": "int", "default_value": "4"}]},
+        {"name": "w", "args": [{"name": "f", "variadic": true}],
+            "flags": [{"name": "mode"}, {"name": "n", "type": "int"}],
+            "steps": [{"cmd": "b", "args": ["${INVOWK_ARG_F}"],
+                "flags": {"mode": "${INVOWK_FLAG_MODE}", "n": "${INVOWK_FLAG_N}"}}]},
+        {"name": "one", "args": [{"name": "f"}], "steps": [{"cmd": "b", "args": ["${INVOWK_ARG_F}"]}]},
+    ]));
+    assert_eq!(log_of(&sandbox, "w"), "debug 4 0");
+    assert_eq!(log_of(&sandbox, "one"), "debug 4 0");
+    assert_eq!(log_of(&sandbox, "w x + w x --n 0"), "debug 4 1 x, debug 0 1 x");
+    sandbox.write("log", "").run(["w", "--mode", "fast", "a b", "c"]).shows(&[]);
+    assert_eq!(sandbox.read("log"), "fast 4 2 a b\n");
+}
+
+#[test]
+fn another_programs_flag_is_not_taken_for_a_runtime() {
+    project(json!([{"name": "test"}])).cmd("test -run X").fails(1, &["`-run`", "`--`"]);
+}

@@ -33,7 +33,7 @@ fn a_variables_script_runs_once_and_only_for_a_run() {
 }
 
 #[test]
-fn a_failed_script_stops_the_run_before_it_starts() {
+fn a_failed_script_stops_the_run() {
     for (script, why) in [
         ("echo no tags >&2; false; echo 1", "exit code 1: no tags"),
         ("ivk cmd x", "has this same variable"),
@@ -43,8 +43,8 @@ fn a_failed_script_stops_the_run_before_it_starts() {
         let sandbox = project(
             json!({}),
             json!([
-                {"name": "a", "script": "touch ran"},
-                {"name": "x", "needs": ["a"], "script": ":", "env": env},
+                {"name": "a", "script": ":"},
+                {"name": "x", "needs": ["a"], "script": "touch ran", "env": env},
             ]),
         );
         sandbox.cmd("x").fails(1, &["invowkfile.cue:1:", why]);
@@ -68,4 +68,20 @@ fn a_workdir_an_image_and_volumes_are_expanded() {
     sandbox.cmd("boxed --dry-run -E TAG=7 -E FROM=/proc").fails(1, &["sensitive"]);
     sandbox.cmd("boxed --dry-run -E TAG=* -E FROM=./sub").fails(1, &["no image's name"]);
     sandbox.cmd("boxed --dry-run").fails(1, &["invowkfile.cue:1:", "`TAG` is not set"]);
+}
+
+#[test]
+fn a_script_runs_once_when_the_first_command_that_has_it_starts() {
+    let env = json!({"vars": {"V": {"script": "echo >>asked; sleep 0.1; cat version"}}});
+    let sandbox = project(
+        json!({}),
+        json!([
+            {"name": "bump", "script": "echo 2 >version"},
+            {"name": "tag", "script": "echo $V >tag", "env": env},
+            {"name": "note", "script": "echo $V >note", "env": env},
+            {"name": "both", "needs": ["tag", "note"]},
+        ]),
+    );
+    sandbox.write("version", "1").cmd("bump both --jobs 2").shows(&[]);
+    assert_eq!(["tag", "note", "asked"].map(|name| sandbox.read(name)), ["2\n", "2\n", "\n"]);
 }

@@ -141,3 +141,19 @@ fn a_chain_may_be_ten_thousand_deep() {
     let chain = (0..10_000).map(link).chain([json!({"name": "c10000", "script": "echo bottom"})]);
     Sandbox::with_commands(chain.collect()).cmd("c0").prints("bottom\n");
 }
+
+#[test]
+fn the_outputs_of_an_indirect_need_are_inputs() {
+    let sandbox = Sandbox::with_commands(json!([
+        {"name": "lib", "sources": ["lib.src"], "outputs": ["lib.out"], "script": "head -n1 lib.src >lib.out"},
+        {"name": "mid", "needs": ["lib"], "sources": ["same"], "outputs": ["mid.out"], "script": ": >mid.out"},
+        {"name": "app", "needs": ["mid"], "cache": true, "sources": ["same"], "outputs": ["app.out"],
+            "script": "cp lib.out app.out; cat lib.out >>log"},
+    ]));
+    sandbox.write("same", "");
+    for source in ["1\n", "2\n", "2\nunused\n", "1\n"] {
+        sandbox.write("lib.src", source).cmd("app").shows(&[]);
+        assert_eq!(sandbox.read("app.out"), source[..2]);
+    }
+    assert_eq!(sandbox.read("log"), "1\n2\n");
+}

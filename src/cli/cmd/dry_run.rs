@@ -30,7 +30,8 @@ struct Details {
 }
 
 pub fn show(runner: &Runner<'_>, plan: &Plan, is_json: bool) -> Result<u8> {
-    let order: Vec<_> = plan.steps.iter().zip(runner.forecast(plan)).collect();
+    let mut order: Vec<_> = plan.steps.iter().zip(runner.forecast(plan)).collect();
+    order.retain(|(step, _)| !step.is_condition());
     let details = |step: &Step| {
         step.context.as_deref().map(|context| Details::of(runner.registry, context)).transpose()
     };

@@ -72,7 +72,8 @@ struct Command<'a> {
 impl Serialize for Run<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Self { plan, summary, has_output } = *self;
-        let steps = plan.steps.iter().zip(&summary.reports);
+        let steps =
+            plan.steps.iter().zip(&summary.reports).filter(|(step, _)| !step.is_condition());
         let commands: Vec<_> =
             steps.map(|(step, report)| Command { step, report, has_output }).collect();
         let root = commands[commands.len() - 1];

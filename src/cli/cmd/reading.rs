@@ -10,7 +10,7 @@ use super::{FLAGS, sequence, surplus};
 use crate::cli::arguments::{Arguments, Reader, Unknown};
 use crate::cli::table::GLOBAL_FLAGS;
 use crate::error::{Error, ErrorKind, Result, nearest};
-use crate::project::{CommandId, Project};
+use crate::project::{CommandId, Project, RuntimeType};
 use crate::runtime::{RuntimeChoice, environment};
 use std::ffi::OsString;
 
@@ -117,6 +117,7 @@ impl Search<'_> {
         }
         if let (Target::Commands(commands), false) = (&target, arguments.is_on("help")) {
             let forced = arguments.text("ivk-runtime");
+            forced.iter().try_for_each(|name| self.refuse_word_read_as_runtime(name))?;
             let configured = RuntimeChoice::configured(&invocation.config);
             let runtime = forced.as_deref().map_or(configured, RuntimeChoice::Only);
             commands.iter().try_for_each(|named| surplus::check(project, named, runtime))?;
@@ -127,6 +128,17 @@ impl Search<'_> {
         invocation.arguments = arguments;
         invocation.source = naming.source;
         Ok(target)
+    }
+
+    /// `-run` and `-race` are flags of other programs, more likely than a runtime's name.
+    fn refuse_word_read_as_runtime(&self, runtime: &str) -> Result<()> {
+        let word = format!("-r{runtime}");
+        if RuntimeType::NAMES.contains(&runtime) || !self.given.operands.contains(&(&word).into()) {
+            return Ok(());
+        }
+        let message =
+            format!("unknown flag `{word}`: it reads as `-r {runtime}`, which is no runtime");
+        Err(Error::new(message).hint("put `--` before words that are meant for the script"))
     }
 
     fn default_command(&self, project: &Project, guess: &Arguments) -> Result<Option<Naming>> {

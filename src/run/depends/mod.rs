@@ -109,6 +109,11 @@ impl<'a> Guards<'a> {
         self.check(context, &entries)
     }
 
+    /// All that it asks for on the host.
+    pub fn check_host(&mut self, context: &ExecutionContext) -> Result<()> {
+        self.check(context, &entries(&levels(context)))
+    }
+
     /// All that a command without a script asks for: afterwards there is nothing left to guard.
     pub fn check_group(&mut self, context: &ExecutionContext) -> Result<()> {
         self.check(context, &entries(&[&context.command.depends_on]))

@@ -2,7 +2,7 @@
 
 use super::{Freshness, Stale, Verdict};
 use crate::run::{Plan, Runner, Step, inputs};
-use crate::runtime::Cancel;
+use crate::runtime::{Cancel, environment};
 
 /// What a run would do with a command.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,9 +48,7 @@ pub fn forecast(runner: &Runner<'_>, plan: &Plan) -> Vec<Forecast> {
     for (index, step) in plan.steps.iter().enumerate() {
         let follows_a_run = step.own_needs().any(|need| forecasts[need].action != Action::Skip);
         let has_computed_inputs = !step.command.sources.is_empty()
-            && step.any_context().is_some_and(|context| {
-                context.env_levels().iter().any(|env| !env.scripts.is_empty())
-            });
+            && step.any_context().is_some_and(environment::has_scripts);
         let (action, mut reason) = match freshness.judge(index) {
             Verdict::Stale(_) if has_computed_inputs && !runner.force => (
                 Action::Run,

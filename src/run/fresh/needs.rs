@@ -1,7 +1,8 @@
 //! What a command's needs have made counts among its inputs.
 //!
 //! A need stands for its outputs. One that declares none stands for its own inputs, since its
-//! result lies somewhere that we cannot see. Each is read once, however many depend on it.
+//! result lies somewhere that we cannot see. Either way it stands for its own needs too. Each is
+//! read once, however many depend on it.
 
 use super::record::Record;
 use super::{Doubt, Freshness, output_states, source_states};
@@ -32,8 +33,7 @@ impl Needs {
     pub fn new(plan: &Plan) -> Self {
         let mut entries: Vec<Option<Box<Entry>>> = Vec::new();
         for (index, step) in plan.steps.iter().enumerate().rev() {
-            let passes_on =
-                entries.get(index).is_some_and(Option::is_some) && step.command.outputs.is_empty();
+            let passes_on = entries.get(index).is_some_and(Option::is_some);
             if !step.needs.is_empty() && (passes_on || !step.command.sources.is_empty()) {
                 entries.resize_with(plan.steps.len(), || None);
                 entries[index].get_or_insert_default();
@@ -53,8 +53,8 @@ impl Needs {
 impl Freshness<'_> {
     /// Works a step's digest out while its needs' are at hand, so that a long chain needs no
     /// deep recursion.
-    pub(super) fn gather_needs(&self, index: usize) {
-        if self.needs.get(index).is_some() && self.plan.steps[index].command.outputs.is_empty() {
+    pub fn gather_needs(&self, index: usize) {
+        if self.needs.get(index).is_some() {
             let _ = self.digest_of_needs(index);
         }
     }
@@ -113,6 +113,7 @@ impl Freshness<'_> {
             record.fingerprint = self.fingerprint(index, context)?;
             record.sources = source_states(&files.scan_sources(&self.scanner, &stop), &[], &stop)?;
         } else {
+            record.fingerprint.needs = self.digest_of_needs(index)?;
             record.outputs = output_states(&files.scan_outputs(&self.scanner, &stop), &[], &stop)?;
         }
         Ok(product_of(context, record))
@@ -153,7 +154,8 @@ fn product_of(context: &ExecutionContext, record: Record) -> Product {
     let digest = if context.command.outputs.is_empty() {
         Sha256::of((record.fingerprint, inputs::portable_digest(&record.sources, root)))
     } else {
-        Sha256::of((&context.invowkfile.source, inputs::portable_digest(&record.outputs, root)))
+        let outputs = inputs::portable_digest(&record.outputs, root);
+        Sha256::of((&context.invowkfile.source, outputs, record.fingerprint.needs))
     };
     Product { digest: Some(digest), outputs: record.outputs }
 }

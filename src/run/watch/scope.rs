@@ -195,7 +195,7 @@ fn outputs_that_count(plan: &Plan) -> Vec<bool> {
     let mut count: Vec<_> =
         plan.steps.iter().map(|step| !step.command.sources.is_empty()).collect();
     for (index, step) in plan.steps.iter().enumerate().rev() {
-        if !step.command.sources.is_empty() || count[index] && step.command.outputs.is_empty() {
+        if count[index] {
             step.own_needs().for_each(|need| count[need] = true);
         }
     }

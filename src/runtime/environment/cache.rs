@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 type Variables = Arc<[(OsString, OsString)]>;
 
@@ -24,7 +24,7 @@ struct Kept {
     /// Pipes and FIFOs, which give their content only once.
     streams: BTreeMap<PathBuf, Variables>,
     /// What the scripts of variables printed.
-    computed: Vec<(Computation, OsString)>,
+    computed: Vec<(Computation, Arc<OnceLock<Result<OsString>>>)>,
     has_run: bool,
     /// No script may run.
     is_dry: bool,
@@ -71,15 +71,19 @@ impl EnvCache {
         run: impl FnOnce() -> Result<OsString>,
     ) -> Result<OsString> {
         let Some(kept) = &self.0 else { return run() };
-        if lock(kept).is_dry {
+        let mut kept = lock(kept);
+        if kept.is_dry {
             return Ok(format!("$({})", key.name).into());
         }
-        if let Some((_, value)) = lock(kept).computed.iter().find(|(other, _)| *other == key) {
-            return Ok(value.clone());
-        }
-        let value = run()?;
-        lock(kept).computed.push((key, value.clone()));
-        Ok(value)
+        let known = kept.computed.iter().position(|(other, _)| *other == key);
+        let position = known.unwrap_or_else(|| {
+            kept.computed.push((key, Arc::default()));
+            kept.computed.len() - 1
+        });
+        let value = Arc::clone(&kept.computed[position].1);
+        drop(kept);
+        // Commands that start together wait here for the one that runs it.
+        value.get_or_init(run).clone()
     }
 
     /// Call when a script has run, as it may have written a file for the commands that need it.

@@ -19,7 +19,7 @@ use crate::project::{Env, InheritMode, Os};
 use crate::tui;
 use files::Files;
 use host::Host;
-use resolve::{Failure, Resolver};
+use resolve::{Failure, Resolver, Scripts};
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
@@ -150,10 +150,20 @@ impl Levels {
 
     /// Levels 2 to 10: what the file and the caller decide, without the host's own variables.
     fn declared(self, context: &ExecutionContext, host: &Host<'_>) -> Result<Environment, Failure> {
+        self.declared_with(context, host, Scripts::Run)
+    }
+
+    fn declared_with(
+        self,
+        context: &ExecutionContext,
+        host: &Host<'_>,
+        scripts: Scripts,
+    ) -> Result<Environment, Failure> {
         if let Some(error) = self.files.missing.clone() {
             return Err(Failure { error, is_unset: true });
         }
         let mut resolver = Resolver::new(context, host, &self.files, &self.given);
+        resolver.scripts = scripts;
         let mut variables = Vec::new();
         for name in context.env_levels().into_iter().flat_map(Env::names) {
             variables.extend(resolver.value(name)?.map(|value| (name.into(), value)));
@@ -175,13 +185,19 @@ pub(crate) fn may_fail(context: &ExecutionContext) -> bool {
     !context.env.files.is_empty() || !context.env_levels().iter().all(is_plain)
 }
 
+pub(crate) fn has_scripts(context: &ExecutionContext) -> bool {
+    context.env_levels().iter().any(|level| !level.scripts.is_empty())
+}
+
 /// Reads the command's dotenv files into the run's cache, and fails if its environment cannot be
-/// made. With `has_needs`, a file that is absent may be one that they will write.
+/// made. With `has_needs`, a file that is absent may be one that they will write, and the
+/// variables' scripts wait for them.
 pub(crate) fn settle(context: &ExecutionContext, has_needs: bool) -> Result<()> {
     let host = Host::new(context, None);
     let levels = Levels::read(context, &host)?;
     let may_change = has_needs && !levels.files.are_all_there;
-    match levels.declared(context, &host) {
+    let scripts = if has_needs { Scripts::Defer } else { Scripts::Run };
+    match levels.declared_with(context, &host, scripts) {
         Err(failure) if !(failure.is_unset && may_change) => Err(failure.error),
         _ => Ok(()),
     }

@@ -26,6 +26,14 @@ enum Written<'a> {
     Script(&'a Script),
 }
 
+/// What becomes of a variable's script.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scripts {
+    Run,
+    /// Only faults are looked for, so any value will do.
+    Defer,
+}
+
 pub struct Failure {
     pub error: Error,
     /// A name had no value, which a file that is yet to be written may give it.
@@ -52,6 +60,7 @@ pub struct Resolver<'a> {
     growth: usize,
     /// Off while variables are worked out that a script may have no use for.
     may_run_scripts: bool,
+    pub scripts: Scripts,
 }
 
 impl<'a> Resolver<'a> {
@@ -89,6 +98,7 @@ impl<'a> Resolver<'a> {
             chain: Vec::new(),
             growth: 0,
             may_run_scripts: true,
+            scripts: Scripts::Run,
         }
     }
 
@@ -151,6 +161,10 @@ impl<'a> Resolver<'a> {
         let context = self.context;
         let text = script.load(&context.invowkfile)?.text;
         let variables = self.variables_for_script(key, &script::names(&text).collect())?;
+        if self.scripts == Scripts::Defer {
+            // Not empty, or a `${NAME:-…}` would be followed into its default.
+            return Ok(name.into());
+        }
         let computation = Computation {
             file: context.invowkfile.path.clone(),
             name: name.into(),

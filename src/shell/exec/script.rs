@@ -7,7 +7,7 @@ use crate::shell::io::{LineEnd, LineRequest};
 use crate::shell::state::options::Options;
 use crate::shell::state::signals::Event;
 use crate::shell::state::{Flow, Shell, Unwind};
-use crate::shell::syntax::tree::Command;
+use crate::shell::syntax::tree::{Command, Redirect};
 use crate::shell::syntax::{CommandId, Context, Input, Slot, SyntaxError};
 use crate::sys::process::Exit;
 use crate::sys::signal::Signal;
@@ -129,8 +129,25 @@ impl Shell {
     pub(super) fn run_as_job(&mut self, command: &Command) -> Flow {
         match command {
             Command::Simple(simple) => self.launch_simple(simple, &mut Launch::Replace),
+            // The job is that subshell: a second one would report its failure again.
+            Command::Subshell(inner, _) => self.run_as_last(inner),
+            Command::Redirected { command, redirects, .. }
+                if let Command::Subshell(inner, _) = &**command =>
+            {
+                self.run_last_redirected(redirects, |shell| shell.run_as_last(inner))
+            }
             _ => self.run_as_last(command),
         }
+    }
+
+    fn run_last_redirected(
+        &mut self,
+        redirects: &[Redirect],
+        run: impl FnOnce(&mut Self) -> Flow,
+    ) -> Flow {
+        let redirected = self.redirect(redirects)?;
+        self.keep_redirections(0);
+        if redirected { run(self) } else { Ok(()) }
     }
 
     fn run_last(&mut self, command: &Command) -> Flow {
@@ -147,9 +164,7 @@ impl Shell {
             Command::Redirected { command, redirects, .. }
                 if self.jobs.is_background && !self.state.has_own_traps() =>
             {
-                let redirected = self.redirect(redirects)?;
-                self.keep_redirections(0);
-                if redirected { self.run_last(command) } else { Ok(()) }
+                self.run_last_redirected(redirects, |shell| shell.run_last(command))
             }
             Command::Simple(simple) if !self.state.has_own_traps() => {
                 self.launch_simple(simple, &mut Launch::Replace)

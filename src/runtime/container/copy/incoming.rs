@@ -116,7 +116,9 @@ fn is_name(name: &[u8]) -> bool {
             || name.ends_with(b".")
             || name.ends_with(b" ")
     };
-    !(matches!(name, b"" | b"." | b"..") || name.contains(&0) || cfg!(windows) && misleads_windows())
+    !(matches!(name, b"" | b"." | b"..")
+        || name.contains(&0)
+        || cfg!(windows) && misleads_windows())
 }
 
 #[cfg(test)]
