@@ -210,7 +210,7 @@ mod tests {
     fn a_computed_list_is_left_to_its_author() {
         for rest in [
             "_all: [A]\nrequires: _all",
-            "requires: [A] & [A]",
+            "requires: [A, B] & [A, B]",
             "requires: [for r in [\"a\", \"c\"] {git_url: \"git@h:\\(r)\", version: \"1\"}]",
         ] {
             let error = remove(&document(&text(rest)), &["git@h:a".into()]).unwrap_err();
