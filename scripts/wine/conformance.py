@@ -50,9 +50,7 @@ def execute(
         assignments = [f"{name}={value}" for name, value in variables.items()]
         quiet = subprocess.DEVNULL
         try:
-            status = subprocess.call(
-                [*shell, *assignments, *words], cwd=directory, env=env, stderr=quiet, timeout=30
-            )
+            status = subprocess.call([*shell, *assignments, *words], cwd=directory, env=env, stderr=quiet, timeout=30)
         except subprocess.TimeoutExpired:
             raise Failed("no end after 30 s") from None
         out, err = (path.read_bytes().decode(errors="replace") for path in streams[1:])

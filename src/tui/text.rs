@@ -171,7 +171,7 @@ pub fn rows(line: &str, columns: usize) -> Vec<Range<usize>> {
             let (end, taken) = after_blank.take().unwrap_or((piece.start, used));
             rows.push(start..end);
             start = end;
-            used = used - taken;
+            used -= taken;
         }
         used += piece.width;
         if piece.text == " " {

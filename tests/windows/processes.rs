@@ -1,7 +1,7 @@
 //! Jobs, signals and process trees.
 
-use std::os::windows::process::CommandExt;
 use crate::{Project, finish, wait_until};
+use std::os::windows::process::CommandExt;
 
 /// A grandchild that says who it is, and holds our pipes for as long as it lives.
 const GRANDCHILD: &str = r#"ivk sh -c 'ivk sh -c \"echo \\$\\$ >pid; sleep 600\"; :'"#;

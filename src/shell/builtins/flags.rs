@@ -34,7 +34,7 @@ impl<'a> Flags<'a> {
             else {
                 return misused(format!("unknown option -{}", letter.escape_ascii()));
             };
-            self.given = self.given | 1 << letter;
+            self.given |= 1 << letter;
             self.last = letter;
             if known.get(place + 1) == Some(&b':') {
                 let attached = Some(&letters[at + 1..]).filter(|value| !value.is_empty());

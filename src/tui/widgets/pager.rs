@@ -80,7 +80,7 @@ impl Pager {
         while line < self.line_count()
             && let Some(rest) = row.checked_sub(self.row_count(line))
         {
-            line = line + 1;
+            line += 1;
             row = rest;
         }
         (line, row).min(self.above((self.line_count(), 0), self.page))
