@@ -47,7 +47,7 @@ lint:
 	cargo clippy --locked --all-targets -- -D warnings
 	RUSTDOCFLAGS=-Dwarnings cargo doc --locked --no-deps --lib
 	shellcheck .ci/run $$(grep -rlE '^#!/bin/(ba)?sh' scripts)
-	cd scripts/bench && ruff check --no-cache . ../wine/*.py && ruff format --no-cache --config pyproject.toml --check . ../wine/*.py
+	cd scripts/bench && ruff check --no-cache --config pyproject.toml . ../wine/*.py && ruff format --no-cache --config pyproject.toml --check . ../wine/*.py
 	cd scripts/bench && mypy --cache-dir=/dev/null . && mypy --cache-dir=/dev/null ../wine/*.py
 
 # The other systems and the other features. A function that macOS lacks shows only in a link.

@@ -7,6 +7,9 @@
 #![doc = include_str!("../examples/pipeline.rs")]
 //! ```
 
+// Elsewhere, what serves only the inside of a container or a call of Linux's has no user.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code))]
+
 mod agent;
 mod choices;
 mod cli;

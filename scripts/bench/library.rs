@@ -12,13 +12,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let [way, count, script] = &words[..] else {
         return Err("expected a way, a count and a script".into());
     };
-    let implementation = Implementation {
-        script: Script::inline(script),
-        runtimes: vec![RuntimeConfig::named(way)],
-        platforms: vec![Platform::default()],
-        ..Implementation::default()
-    };
-    let command = Arc::new(Command { implementations: vec![implementation], ..Command::default() });
+    let mut implementation = Implementation::default();
+    implementation.script = Script::inline(script);
+    implementation.runtimes = vec![RuntimeConfig::named(way)];
+    implementation.platforms = vec![Platform::default()];
+    let mut command = Command::default();
+    command.implementations = vec![implementation];
+    let command = Arc::new(command);
     let file = Arc::new(ivk::project::Invowkfile::load("invowkfile.cue")?);
     let (registry, mut output) = (Registry::standard(&Config::default()), Vec::new());
     for _ in 0..count.parse()? {

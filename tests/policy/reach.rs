@@ -13,7 +13,7 @@ fn a_name_from_a_glob_means_that_file() {
     }
     project
         .run("set -e; cd stage; cat */f; shopt -s globstar; cat **/f; grep -rh staged; rm -r *; ls")
-        .prints(&"staged\n".repeat(9));
+        .prints("staged\n".repeat(9));
     assert!(project.outside("secret").exists() && project.sandbox.path("stage").exists());
 }
 

@@ -157,7 +157,8 @@ fn both_schemas_judge_types_and_stray_fields_as_the_decoder_does() {
         support::skip::<()>("python3-jsonschema is not installed");
         return;
     }
-    let by_json: Vec<bool> = serde_json::from_slice(&judged.stdout).expect(&judged.err());
+    let by_json: Vec<bool> =
+        serde_json::from_slice(&judged.stdout).unwrap_or_else(|_| panic!("{}", judged.err()));
     assert!(by_json.len() > 300);
     for ((pointer, file), by_json) in files.iter().zip(by_json) {
         let by_decoder = decode(&sandbox, file);

@@ -13,7 +13,7 @@ fn a_tcp_path_is_a_connection_for_built_ins_and_programs() {
         let (mut peer, _) = listener.accept().unwrap();
         let mut line = String::new();
         BufReader::new(&peer).read_line(&mut line).unwrap();
-        write!(peer, "got {line}and more\n").unwrap();
+        writeln!(peer, "got {line}and more").unwrap();
     });
     let outcome = sh(&format!(
         "exec 3<>/dev/tcp/127.0.0.1/{port}; echo ping >&3; read -r x <&3; echo $x; /bin/cat <&3"
@@ -71,7 +71,7 @@ fn a_commands_script_knows_that_it_is_the_main_one() {
             "invowkfile.cue",
             format!(r#"cmds: [{{name: "a", implementations: [{implementation}]}}]"#),
         );
-        let outcome = sandbox.run(&["cmd", "a"]);
+        let outcome = sandbox.run(["cmd", "a"]);
         assert_eq!(outcome.out(), name, "{}", outcome.err());
     }
 }

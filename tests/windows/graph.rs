@@ -35,6 +35,17 @@ fn a_command_is_skipped_until_a_source_changes_and_restored_from_the_cache() {
 }
 
 #[test]
+fn a_command_with_no_cache_is_skipped_too() {
+    let project = Project::new(
+        r#"cmds: [{name: "a", sources: ["in"], outputs: ["out"], script: "cp in out; echo ran"}]"#,
+    );
+    for (source, printed) in [(Some("one"), "ran\n"), (None, ""), (Some("two"), "ran\n")] {
+        source.inspect(|source| project.write("in", source));
+        project.run(&["a"]).prints(printed);
+    }
+}
+
+#[test]
 fn a_watch_hears_an_edit_in_a_directory_that_was_there_before() {
     let project = Project::new(BUILD);
     project.write("src/deep/a.txt", "one\n");

@@ -11,6 +11,14 @@ fn the_shorthand_is_the_embedded_shell() {
 }
 
 #[test]
+fn awk_and_lua_run() {
+    let project = Project::new(
+        r#"cmds: [{name: "x", runtimes: [{name: "virtual-lua"}], script: "print(io.open('f'):read('a') + 1)"}]"#,
+    );
+    project.sh("seq 4 | awk '{ sum += $1 } END { print sum }' >f; ivk x").prints("11\n");
+}
+
+#[test]
 fn a_path_may_have_a_drive_and_either_slash() {
     let project = Project::new("");
     project.write("a/b/f.txt", "text\n");

@@ -47,7 +47,7 @@ impl Store {
             plan.contexts().filter(|it| !it.args.is_empty() || !it.command.flags.is_empty());
         let repeated = with_inputs.map(identity).filter(|id| !seen.insert(id.clone())).collect();
         Some(Self {
-            directory: File::open(&records).ok(),
+            directory: Place::of(&records).open(Flags::DIRECTORY, Follow::Yes).ok(),
             records,
             locks: home.join("locks"),
             repeated,
@@ -73,7 +73,9 @@ impl Store {
     }
 
     pub fn lock(&self, name: &str) -> Option<Lock<'_>> {
-        let open = || File::options().append(true).create(true).open(self.locks.join(name)).ok();
+        let open = || {
+            File::options().read(true).append(true).create(true).open(self.locks.join(name)).ok()
+        };
         let make = || fs::create_private_directories(&self.locks).ok().and_then(|()| open());
         open().or_else(make).map(|file| Lock {
             store: self,
