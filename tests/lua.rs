@@ -207,3 +207,9 @@ fn it_runs_on_a_terminal() {
     let (status, text) = terminal.finish();
     assert!(status == 0 && text.contains("hello you\t0"), "{text}");
 }
+
+#[test]
+fn a_script_file_outside_a_module_points_to_require() {
+    let file = r#"cmds: [{name: "x", script: file: "r.lua", runtimes: [{name: "virtual-lua"}]}]"#;
+    Sandbox::with_invowkfile(file).cmd("x").fails(1, &["in Lua `require("]);
+}

@@ -4,9 +4,9 @@ use super::Result;
 use super::input::Source;
 use super::options::{Arguments, show, usage};
 use super::output::{Printer, Sink};
-use crate::shell::files::{Files, Open, Opened, Reached, descriptor_named};
+use crate::shell::files::{Files, Open, Opened, Reached, absent, descriptor_named};
 use crate::shell::utility::{Call, Caller, Input, Output, Stop};
-use crate::sys::fs::{Kind, Status};
+use crate::sys::fs::{Follow, Kind, Status};
 use crate::sys::handle::AsHandle;
 use crate::sys::stream;
 use crate::sys::terminal::is_terminal;
@@ -67,6 +67,19 @@ impl<'a> Job<'a> {
             return self.stdin();
         }
         Ok(Source::file(self.open_file(operand, Open::Read)?, self.shell))
+    }
+
+    /// The status of an operand, also of one that can be opened though `/dev` or `/proc` is missing.
+    pub fn status_of(&self, path: &[u8], follow: Follow) -> io::Result<Status> {
+        let missing = match self.files.status(path, follow) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => error,
+            status => return status,
+        };
+        match self.files.descriptor_behind(path).map(|number| self.shell.descriptor(number)) {
+            Some(Ok(handle)) => Status::of(&File::from(handle)),
+            None if absent::is_absent_device(path) => absent::absent_device_status(),
+            _ => Err(missing),
+        }
     }
 
     /// Reads a file that an option names, such as one of patterns.

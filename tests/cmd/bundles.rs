@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 const PROJECT: &str = r#"cmds: [
     {name: "eval", passthrough: true, script: "eval \"$*\"", runtimes: [{name: "virtual"}]},
+    {name: "native", passthrough: true, script: "eval \"$*\"", runtimes: [{name: "native"}]},
     {name: "init", script: "cat data/greeting", runtimes: [{name: "virtual"}]},
     {name: "host", script: "cd \"$IVK_CALLER_DIR\" && ivk init"},
 ]"#;
@@ -124,6 +125,18 @@ fn changed_files_are_put_back_and_kept_and_new_ones_stay() {
     let outcome = run(&sandbox, &kit, &["eval", "cat data/greeting new; ./tool"]);
     assert_eq!(outcome.out(), "hello\nmine\ntool\n", "{outcome:?}");
     assert_eq!(sandbox.read(outcome.err().split_whitespace().last().unwrap()), "HELLO\n");
+}
+
+#[test]
+fn a_second_start_puts_nothing_back_under_a_run_in_progress() {
+    let (sandbox, kit) = bundled();
+    let edit = "echo new >data/greeting; rm link; ~/kit init; cat data/greeting; [ ! -L link ]";
+    for command in ["eval", "native"] {
+        let outcome = run(&sandbox, &kit, &[command, edit]);
+        assert_eq!((outcome.status, &*outcome.out()), (0, "new\nnew\n"), "{outcome:?}");
+        assert!(outcome.err().contains("greeting has changed, and stays so"), "{outcome:?}");
+        assert_eq!(run(&sandbox, &kit, &["eval", "cat link"]).out(), "hello\n");
+    }
 }
 
 #[test]

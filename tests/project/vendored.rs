@@ -85,7 +85,9 @@ fn a_changed_copy_takes_only_itself_and_its_parent_away() {
     let (sandbox, copy) = app_with_dependency(VENDOR);
     sandbox.write(format!("{copy}/.git/HEAD"), "changed");
     for name in ["who", "main"] {
-        sandbox.run(["cmd", name]).fails(1, &["content hash mismatch", "left out"]);
+        sandbox
+            .run(["cmd", name])
+            .fails(1, &["content hash mismatch", "left out", "ivk module vendor"]);
     }
     sandbox.run(["cmd", "root"]).prints("root\n");
     sandbox.run(["validate", "app.invowkmod"]).fails(1, &["content hash mismatch"]);

@@ -105,3 +105,25 @@ END
     let outcome = Running::start(chroot).close_stdin().finish();
     outcome.prints("DOCUMENT SUBSTITUTED\nprocess\ndevice\nnested\n143 ~\nivk\n");
 }
+
+#[test]
+fn diff_and_dd_take_devices_and_descriptors_that_have_no_file() {
+    let script = r#"
+        seq 2 >f
+        diff <(seq 3) <(seq 4) || echo $?
+        diff -N <(echo a) <(echo a); diff /dev/null /dev/null; seq 2 | diff /dev/stdin f
+        diff -u /dev/null f | tail -n 1; echo x | diff - /dev/null || echo $?
+        diff f /dev/fd/9 2>/dev/null || echo $?
+        dd if=f of=/dev/null status=none; ls /"#;
+    check(script, "3a4\n> 4\n1\n+2\n1d0\n< x\n1\n2\nf\nivk\n");
+}
+
+#[test]
+fn dd_refuses_to_overwrite_the_file_behind_a_stream() {
+    let script = r#"
+        echo new >f
+        { echo old; dd if=f of=/dev/stdout 2>said || echo refused; } >log
+        dd if=f of=/dev/stdout oflag=append conv=notrunc status=none >>log
+        cat log; grep -o 'unsupported operand of' said"#;
+    check(script, "old\nrefused\nnew\nunsupported operand of\n");
+}

@@ -72,6 +72,9 @@ fn dd_copies_and_counts_as_gnu_does() {
             dd if=plain bs=2 seek=2 count=1 status=none >out; cat out
             dd if=plain of=/dev/stdout status=none | cat
             cp plain out; dd if=crlf of=out bs=4 seek=7 oflag=seek_bytes status=none; cat out
+            cp plain out; dd if=crlf of=out bs=4 seek=3 oflag=seek_bytes status=none; od -c out
+            cp plain out; dd of=out seek=3 oflag=seek_bytes count=0 status=none; wc -c <out
+            dd if=plain of=/dev/stdout status=none >out; cat out
             dd if=plain of=/dev/full status=none
             dd if=plain of=crlf conv=excl
             dd if=plain of=new conv=nocreat; test -e new

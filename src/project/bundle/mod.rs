@@ -34,6 +34,8 @@ static CURRENT: OnceLock<Unpacked> = OnceLock::new();
 pub struct Unpacked {
     directory: PathBuf,
     index: Index,
+    /// Tells later starts that the copy is in use. A runner relies on the bundle that started it.
+    _lock: Option<std::fs::File>,
 }
 
 /// Whether the running binary is a bundle. It costs no system call.
@@ -70,7 +72,7 @@ impl Unpacked {
             text => text.context(|| format!("cannot read {}", path.display()))?,
         };
         let index = Index::decode(&text).ok_or_else(|| format::damaged(&path, "its index"))?;
-        Ok(Some(Self { directory: runner.parent().unwrap_or(runner).into(), index }))
+        Ok(Some(Self { directory: runner.parent().unwrap_or(runner).into(), index, _lock: None }))
     }
 
     /// Where the search for a project starts, for a process that stands in `directory`.

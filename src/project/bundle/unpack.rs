@@ -7,7 +7,7 @@ use crate::error::{Context, Result};
 use crate::sys::fs::{Follow, Place, create_new, set_mode, status, symlink};
 use crate::sys::temp::{Durability, Temporary, random_hex, replace_file};
 use flate2::bufread::DeflateDecoder;
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
@@ -28,33 +28,45 @@ pub fn unpack(bundle: Bundle, warn: &dyn Fn(String)) -> Result<Unpacked> {
         bundle.check_images()?;
     }
     let unpack = || {
-        if directory.exists() {
-            Copy { bundle: &bundle, directory: &directory, warn }.complete()?;
-        } else {
+        let is_new = !directory.exists();
+        if is_new {
             unpack_first(&bundle, &directory)?;
         }
+        // Each run holds a shared lock, and only a start that can lock alone restores files.
+        // A file system without locks counts as unused.
+        let lock = File::open(&directory)?;
+        let is_in_use = matches!(lock.try_lock(), Err(TryLockError::WouldBlock));
+        if is_in_use {
+            lock.lock_shared()?;
+        }
+        if !is_new {
+            Copy { bundle: &bundle, directory: &directory, is_in_use, warn }.complete()?;
+        }
+        let _ = lock.lock_shared();
         if fs::read_link(directory.join(ORIGIN)).ok().as_ref() != Some(&bundle.path) {
             put(&directory.join(ORIGIN), |new| symlink(&bundle.path, new))?;
         }
-        match is_known {
-            true => Ok(()),
-            false => replace_file(&directory.join(CHECKED), stamp.as_bytes(), Durability::Cache),
+        if !is_known {
+            replace_file(&directory.join(CHECKED), stamp.as_bytes(), Durability::Cache)?;
         }
+        io::Result::Ok(lock)
     };
-    unpack().context(unpacking)?;
-    Ok(Unpacked { directory, index: bundle.index })
+    let lock = unpack().context(unpacking)?;
+    Ok(Unpacked { directory, index: bundle.index, _lock: Some(lock) })
 }
 
 /// Another process may do the same meanwhile, and then its copy serves.
 fn unpack_first(bundle: &Bundle, directory: &Path) -> io::Result<()> {
     let aside = Temporary::directory_in(directory.parent().unwrap_or(directory), ".new-")?;
-    Copy { bundle, directory: aside.path(), warn: &drop }.complete()?;
+    Copy { bundle, directory: aside.path(), is_in_use: false, warn: &drop }.complete()?;
     aside.keep_as(directory).or_else(|error| if directory.is_dir() { Ok(()) } else { Err(error) })
 }
 
 struct Copy<'a> {
     bundle: &'a Bundle,
     directory: &'a Path,
+    /// Another run is at work in it.
+    is_in_use: bool,
     warn: &'a dyn Fn(String),
 }
 
@@ -80,12 +92,13 @@ impl Copy<'_> {
                 }
                 Content::Directory
                     if status(&path, Follow::No).is_ok_and(|it| it.is_directory()) => {}
+                Content::Link(target) if fs::read_link(&path).is_ok_and(|it| it == *target) => {}
+                _ if self.must_leave(&entry.path) => {}
                 Content::Directory => {
                     self.set_aside(&entry.path)?;
                     fs::create_dir_all(&path)?;
                     Place::of(&path).set_mode(0o755)?;
                 }
-                Content::Link(target) if fs::read_link(&path).is_ok_and(|it| it == *target) => {}
                 Content::Link(target) => {
                     self.set_aside(&entry.path)?;
                     put(&path, |new| symlink(target.as_ref(), new))?;
@@ -113,12 +126,26 @@ impl Copy<'_> {
             let has_lost_mode = is_executable && found.mode & 0o100 == 0;
             return if has_lost_mode { Place::of(&path).set_mode(mode) } else { Ok(()) };
         }
+        if self.must_leave(name) {
+            return Ok(());
+        }
         self.set_aside(name)?;
         put(&path, |new| {
             let mut file = create_new(new, mode)?;
             io::copy(&mut open()?, &mut file)?;
             set_mode(&file, mode)
         })
+    }
+
+    /// Whether a difference has to stay, as the run that made it may rely on it. Warns if so.
+    fn must_leave(&self, name: &str) -> bool {
+        let must_leave = self.is_in_use && ![RUNNER, INDEX].contains(&name);
+        if must_leave {
+            (self.warn)(format!(
+                "{name} has changed, and stays so while another run of this bundle is in progress"
+            ));
+        }
+        must_leave
     }
 
     /// Keeps whatever has this name, since a command may have put work into it.

@@ -48,8 +48,10 @@ impl<'a> Reader<'a> {
 
     fn script_file(&mut self, field: Field<'a>) -> String {
         if !self.in_module {
-            let error = Error::new("a script `file` requires a module invowkfile")
-                .hint("outside a module, run the file from the script: `content: \"./build.sh\"`");
+            let error = Error::new("a script `file` requires a module invowkfile").hint(
+                "outside a module, run the file from the script: `content: \"./build.sh\"`, \
+                    or in Lua `require(\"build\")`",
+            );
             self.report(field.offset, error);
         }
         let name = self.checked(field, PATH_LIMIT, |name| paths::check_contained(name.trim()));

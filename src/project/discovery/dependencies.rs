@@ -52,7 +52,7 @@ impl Project {
             let verified =
                 entry.verify(&module.directory, tree::History::Included).map_err(|error| {
                     error.hint(format!(
-                        "`{}` is left out too, until the copy is restored",
+                        "`{}` is left out too, until the copy is restored: run `ivk module vendor` in it",
                         parent.manifest.id
                     ))
                 });
@@ -127,7 +127,8 @@ impl Project {
         self.skip(
             "vendored_transitive_skipped",
             &module.directory,
-            error.hint(format!("add it to the `requires` of `{parent}`")),
+            error
+                .hint(format!("add it to the `requires` of `{parent}`, as `ivk module tidy` does")),
         );
         self.keep_faulty(&entry.source_id, &module.directory);
         false

@@ -52,6 +52,9 @@ pub fn run(job: &mut Job<'_>) -> Result {
     if settings.has("conv", "noerror") && job.can_defer_to_host() {
         return Err(Stop::Unsupported("operand conv=noerror".into()));
     }
+    if would_overwrite_stream(job, &settings) {
+        return Err(Stop::Unsupported("operand of=STREAM, where that is a file with data".into()));
+    }
     let input = settings.input.unwrap_or(b"/dev/stdin");
     // To `dd`, `-` is a file.
     let source = job.open(if input == b"-" { b"./-" } else { input }).cannot("open", input)?;
@@ -87,6 +90,14 @@ pub fn run(job: &mut Job<'_>) -> Result {
     transfer.summarize(job)
 }
 
+/// GNU's opens `/dev/stdout` anew, at the file's start, while we share the shell's position.
+fn would_overwrite_stream(job: &Job<'_>, settings: &Settings<'_>) -> bool {
+    let appends = settings.has("oflag", "append") && settings.has("conv", "notrunc");
+    let stream = settings.output.filter(|path| job.files.descriptor_behind(path).is_some());
+    let opened = stream.and_then(|path| job.open_file(path, Open::Append).ok());
+    !appends && opened.is_some_and(|it| it.kind == Kind::RegularFile && it.size > 0)
+}
+
 /// Makes it the job's output, at the place to write. Gives a second handle, if it has any.
 fn open_output(job: &mut Job<'_>, settings: &Settings<'_>) -> Result<Option<File>> {
     let offset = settings.seek.bytes(settings.output_block);
@@ -105,7 +116,9 @@ fn open_output(job: &mut Job<'_>, settings: &Settings<'_>) -> Result<Option<File
     let file = sink.file.try_clone()?;
     let is_ours = job.files.descriptor_behind(path).is_none();
     if is_ours && !settings.has("conv", "notrunc") && Status::of(&file)?.is_file() {
-        file.set_len(offset).cannot("truncate", path)?;
+        // As GNU's does, a seek of less than one block keeps nothing.
+        let kept = if offset < settings.output_block { 0 } else { offset };
+        file.set_len(kept).cannot("truncate", path)?;
     }
     if offset > 0 {
         stream::seek_to(file.as_handle(), offset).cannot("seek in", path)?;
@@ -116,7 +129,7 @@ fn open_output(job: &mut Job<'_>, settings: &Settings<'_>) -> Result<Option<File
 
 /// Leaves what the file holds.
 fn open_file<'a>(job: &Job<'a>, path: &[u8], settings: &Settings<'_>) -> io::Result<Sink<'a>> {
-    let status = job.files.status(path, Follow::Yes);
+    let status = job.status_of(path, Follow::Yes);
     let is_exclusive = settings.has("conv", "excl");
     if status.is_ok_and(|status| !status.is_file()) && !is_exclusive {
         return job.create(path, false);

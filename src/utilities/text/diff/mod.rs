@@ -110,7 +110,7 @@ impl<'a> Comparer<'a> {
     }
 
     fn side(&self, job: &Job<'_>, path: Vec<u8>) -> Result<Side> {
-        let status = match job.files.status(&path, self.follow) {
+        let status = match job.status_of(&path, self.follow) {
             Err(error) if self.args.has("N") && is(&error, Errno::NOENT) => None,
             status => Some(status.about(&path)?),
         };
