@@ -127,3 +127,14 @@ fn dd_refuses_to_overwrite_the_file_behind_a_stream() {
         cat log; grep -o 'unsupported operand of' said"#;
     check(script, "old\nrefused\nnew\nunsupported operand of\n");
 }
+
+#[test]
+fn a_script_that_the_kernel_starts_is_not_taken_for_our_binary() {
+    let script = r#"
+        /ivk link /bin >/dev/null
+        printf '#!/bin/sh\n[ -z "$SEEN" ] || exit 0\nexport SEEN=1\n/child\n' >parent
+        echo 'echo child' >child
+        chmod +x parent child
+        /parent"#;
+    check(&format!("mkdir /bin; {script}"), "child\n");
+}

@@ -103,6 +103,7 @@ impl Shell {
         forget(take(&mut self.pending_stages));
         forget(take(&mut self.substitutions));
         forget(take(&mut self.workers));
+        #[cfg(unix)]
         forget(take(&mut self.witness));
         self.widespread.take();
         self.is_worker = false;

@@ -85,7 +85,9 @@ unsafe extern "system" fn on_console_event(event: u32) -> i32 {
 }
 
 unsafe extern "system" fn on_named_event(number: *mut c_void, _: bool) {
-    Signal::from_number(number as i32).map(raise);
+    if let Some(signal) = Signal::from_number(number as i32) {
+        raise(signal);
+    }
 }
 
 /// The signals that have come from the console, and so reached every process on it.

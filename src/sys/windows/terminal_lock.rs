@@ -23,8 +23,8 @@ impl TerminalLock {
         let name = wide(format!(r"Local\ivk-console-{window:p}").as_ref())
             .ok()
             .filter(|_| !window.is_null());
-        // SAFETY: the call reads the name, and gives a new handle.
         Self(name.and_then(|name| {
+            // SAFETY: the call reads the name, and gives a new handle.
             unsafe { Handle::returned(CreateMutexW(std::ptr::null(), 0, name.as_ptr())) }.ok()
         }))
     }

@@ -67,8 +67,8 @@ impl<'a> Source<'a> {
         let mut found = Found { data: self.reading, room: self.writing, end: false };
         match class {
             Class::File | Class::Device => {}
-            // SAFETY: the handle is open.
             Class::Object => {
+                // SAFETY: the handle is open.
                 found.data &= unsafe { WaitForSingleObject(handle.raw(), 0) } != WAIT_TIMEOUT
             }
             Class::Console => found.data = self.reading && modes::has_input(),
