@@ -6,7 +6,7 @@ use super::{absolute, load_config, output};
 use crate::error::{Context, Error, Result};
 use crate::project::Project;
 use crate::project::bundle::{Bundle, Content, Contents, Writer};
-use crate::runtime::{Cancel, ContainerRuntime, container};
+use crate::runtime::Cancel;
 use crate::sys;
 use std::path::Path;
 
@@ -51,17 +51,14 @@ fn write(arguments: &Arguments, path: &Path, cancel: &Cancel) -> Result<()> {
     };
     let contents = Contents::of(&project, path)?;
     let mut writer = Writer::new(path, &binary, &contents, cancel)?;
-    if container::is_dynamically_linked(&binary) {
+    if crate::runtime::is_dynamically_linked(&binary) {
         output::warn(format!(
             "{} is not static, so the bundle needs this machine's libraries",
             binary.display()
         ));
     }
-    if arguments.is_on("images") {
-        ContainerRuntime::new(&config).save_images(&project, &mut writer, cancel)?;
-    } else if container::has_commands_in(&project) {
-        output::warn("without --images, container commands run only where their image already is");
-    }
+    let with_images = arguments.is_on("images");
+    super::container::add_to_bundle(with_images, &config, &project, &mut writer, cancel)?;
     writer.finish()?;
     let mut text = String::new();
     for (path, reason) in &contents.left_out {

@@ -4,7 +4,9 @@ use super::arguments::Arguments;
 use super::table::{Action, Flag, Subcommand, Takes};
 use super::{load_config, output};
 use crate::error::Result;
-use crate::runtime::{ContainerRuntime, Inventory};
+use crate::project::bundle::Writer;
+use crate::project::{Config, Project};
+use crate::runtime::{Cancel, ContainerRuntime, Inventory, container};
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
@@ -109,4 +111,21 @@ fn prune(arguments: &Arguments) -> Result<u8> {
 
 fn say_removed(name: &str) -> Result<()> {
     output::print(format!("Removed {name}\n"))
+}
+
+/// This runtime's part of `ivk bundle`.
+pub fn add_to_bundle(
+    with_images: bool,
+    config: &Config,
+    project: &Project,
+    writer: &mut Writer<'_>,
+    cancel: &Cancel,
+) -> Result<()> {
+    if with_images {
+        return ContainerRuntime::new(config).save_images(project, writer, cancel);
+    }
+    if container::has_commands_in(project) {
+        output::warn("without --images, container commands run only where their image already is");
+    }
+    Ok(())
 }

@@ -32,6 +32,7 @@ pub use crate::engine::{Engine, EngineChoice, EngineKind};
 pub use crate::project::{RuntimeType, Setting};
 pub use crate::sys::supervise::Cancel;
 pub(crate) use container::Inventory;
+pub(crate) use container::is_dynamically_linked;
 pub use container::{ContainerRuntime, LayerProvisioner};
 pub(crate) use context::GraphFiles;
 pub use context::{ExecutionContext, TuiContext};

@@ -76,7 +76,7 @@ impl<'a> Job<'a> {
             status => return status,
         };
         match self.files.descriptor_behind(path).map(|number| self.shell.descriptor(number)) {
-            Some(Ok(handle)) => Status::of(&File::from(handle)),
+            Some(Ok(handle)) => Status::of(File::from(handle)),
             None if absent::is_absent_device(path) => absent::absent_device_status(),
             _ => Err(missing),
         }

@@ -1,7 +1,7 @@
 //! What Linux can tell of a unix socket and its other end.
 
 use std::io;
-use std::os::fd::{AsFd, AsRawFd, FromRawFd, RawFd};
+use std::os::fd::{AsFd, FromRawFd, RawFd};
 use std::os::unix::net::UnixStream;
 
 /// A copy of the socket that this process was started with under this number.
@@ -21,7 +21,7 @@ pub fn credentials(socket: impl AsFd) -> Option<(i32, u32)> {
     let mut peer = libc::ucred { pid: -1, uid: 0, gid: 0 };
     let mut size = size_of_val(&peer) as libc::socklen_t;
     let into = (&raw mut peer).cast();
-    let socket = socket.as_fd().as_raw_fd();
+    let socket = std::os::fd::AsRawFd::as_raw_fd(&socket.as_fd());
     // SAFETY: the kernel writes at most `size` bytes, and leaves the record alone if it fails.
     unsafe { libc::getsockopt(socket, libc::SOL_SOCKET, libc::SO_PEERCRED, into, &mut size) };
     (peer.pid >= 0).then_some((peer.pid, peer.uid))
