@@ -58,6 +58,11 @@ pub trait Tenancy: Send {
         None
     }
 
+    /// A directory for this run's sockets that goes with the container, also after a kill.
+    fn socket_directory(&self) -> Option<std::path::PathBuf> {
+        None
+    }
+
     /// The engine may know more about how the script ended, such as that memory ran out.
     fn explain(&self, ending: Result<Exit>) -> Result<Exit> {
         ending

@@ -23,20 +23,26 @@ use crate::sys::handle::{AsHandle, HandleRef};
 use crate::sys::socket::LocalListener;
 use crate::sys::temp::{Temporary, random_hex};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
+
+const SOCKET_DIRECTORY: &str = "run";
 
 /// Dropping it has the container removed, and then its directory.
 struct FreshContainer {
     /// The attach stream, where the connection goes another way.
     attachment: Option<Tunnel>,
     _sweeper: Sweeper,
-    _scratch: Option<Temporary>,
+    scratch: Option<Temporary>,
 }
 
 impl Tenancy for FreshContainer {
     fn lifeline(&self) -> Option<HandleRef<'_>> {
         self.attachment.as_ref().map(|tunnel| tunnel.socket.as_handle())
+    }
+
+    fn socket_directory(&self) -> Option<PathBuf> {
+        self.scratch.as_ref().map(|scratch| scratch.path().join(SOCKET_DIRECTORY))
     }
 }
 
@@ -61,7 +67,7 @@ pub fn start(setup: &Setup) -> Result<Session> {
     })?;
     setup.check_workspace(&connection)?;
     sweeper.leave_to_the_engine();
-    let container = FreshContainer { attachment, _sweeper: sweeper, _scratch: scratch };
+    let container = FreshContainer { attachment, _sweeper: sweeper, scratch };
     Ok(Session::new(connection, Some(Box::new(container)), setup.files(None)))
 }
 
@@ -135,7 +141,7 @@ struct Rendezvous {
 
 impl Rendezvous {
     fn open(scratch: &Path, view: &View) -> Result<Self> {
-        let directory = scratch.join("run");
+        let directory = scratch.join(SOCKET_DIRECTORY);
         let listen = || {
             make_directory(&directory, 0o755)?;
             SocketPath::new(&directory, places::JOB_SOCKET)?.listen()

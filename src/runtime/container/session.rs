@@ -176,7 +176,10 @@ impl Session {
 
     /// The place for a server of ours, and its number for the agent.
     fn add_socket(&mut self, state: Option<&Path>) -> Result<(&RunSocket, u16)> {
-        let socket = RunSocket::new(state).context(|| "cannot make a socket for the container")?;
+        let own = self.tenancy.as_ref().and_then(|tenancy| tenancy.socket_directory());
+        let directory = own.or_else(|| state.map(|state| state.join("sockets")));
+        let socket = RunSocket::new(directory.as_deref())
+            .context(|| "cannot make a socket for the container")?;
         let target = self.sockets.len();
         self.extras.servers.push(socket.outside.path.clone());
         self.sockets.push(socket);

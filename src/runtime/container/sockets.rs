@@ -32,16 +32,16 @@ impl SocketPath {
 /// The place for one run's socket, which is removed when this is dropped.
 pub struct RunSocket {
     pub outside: SocketPath,
-    /// Where there is no state directory.
+    /// Where no directory was given.
     _directory: Option<Temporary>,
 }
 
 impl RunSocket {
-    pub fn new(state: Option<&Path>) -> io::Result<Self> {
-        if let Some(Ok(socket)) = state.map(|state| Self::among_others(&state.join("sockets"))) {
+    pub fn new(directory: Option<&Path>) -> io::Result<Self> {
+        if let Some(Ok(socket)) = directory.map(Self::among_others) {
             return Ok(socket);
         }
-        let directory = Temporary::directory("ivk-")?;
+        let directory = Temporary::directory("ivk-container-")?;
         Ok(Self {
             outside: SocketPath::new(directory.path(), "socket")?,
             _directory: Some(directory),

@@ -132,7 +132,9 @@ impl OpenFile {
             Some(source) => source,
             unknown => unknown.insert(match fs::Status::of(handle)?.kind {
                 fs::Kind::RegularFile => Source::Regular,
-                fs::Kind::Fifo if self.is_standard => Source::SharedPipe(Peeker::new()?),
+                fs::Kind::Fifo if self.is_standard => {
+                    Peeker::new().map_or(Source::Other, Source::SharedPipe)
+                }
                 _ => Source::Other,
             }),
         };

@@ -3,6 +3,7 @@
 use super::backend;
 pub use super::backend::{Peeker, grow_pipe};
 use crate::sys::wait::{self, Source};
+use rustix::fs::{OFlags, fcntl_getfl};
 use rustix::io::{Errno, retry_on_intr};
 use std::fs::File;
 use std::io::{self, Seek, Write};
@@ -23,7 +24,13 @@ pub fn pipe() -> io::Result<(OwnedFd, OwnedFd)> {
 pub fn try_read(source: BorrowedFd<'_>, buffer: &mut [u8]) -> io::Result<Option<usize>> {
     match backend::read_no_wait(source, buffer) {
         Err(error) if lacks_no_wait(error) => {
-            when_ready(Source::readable(source), || rustix::io::read(source, &mut *buffer))
+            let read =
+                when_ready(Source::readable(source), || rustix::io::read(source, &mut *buffer))?;
+            // A pipe's writing end never becomes readable.
+            if read.is_none() && fcntl_getfl(source)? & OFlags::RWMODE == OFlags::WRONLY {
+                return Err(Errno::BADF.into());
+            }
+            Ok(read)
         }
         result => unless_blocked(result),
     }
@@ -172,5 +179,5 @@ pub fn stderr() -> BorrowedFd<'static> {
 
 /// Whether a read or a write of this descriptor may wait.
 pub fn blocks(descriptor: BorrowedFd<'_>) -> io::Result<bool> {
-    Ok(!rustix::fs::fcntl_getfl(descriptor)?.contains(rustix::fs::OFlags::NONBLOCK))
+    Ok(!fcntl_getfl(descriptor)?.contains(OFlags::NONBLOCK))
 }
