@@ -57,6 +57,7 @@ pub fn drain(from: impl AsHandle, to: &mut (impl Write + ?Sized)) -> io::Result<
 }
 
 /// Sends small writes and acknowledgements at once. A handshake otherwise stalls for 40 ms.
+#[cfg_attr(not(feature = "host-client"), allow(dead_code))]
 pub fn without_delay(socket: &TcpStream) -> io::Result<()> {
     socket.set_nodelay(true)?;
     socket::acknowledge_at_once(socket.as_handle())
