@@ -119,7 +119,8 @@ def unix_need(case: Case) -> str | None:
         return "an engine"
     if "steps" in case:
         text = json.dumps(case)
-        signs = {"symbolic links": r"\bln -\w*s", "modes, owners and limits": r'\["chmod"'}
+        # In JSON, a tab or a line's end before the word is itself a letter.
+        signs = {"symbolic links": r"(\b|\\[nt])ln -\w*s", "modes, owners and limits": r'\["chmod"'}
         return next((need for need, sign in signs.items() if re.search(sign, text)), None)
     script = case["script"]
     return next((need for need, sign in UNIX_ONLY.items() if re.search(sign, script)), None)
