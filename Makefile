@@ -37,9 +37,10 @@ test-plain:
 	@scripts/setup test
 	scripts/test-plain
 
-test-windows:
-	@scripts/setup windows
+test-windows: dist/ivk
+	@scripts/setup test && scripts/setup windows
 	IVK_TEST_POWERSHELL="Z:$(CACHE)/ivk-windows/powershell/powershell" scripts/cargo-windows test --locked --test windows
+	scripts/wine/container $(TARGET)/x86_64-pc-windows-gnu/debug/ivk.exe dist/ivk
 
 lint:
 	@scripts/setup build && scripts/setup lint

@@ -7,7 +7,7 @@ use crate::runtime::script::{Interpreter, LoadedScript, SCRIPT_NAME, SOURCE_FILE
 use crate::runtime::{Environment, ExecutionContext};
 use crate::sys::os_str::{OsStrExt, OsStringExt};
 use crate::tui;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 pub fn of(context: &ExecutionContext, mut environment: Environment) -> Result<Request> {
@@ -66,11 +66,13 @@ pub fn directory(context: &ExecutionContext) -> Result<PathBuf> {
     let workdir = context.effective_workdir();
     match (inside(context.invowkfile.workspace(), &workdir), context.declared_workdir()) {
         (Some(path), _) => Ok(path),
-        (None, Some(declared)) if declared.is_relative() => Err(Error::new(format!(
+        (None, Some(declared)) if !declared.has_root() => Err(Error::new(format!(
             "invalid working directory {}: it is outside the container's workspace",
             declared.display()
         ))
         .hint("an absolute `workdir` is a path in the container")),
+        // Windows would put a drive before it.
+        (None, Some(declared)) if declared.is_relative() => Ok(declared.into()),
         (None, _) => Ok(workdir),
     }
 }
@@ -88,6 +90,10 @@ pub fn add_terminal_type(request: &mut Request) {
 }
 
 fn inside(workspace: &Path, path: &Path) -> Option<PathBuf> {
-    let relative = path.strip_prefix(workspace).ok()?;
-    Some(Path::new(places::WORKSPACE).iter().chain(relative).collect())
+    // `Path::join` would use the host's separator.
+    let mut place = OsString::from(places::WORKSPACE);
+    for name in path.strip_prefix(workspace).ok()? {
+        place.extend([OsStr::new("/"), name]);
+    }
+    Some(place.into())
 }
