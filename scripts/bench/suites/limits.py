@@ -70,7 +70,9 @@ BELOW: dict[str, tuple[int, Callable[[Bench, int], Words]]] = {
     "commands in a file": (
         1000,
         lambda bench, size: command(
-            bench, f"cmds: [{''.join(COMMAND.format(n=n, runtime='virtual') for n in range(size))}]", "task1"
+            bench,
+            f"cmds: [{''.join(COMMAND.format(n=n, runtime='virtual', script='echo task') for n in range(size))}]",
+            "task1",
         ),
     ),
     "commands from a template": (

@@ -10,7 +10,7 @@ COMMANDS = 20
 def run(bench: Bench) -> None:
     for module in range(MODULES):
         numbers = range(module * COMMANDS, (module + 1) * COMMANDS)
-        commands = "".join(COMMAND.format(n=n, runtime="native") for n in numbers)
+        commands = "".join(COMMAND.format(n=n, runtime="native", script=f"echo task {n}") for n in numbers)
         bench.write(f"m{module}.invowkmod/invowkmod.cue", f'module: "m{module}"\nversion: "1.0.0"\n')
         bench.write(f"m{module}.invowkmod/invowkfile.cue", f"cmds: [\n{commands}]\n")
     total = MODULES * COMMANDS

@@ -8,7 +8,7 @@ COMMANDS = 10
 
 
 def run(bench: Bench) -> None:
-    commands = "".join(COMMAND.format(n=n, runtime="native") for n in range(COMMANDS))
+    commands = "".join(COMMAND.format(n=n, runtime="native", script=f"echo task {n}") for n in range(COMMANDS))
     recipes = "".join(f"# Run task number {n}\ntask{n}:\n    @echo task {n}\n\n" for n in range(COMMANDS))
     for project in range(PROJECTS):
         bench.write(f"libs/p{project}/invowkfile.cue", f"cmds: [\n{commands}]\n")
