@@ -11,7 +11,6 @@ use crate::error::{Error, Result};
 use crate::project::module::Requirement;
 use crate::project::module::fetch::{Dependencies, Git, Outcome, Prefer, Report};
 use crate::project::module::lock::{LOCK_FILE, Lock, Locked};
-use crate::redact::hide_passwords;
 use crate::sys::relay::Sink;
 use crate::sys::signal;
 use crate::sys::supervise::Cancel;
@@ -47,12 +46,12 @@ struct Console;
 impl Report for Console {
     fn progress(&self, message: &str) {
         // A reader that has gone is noticed at the end, when nothing is half done.
-        let line = hide_passwords(format!("{message}\n"));
+        let line = format!("{message}\n");
         let _ = Sink::new(&io::stdout()).write_all(line.as_bytes());
     }
 
     fn warn(&self, message: &str) {
-        output::warn(hide_passwords(message.into()));
+        output::warn(message);
     }
 }
 
@@ -62,16 +61,17 @@ fn run(directory: &Path, work: impl FnOnce(&Dependencies<'_>) -> Result<String>)
         return Err(Error::new("a bundle's modules are fixed").hint("change them with ivk itself"));
     }
     let directory = &absolute(directory)?;
-    let _turn = take_turn(directory);
+    let turn = take_turn(directory);
     let cancel = Cancel::by_process_signals();
     let git = Git::new(cancel.clone(), io::stdin().is_terminal());
-    let outcome =
-        git.supervising(|| work(&Dependencies { directory, git: &git, report: &Console }));
+    let dependencies = Dependencies { directory, git: &git, report: &Console };
+    dependencies.clear_leftovers(turn.is_some());
+    let outcome = git.supervising(|| work(&dependencies));
     let Some(stopping) = cancel.stopped_by() else {
-        return output::print(hide_passwords(outcome?)).map(|()| 0);
+        return output::print(outcome?).map(|()| 0);
     };
     match outcome {
-        Ok(text) => output::print(hide_passwords(text))?,
+        Ok(text) => output::print(text)?,
         Err(_) => output::report(&Error::new("interrupted; the module is as it was")),
     }
     signal::die_if_interrupted(stopping.status());
@@ -83,9 +83,8 @@ fn take_turn(directory: &Path) -> Option<File> {
     let opened = directory.is_dir().then(|| File::open(directory).ok())??;
     if matches!(opened.try_lock(), Err(TryLockError::WouldBlock)) {
         Console.progress(&format!("Waiting for another ivk in {}", directory.display()));
-        opened.lock().ok()?;
     }
-    Some(opened)
+    opened.lock().ok().map(|()| opened)
 }
 
 fn here() -> &'static Path {
@@ -98,10 +97,10 @@ fn operand(arguments: &Arguments, index: usize) -> Option<String> {
 
 fn add(arguments: &Arguments) -> Result<u8> {
     let requirement = Requirement {
-        git_url: operand(arguments, 0).unwrap_or_default(),
         constraint: operand(arguments, 1).unwrap_or_default(),
         alias: arguments.text("alias").unwrap_or_default(),
         path: arguments.text("path").unwrap_or_default(),
+        ..Requirement::at(&operand(arguments, 0).unwrap_or_default())
     };
     run(here(), |module| Ok(format!("Module resolved: {}", describe(&module.add(requirement)?))))
 }
@@ -173,7 +172,7 @@ fn deps(_: &Arguments) -> Result<u8> {
         count => format!("Found {count} module dependency(ies)\n"),
     };
     text.extend(entries.iter().map(|entry| format!("\n{}", describe(entry))));
-    output::print(hide_passwords(text)).map(|()| 0)
+    output::print(text).map(|()| 0)
 }
 
 fn describe(entry: &Locked) -> String {

@@ -9,7 +9,7 @@ use crate::cue::{Document, Field, quote};
 use crate::error::{Error, Result};
 use crate::project::decode::{Reader, not_blank};
 use crate::project::{names, paths};
-use crate::redact::without_password;
+use crate::redact::split_login;
 use crate::sys::dirs;
 
 pub const LOCK_FILE: &str = "invowkmod.lock.cue";
@@ -25,8 +25,8 @@ pub struct Lock {
     pub generated: Option<String>,
     pub entries: Vec<Locked>,
     pub is_version_1: bool,
-    /// Some entry lacks a field that invowk has come to demand.
-    pub is_incomplete: bool,
+    /// Some entry lacks a field that invowk has come to demand, or its URL holds a secret.
+    pub needs_rewriting: bool,
 }
 
 /// One requirement, as it was resolved.
@@ -70,7 +70,9 @@ impl Lock {
             generated: Some(reader.required(root, "generated", generated).into()),
             entries: modules.iter().map(|&field| entry(&mut reader, field, has_hashes)).collect(),
             is_version_1: !has_hashes,
-            is_incomplete: modules.iter().any(|it| it.value.get("command_source_id").is_none()),
+            needs_rewriting: modules.iter().any(|it| {
+                it.value.get("command_source_id").is_none() || split_login(it.name).1.is_some()
+            }),
         };
         reader.finish()?;
         Ok(lock)
@@ -83,7 +85,7 @@ impl Lock {
     /// Whether writing these entries would change nothing that counts.
     pub fn has_exactly(&self, entries: &[Locked]) -> bool {
         !self.is_version_1
-            && !self.is_incomplete
+            && !self.needs_rewriting
             && entries.len() == self.entries.len()
             && entries.iter().all(|entry| self.entries.contains(entry))
     }
@@ -127,7 +129,7 @@ fn render_entry(entry: &Locked) -> String {
 }
 
 fn entry<'a>(reader: &mut Reader<'a>, of: Field<'a>, has_hashes: bool) -> Locked {
-    let mut locked = Locked { key: of.name.into(), ..Locked::default() };
+    let mut locked = Locked { key: split_login(of.name).0, ..Locked::default() };
     let (mut url, mut module_id, mut source_id, mut alias) = (None, None, None, None);
     for field in reader.fields(of).filter(|field| field.value.as_str() != Some("")) {
         match field.name {
@@ -151,7 +153,7 @@ fn entry<'a>(reader: &mut Reader<'a>, of: Field<'a>, has_hashes: bool) -> Locked
             _ => {}
         }
     }
-    locked.requirement.git_url = reader.required(of, "git_url", url).into();
+    locked.requirement.git_url = split_login(reader.required(of, "git_url", url)).0;
     locked.requirement.alias = alias.unwrap_or_default().into();
     if has_hashes {
         reader.required(of, "module_id", module_id);
@@ -197,7 +199,7 @@ impl Locked {
         let alias = Some(requirement.alias.clone()).filter(|alias| !alias.is_empty());
         Self {
             key: requirement.key(),
-            requirement: requirement.clone(),
+            requirement: requirement.without_login(),
             resolved_version: tag.into(),
             git_commit: commit.into(),
             namespace: alias.clone().unwrap_or_else(|| format!("{module_id}@{tag}")),
@@ -214,7 +216,7 @@ impl Locked {
     /// Where a download of this version is kept. It may not be there.
     pub fn cached(&self) -> Option<PathBuf> {
         let mut path = download_directory()?;
-        let url = without_password(&self.requirement.git_url);
+        let url = &self.requirement.git_url;
         let url = url.trim_start_matches("https://").trim_start_matches("git@");
         path.extend(url.trim_end_matches(".git").split(['/', ':']).filter(|part| !part.is_empty()));
         path.push(&self.resolved_version);

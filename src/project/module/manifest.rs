@@ -9,6 +9,7 @@ use crate::cue::{Document, Field};
 use crate::error::{Error, Result};
 use crate::project::decode::Reader;
 use crate::project::{names, paths};
+use crate::redact::split_login;
 
 const FIELDS: [&str; 7] =
     ["module", "version", "description", "author", "license", "repository", "requires"];
@@ -30,7 +31,10 @@ pub struct Manifest {
 /// An entry of `requires`. What it does not give is empty.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Requirement {
+    /// It holds no secret, so it may be shown and written anywhere.
     pub git_url: String,
+    /// The `user:password` or token that the URL was written with.
+    pub login: Option<String>,
     pub constraint: String,
     pub alias: String,
     pub path: String,
@@ -73,6 +77,16 @@ impl Manifest {
 }
 
 impl Requirement {
+    /// One that has only its URL yet.
+    pub fn at(url: &str) -> Self {
+        let (git_url, login) = split_login(url);
+        Self { git_url, login: login.map(String::from), ..Self::default() }
+    }
+
+    pub fn without_login(&self) -> Self {
+        Self { login: None, ..self.clone() }
+    }
+
     /// What the lock file calls it: the URL, then `#` and the path if any.
     pub fn key(&self) -> String {
         match self.clean_path().as_str() {
@@ -128,9 +142,9 @@ fn requirement<'a>(reader: &mut Reader<'a>, of: Field<'a>) -> Requirement {
     }
     Requirement {
         constraint: reader.required(of, "version", version).into(),
-        git_url: reader.required(of, "git_url", url).into(),
         alias: alias.into(),
         path: path.into(),
+        ..Requirement::at(reader.required(of, "git_url", url))
     }
 }
 

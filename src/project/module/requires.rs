@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 
 /// As an item of the list, on lines of its own.
 pub fn render(requirement: &Requirement) -> String {
-    let Requirement { git_url, constraint, alias, path } = requirement;
+    let Requirement { git_url, constraint, alias, path, .. } = requirement;
     let fields =
         [("git_url:", git_url), ("version:", constraint), ("alias:", alias), ("path:", path)];
     let mut text = String::from("\t{\n");

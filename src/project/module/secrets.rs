@@ -3,8 +3,11 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-use super::{Module, VENDOR_DIRECTORY};
+use super::lock::LOCK_FILE;
+use super::{MANIFEST, Module, VENDOR_DIRECTORY};
+use crate::error::{Error, Result};
 use crate::project::{Invowkfile, Project, paths};
+use crate::redact;
 use crate::sys::fs::Status;
 
 /// Whether every user may read the file, or list and enter the directory.
@@ -22,6 +25,26 @@ pub fn tools_own(relative: &Path) -> Option<&'static str> {
         | b".fslckout" => Some("it belongs to version control"),
         name => paths::is_editor_file(name).then_some("it belongs to an editor"),
     }
+}
+
+/// Refuses a file that names repositories, if a URL there holds a password or a token. A
+/// dependency's manifest and lock file are its author's, who has published them.
+pub fn check_has_no_login(root: &Path, relative: &Path) -> Result<()> {
+    let is_vendored = relative.iter().any(|name| name == VENDOR_DIRECTORY);
+    let is_own = !is_vendored && (relative.ends_with(MANIFEST) || relative.ends_with(LOCK_FILE));
+    if !is_own && !relative.ends_with(".git/config") {
+        return Ok(());
+    }
+    let path = root.join(relative);
+    let text = String::from_utf8_lossy(&std::fs::read(&path).unwrap_or_default()).into_owned();
+    let Some(secret) = redact::secrets(&text).next() else { return Ok(()) };
+    let hint = if relative.ends_with(MANIFEST) {
+        "take it out, and use a credential helper or GIT_TOKEN"
+    } else {
+        "`ivk module vendor` writes the module's lock file and copies without it"
+    };
+    let error = Error::new("a URL holds a password or a token, which would be published");
+    Err(error.at(&path, redact::hide_passwords(text.clone()), secret.start).hint(hint))
 }
 
 /// Tells a module's dotenv files: those with the usual names, and those that it declares.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::lock::LOCK_FILE;
-use super::secrets::{DotenvFiles, is_public, tools_own};
+use super::secrets::{DotenvFiles, check_has_no_login, is_public, tools_own};
 use super::{INVOWKFILE, MANIFEST, Module, VENDOR_DIRECTORY, tree};
 use crate::error::{Context, Error, Result};
 use crate::gitignore::GitIgnore;
@@ -75,6 +75,7 @@ impl Selection {
         })?;
         selection.names.sort();
         selection.left_out.sort();
+        Error::all(selection.names.iter().filter_map(|name| check_has_no_login(root, name).err()))?;
         Ok(selection)
     }
 }

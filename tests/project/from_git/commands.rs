@@ -191,3 +191,24 @@ fn commands_at_once_keep_each_others_changes() {
     second.finish().shows(&["resolved"]);
     app.module("deps").shows(&["Found 2"]);
 }
+
+#[test]
+fn removing_a_module_names_those_that_require_it() {
+    let Some(app) = App::new() else { return };
+    app.release("b", "1");
+    app.release("c", "1");
+    app.server.host.write(format!("a.git/{MANIFEST}"), app.requiring("a", &[("b", "1")]));
+    app.tag("a", "1");
+    for is_cached in [true, false] {
+        app.require(&[("a", "1"), ("b", "1"), ("c", "1")]);
+        app.module("sync").shows(&["Lock file updated"]);
+        if !is_cached {
+            app.module("vendor").shows(&["Vendored"]);
+            app.forget_cache();
+        }
+        app.module("remove c").prints("Removed c@1\n");
+        let outcome = app.module("remove b");
+        assert_eq!((outcome.status, &*outcome.out()), (0, "Removed b@1\n"));
+        assert!(outcome.err().contains(&app.expand("a@1 requires ~b~")), "{outcome:?}");
+    }
+}

@@ -2,7 +2,7 @@
 
 use rustix::process::Signal;
 
-use super::{App, MANIFEST};
+use super::{App, CACHE, MANIFEST};
 use crate::support::{Running, Terminal, wait_until};
 
 #[test]
@@ -74,23 +74,6 @@ fn on_a_terminal_git_may_ask() {
 }
 
 #[test]
-fn a_password_is_not_added_and_never_shown() {
-    let Some(app) = App::new() else { return };
-    app.release("a", "1");
-    let url = app.url("a").replace("//", "//me:hunter2@");
-    app.refuses(&format!("add {url} 1"), &["holds a password"]);
-    let mut outcomes = vec![app.module(&format!("add {url} 1"))];
-    app.sandbox.write(MANIFEST, app.requiring("app", &[("a", "1")]).replace(&app.url("a"), &url));
-    app.server.state().demands = Some("me:other".into());
-    app.refuses("sync", &["Authentication failed"]);
-    outcomes.push(app.module("sync"));
-    app.server.state().demands = Some("me:hunter2".into());
-    outcomes.extend(["sync", "deps", "list", "vendor"].map(|words| app.module(words)));
-    app.sandbox.cmd("a").prints("1\n");
-    assert!(!format!("{outcomes:?}").contains("hunter2"), "{outcomes:?}");
-}
-
-#[test]
 fn words_that_are_no_address_or_version_never_reach_git() {
     let Some(app) = App::new() else { return };
     for (words, why) in [
@@ -151,6 +134,27 @@ fn fetches_run_side_by_side_and_a_signal_ends_them_all() {
         assert_eq!(app.snapshot(), before);
     }
     app.server.state().waits_for = 0;
+}
+
+#[test]
+fn what_a_killed_run_leaves_is_cleared_but_not_what_another_is_using() {
+    let Some(app) = App::new() else { return };
+    app.release("a", "1");
+    app.require(&[("a", "1")]);
+    app.server.state().waits_for = usize::MAX;
+    let leftovers = || app.sandbox.sh(&format!("find . {CACHE} -name '.ivk-*' | wc -l")).out();
+    let running = Running::start(app.command("sync"));
+    wait_until("the request", || app.server.state().requests == 1);
+    app.sandbox.write("../home/other/invowkmod.cue", crate::manifest("other"));
+    app.module("vendor ../home/other").shows(&["No dependencies"]);
+    assert_eq!(leftovers(), "1\n");
+    running.signal(Signal::KILL);
+    assert_eq!(running.finish().status, -9);
+    app.sandbox.write("invowk_modules/.ivk-vendor-0123456789ab/a.invowkmod/half", "");
+    assert_eq!(leftovers(), "2\n");
+    app.server.state().waits_for = 0;
+    app.module("sync").shows(&["Lock file updated"]);
+    assert_eq!(leftovers(), "0\n");
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::leftovers::VENDOR_PREFIX;
 use super::resolve::Resolved;
 use crate::error::{Context, Error, Result};
 use crate::project::module::tree::{self, trade_places};
@@ -86,7 +87,7 @@ impl Changes {
         }
         self.has_made_vendor = !self.vendor.exists();
         let made = fs::create_dir_all(&self.vendor)
-            .and_then(|()| Temporary::directory_in(&self.vendor, ".ivk-vendor-"))
+            .and_then(|()| Temporary::directory_in(&self.vendor, VENDOR_PREFIX))
             .context(writing)?;
         Ok(self.aside.insert(made).path().into())
     }

@@ -65,7 +65,8 @@ pub struct Repository<'a> {
 
 #[derive(Default)]
 struct Invocation<'a> {
-    settings: &'a [String],
+    /// With the URL whose host may have it.
+    token: Option<(&'a Token, &'a str)>,
     words: &'a [&'a str],
     input: &'a [u8],
     may_prompt: bool,
@@ -107,10 +108,11 @@ impl Git {
                 .hint("only fetching needs it; vendored and cached modules load without")
                 .with_kind(ErrorKind::Unavailable)
         })?;
-        let settings = SETTINGS.into_iter().chain(invocation.settings.iter().map(String::as_str));
+        let helper = invocation.token.map(|(_, url)| Token::settings(url));
+        let settings = SETTINGS.into_iter().chain(helper.iter().flatten().map(String::as_str));
         let words = ["git"].into_iter().chain(settings.flat_map(|setting| ["-c", setting]));
         let spawn = Spawn::new(program, words.chain(invocation.words.iter().copied()))
-            .env(variables(repository, invocation.may_prompt))
+            .env(variables(repository, invocation))
             // Without a terminal of its own, ssh cannot prompt either.
             .group(if invocation.may_prompt { Group::Ours } else { Group::Detached })
             .tied_to_us();
@@ -135,11 +137,11 @@ impl Git {
     }
 }
 
-fn variables(repository: &Path, may_prompt: bool) -> BTreeMap<OsString, OsString> {
+fn variables(repository: &Path, invocation: &Invocation<'_>) -> BTreeMap<OsString, OsString> {
     // Give up on a transfer that has stood still for five minutes.
     let defaults = [("GIT_HTTP_LOW_SPEED_LIMIT", "1"), ("GIT_HTTP_LOW_SPEED_TIME", "300")];
     let mut ours = vec![("LC_ALL", "C"), ("GIT_DEFAULT_HASH", "sha1")];
-    if !may_prompt {
+    if !invocation.may_prompt {
         ours.extend([("GIT_TERMINAL_PROMPT", "0"), ("GCM_INTERACTIVE", "never")]);
     }
     let owned = |(name, value): (&str, &str)| (OsString::from(name), OsString::from(value));
@@ -148,6 +150,7 @@ fn variables(repository: &Path, may_prompt: bool) -> BTreeMap<OsString, OsString
     variables.extend(std::env::vars_os());
     variables.retain(|name, _| !CALLERS_VARIABLES.iter().any(|callers| name == callers));
     variables.extend(ours.into_iter().map(owned));
+    variables.extend(invocation.token.iter().flat_map(|(token, _)| token.variables()));
     variables.insert("GIT_DIR".into(), repository.into());
     variables
 }
@@ -201,18 +204,18 @@ impl<'a> Repository<'a> {
 
     /// Tries the host's token, then the user's own credentials, and then lets git prompt.
     fn contact(&self, words: &[&str]) -> Result<Vec<u8>> {
-        let attempt = |settings: &[String], may_prompt| {
-            self.git.run(&self.directory, &Invocation { settings, words, input: b"", may_prompt })
+        let attempt = |token, may_prompt| {
+            self.git.run(&self.directory, &Invocation { token, words, input: b"", may_prompt })
         };
         let mut outcome = match &self.token {
-            Some(token) => attempt(&token.settings(self.url), false).or_else(|error| {
+            Some(token) => attempt(Some((token, self.url)), false).or_else(|error| {
                 if !is_refusal(&error) {
                     return Err(error);
                 }
-                let hint = format!("the server did not accept {}", token.variable);
-                attempt(&[], false).map_err(|_| error.hint(hint))
+                let hint = format!("the server did not accept {}", token.origin);
+                attempt(None, false).map_err(|_| error.hint(hint))
             }),
-            None => attempt(&[], false).map_err(|error| match is_refusal(&error) {
+            None => attempt(None, false).map_err(|error| match is_refusal(&error) {
                 true => error.hint("check that `git ls-remote` works on this URL without a prompt"),
                 false => error,
             }),
@@ -221,7 +224,7 @@ impl<'a> Repository<'a> {
             && outcome.as_ref().is_err_and(is_refusal)
         {
             let _turn = lock(terminal);
-            outcome = attempt(&[], true);
+            outcome = attempt(None, true);
         }
         outcome
     }

@@ -6,6 +6,7 @@ mod address;
 mod changes;
 mod checkout;
 mod git;
+mod leftovers;
 mod resolve;
 
 use std::collections::BTreeSet;
@@ -19,7 +20,6 @@ use super::tree::History;
 use super::{MANIFEST, Manifest, Requirement, VENDOR_DIRECTORY, requires};
 use crate::cue::Document;
 use crate::error::{Error, Result};
-use crate::redact::without_password;
 use changes::Changes;
 use resolve::{Resolved, Resolver, satisfies};
 
@@ -46,10 +46,19 @@ pub struct Outcome {
 }
 
 impl Dependencies<'_> {
+    /// Removes what killed runs have left. `is_alone` says that no other is at work on the module.
+    pub fn clear_leftovers(&self, is_alone: bool) {
+        lock::download_directory().inspect(|cache| leftovers::clear_cache(cache));
+        if is_alone {
+            leftovers::clear_vendor_directory(&self.directory.join(VENDOR_DIRECTORY));
+        }
+    }
+
     pub fn add(&self, requirement: Requirement) -> Result<Locked> {
         requirement.check()?;
-        if without_password(&requirement.git_url) != requirement.git_url {
-            let error = Error::new(format!("{} holds a password", requirement.git_url));
+        if requirement.login.is_some() {
+            let url = &requirement.git_url;
+            let error = Error::new(format!("the URL for {url} holds a password or a token"));
             return Err(error.hint("it would be published; use a credential helper or GIT_TOKEN"));
         }
         let (document, manifest) = self.manifest()?;
@@ -96,6 +105,7 @@ impl Dependencies<'_> {
         }
         self.write_lock(&mut changes, &lock, &entries, lock.generated.as_deref())?;
         self.apply(changes)?;
+        self.warn_of_requirers(&entries, &keys);
         let name = |key: &String| lock.entry(key).map_or(key, |entry| &entry.namespace).clone();
         Ok(keys.iter().map(name).collect())
     }
@@ -271,6 +281,23 @@ impl Dependencies<'_> {
         changes.apply()
     }
 
+    /// Names the modules that no longer load without these keys, of those that have a copy here.
+    fn warn_of_requirers(&self, entries: &[Locked], removed: &[String]) {
+        for entry in entries {
+            let vendored = self.directory.join(VENDOR_DIRECTORY).join(entry.directory_name());
+            let mut copies = [vendored].into_iter().chain(entry.cached());
+            let Some(manifest) = copies.find_map(|copy| Manifest::read(&copy, None).ok()) else {
+                continue;
+            };
+            for key in removed.iter().filter(|key| manifest.requires.contains(*key)) {
+                self.report.warn(&format!(
+                    "{} requires {key}, and does not load without it; remove it too, or run `ivk module tidy` and `ivk module sync`",
+                    entry.namespace
+                ));
+            }
+        }
+    }
+
     /// Names the step that is still needed before these dependencies load.
     fn warn_of_unloadable(&self, manifest: &Manifest, resolved: &[Resolved]) {
         for missing in undeclared(&manifest.requires, resolved) {
@@ -297,11 +324,12 @@ fn merged(lock: &Lock, resolved: &[Resolved]) -> Vec<Locked> {
     lock.entries.iter().filter(stays).cloned().chain(entries_of(resolved)).collect()
 }
 
-/// What these modules require beyond the known keys, each as its first requirer has it.
+/// What these modules require beyond the known keys, each as its first requirer has it. Their
+/// authors' passwords are not ours to use.
 fn undeclared(known: &BTreeSet<String>, resolved: &[Resolved]) -> Vec<Requirement> {
     let mut seen = known.clone();
     let all = resolved.iter().flat_map(|module| &module.requirements);
-    all.filter(|each| seen.insert(each.key())).cloned().collect()
+    all.filter(|each| seen.insert(each.key())).map(Requirement::without_login).collect()
 }
 
 fn check_complete(manifest: &Manifest, resolved: &[Resolved]) -> Result<()> {

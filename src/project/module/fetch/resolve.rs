@@ -6,6 +6,7 @@ use std::sync::Mutex;
 
 use super::address::{self, Token};
 use super::git::{Git, Repository};
+use super::leftovers::FetchDirectory;
 use super::{Report, checkout};
 use crate::error::{Context, Error, Result};
 use crate::project::module::lock::{Lock, Locked, download_directory};
@@ -13,7 +14,6 @@ use crate::project::module::tree::{History, content_hash, trade_places};
 use crate::project::module::version::{self, Version};
 use crate::project::module::{Manifest, Module, Requirement, SUFFIX, id_in_name};
 use crate::sys::lock;
-use crate::sys::temp::Temporary;
 
 const FETCHES_AT_ONCE: usize = 8;
 
@@ -127,15 +127,15 @@ impl Resolver<'_> {
     fn repository<'r>(
         &'r self,
         requirement: &'r Requirement,
-    ) -> Result<(Temporary, Repository<'r>)> {
+    ) -> Result<(FetchDirectory, Repository<'r>)> {
         let cache = download_directory().ok_or_else(homeless)?;
-        let aside = fs::create_dir_all(&cache)
-            .and_then(|()| Temporary::directory_in(&cache, ".ivk-fetch-"))
+        let aside = FetchDirectory::new(&cache)
             .context(|| format!("cannot write in {}", cache.display()))?;
         let url = &requirement.git_url;
         let is_chosen =
             |it: &Requirement| address::authority(&it.git_url) == address::authority(url);
-        let token = Token::for_url(url, self.chosen.iter().any(is_chosen));
+        let token = Token::written_in(requirement)
+            .or_else(|| Token::for_url(url, self.chosen.iter().any(is_chosen)));
         let repository = Repository::create(self.git, aside.path().join("git"), url, token)?;
         Ok((aside, repository))
     }
