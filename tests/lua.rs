@@ -197,6 +197,43 @@ fn a_timeout_or_a_signal_stops_it_anywhere() {
     assert_eq!(timed.cmd("x").status, 124);
 }
 
+/// A lone command runs in ivk's own process, and one with a `finally` in another.
+#[test]
+fn a_signal_reaches_what_earlier_commands_have_left_running() {
+    let daemon = "(trap 'sleep 0.3; echo tidied >log; exit' TERM; echo >ready; sleep 999 & wait) &";
+    for stuck in ["while true do io.write('') end", "invowk.cmd.sleep(999)", ENDLESS_MATCH] {
+        for fields in [json!({}), json!({"finally": {"content": "print('finally')"}})] {
+            let script = format!(
+                "invowk.cmd('/bin/sh', '-c', [[{daemon}]]) print('began') {stuck} print('went on')"
+            );
+            let mut fields = fields;
+            let printed = if fields == json!({}) { "began\n" } else { "began\nfinally\n" };
+            fields["runtimes"] = json!([{"name": "virtual-lua", "allowed_binaries": ["*"]}]);
+            let sandbox = Sandbox::with_script("virtual-lua", &script, fields);
+            let running = sandbox.start(["cmd", "x"]);
+            running.wait_for_stdout("began");
+            sandbox.wait_for_line("ready");
+            running.signal(Signal::TERM);
+            running.finish().exits(143, printed);
+            assert_eq!(sandbox.read("log"), "tidied\n");
+        }
+    }
+}
+
+#[test]
+fn a_lone_script_needs_no_process_and_ends_as_one_would() {
+    let sandbox = project("print('began') while true do end");
+    for (signal, status) in [(Signal::HUP, 129), (Signal::QUIT, 131), (Signal::USR1, 138)] {
+        let running = sandbox.start(["cmd", "x"]);
+        running.wait_for_stdout("began");
+        let pid = running.pid().as_raw_nonzero();
+        let children = std::fs::read_to_string(format!("/proc/{pid}/task/{pid}/children"));
+        assert_eq!(children.unwrap_or_default(), "");
+        running.signal(signal);
+        running.finish().exits(status, "began\n");
+    }
+}
+
 #[test]
 fn it_runs_on_a_terminal() {
     let sandbox =

@@ -54,6 +54,8 @@ pub struct ExecutionContext {
     pub services: Option<ServiceGroup>,
     /// The script is a service's, so none of its processes outlives it.
     pub(crate) is_service: bool,
+    /// Its status is all that the process still waits for, so a runtime may stop it by exiting.
+    pub(crate) may_end_process: bool,
     /// The script only looks at the place where the command will run.
     pub(crate) probe: bool,
     /// What the runtime says of itself; until the Registry has asked it, what the format does.
@@ -149,6 +151,7 @@ impl ExecutionContext {
             container_name: None,
             services: None,
             is_service: false,
+            may_end_process: false,
             probe: false,
             env_cache: EnvCache::default(),
             is_forced: false,
@@ -257,6 +260,7 @@ impl ExecutionContext {
         other.implementation.runs_entrypoint = false;
         other.runtime.interpreter = None;
         other.is_service = false;
+        other.may_end_process = false;
         other
     }
 
@@ -267,7 +271,7 @@ impl ExecutionContext {
             stdout: Output::Capture,
             stderr: Output::Capture,
         };
-        Self { io, ..self.clone() }
+        Self { io, may_end_process: false, ..self.clone() }
     }
 
     /// When a run that starts now times out.

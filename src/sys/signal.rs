@@ -9,7 +9,7 @@ pub use super::os::signal::die_by;
 use super::os::{self, Bell};
 use std::io;
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering, fence};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, Ordering, fence};
 use std::sync::{Arc, OnceLock};
 
 /// A signal, by this system's number for it.
@@ -197,6 +197,7 @@ impl Mailbox {
 static PROCESS_MAILBOX: AtomicPtr<Mailbox> = AtomicPtr::new(null_mut());
 static CHANGED: AtomicU64 = AtomicU64::new(0);
 static RECEIVED: AtomicU64 = AtomicU64::new(0);
+static EXITS_WHEN_CAUGHT: AtomicBool = AtomicBool::new(false);
 
 /// Where the signals that this process catches arrive.
 pub fn process_mailbox() -> &'static Mailbox {
@@ -220,7 +221,23 @@ pub enum Disposition {
 /// Safe in a signal handler.
 pub(super) fn note_received(signal: Signal) {
     RECEIVED.fetch_or(signal.bit(), Ordering::SeqCst);
+    if EXITS_WHEN_CAUGHT.load(Ordering::SeqCst) && signal.kills() {
+        exit_as_stopped_by(signal);
+    }
     process_mailbox().post(signal);
+}
+
+/// While this is on, a caught signal ends the process from its handler. It is for work that cannot
+/// be interrupted and leaves nothing to tidy.
+#[cfg(feature = "lua")]
+pub fn exit_when_caught(is_on: bool) {
+    EXITS_WHEN_CAUGHT.store(is_on, Ordering::SeqCst);
+}
+
+/// Ends the process as ivk does after a script that this signal has ended. Safe in a handler.
+pub fn exit_as_stopped_by(signal: Signal) -> ! {
+    die_if_interrupted(signal.status());
+    os::signal::exit_at_once(signal.status())
 }
 
 /// Sets what a signal does to the whole process; only for code that owns the process.

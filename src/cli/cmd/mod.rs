@@ -17,7 +17,7 @@ use super::output;
 use super::table::{Action, Flag, GLOBAL_FLAGS, Subcommand, Takes};
 use crate::error::{Error, Result};
 use crate::project::{Command, RuntimeType, names};
-use crate::run::{Event, OutputStyle, Plan, Request, Root, Runner, WatchEvent, Watcher};
+use crate::run::{Event, OutputStyle, Plan, Request, Root, Runner, Step, WatchEvent, Watcher};
 use crate::runtime::{Cancel, EnvContext, Output, Registry, RuntimeChoice};
 use crate::sys::os_str::OsStrExt;
 use crate::sys::signal;
@@ -222,7 +222,7 @@ fn execute(
     if let (Err(error), Some(file)) = (&planned, report_file) {
         file.write_refusal(error);
     }
-    let plan = match (planned, cancel.stopped_by()) {
+    let mut plan = match (planned, cancel.stopped_by()) {
         (Err(_), Some(signal)) => return Ok(ControlFlow::Break(signal.status())),
         (planned, _) => planned?,
     };
@@ -260,6 +260,12 @@ fn execute(
             None => watcher.insert(Watcher::start(&runner, &plan, &cancel, tell)?),
         };
         return watcher.run(&runner, &plan, tell);
+    }
+    let has_own_output =
+        is_json || report_file.is_some() || runner.output_style != OutputStyle::Auto;
+    if let [Step { context: Some(context), command, .. }] = &mut plan.steps[..] {
+        let has_more_to_do = command.finally.is_some() || command.service.is_some();
+        context.may_end_process = !has_own_output && !has_more_to_do && !runner.interactive;
     }
     let summary = runner.run(&plan, &cancel)?;
     if is_json || summary.status != 0 || plan.steps.len() > 1 {

@@ -1,6 +1,6 @@
--- The globals of every script, beyond Lua's own. This is compiled at each start, so `io` and
--- `invowk` wait for their first use.
-local host, sources, is_lazy = ...
+-- The globals of every script, beyond Lua's own. This runs at each start, so `io` and `invowk`
+-- wait for their first use.
+local host, is_lazy = ...
 local error, load, next, pcall, tostring = error, load, next, pcall, tostring
 local getmetatable, setmetatable, concat, pack = getmetatable, setmetatable, table.concat, table.pack
 
@@ -20,7 +20,7 @@ local private = {
 local function library(name)
   local function fill(members)
     setmetatable(members, nil)
-    load(sources[name], "=" .. name, "t", private)(members)
+    load(check(host.library(name)), "=" .. name, "bt", private)(members)
     return members
   end
   if not is_lazy then return fill({}) end
@@ -34,7 +34,7 @@ end
 io = library("io")
 invowk = library("invowk")
 os = {getenv = function(name) return check(host.getenv(name)) end}
-arg = pack(select(4, ...))
+arg = pack(select(3, ...))
 dofile, loadfile, rawset = nil, nil, nil
 
 function print(...)

@@ -7,7 +7,7 @@ use super::host::Reporter;
 use crate::sys::fs::{self, Errno};
 use crate::sys::handle::{AsHandle, Handle, HandleRef};
 use crate::sys::relay::Sink;
-use crate::sys::signal::{Signal, die_by};
+use crate::sys::signal::{Signal, exit_as_stopped_by};
 use crate::sys::stream::{self, Peeker};
 use crate::sys::{describe, wait};
 use std::fs::File;
@@ -78,7 +78,7 @@ impl OpenFile {
         }
         match Sink::new(opened(&self.file)?).write_all(bytes) {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe && self.is_standard => {
-                die_by(Signal::PIPE)
+                exit_as_stopped_by(Signal::PIPE)
             }
             written => written.inspect_err(|error| self.note_loss("write", error)),
         }

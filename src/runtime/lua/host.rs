@@ -1,6 +1,7 @@
 //! What a running script has outside Lua: its streams, files, variables and limits.
 
 use super::file::OpenFile;
+use super::in_place::InPlace;
 use super::job::Job;
 use super::limits::{Limits, Meter};
 use crate::runtime::Environment;
@@ -25,10 +26,17 @@ pub struct Host {
     pub limits: Limits,
     pub meter: Arc<Meter>,
     pub reporter: Reporter,
+    /// `None` where the script has a process of its own.
+    pub in_place: Option<InPlace>,
 }
 
 impl Host {
-    pub fn new(job: Job, streams: [HandleRef<'_>; 3], reporter: &Reporter) -> io::Result<Self> {
+    pub fn new(
+        job: Job,
+        streams: [HandleRef<'_>; 3],
+        reporter: &Reporter,
+        in_place: Option<InPlace>,
+    ) -> io::Result<Self> {
         let standard = |number: usize, name| {
             let handle = streams[number].try_clone_to_owned()?;
             io::Result::Ok(Rc::new(RefCell::new(OpenFile::standard(handle, name, reporter))))
@@ -42,6 +50,7 @@ impl Host {
             limits: job.limits,
             meter: Meter::new(job.limits.instructions, reporter.clone()).into(),
             reporter: reporter.clone(),
+            in_place,
         })
     }
 

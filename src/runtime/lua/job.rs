@@ -1,7 +1,7 @@
 //! All that one run of a script needs, and its way to a new process of our binary.
 
 use super::limits::Limits;
-use super::state;
+use super::state::{self, Compiled};
 use crate::error::{Context, Error, Result};
 use crate::record::{Reader, Writer};
 use crate::runtime::{Environment, PreparedCommand};
@@ -66,5 +66,6 @@ pub fn resume(_: &[OsString]) -> Result<u8> {
     let mut record = Vec::new();
     std::fs::File::from(carrier).read_to_end(&mut record).context(|| "cannot read the script")?;
     let job = Job::from_record(&record).ok_or_else(missing)?;
-    Ok(state::run(job, [stream::stdin(), stream::stdout(), stream::stderr()]))
+    let compiled = Compiled::new(&job.script).map_err(|(_, message)| Error::new(message))?;
+    Ok(state::run(compiled, job, [stream::stdin(), stream::stdout(), stream::stderr()], None))
 }

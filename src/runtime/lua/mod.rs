@@ -1,11 +1,12 @@
 //! Runs a script in the embedded Lua, under the policy of `virtual-sh`.
 //!
-//! Nothing can interrupt Lua inside a pattern match or a finalizer, so a script gets a process of
-//! its own, which a signal ends wherever it is.
+//! Nothing can interrupt Lua inside a pattern match or a finalizer, so a script is stopped by ending
+//! its process. That is one of its own, unless ivk has nothing to do after it.
 
 mod commands;
 mod file;
 mod host;
+mod in_place;
 mod job;
 mod limits;
 mod primitives;
@@ -27,9 +28,11 @@ use crate::sys::process::{Exit, Group};
 use crate::sys::signal::SignalSet;
 use crate::sys::supervise::Tree;
 use crate::sys::{self, stream};
+use in_place::InPlace;
 use job::Job;
 pub(super) use job::{ROLE, resume};
 use limits::Limits;
+use state::{Compiled, SyntaxFault};
 
 const INTERPRETERS: [&str; 4] = ["lua", "lua5.4", "lua5.5", "luajit"];
 
@@ -68,14 +71,14 @@ impl LuaRuntime {
         Self { env_builder: Box::new(builder), ..self }
     }
 
-    fn job(&self, context: &ExecutionContext) -> Result<Job> {
+    fn job(&self, context: &ExecutionContext, script: LoadedScript) -> Result<Job> {
         let workdir = context.effective_workdir();
         let mut environment = self.env_builder.build(context)?;
         let policy = confinement::policy(context, &workdir, self.utilities, &mut environment)?;
         let files = Files::new(workdir.as_os_str().as_bytes(), Some(policy))
             .context(|| format!("invalid working directory {}", workdir.display()))?;
         Ok(Job {
-            script: context.script()?.text,
+            script: script.text,
             arguments: context.args.iter().map(|argument| argument.as_bytes().into()).collect(),
             base: context.invowkfile.directory.as_os_str().as_bytes().into(),
             limits: Limits::of(&context.runtime)?,
@@ -100,10 +103,16 @@ fn check_language(script: &LoadedScript) -> Result<()> {
     Ok(())
 }
 
-fn check_script(script: &LoadedScript, owner: &Invowkfile, command: &Command) -> Result<()> {
+/// Gives what `compile` makes of the script's text.
+fn check_script<T>(
+    script: &LoadedScript,
+    owner: &Invowkfile,
+    command: &Command,
+    compile: impl FnOnce(&[u8]) -> Result<T, SyntaxFault>,
+) -> Result<T> {
     check_language(script)
         .map_err(|error| error.prefixed(format_args!("command `{}`: ", command.name)))?;
-    state::check_syntax(&script.text).map_err(|(line, message)| {
+    compile(&script.text).map_err(|(line, message)| {
         let lines = script.text.split_inclusive(|&byte| byte == b'\n');
         let offset = lines.take(line.saturating_sub(1)).map(<[u8]>::len).sum();
         syntax_error(script, owner, command, &message, offset)
@@ -111,7 +120,11 @@ fn check_script(script: &LoadedScript, owner: &Invowkfile, command: &Command) ->
 }
 
 /// Runs the job in a copy of this process, which is cheaper than starting our binary again.
-fn run_in_copy(job: Job, context: &ExecutionContext) -> Result<ExecutionResult> {
+fn run_in_copy(
+    compiled: Compiled,
+    job: Job,
+    context: &ExecutionContext,
+) -> Result<ExecutionResult> {
     let supervisor = context.supervisor();
     if let Some(signal) = supervisor.early_stop() {
         return Ok(ExecutionResult::exited(signal.status()));
@@ -131,10 +144,22 @@ fn run_in_copy(job: Job, context: &ExecutionContext) -> Result<ExecutionResult> 
         };
         let tree = Tree::default();
         let mut child = fork
-            .start(Some(&tree), |_| Exit::Code(state::run(job, streams)))
+            .start(Some(&tree), |_| Exit::Code(state::run(compiled, job, streams, None)))
             .context(|| "cannot start Lua")?;
         let exit = supervisor.wait_for(&tree, &mut child).context(|| "cannot wait for Lua")?;
         Ok(ExecutionResult::of(exit, supervisor.ended()))
+    })
+}
+
+/// Saves two forks, which cost as much as all the rest of a short script's run.
+fn run_in_place(
+    compiled: Compiled,
+    job: Job,
+    context: &ExecutionContext,
+) -> Result<ExecutionResult> {
+    context.io.with_captures(|streams, _| {
+        let in_place = InPlace::new(&context.cancel);
+        Ok(ExecutionResult::exited(state::run(compiled, job, streams, Some(in_place))))
     })
 }
 
@@ -166,16 +191,25 @@ impl Runtime for LuaRuntime {
 
     fn validate(&self, context: &ExecutionContext) -> Result<()> {
         check_workdir(context)?;
-        check_script(&context.script()?, &context.invowkfile, &context.command)
+        if in_place::is_possible(context) {
+            // Nothing comes between this and `execute`, which finds the same faults.
+            return Ok(());
+        }
+        check_script(&context.script()?, &context.invowkfile, &context.command, state::check_syntax)
     }
 
     fn execute(&self, context: &ExecutionContext) -> Result<ExecutionResult> {
-        let job = self.job(context)?;
-        if fork::is_available() { run_in_copy(job, context) } else { job.prepare()?.run(context) }
+        let script = context.script()?;
+        if !fork::is_available() {
+            return self.job(context, script)?.prepare()?.run(context);
+        }
+        let compiled = check_script(&script, &context.invowkfile, &context.command, Compiled::new)?;
+        let run = if in_place::is_possible(context) { run_in_place } else { run_in_copy };
+        run(compiled, self.job(context, script)?, context)
     }
 
     fn check_script(&self, script: &DeclaredScript<'_>) -> Result<()> {
-        check_script(script.loaded, script.invowkfile, script.command)
+        check_script(script.loaded, script.invowkfile, script.command, state::check_syntax)
     }
 
     fn describe(&self, context: &ExecutionContext) -> Result<Description> {
@@ -207,6 +241,6 @@ impl InteractiveRuntime for LuaRuntime {
     }
 
     fn prepare_interactive(&self, context: &ExecutionContext) -> Result<PreparedCommand> {
-        self.job(context)?.prepare()
+        self.job(context, context.script()?)?.prepare()
     }
 }

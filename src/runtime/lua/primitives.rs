@@ -6,13 +6,14 @@
 use super::commands;
 use super::file::OpenFile;
 use super::host::{Host, SharedFile};
-use super::state::without_preamble;
+use super::in_place::InPlace;
+use super::state::{bytecode, without_preamble};
 use crate::shell::files::{Open, Reached};
 use crate::shell::policy::split_first_segment;
 use crate::sys::fs::{self, Errno, Follow};
 use crate::sys::os_str::OsStrExt;
 use crate::sys::{describe, wait};
-use mlua::{Error, IntoLuaMulti, Lua, MultiValue, Result, Table, Value};
+use mlua::{Error, Function, IntoLuaMulti, Lua, LuaString, MultiValue, Result, Table, Value};
 use std::cell::RefCell;
 use std::ffi::OsStr;
 use std::io::{self, BufRead, Read, SeekFrom};
@@ -20,7 +21,8 @@ use std::rc::Rc;
 
 type Primitive = fn(&Call<'_>) -> Result<MultiValue>;
 
-const PRIMITIVES: [(&str, Primitive); 16] = [
+const PRIMITIVES: [(&str, Primitive); 17] = [
+    ("library", library),
     ("print", print),
     ("getenv", getenv),
     ("path", path),
@@ -39,22 +41,41 @@ const PRIMITIVES: [(&str, Primitive); 16] = [
     ("out_of_memory", |call| call.host.out_of_memory()),
 ];
 
-pub fn table(lua: &Lua, host: &Rc<Host>) -> Result<Table> {
-    let table = lua.create_table_with_capacity(0, PRIMITIVES.len())?;
-    for (name, primitive) in PRIMITIVES {
-        let host = Rc::clone(host);
-        let function = lua.create_function(move |lua, arguments: MultiValue| {
-            let call = Call { lua, host: &host, name, arguments };
-            match host.meter.paused(|| primitive(&call)) {
-                Ok(results) => (true, results).into_lua_multi(lua),
-                Err(Error::MemoryError(_)) => host.out_of_memory(),
-                Err(Error::RuntimeError(message)) => (false, message).into_lua_multi(lua),
-                Err(error) => (false, error.to_string()).into_lua_multi(lua),
-            }
-        })?;
-        table.raw_set(name, function)?;
+/// If it is lazy, each is made at its first use.
+pub fn table(lua: &Lua, host: &Rc<Host>, is_lazy: bool) -> Result<Table> {
+    let table = lua.create_table()?;
+    if !is_lazy {
+        PRIMITIVES.into_iter().try_for_each(|each| add(lua, host, &table, each).map(drop))?;
+        return Ok(table);
     }
+    let host = Rc::clone(host);
+    let index = lua.create_function(move |lua, (table, wanted): (Table, LuaString)| {
+        let found = PRIMITIVES.into_iter().find(|(name, _)| wanted == *name);
+        found.map(|primitive| add(lua, &host, &table, primitive)).transpose()
+    })?;
+    table.set_metatable(Some(lua.create_table_from([("__index", index)])?))?;
     Ok(table)
+}
+
+fn add(
+    lua: &Lua,
+    host: &Rc<Host>,
+    table: &Table,
+    (name, primitive): (&'static str, Primitive),
+) -> Result<Function> {
+    let host = Rc::clone(host);
+    let function = lua.create_function(move |lua, arguments: MultiValue| {
+        host.in_place.iter().for_each(InPlace::halt_if_stopped);
+        let call = Call { lua, host: &host, name, arguments };
+        match host.meter.paused(|| primitive(&call)) {
+            Ok(results) => (true, results).into_lua_multi(lua),
+            Err(Error::MemoryError(_)) => host.out_of_memory(),
+            Err(Error::RuntimeError(message)) => (false, message).into_lua_multi(lua),
+            Err(error) => (false, error.to_string()).into_lua_multi(lua),
+        }
+    })?;
+    table.raw_set(name, &function)?;
+    Ok(function)
 }
 
 struct Call<'a> {
@@ -123,6 +144,10 @@ fn failure(subject: &str, error: &io::Error) -> Error {
 
 fn show(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into()
+}
+
+fn library(call: &Call<'_>) -> Result<MultiValue> {
+    call.give_text(Some(bytecode(&show(&call.text(0)?))))
 }
 
 fn print(call: &Call<'_>) -> Result<MultiValue> {

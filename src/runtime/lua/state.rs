@@ -1,7 +1,9 @@
 //! Makes a Lua state with the script's libraries, and runs the script in it.
 
 use super::host::{Host, Reporter};
+use super::in_place::InPlace;
 use super::job::Job;
+use super::limits::Limits;
 use super::primitives;
 use crate::sys::handle::HandleRef;
 use mlua::chunk::ChunkMode;
@@ -20,22 +22,51 @@ pub fn without_preamble(text: &[u8]) -> &[u8] {
     if first_line.trim_ascii_start().starts_with(b"#") { &text[first_line.len()..] } else { text }
 }
 
-fn compile(lua: &Lua, name: &str, text: &[u8]) -> Result<Function> {
-    lua.load(text).set_name(format!("={name}")).set_mode(ChunkMode::Text).into_function()
+/// One of our `.lua` files, as `build.rs` has compiled it.
+pub fn bytecode(name: &str) -> &'static [u8] {
+    match name {
+        "base" => include_bytes!(concat!(env!("OUT_DIR"), "/base.luac")),
+        "invowk" => include_bytes!(concat!(env!("OUT_DIR"), "/invowk.luac")),
+        "io" => include_bytes!(concat!(env!("OUT_DIR"), "/io.luac")),
+        "limits" => include_bytes!(concat!(env!("OUT_DIR"), "/limits.luac")),
+        _ => unreachable!("there is no {name}.lua"),
+    }
 }
 
-/// A fault comes with its line.
-pub fn check_syntax(script: &[u8]) -> std::result::Result<(), (usize, String)> {
-    let compiled = Lua::new_with(StdLib::NONE, LuaOptions::new())
-        .and_then(|lua| compile(&lua, CHUNK_NAME, without_preamble(script)).map(drop));
-    compiled.map_err(|error| {
-        let message = message_of(error);
-        let located = || {
-            let (line, rest) = message.strip_prefix(CHUNK_NAME)?.split_once(": ")?;
-            Some((line.strip_prefix(':')?.parse().ok()?, rest.into()))
-        };
-        located().unwrap_or((1, message))
-    })
+/// A line, and what is wrong there.
+pub type SyntaxFault = (usize, String);
+
+/// A script, in a state that has run nothing yet.
+pub struct Compiled {
+    script: Function,
+    lua: Lua,
+}
+
+impl Compiled {
+    pub fn new(script: &[u8]) -> std::result::Result<Self, SyntaxFault> {
+        let libraries =
+            StdLib::COROUTINE | StdLib::TABLE | StdLib::STRING | StdLib::UTF8 | StdLib::MATH;
+        Self::with(libraries, script)
+    }
+
+    fn with(libraries: StdLib, script: &[u8]) -> std::result::Result<Self, SyntaxFault> {
+        let compiled = Lua::new_with(libraries, LuaOptions::new()).and_then(|lua| {
+            let chunk = lua.load(without_preamble(script)).set_name(format!("={CHUNK_NAME}"));
+            Ok(Self { script: chunk.set_mode(ChunkMode::Text).into_function()?, lua })
+        });
+        compiled.map_err(|error| {
+            let message = message_of(error);
+            let located = || {
+                let (line, rest) = message.strip_prefix(CHUNK_NAME)?.split_once(": ")?;
+                Some((line.strip_prefix(':')?.parse().ok()?, rest.into()))
+            };
+            located().unwrap_or((1, message))
+        })
+    }
+}
+
+pub fn check_syntax(script: &[u8]) -> std::result::Result<(), SyntaxFault> {
+    Compiled::with(StdLib::NONE, script).map(drop)
 }
 
 fn message_of(error: Error) -> String {
@@ -45,24 +76,32 @@ fn message_of(error: Error) -> String {
     }
 }
 
-/// Gives the script's status. Call it only in the script's own process, which it may also end.
-pub fn run(job: Job, streams: [HandleRef<'_>; 3]) -> u8 {
+/// Gives the script's status, or ends the process: the script's own, unless it runs in place.
+pub fn run(
+    compiled: Compiled,
+    job: Job,
+    streams: [HandleRef<'_>; 3],
+    in_place: Option<InPlace>,
+) -> u8 {
     let Ok(stderr) = streams[2].try_clone_to_owned() else { return 1 };
     let reporter = Reporter::new(stderr);
-    if let Err(error) = interpret(job, streams, &reporter) {
+    if let Err(error) = interpret(compiled, job, streams, &reporter, in_place) {
         reporter.fail(message_of(error));
     }
     reporter.finish()
 }
 
-fn interpret(mut job: Job, streams: [HandleRef<'_>; 3], reporter: &Reporter) -> Result<()> {
-    let libraries =
-        StdLib::COROUTINE | StdLib::TABLE | StdLib::STRING | StdLib::UTF8 | StdLib::MATH;
-    let lua = Lua::new_with(libraries, LuaOptions::new())?;
-    let script = compile(&lua, CHUNK_NAME, without_preamble(&std::mem::take(&mut job.script)))?;
+fn interpret(
+    compiled: Compiled,
+    job: Job,
+    streams: [HandleRef<'_>; 3],
+    reporter: &Reporter,
+    in_place: Option<InPlace>,
+) -> Result<()> {
+    let Compiled { lua, script } = compiled;
     let arguments = job.arguments.iter().map(|word| lua.create_string(word).map(Value::String));
     let arguments: MultiValue = arguments.collect::<Result<_>>()?;
-    let host = Rc::new(Host::new(job, streams, reporter)?);
+    let host = Rc::new(Host::new(job, streams, reporter, in_place)?);
     let pcall: Function = lua.globals().raw_get("pcall")?;
     let tostring: Function = lua.globals().raw_get("tostring")?;
     install_libraries(&lua, &host, arguments.clone())?;
@@ -86,24 +125,14 @@ fn interpret(mut job: Job, streams: [HandleRef<'_>; 3], reporter: &Reporter) -> 
 }
 
 fn install_libraries(lua: &Lua, host: &Rc<Host>, arguments: MultiValue) -> Result<()> {
-    let sources = lua.create_table()?;
-    sources.raw_set("io", include_str!("io.lua"))?;
-    sources.raw_set("invowk", include_str!("invowk.lua"))?;
-    let primitives = primitives::table(lua, host)?;
+    let library = |name| lua.load(bytecode(name)).set_name(format!("={name}"));
     // Under a limit nothing is put off, since loading it would count.
     let is_lazy = !host.limits.are_set();
-    compile(lua, "base", include_bytes!("base.lua"))?.call::<()>((
-        &primitives,
-        sources,
-        is_lazy,
-        arguments,
-    ))?;
+    let primitives = primitives::table(lua, host, is_lazy)?;
+    library("base").call::<()>((&primitives, is_lazy, arguments))?;
     if host.limits.are_set() {
-        compile(lua, "limits", include_bytes!("limits.lua"))?.call::<()>((
-            primitives,
-            host.limits.instructions > 0,
-            host.limits.bytes > 0,
-        ))?;
+        let Limits { instructions, bytes } = host.limits;
+        library("limits").call::<()>((primitives, instructions > 0, bytes > 0))?;
     }
     Ok(())
 }

@@ -102,6 +102,10 @@ pub fn die_by(signal: Signal) -> ! {
     set_ignored(signal, false);
     set_blocked(SignalSet::default());
     let _ = signal.send(std::process::id() as i32);
+    exit_at_once(signal.status())
+}
+
+pub fn exit_at_once(status: u8) -> ! {
     // SAFETY: takes no pointer.
-    unsafe { libc::_exit(signal.status().into()) }
+    unsafe { libc::_exit(status.into()) }
 }

@@ -140,3 +140,7 @@ pub fn die_by(signal: Signal) -> ! {
         signal.status().into()
     })
 }
+
+pub fn exit_at_once(status: u8) -> ! {
+    std::process::exit(status.into())
+}
