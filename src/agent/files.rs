@@ -279,7 +279,8 @@ impl<'a> Sender<'a> {
     }
 }
 
-fn open(root: HandleRef, path: &[u8]) -> io::Result<(Entry, Option<File>)> {
+/// What is at this path, opened if it is a file.
+pub fn open(root: HandleRef, path: &[u8]) -> io::Result<(Entry, Option<File>)> {
     let place = Place::pinned(Some(root), path)?;
     let entry = Entry::of(path, &place.status(Follow::No)?);
     match entry.form {

@@ -17,6 +17,12 @@ pub const UNTIL_RELEASED: &str = "until rm /dev/shm/go 2>/dev/null; do sleep 0.0
 /// A user other than root and any image's.
 pub const CALLER: u32 = 23456;
 
+/// Runs the check with a fresh container and with a persistent one.
+pub fn in_both_lifetimes(engine: &'static Engine, check: impl Fn(Case)) {
+    check(Case::new(engine, ""));
+    check(Case::new(engine, PERSISTENT));
+}
+
 pub struct Case {
     pub sandbox: Sandbox,
     pub engine: &'static Engine,
@@ -104,6 +110,13 @@ impl Case {
         Running::start(self.ivk(&["--", script]))
     }
 
+    /// Starts a script that waits for a line of input between its two halves.
+    pub fn pause_between(&self, before: &str, after: &str) -> Running {
+        let running = self.start(&format!("{before}; echo waiting; read x; {after}"));
+        running.wait_for_stdout("waiting\n");
+        running
+    }
+
     pub fn run(&self, script: &str) -> Outcome {
         self.start(script).close_stdin().finish()
     }
@@ -152,6 +165,13 @@ impl Case {
         name
     }
 
+    pub fn remove_containers(&self) {
+        for name in self.containers() {
+            let _ = self.engine.run(Command::new("docker").args(["kill", &name]));
+            let _ = self.engine.run(Command::new("docker").args(["rm", "-fv", &name]));
+        }
+    }
+
     #[track_caller]
     pub fn leaves_nothing(&self) {
         wait_until("the containers to go", || self.containers().is_empty());
@@ -163,9 +183,6 @@ impl Case {
 
 impl Drop for Case {
     fn drop(&mut self) {
-        for name in self.containers() {
-            let _ = self.engine.run(Command::new("docker").args(["kill", &name]));
-            let _ = self.engine.run(Command::new("docker").args(["rm", "-fv", &name]));
-        }
+        self.remove_containers();
     }
 }

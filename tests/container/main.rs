@@ -4,7 +4,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-/// Declares tests that run once on each engine. `#[local]` leaves out the one on another machine.
+/// Declares tests that run once on each engine, or on those that an attribute names: `#[local]` ones
+/// see the project, and those `#[elsewhere]` get a copy.
 macro_rules! on_each_engine {
     ($($(#[$reach:ident])? fn $name:ident($engine:ident) $body:block)*) => {$(
         mod $name {
@@ -12,41 +13,35 @@ macro_rules! on_each_engine {
 
             fn check($engine: &'static crate::engines::Engine) $body
 
-            #[test]
-            fn docker() {
-                crate::engines::docker().map(check);
-            }
-
-            #[test]
-            fn podman() {
-                crate::engines::podman().map(check);
-            }
-
-            on_other_machines!($($reach)?);
+            tests_for!($($reach)?);
         }
     )*};
 }
 
-macro_rules! on_other_machines {
-    (local) => {};
-    () => {
+macro_rules! tests_for {
+    () => { tests_for!(on docker podman remote); };
+    (local) => { tests_for!(on docker podman); };
+    (elsewhere) => { tests_for!(on remote); };
+    (on $($engine:ident)*) => {$(
         #[test]
-        fn remote() {
-            crate::engines::remote().map(check);
+        fn $engine() {
+            crate::engines::$engine().map(check);
         }
-    };
+    )*};
 }
 
 mod as_on_the_host;
 mod building;
 mod bundles;
 mod case;
+mod copying;
 mod discovery;
 mod elsewhere;
 mod endings;
 mod engines;
 mod fresh;
 mod host;
+mod ignored;
 mod inventory;
 mod library;
 mod mock;

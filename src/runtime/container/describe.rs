@@ -4,8 +4,13 @@ use super::persistent::Name;
 use crate::error::{Context, Result};
 use crate::project::cache::rounded_size;
 use crate::runtime::{Description, ExecutionContext, Fact};
+use std::path::Path;
 
-pub fn describe(context: &ExecutionContext, elsewhere: Option<String>) -> Result<Description> {
+pub fn describe(
+    context: &ExecutionContext,
+    elsewhere: Option<String>,
+    state: Option<&Path>,
+) -> Result<Description> {
     let container = &context.runtime.container;
     let mut rows = Vec::new();
     rows.extend(container.image.iter().map(|image| Fact::new("image", "Image", image)));
@@ -48,7 +53,7 @@ pub fn describe(context: &ExecutionContext, elsewhere: Option<String>) -> Result
     }
     if let Some(engine) = elsewhere {
         let (count, size) =
-            super::copy::measure(context).context(|| "cannot copy the workspace")?;
+            super::copy::measure(context, state).context(|| "cannot copy the workspace")?;
         let files = if count == 1 { "file" } else { "files" };
         rows.push(Fact::new("engine", "Engine", &engine));
         rows.push(Fact::new(

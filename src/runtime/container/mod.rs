@@ -263,7 +263,8 @@ impl Runtime for ContainerRuntime {
     }
 
     fn describe(&self, context: &ExecutionContext) -> Result<Description> {
-        describe::describe(context, self.backend.elsewhere())
+        let state = self.provisioner.state_directory();
+        describe::describe(context, self.backend.elsewhere(), state.as_deref())
     }
 
     fn as_capturing(&self) -> Option<&dyn CapturingRuntime> {

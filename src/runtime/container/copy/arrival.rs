@@ -5,71 +5,23 @@
 
 use super::WorkspaceCopy;
 use super::manifest::Known;
+use super::products::{Holds, Products, ToolDirectories};
+use super::replaced::Replaced;
+use super::staging::{self, Staging};
 use crate::agent::files::{Entry, Form, if_present, stamp};
-use crate::engine::sha256_hex;
 use crate::error::{Error, Result};
 use crate::sys::fs::{self, Flags, Follow, Place, Status, Time, Umask, parent, trim_slashes};
-use crate::sys::handle::{AsHandle, Handle, HandleRef};
-use crate::sys::os_str::OsStrExt;
-use crate::sys::temp::{Temporary, random_hex};
-use crate::sys::{self, lock, signal};
-use std::ffi::OsStr;
+use crate::sys::handle::{AsHandle, HandleRef};
+use crate::sys::{self, lock};
 use std::io::{self, BufRead, BufReader};
-use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::time::Duration;
-
-/// Both lie in the workspace, so that a file takes its place by being renamed.
-const STAGING: &str = ".ivk-incoming-";
-const ASIDE: &str = ".ivk-conflicts-";
-
-/// An ignored file up to this size is kept for a while when a script replaces it unseen.
-const MAX_KEPT: u64 = 1 << 20;
-const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
 
 const MOST_NAMED: usize = 10;
 const BOTH_SIDES: &str = "it changed both here and in the container";
+const UNSEEN: &str = "git ignores it, so the script wrote it without having got yours";
 
 /// So that of two commands that write one file, the second sees the first's.
 static ARRIVING: Mutex<()> = Mutex::new(());
-
-/// Whether a path from the workspace is one of our own directories there.
-pub fn is_ours(path: &[u8]) -> bool {
-    [STAGING, ASIDE].iter().any(|prefix| path.starts_with(prefix.as_bytes()))
-}
-
-/// Removes what a killed ivk had received. Each name holds its owner's pid.
-pub fn remove_abandoned(workspace: &Path) {
-    for entry in std::fs::read_dir(workspace).into_iter().flatten().flatten() {
-        let name = entry.file_name();
-        let pid =
-            name.to_str().and_then(|it| it.strip_prefix(STAGING)?.split_once('-')?.0.parse().ok());
-        if pid.is_some_and(|pid| pid > 0 && signal::probe(pid).is_err()) {
-            let _ = std::fs::remove_dir_all(entry.path());
-        }
-    }
-}
-
-/// Holds the files that have arrived, each under a number.
-pub struct Staging {
-    handle: Handle,
-    _directory: Temporary,
-}
-
-impl Staging {
-    pub fn new(workspace: &Path) -> io::Result<Self> {
-        let directory =
-            Temporary::directory_in(workspace, &format!("{STAGING}{}-", std::process::id()))?;
-        Ok(Self {
-            handle: Place::of(directory.path()).open_directory(Follow::No)?,
-            _directory: directory,
-        })
-    }
-
-    pub fn place(&self, index: usize) -> Place<'_> {
-        Place::new(Some(self.handle.as_handle()), index.to_string().into_bytes())
-    }
-}
 
 pub struct Arrival<'a> {
     copy: &'a mut WorkspaceCopy,
@@ -79,13 +31,24 @@ pub struct Arrival<'a> {
     aside: Option<String>,
     /// A line for each path that was left as it is.
     problems: Vec<String>,
-    /// Where the old versions of ignored files have gone.
-    kept: Vec<PathBuf>,
+    /// Whether one of them is `UNSEEN`.
+    has_unseen: bool,
+    tools: ToolDirectories,
+    replaced: Option<Replaced>,
 }
 
 impl<'a> Arrival<'a> {
     pub fn new(copy: &'a mut WorkspaceCopy, staging: Option<Staging>, since: Time) -> Self {
-        Self { copy, staging, since, aside: None, problems: Vec::new(), kept: Vec::new() }
+        Self {
+            tools: ToolDirectories::new(copy.context.invowkfile.workspace()),
+            copy,
+            staging,
+            since,
+            aside: None,
+            problems: Vec::new(),
+            has_unseen: false,
+            replaced: None,
+        }
     }
 
     /// `removed` has each path before its directory, and `changed` after.
@@ -98,6 +61,11 @@ impl<'a> Arrival<'a> {
             self.copy.manifest.files.remove(path);
         }
         let repositories = self.own_repositories(changed);
+        // A tag that comes with these files says nothing of those that are here.
+        for entry in changed {
+            self.tools.around(trim_slashes(parent(&entry.path)));
+        }
+        let mut arrived = Vec::with_capacity(changed.len());
         for (index, entry) in changed.iter().enumerate().filter(|(_, it)| it.form != Form::Gone) {
             let placed = match repositories.iter().any(|it| fs::is_within(&entry.path, it)) {
                 true => Err(io::Error::other("the repository was not copied, and is left alone")),
@@ -107,9 +75,16 @@ impl<'a> Arrival<'a> {
                 Ok(ours) => {
                     let known = Known { form: entry.form, ours, theirs: entry.stamp };
                     self.copy.manifest.files.insert(entry.path.clone(), known);
+                    arrived.push((entry, ours));
                 }
                 Err(error) => self.set_aside(index, entry, &error),
             }
+        }
+        self.staging = None;
+        let WorkspaceCopy { context, state, interrupt, .. } = &*self.copy;
+        if let Some(state) = state {
+            // Without the record, the next run finds conflicts, and loses nothing.
+            let _ = Products::add(context.invowkfile.workspace(), state, arrived, interrupt);
         }
         self.conclude()
     }
@@ -133,7 +108,6 @@ impl<'a> Arrival<'a> {
         changed.iter().map(|entry| &entry.path).filter(is_own).cloned().collect()
     }
 
-    /// A directory stays if it holds what the container never had.
     fn remove(&self, path: &[u8]) -> io::Result<()> {
         let Some(place) = if_present(Place::pinned(Some(self.root()), path))? else {
             return Ok(());
@@ -143,9 +117,11 @@ impl<'a> Arrival<'a> {
             _ if self.has_changed(path, Some(&status)) => {
                 Err(io::Error::other("it changed here, and was removed in the container"))
             }
-            true => place.remove_directory().or_else(|error| match error.kind() {
-                io::ErrorKind::DirectoryNotEmpty => Ok(()),
-                _ => Err(error),
+            true => place.remove_directory().map_err(|error| match error.kind() {
+                io::ErrorKind::DirectoryNotEmpty => {
+                    io::Error::other("it was removed in the container, and holds more files here")
+                }
+                _ => error,
             }),
             false => place.remove_file(),
         }
@@ -185,45 +161,31 @@ impl<'a> Arrival<'a> {
                 staged.rename(&place)?;
             }
             (Some(staged), found) => {
-                if let Some(found) = found.filter(|_| !is_shared)
-                    && !are_alike(&staged, &place, &found).unwrap_or(false)
-                {
-                    self.kept.extend(self.keep_old_version(path, &place, &found)?);
+                let is_unseen = found
+                    .filter(|_| !is_shared)
+                    .is_some_and(|found| !are_alike(&staged, &place, &found).unwrap_or(false));
+                if is_unseen {
+                    let holds =
+                        self.tools.around(trim_slashes(parent(path))).map(|(_, holds)| holds);
+                    match (holds, &self.copy.state) {
+                        (Some(Holds::Cache), _) => {}
+                        (Some(Holds::Packages), Some(state)) => {
+                            let replaced =
+                                self.replaced.take().map_or_else(|| Replaced::new(state), Ok)?;
+                            self.replaced
+                                .insert(replaced)
+                                .keep(self.copy.root.as_handle(), path)?;
+                        }
+                        _ => {
+                            self.has_unseen = true;
+                            return Err(io::Error::other(UNSEEN));
+                        }
+                    }
                 }
                 staged.rename(&place)?;
             }
         }
         Ok(stamp(&place.status(Follow::No)?))
-    }
-
-    /// The script never saw this file, so `echo >>.env` has made one of a single line. What lies in
-    /// an ignored directory, or is large, is taken for the product of a build.
-    fn keep_old_version(
-        &self,
-        path: &[u8],
-        place: &Place,
-        found: &Status,
-    ) -> io::Result<Option<PathBuf>> {
-        let directory = trim_slashes(parent(path));
-        let workspace = self.copy.context.invowkfile.workspace();
-        let is_ignored = || {
-            crate::gitignore::GitIgnore::new(workspace)
-                .ignores(&workspace.join(OsStr::from_bytes(directory)), true)
-        };
-        let Some(state) = &self.copy.state else { return Ok(None) };
-        if !found.is_file() || found.size > MAX_KEPT || !directory.is_empty() && is_ignored() {
-            return Ok(None);
-        }
-        let shelf = state.join("replaced");
-        fs::create_private_directories(&shelf)?;
-        if self.kept.is_empty() {
-            remove_expired(&shelf);
-        }
-        let content = sys::read_within(place.open(Flags::RDONLY, Follow::No)?, MAX_KEPT)?;
-        let name = String::from_utf8_lossy(fs::base_name(path));
-        let name: String = name.chars().take(50).collect();
-        let kept = shelf.join(format!("{}-{name}", &sha256_hex(&[&content])[..12]));
-        std::fs::write(&kept, content).map(|()| Some(kept))
     }
 
     /// The project's version is then the one that the container gets next.
@@ -239,7 +201,7 @@ impl<'a> Arrival<'a> {
     }
 
     fn move_aside(&mut self, index: usize, entry: &Entry) -> io::Result<()> {
-        let name = format!("{ASIDE}{}", random_hex::<4>()?);
+        let name = staging::name_for_conflicts()?;
         let path = [self.aside.get_or_insert(name).as_bytes(), b"/", &entry.path].concat();
         let place = make_way(self.root(), &path)?;
         self.staging.as_ref().map_or(Ok(()), |staging| staging.place(index).rename(&place))
@@ -250,18 +212,8 @@ impl<'a> Arrival<'a> {
     }
 
     fn conclude(self) -> Result<()> {
-        if let Some(first) = self.kept.first() {
-            let (what, place) = match self.kept.len() {
-                1 => ("a file that git ignores; its old version is".into(), &**first),
-                count => (
-                    format!("{count} files that git ignores; their old versions are in"),
-                    first.parent().unwrap_or(first),
-                ),
-            };
-            self.copy
-                .context
-                .io
-                .note(&format!("note: the script replaced {what} {}\n", place.display()));
+        if let Some(replaced) = &self.replaced {
+            self.copy.context.io.note(&replaced.note());
         }
         if self.problems.is_empty() {
             return Ok(());
@@ -272,13 +224,18 @@ impl<'a> Arrival<'a> {
             message += &format!("\n  and {} more", self.problems.len() - MOST_NAMED);
         }
         let workspace = self.copy.context.invowkfile.workspace();
-        Err(Error::new(message).hint(match &self.aside {
+        let mut hint = match &self.aside {
             Some(name) => format!(
                 "yours are in place, and the container's are in {}",
                 workspace.join(name).display()
             ),
             None => "yours are in place".into(),
-        }))
+        };
+        if self.has_unseen {
+            hint += "; to have an ignored file sent, list it under `sources` or `outputs`, \
+                and to have it made anew, remove yours";
+        }
+        Err(Error::new(message).hint(hint))
     }
 }
 
@@ -291,7 +248,7 @@ fn in_the_way(has_changed: bool) -> io::Error {
 }
 
 /// The place, with any directory that it lacks made.
-fn make_way(root: HandleRef, path: &[u8]) -> io::Result<Place<'static>> {
+pub fn make_way(root: HandleRef, path: &[u8]) -> io::Result<Place<'static>> {
     match Place::pinned(Some(root), path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound && !parent(path).is_empty() => {
             make_way(root, trim_slashes(parent(path)))?.make_directory(0o777, &Umask::default())?;
@@ -324,14 +281,5 @@ fn are_alike(staged: &Place, ours: &Place, found: &Status) -> io::Result<bool> {
         }
         one.consume(count);
         other.consume(count);
-    }
-}
-
-fn remove_expired(shelf: &Path) {
-    for entry in std::fs::read_dir(shelf).into_iter().flatten().flatten() {
-        let age = || entry.metadata().ok()?.modified().ok()?.elapsed().ok();
-        if age().is_some_and(|age| age > KEPT_FOR) {
-            let _ = std::fs::remove_file(entry.path());
-        }
     }
 }

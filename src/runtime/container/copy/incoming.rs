@@ -2,8 +2,9 @@
 //! project changes before all have arrived.
 
 use super::WorkspaceCopy;
-use super::arrival::{self, Arrival, Staging};
+use super::arrival::Arrival;
 use super::progress::Progress;
+use super::staging::{self, Staging};
 use crate::agent::files::{self, Entry, Form, Receiver, Sender, at};
 use crate::agent::frames::{Inbox, Kind, malformed};
 use crate::error::{Context, Result};
@@ -42,8 +43,11 @@ impl WorkspaceCopy {
         if removed.is_empty() && changed.is_empty() {
             return Ok(());
         }
-        let staging =
-            self.fetch(&mut changed, inbox).and_then(|it| self.interrupt.check().map(|()| it));
+        let staging = self.fetch(&mut changed, inbox).and_then(|staging| {
+            self.interrupt.check()?;
+            staging.as_ref().map(|it| it.name(&changed)).transpose()?;
+            Ok(staging)
+        });
         let staging = staging.context(|| format!("{}, so none has changed here", action()))?;
         let outcome = Arrival::new(self, staging, since).apply(&removed, &changed);
         self.save().context(action)?;
@@ -98,7 +102,7 @@ fn check(listing: &[Entry]) -> io::Result<HashMap<&[u8], Form>> {
         let above = trim_slashes(parent(path));
         let is_sound = path.len() <= MAX_PATH
             && path.split(|&byte| byte == b'/').all(is_name)
-            && !arrival::is_ours(path)
+            && !staging::is_ours(path)
             && (above.is_empty() || forms.get(above) == Some(&Form::Directory))
             && *form != Form::Gone
             && *stamp != 0;

@@ -82,18 +82,19 @@ impl Manifest {
     }
 }
 
-/// Keeps a persistent container's manifest. Without that, the project replaces the whole copy.
+/// A file in the state directory that runs take turns at.
 pub struct Store(PathBuf);
 
 impl Store {
-    /// `None` if there is nowhere to write.
-    pub fn new(state: &Path, name: &str) -> Option<Self> {
-        let directory = state.join("copies");
-        create_private_directories(&directory).ok()?;
-        Some(Self(directory.join(name)))
+    pub fn new(state: &Path, name: &str) -> Self {
+        Self(state.join("copies").join(name))
     }
 
-    /// Keeps other runs from copying to or from the container until it is dropped.
+    pub fn make_directory(&self) -> io::Result<()> {
+        self.0.parent().map_or(Ok(()), create_private_directories)
+    }
+
+    /// Keeps other runs waiting until it is dropped.
     pub fn lock(&self, interrupt: &Interrupt) -> io::Result<File> {
         let file = File::create(self.0.with_extension("lock"))?;
         loop {
@@ -108,10 +109,18 @@ impl Store {
 
     /// Only the one with this id.
     pub fn load(&self, id: &[u8]) -> Option<Manifest> {
-        Manifest::decode(&std::fs::read(&self.0).ok()?).filter(|manifest| manifest.id == id)
+        Manifest::decode(&self.read()?).filter(|manifest| manifest.id == id)
     }
 
     pub fn save(&self, manifest: &Manifest) -> io::Result<()> {
-        replace_file(&self.0, &manifest.encode(), Durability::Cache)
+        self.write(&manifest.encode())
+    }
+
+    pub fn read(&self) -> Option<Vec<u8>> {
+        std::fs::read(&self.0).ok()
+    }
+
+    pub fn write(&self, bytes: &[u8]) -> io::Result<()> {
+        replace_file(&self.0, bytes, Durability::Cache)
     }
 }

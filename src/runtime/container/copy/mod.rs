@@ -9,7 +9,10 @@ mod arrival;
 mod incoming;
 mod manifest;
 mod outgoing;
+mod products;
 mod progress;
+mod replaced;
+mod staging;
 
 pub use outgoing::measure;
 
@@ -37,7 +40,7 @@ pub struct WorkspaceCopy {
     link: Link,
     /// Where ivk keeps things of its own.
     state: Option<PathBuf>,
-    /// Of a persistent container.
+    /// Keeps a persistent container's manifest. Without that, the project replaces the whole copy.
     store: Option<Store>,
     manifest: Manifest,
     /// When the script's view of the project was taken.
@@ -82,7 +85,7 @@ impl WorkspaceCopy {
             root: Place::of(workspace).open_directory(Follow::Yes).context(action)?,
             link: link.clone(),
             state,
-            store: store.flatten(),
+            store: store.filter(|store| store.make_directory().is_ok()),
             manifest: Manifest::new().context(action)?,
             taken: Time::now(),
             interrupt: Interrupt { link: link.clone(), is_set: Arc::default() },

@@ -1,8 +1,9 @@
 //! Which of the project's files a container gets, and sending those that it lacks.
 
 use super::manifest::{Known, Manifest};
+use super::products::Products;
 use super::progress::Progress;
-use super::{WorkspaceCopy, arrival};
+use super::{WorkspaceCopy, staging};
 use crate::agent::files::{self, Choice, Entry, Form, Receiver, Sender};
 use crate::agent::frames::{Inbox, Kind, malformed};
 use crate::agent::places;
@@ -14,11 +15,12 @@ use crate::sys::os_str::OsStrExt;
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::io;
+use std::path::Path;
 
 /// How many files a fresh container would get, and their size.
-pub fn measure(context: &ExecutionContext) -> io::Result<(usize, u64)> {
+pub fn measure(context: &ExecutionContext, state: Option<&Path>) -> io::Result<(usize, u64)> {
     let root = Place::of(context.invowkfile.workspace()).open_directory(Follow::Yes)?;
-    let chosen = choose(context, root.as_handle(), &Manifest::new()?, &|| Ok(()))?;
+    let chosen = choose(context, state, root.as_handle(), &Manifest::new()?, &|| Ok(()))?;
     let count = chosen.iter().filter(|entry| entry.form != Form::Directory).count();
     Ok((count, chosen.iter().map(|entry| entry.size).sum()))
 }
@@ -32,9 +34,10 @@ pub fn mount_points(context: &ExecutionContext) -> Vec<Vec<u8>> {
 }
 
 /// All but what git ignores. Of that: what the graph declares, what the command cannot start
-/// without, and what has come from this container.
+/// without, what has come from this container, and what others have made.
 fn choose(
     context: &ExecutionContext,
+    state: Option<&Path>,
     root: HandleRef,
     manifest: &Manifest,
     check: &dyn Fn() -> io::Result<()>,
@@ -44,10 +47,11 @@ fn choose(
     let mount_points = mount_points(context);
     let mut needed = vec![context.effective_workdir()];
     needed.extend(context.script().ok().and_then(|script| script.file));
+    let products = Products::of(workspace, state);
     let declared = context.graph_files.as_deref();
     files::list(root, &mut |relative, is_directory| {
         check()?;
-        if arrival::is_ours(relative) || mount_points.iter().any(|it| it == relative) {
+        if staging::is_ours(relative) || mount_points.iter().any(|it| it == relative) {
             return Ok(Choice::Skip);
         }
         let path = workspace.join(OsStr::from_bytes(relative));
@@ -55,8 +59,13 @@ fn choose(
         let is_taken = manifest.shares(relative)
             || !git.ignores(&path, is_directory)
             || needed.iter().any(|it| it.starts_with(&path))
-            || declared.is_some_and(|files| files.covers(bytes));
-        let is_searched = || is_directory && declared.is_some_and(|it| it.may_cover_inside(bytes));
+            || declared.is_some_and(|files| files.covers(bytes))
+            || products.has(workspace, relative);
+        let is_searched = || {
+            is_directory
+                && (declared.is_some_and(|it| it.may_cover_inside(bytes))
+                    || products.has_any_inside(relative))
+        };
         Ok(match is_taken {
             true => Choice::Take,
             false if is_searched() => Choice::Search,
@@ -67,9 +76,15 @@ fn choose(
 
 impl WorkspaceCopy {
     pub(super) fn send_changes(&mut self, inbox: &mut Inbox) -> io::Result<()> {
-        arrival::remove_abandoned(self.context.invowkfile.workspace());
+        staging::settle_abandoned(self.context.invowkfile.workspace())?;
         let check = || self.interrupt.check();
-        let mut chosen = choose(&self.context, self.root.as_handle(), &self.manifest, &check)?;
+        let mut chosen = choose(
+            &self.context,
+            self.state.as_deref(),
+            self.root.as_handle(),
+            &self.manifest,
+            &check,
+        )?;
         let removed = self.surplus(&chosen);
         chosen.retain(|entry| {
             let known = self.manifest.files.get(&entry.path);

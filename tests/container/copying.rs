@@ -1,0 +1,134 @@
+//! The workspace that is copied to an engine on another machine, and back.
+
+use crate::case::{Case, PERSISTENT, in_both_lifetimes};
+use crate::support::wait_until;
+use rustix::process::Signal;
+use std::fs;
+use std::io::{Read, Write};
+use std::net::{TcpListener, TcpStream};
+
+on_each_engine! {
+    #[elsewhere]
+    fn all_that_a_script_makes_changes_or_removes_comes_back_after_a_failure_too(engine) {
+        in_both_lifetimes(engine, |case| {
+            let prepare = "mkdir -p gone/deep was-dir; touch gone/deep/x was-dir/x was-file keep
+                echo aaaa >same; ln -s keep link; printf x >\"$(printf 'odd\\377\\n name')\"";
+            case.host_shell(prepare).prints("");
+            let script = "test -L link && rm -r gone was-dir was-file odd* link
+                echo file >was-dir; mkdir -p was-file empty; ln -s /etc/passwd link
+                cp -p same /tmp/s; echo bbbb >same; touch -r /tmp/s same
+                echo new >run; chmod 4755 run; mkfifo pipe; exit 3";
+            case.run(script).exits(3, "");
+            let look = "set -f; echo $(ls -AF); cat was-dir same; readlink link; stat -c %a run";
+            let listing = "empty/ invowkfile.cue keep link@ run* same was-dir was-file/";
+            case.host_shell(look).prints(format!("{listing}\nfile\nbbbb\n/etc/passwd\n755\n"));
+        });
+    }
+
+    #[elsewhere]
+    fn a_file_that_changed_on_both_sides_is_an_error_that_loses_neither(engine) {
+        in_both_lifetimes(engine, |case| {
+            case.host_shell("for f in both removed deleted alike; do echo old >$f; done").prints("");
+            let theirs = "for f in both deleted new only; do echo theirs >$f; done; echo same >alike; rm removed";
+            let running = case.pause_between(theirs, "true");
+            case.host_shell(
+                "for f in both removed new; do echo ours >$f; done; echo same >alike; rm deleted",
+            )
+            .prints("");
+            let outcome = running.feed("\n").finish();
+            assert_eq!(outcome.status, 1, "{outcome:?}");
+            let named = |name: &&str| outcome.err().contains(&format!("`{name}`"));
+            let named: Vec<_> = ["alike", "both", "deleted", "new", "only", "removed"]
+                .into_iter()
+                .filter(named)
+                .collect();
+            assert_eq!(named, ["both", "deleted", "new", "removed"]);
+            case.host_shell(
+                "echo $(cat both removed new only); cd .ivk-conflicts-*; grep -r theirs | sort",
+            )
+            .prints("ours ours ours theirs\nboth:theirs\ndeleted:theirs\nnew:theirs\n");
+            case.run("echo $(cat both removed new; ls -A)")
+                .prints("ours ours ours alike both invowkfile.cue new only removed\n");
+        });
+    }
+
+    #[elsewhere]
+    fn too_much_is_refused_and_changes_no_file(engine) {
+        let case = Case::new(engine, "");
+        case.run("echo x >small; truncate -s 17G huge").fails(1, &["limit of 16 GiB", "huge"]);
+        case.host_shell("ls -A").prints("invowkfile.cue\n");
+    }
+
+    #[elsewhere]
+    fn a_transfer_that_is_cut_changes_no_file(engine) {
+        let case = Case::new(engine, "");
+        case.sandbox.write("a", "old");
+        let names = || fs::read_dir(case.sandbox.dir()).unwrap().count();
+        for signal in [Signal::INT, Signal::KILL] {
+            let running = case.start("echo new >a; truncate -s 8G b; rm invowkfile.cue");
+            wait_until("the transfer to begin", || names() == 3);
+            running.signal(signal);
+            assert_ne!(running.finish().status, 0);
+            assert_eq!(case.sandbox.read("a"), "old");
+            case.leaves_nothing();
+        }
+        case.run("true").prints("");
+        assert_eq!(names(), 2);
+    }
+
+    #[elsewhere]
+    fn a_persistent_container_gets_only_what_changed(engine) {
+        let case = Case::new(engine, PERSISTENT);
+        case.sandbox.write(".gitignore", "built\n").write("a", "1").write("b", "1").write("c", "1");
+        let stamps = "stat -c '%n %i %z' b built/x";
+        let before = case.run(&format!("mkdir built; echo x >built/x; {stamps}")).out();
+        case.host_shell("cp -p a ../a; printf 2 >a; touch -r ../a a; rm c; echo 3 >d").prints("");
+        case.run(&format!("{stamps}; cat a d; ls c 2>/dev/null; true")).prints(format!("{before}23\n"));
+        case.host_shell("rm -r built").prints("");
+        case.run("echo *").prints("a b d invowkfile.cue\n");
+        // A new container's emptiness is no script's doing, nor is a lost manifest a reason to differ.
+        case.remove_containers();
+        case.run("echo *").prints("a b d invowkfile.cue\n");
+        case.host_shell("rm -r b ~/.local/state/invowk/copies").prints("");
+        case.run("echo *").prints("a d invowkfile.cue\n");
+    }
+
+    #[elsewhere]
+    fn runs_that_share_a_persistent_container_keep_each_others_work(engine) {
+        let case = Case::new(engine, PERSISTENT);
+        let first = case.pause_between("echo 1 >first", "echo 2 >>first; cat second");
+        case.run("echo other >second").prints("");
+        first.feed("\n").finish().prints("waiting\nother\n");
+        case.host_shell("cat first second").prints("1\n2\nother\n");
+    }
+
+    #[elsewhere]
+    fn a_port_is_published_on_this_machine(engine) {
+        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let case = Case::new(engine, &format!(r#"ports: ["{port}:80"]"#));
+        let listening = "nc -ll -p 80 -e cat & until netstat -ltn | grep -q :80; do sleep 0.05; done";
+        let running = case.pause_between(listening, "true");
+        let bytes: Vec<u8> = (0..3_000_000_u32).map(|n| (n % 251) as u8).collect();
+        let client = TcpStream::connect(("127.0.0.1", port)).unwrap();
+        let mut echo = Vec::new();
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                (&client).write_all(&bytes).and(client.shutdown(std::net::Shutdown::Write)).unwrap()
+            });
+            (&client).read_to_end(&mut echo).unwrap();
+        });
+        assert!(echo == bytes, "{} bytes came back", echo.len());
+        running.feed("\n").finish().prints("waiting\n");
+    }
+
+    #[elsewhere]
+    fn what_a_killed_run_had_begun_to_put_in_place_is_kept(engine) {
+        let case = Case::new(engine, "");
+        // No process has this id.
+        let staging = format!(".ivk-incoming-{}-x", i32::MAX);
+        case.sandbox.write(format!("{staging}/0"), "the only copy").write(format!("{staging}/names"), "0 moved\n");
+        case.run("echo ran").fails(1, &["an earlier run was killed", ".ivk-conflicts-"]);
+        case.host_shell("cat .ivk-conflicts-*/0").prints("the only copy");
+        case.run("echo ran").prints("ran\n");
+    }
+}

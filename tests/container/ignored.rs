@@ -1,0 +1,85 @@
+//! What git ignores, where the container gets a copy of the workspace.
+
+use crate::case::{Case, in_both_lifetimes};
+
+const TAG: &str = "echo Signature: 8a477f597d28d172789f06886806bc55";
+
+on_each_engine! {
+    #[elsewhere]
+    fn what_git_ignores_stays_here_unless_the_graph_declares_it(engine) {
+        let case = Case::new(engine, "");
+        case.declare(r#"sources: ["gen/**/*.h"]"#, &case.busybox());
+        for name in [".env", ".git/config", "gen/a/x.h", "gen/a/x.o", "gen/b/y.o", "src/main.c"] {
+            case.sandbox.write(name, "12345");
+        }
+        case.sandbox.write(".gitignore", ".env\ngen\n");
+        let sent = ". ./.gitignore ./gen ./gen/a ./gen/a/x.h ./invowkfile.cue ./src ./src/main.c\n";
+        case.run("echo $(find . | grep -v '^./.ivk' | sort)").prints(sent);
+        case.run_with(&["--dry-run", "--force"])
+            .shows(&["4 files", &format!("copied to {}", case.address)]);
+    }
+
+    #[elsewhere]
+    fn nothing_comes_back_through_a_link_or_into_the_repository(engine) {
+        in_both_lifetimes(engine, |case| {
+            case.sandbox.write(".gitignore", "out\n").write(".git/config", "ours");
+            case.host_shell("mkdir ~/outside; ln -s ~/outside out").prints("");
+            case.run("mkdir -p out .git/hooks; echo x | tee out/x .git/config >.git/hooks/pre-commit")
+                .fails(1, &["`out/x`", "`.git/config`"]);
+            case.host_shell("ls ~/outside; ls .git; cat .git/config").prints("config\nours");
+            case.run("test ! -e .git").prints("");
+        });
+    }
+
+    #[elsewhere]
+    fn a_file_that_the_script_never_got_is_not_replaced(engine) {
+        in_both_lifetimes(engine, |case| {
+            let large = "x".repeat(2 << 20);
+            case.sandbox.write(".gitignore", ".env\ndata\n*.db\nlink\n").write(".env", "secret");
+            case.sandbox.write("data/deep/notes", "ours").write("large.db", &large);
+            case.host_shell("ln -s .env link").prints("");
+            let script = format!("mkdir -p data/deep; {TAG} >data/CACHEDIR.TAG
+                echo more | tee -a .env large.db link >>data/deep/notes; echo made >other");
+            case.run(&script).fails(1, &["`.env`", "`large.db`", "`link`", "`data/deep/notes`", "`outputs`"]);
+            case.host_shell("cat link data/deep/notes other .ivk-conflicts-*/.env").prints("secretoursmade\nmore\n");
+            assert!(case.sandbox.read("large.db") == large);
+        });
+    }
+
+    #[elsewhere]
+    fn what_a_container_made_goes_out_again_until_the_user_changes_it(engine) {
+        let case = Case::new(engine, "");
+        case.sandbox.write(".gitignore", "log\nbuild\n").write("build/private", "");
+        case.run("echo 1 >>log; mkdir -p build/empty build/__pycache__; echo 1 | tee build/app build/__pycache__/x >build/stale").prints("");
+        case.run_with(&["--dry-run"]).shows(&["6 files"]);
+        case.run("echo 2 >>log; echo $(ls build); echo 2 >build/app; rm -r build/stale build/__pycache__")
+            .prints("__pycache__ app empty stale\n");
+        case.host_shell("echo $(cat log build/app; ls build); echo secret >>log").prints("1 2 2 app empty private\n");
+        case.run("test ! -e log && echo 3 >>log").fails(1, &["`log`"]);
+        assert_eq!(case.sandbox.read("log"), "1\n2\nsecret\n");
+    }
+
+    #[elsewhere]
+    fn a_build_fills_a_tools_directory_again_without_having_got_it(engine) {
+        let case = Case::new(engine, "");
+        case.sandbox.write(".gitignore", "target\nnode_modules\n").write("target/debug/app", "built here");
+        case.sandbox.write("node_modules/a/index.js", "patched");
+        case.host_shell(&format!("{TAG} >target/CACHEDIR.TAG")).prints("");
+        let build = |word| case.run(&format!("set -e; mkdir target target/debug node_modules node_modules/a
+            echo {word} >target/debug/app; echo clean >node_modules/a/index.js"));
+        let first = build("one");
+        assert!(first.status == 0 && first.err().contains("replaced 1 of the files"), "{first:?}");
+        let kept = first.err().split_whitespace().last().unwrap().to_owned();
+        assert_eq!(case.sandbox.read(kept + "/node_modules/a/index.js"), "patched");
+        build("two").prints("");
+        case.host_shell("cat target/debug/app node_modules/a/index.js").prints("two\nclean\n");
+    }
+
+    #[elsewhere]
+    fn a_directory_that_holds_more_here_is_not_said_to_be_removed(engine) {
+        let case = Case::new(engine, "");
+        case.sandbox.write(".gitignore", ".env\n").write("old/.env", "secret").write("old/a", "");
+        case.run("mv old new").fails(1, &["`old`", "holds more files here"]);
+        case.host_shell("ls old/.env new/*").prints("new/a\nold/.env\n");
+    }
+}
