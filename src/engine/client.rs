@@ -3,7 +3,7 @@
 use super::socket::Socket;
 use super::{Address, EngineKind};
 use crate::error::Error;
-use crate::http::{Body, Request, Response};
+use crate::http::{Body, Headers, Request, Response};
 use crate::sys;
 use crate::sys::handle::HandleRef;
 use serde_json::Value;
@@ -31,6 +31,11 @@ pub struct Endpoint {
 
 impl Endpoint {
     pub fn ping(address: &Address, stop: Option<HandleRef>, timeout: Duration) -> io::Result<Self> {
+        if let Address::Ssh(host) = address
+            && let Some(info) = host.info(stop)?
+        {
+            return Ok(Self::new(address, &info.headers, info.architecture));
+        }
         let mut socket = Socket::connect(address, stop)?;
         socket.timeout = Some(timeout);
         address.request("GET", "/_ping".into()).send(&mut socket, b"")?;
@@ -38,6 +43,10 @@ impl Endpoint {
         if status != 200 {
             return Err(io::Error::other(format!("it answers {status} {reason}")));
         }
+        Ok(Self::new(address, &headers, None))
+    }
+
+    fn new(address: &Address, headers: &Headers, architecture: Option<String>) -> Self {
         let offered = headers.get("Api-Version").and_then(|text| {
             let (major, minor) = text.split_once('.')?;
             Some((major.parse().ok()?, minor.parse().ok()?))
@@ -47,7 +56,8 @@ impl Endpoint {
             None => EngineKind::Docker,
         };
         let version = offered.map_or(API_VERSION, |offered| API_VERSION.min(offered));
-        Ok(Self { address: address.clone(), kind, version, architecture: Arc::default() })
+        let architecture = Arc::new(architecture.map_or_else(OnceLock::new, OnceLock::from));
+        Self { address: address.clone(), kind, version, architecture }
     }
 }
 
@@ -151,7 +161,7 @@ impl<'a> Client<'a> {
         &self.endpoint.address
     }
 
-    /// Of the engine's machine, in Go's words, such as `amd64`.
+    /// Of the engine's machine, in Go's words or the kernel's, such as `amd64` or `x86_64`.
     pub fn architecture(&self) -> Result<String, Failure> {
         let known = &self.endpoint.architecture;
         if let Some(architecture) = known.get() {

@@ -5,9 +5,12 @@
 //! forwards the engine's usual socket, which saves each request a program's start on both machines
 //! and is free of sshd's limit on sessions. Where that is forbidden, or leads to another engine,
 //! each request gets a session of the same login.
+//!
+//! A round trip there may take long, so what the login learns of the engine is not asked again, and
+//! each forwarded connection is opened before it is needed.
 
 use super::socket::{Reason, Socket};
-use crate::http::{Request, Response};
+use crate::http::{Headers, Request, Response};
 use crate::sys::handle::{AsHandle, HandleRef};
 use crate::sys::process::{Child, Spawn, find_host_program};
 use crate::sys::relay::{Sink, relay};
@@ -25,6 +28,9 @@ use std::time::{Duration, Instant};
 
 /// It may ask for a passphrase.
 const LOGIN_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// How often the forwarded socket is looked for during a login.
+const PAUSE: Duration = Duration::from_millis(5);
 
 const DIAL: &str = "docker system dial-stdio";
 /// Says that the login is made, and keeps it.
@@ -63,6 +69,18 @@ struct Login {
     session: Socket<'static>,
     directory: Temporary,
     forwards: bool,
+    /// For the next request. It saves that one of its two round trips.
+    spare: Option<Socket<'static>>,
+    info: Option<Info>,
+}
+
+/// From the engine's answer to `GET /info`.
+#[derive(Clone)]
+pub struct Info {
+    id: String,
+    pub headers: Headers,
+    /// The kernel's, if it is one that we have agents for.
+    pub architecture: Option<String>,
 }
 
 impl std::fmt::Debug for SshHost {
@@ -111,16 +129,36 @@ impl SshHost {
             return self.session(&[], &self.socket.as_ref().map_or(DIAL.into(), own), stop);
         }
         let mut login = lock(&self.login);
-        let login = match login.take().filter(Login::is_alive) {
-            Some(alive) => login.insert(alive),
-            None => login.insert(self.log_in(stop)?),
-        };
+        let login = self.ensure_login(&mut login, stop)?;
         let directory = login.directory.path();
         if login.forwards {
-            return Socket::forwarded(&forwarded_socket(directory), stop);
+            let open = || Socket::forwarded(&forwarded_socket(directory), None);
+            let mut socket = login.spare.take().filter(is_idle).map_or_else(open, Ok)?;
+            login.spare = open().ok();
+            socket.stop = stop;
+            return Ok(socket);
         }
         let options = ["-oControlMaster=no".into(), "-S".into(), control_socket(directory).into()];
         self.session(&options, DIAL, stop)
+    }
+
+    /// Logs in, and gives what the engine said of itself then, if it was asked.
+    pub fn info(&self, stop: Option<HandleRef>) -> io::Result<Option<Info>> {
+        if !SHARES_LOGINS {
+            return Ok(None);
+        }
+        Ok(self.ensure_login(&mut lock(&self.login), stop)?.info.clone())
+    }
+
+    fn ensure_login<'a>(
+        &self,
+        login: &'a mut Option<Login>,
+        stop: Option<HandleRef>,
+    ) -> io::Result<&'a mut Login> {
+        Ok(match login.take().filter(|login| is_idle(&login.session)) {
+            Some(alive) => login.insert(alive),
+            None => login.insert(self.log_in(stop)?),
+        })
     }
 
     fn log_in(&self, stop: Option<HandleRef>) -> io::Result<Login> {
@@ -138,15 +176,21 @@ impl SshHost {
         let command = if self.socket.is_some() { HOLD } else { DIAL };
         let mut session = self.session(&options, command, stop)?;
         session.timeout = Some(LOGIN_TIMEOUT);
-        let forwards = if self.socket.is_some() {
+        if self.socket.is_some() {
             session.read_exact(&mut [0])?;
-            true
-        } else {
-            let id = engine_id(&mut session)?;
-            let forwarded = Socket::forwarded(&near, stop).and_then(|mut it| engine_id(&mut it));
-            !id.is_empty() && forwarded.is_ok_and(|other| other == id)
-        };
-        Ok(Login { session: session.unbounded(), directory, forwards })
+            let session = session.unbounded();
+            return Ok(Login { session, directory, forwards: true, spare: None, info: None });
+        }
+        ask_for_info(&mut session)?;
+        // The forwarded socket is asked while `docker` starts there.
+        let mut forwarded = connect_when_made(&near, &session)?;
+        forwarded.take_if(|socket| ask_for_info(socket).is_err());
+        let spare = forwarded.as_ref().and_then(|_| Socket::forwarded(&near, None).ok());
+        let info = read_info(&mut session)?;
+        let other = forwarded.and_then(|mut socket| read_info(&mut socket).ok()?);
+        let forwards = info.as_ref().zip(other).is_some_and(|(one, other)| one.id == other.id);
+        let spare = spare.filter(|_| forwards);
+        Ok(Login { session: session.unbounded(), directory, forwards, spare, info })
     }
 
     /// Runs a command there. The result is its stdin and stdout, and ends with what `ssh` said.
@@ -193,11 +237,23 @@ impl SshHost {
     }
 }
 
-impl Login {
-    /// Nothing more is due on its session but the end.
-    fn is_alive(&self) -> bool {
-        matches!(sys::wait::readable(&[self.session.as_handle()], Some(Instant::now())), Ok(None))
+/// Of a connection on which nothing is due but the end.
+fn is_idle(socket: &Socket) -> bool {
+    matches!(sys::wait::readable(&[socket.as_handle()], Some(Instant::now())), Ok(None))
+}
+
+/// `ssh` listens once it has logged in, and before the session speaks. `None` if it does not.
+fn connect_when_made<'a>(path: &Path, session: &Socket<'a>) -> io::Result<Option<Socket<'a>>> {
+    let deadline = Instant::now() + LOGIN_TIMEOUT;
+    let ends: Vec<_> = [session.as_handle()].into_iter().chain(session.stop).collect();
+    while Instant::now() < deadline {
+        let is_last = sys::wait::readable(&ends, Some(Instant::now() + PAUSE))?.is_some();
+        let socket = Socket::forwarded(path, session.stop).ok();
+        if socket.is_some() || is_last {
+            return Ok(socket);
+        }
     }
+    Err(io::Error::other(format!("no login within {} s", LOGIN_TIMEOUT.as_secs())))
 }
 
 /// Whether `ssh` succeeded. One that we have given up on before its first byte may be at a prompt.
@@ -233,13 +289,23 @@ fn last_words(errors: &mut std::fs::File) -> String {
     )
 }
 
-/// Leaves the connection open.
-fn engine_id(socket: &mut Socket) -> io::Result<String> {
-    Request::new("GET", "/info").send(socket, b"")?;
+fn ask_for_info(socket: &mut Socket) -> io::Result<()> {
+    Request::new("GET", "/info").send(socket, b"")
+}
+
+/// `None` if the engine does not tell. It leaves the connection open.
+fn read_info(socket: &mut Socket) -> io::Result<Option<Info>> {
     let mut stream = BufReader::new(socket);
-    let body = Response::read(&mut stream)?.body(stream)?.read_all(super::client::MAX_REPLY)?;
+    let head = Response::read(&mut stream)?;
+    let body = head.body(stream)?.read_all(super::client::MAX_REPLY)?;
     let info: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
-    Ok(info["ID"].as_str().unwrap_or_default().into())
+    let architecture =
+        info["Architecture"].as_str().filter(|it| ["x86_64", "aarch64"].contains(it));
+    Ok(info["ID"].as_str().filter(|id| !id.is_empty()).map(|id| Info {
+        id: id.into(),
+        headers: head.headers,
+        architecture: architecture.map(String::from),
+    }))
 }
 
 /// `ssh` gives a meaning to colons, `%` and more in the paths of its sockets.
