@@ -111,13 +111,15 @@ impl Entry {
     }
 }
 
-/// A directory's entries have stamps of their own, so only its mode counts. The numbers are stored,
-/// so the hash is one that no compiler can change: FNV-1a.
+/// A directory's entries have stamps of their own, so only its mode counts. A file keeps its times
+/// when its directory is renamed, and only the inode tells it from one made in the same tick of the
+/// clock. The numbers are stored, so the hash is one that no compiler can change: FNV-1a.
 pub fn stamp(status: &Status) -> u64 {
     let Status { modified, changed, .. } = *status;
     let kind = i64::from(status.mode | status.kind.as_raw_mode());
     let facts = [
         kind,
+        status.inode as i64,
         status.size as i64,
         modified.seconds,
         modified.nanoseconds,

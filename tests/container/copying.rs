@@ -26,6 +26,16 @@ on_each_engine! {
     }
 
     #[elsewhere]
+    fn files_that_differ_only_in_content_and_those_of_several_names_are_told_apart(engine) {
+        let case = Case::new(engine, "");
+        let prepare = "mkdir now next links; for n in $(seq 9); do echo 1 >now/$n; echo 2 >next/$n; done
+            touch -d 2020-01-01 now/* next/*; echo x >links/a; ln links/a links/b; ln links/a c";
+        case.host_shell(prepare).prints("");
+        case.run("rm -r now links; mv next now; echo y >c").prints("");
+        case.host_shell("echo * $(cat now/* c | uniq)").prints("c invowkfile.cue now 2 y\n");
+    }
+
+    #[elsewhere]
     fn a_file_that_changed_on_both_sides_is_an_error_that_loses_neither(engine) {
         in_both_lifetimes(engine, |case| {
             case.host_shell("for f in both removed deleted alike; do echo old >$f; done").prints("");

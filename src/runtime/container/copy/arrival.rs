@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 use crate::sys::fs::{self, Flags, Follow, Place, Status, Time, Umask, parent, trim_slashes};
 use crate::sys::handle::{AsHandle, HandleRef};
 use crate::sys::{self, lock};
+use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader};
 use std::sync::Mutex;
 
@@ -33,6 +34,8 @@ pub struct Arrival<'a> {
     problems: Vec<String>,
     /// Whether one of them is `UNSEEN`.
     has_unseen: bool,
+    /// The first time of change seen of each file with several names. Taking one away changes it.
+    linked: HashMap<(u64, u64), Time>,
     tools: ToolDirectories,
     replaced: Option<Replaced>,
 }
@@ -47,6 +50,7 @@ impl<'a> Arrival<'a> {
             aside: None,
             problems: Vec::new(),
             has_unseen: false,
+            linked: HashMap::new(),
             replaced: None,
         }
     }
@@ -108,8 +112,10 @@ impl<'a> Arrival<'a> {
         changed.iter().map(|entry| &entry.path).filter(is_own).cloned().collect()
     }
 
-    fn remove(&self, path: &[u8]) -> io::Result<()> {
-        let Some(place) = if_present(Place::pinned(Some(self.root()), path))? else {
+    fn remove(&mut self, path: &[u8]) -> io::Result<()> {
+        let Some(place) =
+            if_present(Place::pinned(Some(self.root()), path).and_then(|it| it.to_owned()))?
+        else {
             return Ok(());
         };
         let Some(status) = if_present(place.status(Follow::No))? else { return Ok(()) };
@@ -127,9 +133,18 @@ impl<'a> Arrival<'a> {
         }
     }
 
-    fn has_changed(&self, path: &[u8], status: Option<&Status>) -> bool {
+    fn has_changed(&mut self, path: &[u8], status: Option<&Status>) -> bool {
+        let status = status.map(|status| {
+            if status.is_file() && status.links > 1 {
+                self.linked.entry(status.identity()).or_insert(status.changed);
+            }
+            Status {
+                changed: *self.linked.get(&status.identity()).unwrap_or(&status.changed),
+                ..*status
+            }
+        });
         match self.copy.manifest.files.get(path) {
-            Some(known) => status.map(stamp) != Some(known.ours),
+            Some(known) => status.as_ref().map(stamp) != Some(known.ours),
             None => status.is_some_and(|status| status.changed >= self.since),
         }
     }
