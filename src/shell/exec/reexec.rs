@@ -233,7 +233,11 @@ impl Shell {
         use crate::sys::os_str::OsStrExt;
         let carrier = crate::sys::stream::holding(&record.0)?;
         let number = self.state.descriptors.first_free(3..)?;
-        let highest = self.state.descriptors.iter().map(|(open, _)| *open).fold(number, u32::max);
+        let mut highest =
+            self.state.descriptors.iter().map(|(open, _)| *open).fold(number, u32::max);
+        self.linger();
+        let line = self.run.line_to_script.get().filter(|_| !with_environment);
+        highest += u32::from(line.is_some());
         let environment: Vec<_> = self.environment().filter(|_| with_environment).collect();
         let os = |bytes| <std::ffi::OsStr as OsStrExt>::from_bytes(bytes);
         let spawn = Spawn::helper("subshell")?
@@ -241,7 +245,11 @@ impl Shell {
             .arg(highest.to_string())
             .group(group);
         let spawn = spawn.env(environment.iter().map(|(name, value)| (os(*name), os(value))));
-        self.start(&self.inheriting(spawn)?.descriptor(number as i32, Some(carrier.as_handle())))
+        let spawn = self.inheriting(spawn)?.descriptor(number as i32, Some(carrier.as_handle()));
+        self.start(&match line {
+            Some(line) => spawn.arg(HAS_LINE).descriptor(highest as i32, Some(line.as_handle())),
+            None => spawn,
+        })
     }
 
     fn take_over(&mut self, fields: &mut Reader<'_>) -> Option<Input> {
@@ -329,12 +337,18 @@ fn set_arguments<'a>(arguments: impl Iterator<Item = &'a [u8]>) -> Vec<u8> {
     b"set --".iter().copied().chain(quoted).chain([b'\n']).collect()
 }
 
+/// A last word which says that the highest descriptor is the line to the script, for `kill $$`.
+const HAS_LINE: &str = "line";
+
 /// The new process's side. Its words are the carrier's descriptor and the highest one.
 pub fn resume(words: &[&[u8]], userland: &'static dyn Userland) -> Option<Exit> {
+    let without_line = words.strip_suffix(&[HAS_LINE.as_bytes()]);
+    let words = without_line.unwrap_or(words);
     let [carrier, highest] =
         <[_; 2]>::try_from(words).ok()?.map(|word| integer(word).unwrap_or(0) as u32);
     let mut descriptors = crate::sys::stream::adopt_inherited(highest);
     let (_, carrier) = descriptors.extract_if(.., |(number, _)| *number == carrier).next()?;
+    let line = descriptors.pop_if(|(number, _)| without_line.is_some() && *number == highest);
     let mut record = Vec::new();
     io::Read::read_to_end(&mut std::fs::File::from(carrier), &mut record).ok()?;
     let mut fields = Reader(&record);
@@ -350,6 +364,9 @@ pub fn resume(words: &[&[u8]], userland: &'static dyn Userland) -> Option<Exit> 
     let mut shell = process_shell(name, files, descriptors, userland, |run| {
         run.utilities = utilities != 0;
         run.pid_is_foreign = is_foreign != 0;
+        if let Some((_, line)) = line {
+            run.line_to_script = std::sync::Arc::new(line).into();
+        }
         run.pid = if pid == 0 { run.pid } else { pid as i32 };
     });
     if pid == 0 {
