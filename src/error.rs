@@ -190,6 +190,13 @@ impl Display for Location {
 
 impl std::error::Error for Error {}
 
+/// For `?` in a caller's runtime. Our own errors name the action too.
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self::new(crate::sys::describe(&error)).with_kind(ErrorKind::Io)
+    }
+}
+
 /// Turns a failed system call into an error that names the action.
 pub(crate) trait Context<T> {
     fn context<S: Display>(self, action: impl FnOnce() -> S) -> Result<T>;

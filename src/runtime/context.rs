@@ -10,6 +10,8 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::project::{
     Command, Env, Implementation, Invowkfile, RuntimeConfig, Script, Step, paths,
 };
+use crate::sys::capture::Captures;
+use crate::sys::handle::HandleRef;
 use crate::sys::supervise::Supervisor;
 use std::ffi::OsString;
 use std::fmt::Display;
@@ -243,6 +245,11 @@ impl ExecutionContext {
         Ok(LoadedScript { strictness: self.strictness(), ..script })
     }
 
+    /// Whether a shell must stop the script at its first failure, as `sh -e` does.
+    pub fn is_strict(&self) -> bool {
+        self.strictness() != Strictness::Off
+    }
+
     pub(crate) fn strictness(&self) -> Strictness {
         let by_default = self.invowkfile.strict.unwrap_or(self.implementation.is_shorthand);
         match self.implementation.strict.or(self.command.strict) {
@@ -290,6 +297,16 @@ impl ExecutionContext {
 
     pub(crate) fn supervisor(&self) -> Supervisor {
         Supervisor::new(&self.cancel, self.effective_deadline()).leaving_nothing(self.is_service)
+    }
+
+    /// Lends the streams to `run`, which empties the captures whenever it waits.
+    pub(crate) fn with_captures(
+        &self,
+        run: impl FnOnce([HandleRef<'_>; 3], &Captures) -> Result<ExecutionResult>,
+    ) -> Result<ExecutionResult> {
+        let deadline = self.effective_deadline();
+        let is_late = || deadline.is_some_and(|deadline| deadline <= Instant::now());
+        self.io.with_captures(&|| self.cancel.is_cancelled() || is_late(), run)
     }
 
     /// Says something beside the script's own stderr.

@@ -1,18 +1,18 @@
 //! A script's three streams.
 //!
 //! A script always gets kernel descriptors. Where the caller gave something else, the bytes go
-//! through a pipe, which is read until the script ends even if a daemon still holds it.
+//! through a pipe, which is read until a moment after the script ends, even if a daemon holds it.
 
 use super::ExecutionResult;
-use crate::error::{Context, Error, Result};
+use super::pumps::{self, InputPump, OutputPump, STRAGGLER_TIMEOUT};
+use crate::error::{Context, Result};
 use crate::sys::capture::Captures;
 use crate::sys::handle::{AsHandle, Handle, HandleRef};
-use crate::sys::stream;
-use crate::sys::{Flag, lock, relay};
+use crate::sys::{relay, stream};
 use std::fmt;
 use std::io::{self, IsTerminal, Read, Write};
 use std::sync::{Arc, Mutex};
-use std::thread::{Builder, Scope, ScopedJoinHandle};
+use std::time::Instant;
 
 /// Where a script's stdin comes from.
 #[derive(Clone, Default)]
@@ -24,7 +24,8 @@ pub enum Input {
     Empty,
     /// A file, pipe or socket, which the script reads directly.
     Descriptor(Arc<Handle>),
-    /// Any reader. A thread reads ahead of the script, until the reader or the script ends.
+    /// Any reader. A thread reads ahead of the script, until the reader or the script ends. If it
+    /// fails, so does the run.
     Reader(Arc<Mutex<dyn Read + Send>>),
 }
 
@@ -59,23 +60,18 @@ impl Input {
         Self::Reader(Arc::new(Mutex::new(reader)))
     }
 
-    fn open(&self) -> io::Result<Option<Arc<Handle>>> {
-        let source = match self {
-            Self::Inherit => return Ok(None),
-            Self::Descriptor(descriptor) => return Ok(Some(Arc::clone(descriptor))),
-            Self::Empty => None,
-            Self::Reader(source) => Some(Arc::clone(source)),
-        };
-        let (reader, mut writer) = io::pipe()?;
-        if let Some(source) = source {
-            // Not joined: a read that blocks cannot be interrupted.
-            Builder::new().spawn(move || io::copy(&mut *lock(&source), &mut writer))?;
-        }
-        Ok(Some(Arc::new(reader.into())))
+    fn open(&self) -> io::Result<(Option<Arc<Handle>>, Option<InputPump>)> {
+        Ok(match self {
+            Self::Inherit => (None, None),
+            Self::Descriptor(descriptor) => (Some(Arc::clone(descriptor)), None),
+            Self::Empty => (Some(Arc::new(io::pipe()?.0.into())), None),
+            Self::Reader(source) => {
+                let (end, pump) = InputPump::start(Arc::clone(source))?;
+                (Some(Arc::new(end)), Some(pump))
+            }
+        })
     }
 }
-
-type Pump<'scope> = ScopedJoinHandle<'scope, io::Result<()>>;
 
 impl Output {
     /// Output to any writer.
@@ -83,44 +79,16 @@ impl Output {
         Self::Writer(Arc::new(Mutex::new(writer)))
     }
 
-    fn needs_pump(&self) -> bool {
-        matches!(self, Self::Writer(_))
-    }
-
-    fn open<'scope>(
-        &'scope self,
-        captures: &Captures,
-        scope: &'scope Scope<'scope, '_>,
-        stop: Option<HandleRef<'scope>>,
-    ) -> io::Result<(Option<Arc<Handle>>, Option<Pump<'scope>>)> {
-        match self {
-            Self::Inherit => Ok((None, None)),
-            Self::Descriptor(descriptor) => Ok((Some(Arc::clone(descriptor)), None)),
-            Self::Capture => Ok((Some(Arc::new(captures.add()?)), None)),
-            Self::Writer(receiver) => {
-                let (reader, writer) = io::pipe()?;
-                let pump = Builder::new().spawn_scoped(scope, move || {
-                    relay::relay(&reader, &mut Unbuffered(receiver), stop)?;
-                    relay::drain(&reader, &mut Unbuffered(receiver))
-                })?;
-                Ok((Some(Arc::new(writer.into())), Some(pump)))
+    fn open(&self, captures: &Captures) -> io::Result<(Option<Arc<Handle>>, Option<OutputPump>)> {
+        Ok(match self {
+            Self::Inherit => (None, None),
+            Self::Descriptor(descriptor) => (Some(Arc::clone(descriptor)), None),
+            Self::Capture => (Some(Arc::new(captures.add()?)), None),
+            Self::Writer(writer) => {
+                let (end, pump) = OutputPump::start(Arc::clone(writer))?;
+                (Some(Arc::new(end)), Some(pump))
             }
-        }
-    }
-}
-
-/// Passes each write on at once.
-struct Unbuffered<'a>(&'a Mutex<dyn Write + Send>);
-
-impl Write for Unbuffered<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let mut writer = lock(self.0);
-        writer.write_all(bytes)?;
-        writer.flush().map(|()| bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+        })
     }
 }
 
@@ -152,50 +120,64 @@ impl IoContext {
         &self,
         run: impl FnOnce([HandleRef<'_>; 3]) -> Result<ExecutionResult>,
     ) -> Result<ExecutionResult> {
-        self.with_captures(|streams, captures| {
+        self.with_captures(&|| false, |streams, captures| {
             captures.read_during(|| run(streams)).context(|| "cannot start a thread")?
         })
     }
 
-    /// The same for a `run` that empties the captures itself whenever it waits.
-    pub(crate) fn with_captures(
+    /// The same for a `run` that empties the captures itself whenever it waits. Once the run
+    /// `is_ending`, a writer that has stalled is given up on.
+    pub(super) fn with_captures(
         &self,
+        is_ending: &dyn Fn() -> bool,
         run: impl FnOnce([HandleRef<'_>; 3], &Captures) -> Result<ExecutionResult>,
     ) -> Result<ExecutionResult> {
         let cannot_open = || "cannot connect the script's streams";
-        let is_pumped = self.stdout.needs_pump() || self.stderr.needs_pump();
-        let (stop, running) =
-            is_pumped.then(Flag::guarded).transpose().context(cannot_open)?.unzip();
-        let stop = stop.as_ref().map(AsHandle::as_handle);
         let captures = Captures::default();
-        std::thread::scope(|scope| {
-            let running = running;
-            let stdin = self.stdin.open().context(cannot_open)?;
-            let (stdout, stdout_pump) =
-                self.stdout.open(&captures, scope, stop).context(cannot_open)?;
-            let (stderr, stderr_pump) =
-                self.stderr.open(&captures, scope, stop).context(cannot_open)?;
-            let streams = [
-                stdin.as_deref().map_or(stream::stdin(), AsHandle::as_handle),
-                stdout.as_deref().map_or(stream::stdout(), AsHandle::as_handle),
-                stderr.as_deref().map_or(stream::stderr(), AsHandle::as_handle),
-            ];
-            let ran = run(streams, &captures);
-            drop((running, stdout, stderr));
-            let mut captured = captures.finish();
-            let mut collect = |output: &Output, pump: Option<Pump<'_>>, name: &str| {
-                let pumped = pump.map_or(Ok(Ok(())), Pump::join);
-                let pumped =
-                    pumped.map_err(|_| Error::new(format!("the writer for {name} panicked")))?;
-                let bytes = matches!(output, Output::Capture).then(|| captured.next()).flatten();
-                pumped
-                    .and(bytes.unwrap_or(Ok(Vec::new())))
-                    .context(|| format!("cannot keep the script's {name}"))
-            };
-            let stdout = collect(&self.stdout, stdout_pump, "stdout")?;
-            let stderr = collect(&self.stderr, stderr_pump, "stderr")?;
-            Ok(ExecutionResult { stdout, stderr, ..ran? })
-        })
+        let (stdin, stdin_pump) = self.stdin.open().context(cannot_open)?;
+        let (stdout, stdout_pump) = self.stdout.open(&captures).context(cannot_open)?;
+        let (stderr, stderr_pump) = self.stderr.open(&captures).context(cannot_open)?;
+        let streams = [
+            stdin.as_deref().map_or(stream::stdin(), AsHandle::as_handle),
+            stdout.as_deref().map_or(stream::stdout(), AsHandle::as_handle),
+            stderr.as_deref().map_or(stream::stderr(), AsHandle::as_handle),
+        ];
+        let ran = run(streams, &captures);
+        let fed = stdin_pump.map_or(Ok(()), InputPump::finish);
+        drop((stdout, stderr));
+        let result = self.collect(ran, captures, [stdout_pump, stderr_pump], is_ending)?;
+        fed.map(|()| result).context(|| "cannot read the script's stdin")
+    }
+
+    /// Takes in the rest of the output.
+    fn collect(
+        &self,
+        ran: Result<ExecutionResult>,
+        captures: Captures,
+        [stdout_pump, stderr_pump]: [Option<OutputPump>; 2],
+        is_ending: &dyn Fn() -> bool,
+    ) -> Result<ExecutionResult> {
+        let deadline = Instant::now() + STRAGGLER_TIMEOUT;
+        captures.read_to_ends(deadline, pumps::leave_reader);
+        let mut captured = captures.finish();
+        let has_timed_out = ran.as_ref().is_ok_and(|result| result.timed_out);
+        let is_ending = || has_timed_out || is_ending();
+        let has_failed = !ran.as_ref().is_ok_and(ExecutionResult::success);
+        let mut collect = |output: &Output, pump: Option<OutputPump>, name: &str| {
+            let pumped = pump.map_or(Ok(()), |pump| pump.finish(deadline, &is_ending));
+            // The status tells more than that its reader has stalled.
+            let pumped = pumped.or_else(|error| match error.kind() {
+                io::ErrorKind::TimedOut if has_failed && is_ending() => Ok(()),
+                _ => Err(error),
+            });
+            let bytes = matches!(output, Output::Capture).then(|| captured.next()).flatten();
+            pumped
+                .and(bytes.unwrap_or(Ok(Vec::new())))
+                .context(|| format!("cannot keep the script's {name}"))
+        };
+        let stdout = collect(&self.stdout, stdout_pump, "stdout");
+        let stderr = collect(&self.stderr, stderr_pump, "stderr");
+        Ok(ExecutionResult { stdout: stdout?, stderr: stderr?, ..ran? })
     }
 
     /// Writes a remark of ours where the script's stderr goes, unless that is being captured.
@@ -210,7 +192,7 @@ impl IoContext {
             (Output::Inherit, Channel::Stderr) => relay::Sink::new(&io::stderr()).write_all(bytes),
             (Output::Capture, _) => Ok(()),
             (Output::Descriptor(descriptor), _) => relay::Sink::new(descriptor).write_all(bytes),
-            (Output::Writer(writer), _) => Unbuffered(writer).write_all(bytes),
+            (Output::Writer(writer), _) => pumps::write_through(writer, bytes),
         }
     }
 

@@ -19,6 +19,7 @@ mod lua;
 mod native;
 mod positionals;
 mod prepared;
+pub(crate) mod pumps;
 mod registry;
 mod result;
 pub(crate) mod script;
@@ -178,6 +179,7 @@ pub(crate) fn helper_role(name: &str) -> Option<crate::agent::Role> {
     match name {
         #[cfg(feature = "lua")]
         lua::ROLE => Some(lua::resume),
+        pumps::DISCARD_ROLE => Some(pumps::discard_stdin),
         _ => container::role(name),
     }
 }

@@ -66,7 +66,7 @@ impl PreparedCommand {
         if let Some(signal) = supervisor.early_stop() {
             return Ok(ExecutionResult::exited(signal.status()));
         }
-        context.io.with_captures(|streams, captures| {
+        context.with_captures(|streams, captures| {
             let mut supervisor = supervisor.reading(captures);
             let tree = Tree::default();
             let program = self.program.display();

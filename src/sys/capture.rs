@@ -21,15 +21,22 @@ pub struct Captures(Arc<Mutex<Vec<io::Result<Capture>>>>);
 struct Capture {
     pipe: Handle,
     bytes: Vec<u8>,
+    has_ended: bool,
 }
 
 impl Capture {
     /// False if there was nothing to read.
     fn read(&mut self) -> io::Result<bool> {
+        if self.has_ended {
+            return Ok(false);
+        }
         let before = self.bytes.len();
         self.bytes.reserve(before.clamp(1 << 10, DRAIN_LIMIT));
         match stream::read_more(self.pipe.as_handle(), &mut self.bytes) {
-            Ok(0) => return Ok(false),
+            Ok(0) => {
+                self.has_ended = true;
+                return Ok(false);
+            }
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(false),
             read => read?,
         };
@@ -45,12 +52,25 @@ impl Capture {
     }
 }
 
+/// False if none had anything.
+fn read_each(captures: &mut [io::Result<Capture>]) -> bool {
+    let mut has_read = false;
+    for slot in captures {
+        match slot.as_mut().map(Capture::read) {
+            Ok(Ok(any)) => has_read |= any,
+            Ok(Err(error)) => *slot = Err(error),
+            Err(_) => {}
+        }
+    }
+    has_read
+}
+
 impl Captures {
     /// Gives the writing end of a new pipe. Keep it open until the run has ended.
     pub fn add(&self) -> io::Result<Handle> {
         let (pipe, writer) = stream::pipe()?;
         stream::never_block(pipe.as_handle())?;
-        lock(&self.0).push(Ok(Capture { pipe, bytes: Vec::new() }));
+        lock(&self.0).push(Ok(Capture { pipe, bytes: Vec::new(), has_ended: false }));
         Ok(writer)
     }
 
@@ -69,13 +89,26 @@ impl Captures {
                 Some(index) if index >= descriptors.len() => {}
                 outcome => return Ok(outcome),
             }
-            for slot in captures.iter_mut() {
-                if let Ok(Err(error)) = slot.as_mut().map(Capture::read) {
-                    *slot = Err(error);
-                }
-            }
+            read_each(&mut captures);
         }
         Ok(None)
+    }
+
+    /// Call once our own writing ends are closed. It reads until the others are too, and gives
+    /// `keep` each pipe that is still open at the deadline.
+    pub fn read_to_ends(&self, deadline: Instant, keep: impl Fn(HandleRef<'_>)) {
+        let mut captures = lock(&self.0);
+        loop {
+            let has_read = read_each(&mut captures);
+            let open = captures.iter().flatten().filter(|capture| !capture.has_ended);
+            let open: Vec<_> = open.map(|capture| capture.pipe.as_handle()).collect();
+            if open.is_empty()
+                || Instant::now() >= deadline
+                || !has_read && wait::readable(&open, Some(deadline)).is_err()
+            {
+                return open.into_iter().for_each(keep);
+            }
+        }
     }
 
     /// For a run that does not wait in `read_until`: another thread does.

@@ -7,6 +7,7 @@ mod support;
 mod lua;
 mod pipeline;
 mod seam;
+mod streams;
 
 use ivk::project::{Config, Invowkfile};
 use ivk::runtime::{
@@ -90,6 +91,14 @@ fn a_job_gets_the_whole_state_without_a_copy_of_the_caller() {
     let sandbox = Sandbox::with_script("virtual", script, json!({"strict": false}));
     let result = standard().execute(&context(&sandbox)).unwrap();
     assert_eq!(String::from_utf8_lossy(&result.stdout), "it's b c inner outer word\nfailed\n143\n");
+}
+
+#[test]
+fn a_job_can_signal_its_script() {
+    let script = "(kill $$) & sleep 99; echo went on";
+    let sandbox = Sandbox::with_script("virtual", script, json!({}));
+    let result = standard().execute(&context(&sandbox)).unwrap();
+    assert_eq!((result.exit_code, result.stdout, result.stderr), (143, vec![], vec![]));
 }
 
 #[test]

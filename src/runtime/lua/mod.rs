@@ -129,7 +129,7 @@ fn run_in_copy(
     if let Some(signal) = supervisor.early_stop() {
         return Ok(ExecutionResult::exited(signal.status()));
     }
-    context.io.with_captures(|streams, captures| {
+    context.with_captures(|streams, captures| {
         let mut supervisor = supervisor.reading(captures);
         let files = job.files.clone();
         // Our own streams stay open, or the script's first files would take their numbers.
@@ -157,7 +157,7 @@ fn run_in_place(
     job: Job,
     context: &ExecutionContext,
 ) -> Result<ExecutionResult> {
-    context.io.with_captures(|streams, _| {
+    context.with_captures(|streams, _| {
         let in_place = InPlace::new(&context.cancel);
         Ok(ExecutionResult::exited(state::run(compiled, job, streams, Some(in_place))))
     })

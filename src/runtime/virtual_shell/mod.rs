@@ -125,7 +125,7 @@ impl Runtime for VirtualRuntime {
         if let Some(signal) = supervisor.early_stop() {
             return Ok(ExecutionResult::exited(signal.status()));
         }
-        context.io.with_captures(|streams, captures| {
+        context.with_captures(|streams, captures| {
             let run = |reach: &watcher::Script, on_lingering| {
                 let invocation = shell::Invocation {
                     name: script_name(&script),
