@@ -5,7 +5,7 @@ cmds: [
 		description: "Print a greeting"
 		args: [{name: "name", description: "Who to greet", default_value: "World"}]
 		script: #"echo "Hello, $INVOWK_ARG_NAME!""#
-		// The first is the default; choose another with `-r`.
+		// Choose one with `-r`. The listing stars the default.
 		runtimes: [
 			{name: "virtual"},
 			{name: "native"},
