@@ -364,7 +364,7 @@ fn with_huge_pages(block: *mut u8, size: usize) -> *mut u8 {
 // SAFETY: a block is handed out once, aligned, and with at least the size asked for; the layout
 // given back always selects the same origin again.
 unsafe impl GlobalAlloc for Allocator {
-    #[inline]
+    #[inline(never)]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         match origin_of(layout.size(), layout) {
             Origin::Class(class) => CACHE.with(|cache| cache.take(class)),
@@ -377,7 +377,7 @@ unsafe impl GlobalAlloc for Allocator {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         // SAFETY: the caller's promise, and `take_aligned` wrote the outer block's address.
         unsafe {
