@@ -131,7 +131,7 @@ fn decode(path: &Path, source: Vec<u8>) -> Result<String> {
         return Err(Error::new("the file is UTF-16").hint("save it as UTF-8").at(path, "", 0));
     }
     // One comment would swallow the rest of such a file.
-    if memchr::memchr(b'\n', &source).is_none()
+    if !source.contains(&b'\n')
         && let Some(offset) = memchr::memchr(b'\r', source.trim_ascii_end())
     {
         let error = Error::new("the lines of this file end in a carriage return alone");

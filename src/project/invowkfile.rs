@@ -175,7 +175,7 @@ impl Invowkfile {
                 args.document().error(args.offset(), message).hint("turn the arguments into flags"),
             )
         };
-        let spaces = |name| memchr::memchr_iter(b' ', str::as_bytes(name).trim_ascii_end());
+        let spaces = |name| str::trim_ascii_end(name).match_indices(' ').map(|(at, _)| at);
         let conflicts =
             self.names().filter_map(|name| spaces(name).find_map(|end| conflict(name, end)));
         Error::all(conflicts.take(10))

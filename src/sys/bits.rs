@@ -69,6 +69,20 @@ impl Iterator for Positions<'_> {
     }
 }
 
+/// The first place of any of these bytes, for code that every start runs. memchr first asks the
+/// processor what it can do, which in a virtual machine is a twelfth of a trivial command.
+#[inline]
+pub fn find_any<const N: usize>(wanted: [u8; N], text: &[u8]) -> Option<usize> {
+    let (blocks, rest) = text.as_chunks();
+    for (index, block) in blocks.iter().enumerate() {
+        let bits = wanted.iter().fold(0, |bits, &byte| bits | within(block, byte, byte));
+        if bits != 0 {
+            return Some(64 * index + bits.trailing_zeros() as usize);
+        }
+    }
+    rest.iter().position(|byte| wanted.contains(byte)).map(|at| 64 * blocks.len() + at)
+}
+
 /// The first place of a byte that is probably near the start. A call would cost more than that.
 #[inline(always)]
 pub fn find_near(byte: u8, text: &[u8]) -> Option<usize> {
@@ -84,5 +98,20 @@ pub fn rfind_near(byte: u8, text: &[u8]) -> Option<usize> {
     match text.last_chunk().map(|bytes| within(bytes, byte, byte)) {
         Some(bits @ 1..) => Some(text.len() - 1 - bits.leading_zeros() as usize),
         _ => memchr::memrchr(byte, text),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_wanted_byte_is_found_in_a_block_and_after_the_last() {
+        for at in 0..150 {
+            let mut text = [0xFF; 151];
+            assert_eq!(find_any(*b"ab", &text), None);
+            (text[at], text[150]) = (b'b', b'a');
+            assert_eq!(find_any(*b"ab", &text), Some(at));
+        }
     }
 }

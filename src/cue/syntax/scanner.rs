@@ -7,6 +7,7 @@ use super::{Alias, Expr, Form, Parser, Term};
 use crate::cue::limits::NESTING;
 use crate::cue::{Outcome, Refusal, arena, refusal};
 use crate::error::Error;
+use crate::sys::bits::find_any;
 
 /// What `peek` gives at the end of the file. UTF-8 never holds this byte.
 pub const END: u8 = 0xFF;
@@ -90,7 +91,7 @@ impl<'a> Parser<'a> {
     #[inline(never)]
     fn end_of_line(&self, from: usize) -> usize {
         let rest = &self.source.as_bytes()[from..];
-        from + memchr::memchr(b'\n', rest).unwrap_or(rest.len())
+        from + find_any([b'\n'], rest).unwrap_or(rest.len())
     }
 
     /// Skips a comma, or the line's end that stands for one, and the space after it.

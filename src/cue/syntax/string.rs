@@ -1,5 +1,6 @@
 //! String and bytes literals, in all their forms.
 
+use crate::sys::bits::find_any;
 use std::ops::Range;
 
 use super::scanner::END;
@@ -157,7 +158,7 @@ impl<'a> Parser<'a> {
     fn raw_piece(&mut self, quoting: Quoting<'a>, literal: usize) -> Outcome<Range<usize>> {
         let start = self.position;
         let stop = if quoting.is_multiline { quoting.quote } else { b'\n' };
-        while let Some(distance) = memchr::memchr3(quoting.quote, b'\\', stop, self.rest()) {
+        while let Some(distance) = find_any([quoting.quote, b'\\', stop], self.rest()) {
             let end = self.position + distance;
             self.position = end;
             match self.rest() {
@@ -197,7 +198,7 @@ impl<'a> Parser<'a> {
         self.scratch.clear();
         let mut rest = &self.source.as_bytes()[piece.clone()];
         let mut on_opening_line = is_first && quoting.is_multiline;
-        while let Some(distance) = memchr::memchr3(b'\\', b'\n', b'\r', rest) {
+        while let Some(distance) = find_any(*b"\\\n\r", rest) {
             self.scratch.extend_from_slice(&rest[..distance]);
             let offset = piece.end - rest.len() + distance;
             let after = &rest[distance + 1..];

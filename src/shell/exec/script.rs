@@ -9,6 +9,7 @@ use crate::shell::state::signals::Event;
 use crate::shell::state::{Flow, Shell, Unwind};
 use crate::shell::syntax::tree::{Command, Redirect};
 use crate::shell::syntax::{CommandId, Context, Input, Slot, SyntaxError};
+use crate::sys::bits::find_any;
 use crate::sys::process::Exit;
 use crate::sys::signal::Signal;
 
@@ -254,7 +255,7 @@ impl Shell {
 
     /// `$_` and `BASH_COMMAND` cost a copy for each command, so only scripts that use them pay.
     pub fn track_what_is_mentioned(&mut self, mut text: &[u8]) {
-        while let Some(at) = memchr::memchr(b'$', text) {
+        while let Some(at) = find_any([b'$'], text) {
             text = &text[at + 1..];
             let name = text.strip_prefix(b"{").unwrap_or(text);
             match &name[..crate::shell::syntax::name_length(name)] {

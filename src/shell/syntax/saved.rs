@@ -1,5 +1,6 @@
 //! A script as an editor may have saved it.
 
+use crate::sys::bits::find_any;
 use std::borrow::Cow;
 
 pub const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
@@ -23,7 +24,7 @@ pub fn is_utf16(text: &[u8]) -> bool {
 /// starts with LF keeps every byte, as it may carry binary data.
 pub fn normalized(script: &[u8]) -> Cow<'_, [u8]> {
     let text = script.strip_prefix(BYTE_ORDER_MARK).unwrap_or(script);
-    let Some(end) = memchr::memchr2(b'\n', b'\r', text).filter(|&end| text[end] == b'\r') else {
+    let Some(end) = find_any(*b"\n\r", text).filter(|&end| text[end] == b'\r') else {
         return text.into();
     };
     let without_pairs = (0..text.len()).filter(|&at| !text[at..].starts_with(b"\r\n"));

@@ -34,7 +34,7 @@ fn c_path(path: &Path) -> io::Result<CString> {
 }
 
 fn pointers(strings: &Strings) -> io::Result<Vec<*const u8>> {
-    if memchr::memchr_iter(0, &strings.bytes).count() != strings.starts.len() {
+    if strings.bytes.iter().filter(|&&byte| byte == 0).count() != strings.starts.len() {
         return Err(holds_nul());
     }
     let starts = strings.starts.iter().map(|&start| strings.bytes[start..].as_ptr());
