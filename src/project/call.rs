@@ -7,7 +7,8 @@ use std::fmt::{self, Display};
 /// A command, and the inputs to run it with. Their `${NAME}` is not expanded yet.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Call {
-    /// `name`, `@source name`, or `@* name` for every sub-project that has it.
+    /// `name`, `@source name`, `@* name` for every sub-project that has it, or `@^ name` for those
+    /// that this one uses.
     pub cmd: String,
     /// Its positionals.
     pub args: Vec<String>,

@@ -26,6 +26,8 @@ const ROOT_FIELDS: &[&str] = &[
     "default",
     "runtimes",
     "projects",
+    "project_cmds",
+    "uses",
 ];
 
 /// A checked invowkfile. Its commands are decoded when they are asked for.
@@ -55,17 +57,49 @@ pub struct Invowkfile {
     pub default: Option<String>,
     /// Globs of the directories of sub-projects.
     pub projects: Vec<String>,
+    /// The names of the sub-projects that this one depends on.
+    pub uses: Vec<String>,
     commands: Option<Arc<Commands>>,
+    /// The `project_cmds` of this file.
+    for_projects: Option<Arc<Commands>>,
+    /// Those of the files above it, the nearest first.
+    from_above: Vec<Arc<Commands>>,
+    /// Which of them it has not replaced: positions in `from_above` and within that, in order.
+    inherited: Vec<(usize, usize)>,
 }
 
 #[derive(Debug)]
 struct Commands {
-    document: Document,
+    document: Arc<Document>,
     index: Index,
     /// Positions in the index.
     aliases: BTreeMap<String, usize>,
     /// Whether any command declares `args`.
     take_arguments: bool,
+}
+
+impl Commands {
+    fn read<'a>(reader: &mut Reader<'a>, document: &Arc<Document>, list: Option<Field<'a>>) -> Self {
+        let mut aliases = Vec::new();
+        let index = match list {
+            Some(list) => index_commands(reader, list, &mut aliases),
+            None => Index::new(0),
+        };
+        let aliases = index_aliases(reader, &index, aliases);
+        Self { document: Arc::clone(document), index, aliases, take_arguments: reader.saw_args }
+    }
+
+    fn len(&self) -> usize {
+        self.index.entries().len()
+    }
+
+    fn name(&self, position: usize) -> &str {
+        self.index.name(&self.document, position)
+    }
+
+    fn find(&self, name: &str) -> Option<usize> {
+        self.index.find(&self.document, name).or_else(|| self.aliases.get(name).copied())
+    }
 }
 
 impl Invowkfile {
@@ -97,7 +131,7 @@ impl Invowkfile {
 
     /// The same for a file whose paths may climb as far as `root`.
     pub(super) fn read_within(path: &Path, allows_script_files: bool, root: &Path) -> Result<Self> {
-        let document = Document::read(path)?;
+        let document = Arc::new(Document::read(path)?);
         let path = paths::clean(path);
         let directory = path.parent().unwrap_or(&path).to_owned();
         let mut file = Self {
@@ -110,11 +144,10 @@ impl Invowkfile {
         let mut reader = Reader::new(&document).in_module(allows_script_files);
         reader.depth = file.depth();
         let root = reader.root();
-        let mut aliases = Vec::new();
         let mut commands = None;
         for field in reader.fields(root) {
             match field.name {
-                "cmds" => commands = Some(index_commands(&mut reader, field, &mut aliases)),
+                "cmds" => commands = Some(Commands::read(&mut reader, &document, Some(field))),
                 "env" => file.env = reader.env(field),
                 "workdir" => file.workdir = reader.workdir(field),
                 "default_shell" => file.default_shell = Some(reader.line(field, 1024)),
@@ -123,18 +156,45 @@ impl Invowkfile {
                 "default" => file.default = Some(reader.reference(field)),
                 "runtimes" => drop(reader.shorthand_runtimes(field, false)),
                 "projects" => file.projects = reader.list(field, Reader::project_glob),
+                "project_cmds" => {
+                    if root.value.get("projects").is_none_or(|it| it.items().next().is_none()) {
+                        reader.refuse(field, format_args!("needs `projects` beside it"));
+                    }
+                    // Their paths start in a sub-project.
+                    reader.depth += 1;
+                    let shared = Commands::read(&mut reader, &document, Some(field));
+                    reader.depth -= 1;
+                    file.for_projects = Some(Arc::new(shared));
+                }
+                "uses" => file.uses = reader.list(field, |reader, item| reader.line(item, 256)),
                 _ => refuse_root_field(&mut reader, field),
             }
         }
-        if commands.is_none() && root.value.get("commands").is_none() && file.projects.is_empty() {
+        let stands_alone = file.projects.is_empty() && file.depth() == 0;
+        if commands.is_none() && root.value.get("commands").is_none() && stands_alone {
             reader.missing(root, "cmds");
         }
-        let index = commands.unwrap_or_else(|| Index::new(0));
-        let aliases = index_aliases(&mut reader, &index, aliases);
-        let take_arguments = reader.saw_args;
+        let commands = commands.unwrap_or_else(|| Commands::read(&mut reader, &document, None));
         reader.finish()?;
-        file.commands = Some(Arc::new(Commands { document, index, aliases, take_arguments }));
+        file.commands = Some(Arc::new(commands));
         Ok(file)
+    }
+
+    /// Adds the `project_cmds` of the parent and of those above it, where their names are free.
+    pub(super) fn inherit_from(&mut self, parent: &Self) {
+        for shared in parent.for_projects.iter().chain(&parent.from_above) {
+            let level = self.from_above.len();
+            let is_free = |&position: &usize| self.index_of(shared.name(position)).is_none();
+            let free: Vec<_> = (0..shared.len()).filter(is_free).collect();
+            self.inherited.extend(free.into_iter().map(|position| (level, position)));
+            self.from_above.push(Arc::clone(shared));
+        }
+    }
+
+    /// Its own path, and those of the files whose `project_cmds` it has.
+    pub(crate) fn defining_files(&self) -> impl Iterator<Item = &Path> {
+        let above = self.from_above.iter().map(|shared| shared.document.path());
+        [self.path.as_path()].into_iter().chain(above)
     }
 
     /// How many directories up the root is, for a sub-project.
@@ -162,7 +222,7 @@ impl Invowkfile {
 
     /// Refuses a command whose arguments could not be told from the names of its subcommands.
     pub(crate) fn check_tree(&self) -> Result<()> {
-        if !self.commands.as_ref().is_some_and(|commands| commands.take_arguments) {
+        if !self.commands.iter().chain(&self.from_above).any(|it| it.take_arguments) {
             return Ok(());
         }
         let conflict = |name: &str, end: usize| {
@@ -183,8 +243,7 @@ impl Invowkfile {
 
     /// The names of the commands, in declared order. A name's position is its index.
     pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
-        let count = self.commands.as_ref().map_or(0, |commands| commands.index.entries().len());
-        (0..count).map(|index| self.name(index))
+        (0..self.own_count() + self.inherited.len()).map(|index| self.name(index))
     }
 
     /// The command with this name.
@@ -193,7 +252,7 @@ impl Invowkfile {
     }
 
     pub(crate) fn name(&self, index: usize) -> &str {
-        self.commands.as_ref().map_or("", |commands| commands.index.name(&commands.document, index))
+        self.locate(index).map_or("", |(commands, position)| commands.name(position))
     }
 
     /// Far cheaper than decoding the command.
@@ -207,17 +266,24 @@ impl Invowkfile {
 
     /// Each other name, with its command's index.
     pub(crate) fn aliases(&self) -> impl Iterator<Item = (&str, usize)> {
-        let all = self.commands.iter().flat_map(|commands| &commands.aliases);
-        all.map(|(alias, &index)| (alias.as_str(), index))
+        let lists = self.commands.iter().chain(&self.from_above);
+        lists.flat_map(move |list| {
+            list.aliases.iter().filter_map(move |(alias, &position)| {
+                let index = self.index_of(alias)?;
+                let (found, at) = self.locate(index)?;
+                (std::ptr::eq(found, &**list) && at == position).then_some((alias.as_str(), index))
+            })
+        })
     }
 
     /// By its name or an alias. Takes constant time for a name.
     pub(crate) fn index_of(&self, name: &str) -> Option<usize> {
-        let commands = self.commands.as_ref()?;
-        commands
-            .index
-            .find(&commands.document, name)
-            .or_else(|| commands.aliases.get(name).copied())
+        self.commands.as_ref()?.find(name).or_else(|| {
+            self.from_above.iter().enumerate().find_map(|(level, shared)| {
+                let rank = self.inherited.binary_search(&(level, shared.find(name)?)).ok()?;
+                Some(self.own_count() + rank)
+            })
+        })
     }
 
     pub(crate) fn command_at(&self, index: usize) -> Command {
@@ -245,8 +311,21 @@ impl Invowkfile {
     }
 
     fn value(&self, index: usize) -> Option<Value<'_>> {
-        let commands = self.commands.as_ref()?;
-        Some(commands.document.value(commands.index.entries().get(index)?.command))
+        let (commands, position) = self.locate(index)?;
+        Some(commands.document.value(commands.index.entries()[position].command))
+    }
+
+    fn own_count(&self) -> usize {
+        self.commands.as_deref().map_or(0, Commands::len)
+    }
+
+    /// The list that declares a command, and its position there.
+    fn locate(&self, index: usize) -> Option<(&Commands, usize)> {
+        let Some(rank) = index.checked_sub(self.own_count()) else {
+            return Some((self.commands.as_ref()?, index));
+        };
+        let &(level, position) = self.inherited.get(rank)?;
+        Some((&self.from_above[level], position))
     }
 }
 

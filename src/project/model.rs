@@ -190,6 +190,8 @@ pub struct Env {
     pub vars: Vec<(String, String)>,
     /// The entries of `vars` whose value is what a script prints.
     pub scripts: Vec<(String, Script)>,
+    /// What those of `scripts` that have a `once` say in it.
+    pub once: Vec<(String, bool)>,
 }
 
 impl Env {

@@ -1,6 +1,7 @@
 //! The commands that `needs` and `steps` lead to, each once for each distinct set of inputs.
 
 use super::plan::{Root, Step};
+use super::variables::EarlyValue;
 use super::{forwarding, order};
 use crate::error::{Error, Result};
 use crate::project::{self, Call, Command, CommandId, Project};
@@ -106,6 +107,13 @@ struct Edge {
     position: usize,
 }
 
+impl Edge {
+    fn call(self, from: &Command) -> &Call {
+        let calls = if self.is_step { &from.steps } else { &from.needs };
+        &calls[self.position]
+    }
+}
+
 /// Keeps its own stack, so that a chain may be as deep as a file is long.
 struct Walk<'a> {
     project: &'a Project,
@@ -157,9 +165,12 @@ impl<'a> Walk<'a> {
                 Err(error) => self.report(from, edge.is_step, edge.position, error),
                 Ok(target) => {
                     let key = key_of(&target);
-                    match self.done.get(&key) {
-                        Some(&index) => self.link(index),
-                        None => self.enter(&target, key)?,
+                    let early_values = self.early_values(edge);
+                    if let Some(&index) = self.done.get(&key) {
+                        self.steps[index].early_values.extend(early_values);
+                        self.link(index);
+                    } else {
+                        self.enter(&target, key)?.early_values.extend(early_values);
                     }
                 }
             }
@@ -167,7 +178,7 @@ impl<'a> Walk<'a> {
         Ok(self.done[&key])
     }
 
-    fn enter(&mut self, root: &Root, key: Key) -> Result<()> {
+    fn enter(&mut self, root: &Root, key: Key) -> Result<&mut Step> {
         self.variants += usize::from(!key.1.is_empty());
         if self.variants > MOST_VARIANTS {
             let message = format!("the graph passes the limit of {MOST_VARIANTS} runs with inputs");
@@ -193,7 +204,15 @@ impl<'a> Walk<'a> {
             stages: Vec::new(),
             stage: 0,
         });
-        Ok(())
+        let innermost = self.path.len() - 1;
+        Ok(&mut self.path[innermost].step)
+    }
+
+    /// Those of an edge from the innermost frame.
+    fn early_values(&self, edge: Edge) -> Vec<EarlyValue> {
+        let from = &self.path[self.path.len() - 1].step;
+        let of_call = |context| EarlyValue::of_call(context, edge.call(&from.command));
+        from.any_context().map(of_call).unwrap_or_default()
     }
 
     fn add_edges(&mut self, from: CommandId, calls: &[Call], is_step: bool, edges: &mut Vec<Edge>) {
@@ -254,8 +273,7 @@ impl<'a> Walk<'a> {
             return Err(self.cycle(edge));
         }
         let Frame { root, step: from, .. } = &self.path[self.path.len() - 1];
-        let calls = if edge.is_step { &from.command.steps } else { &from.command.needs };
-        let call = &calls[edge.position];
+        let call = edge.call(&from.command);
         let mut target = match self.done.get(&(edge.to, Vec::new())) {
             Some(&index) => Root::new(edge.to, Arc::clone(&self.steps[index].command)),
             None => Root::of(self.project, edge.to),

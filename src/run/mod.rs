@@ -22,6 +22,7 @@ mod stdin;
 mod step;
 mod summary;
 mod validate;
+mod variables;
 mod watch;
 
 pub use fresh::{Action, Forecast};

@@ -1,5 +1,6 @@
 //! What one `ivk cmd` will run: a context for each command, checked before any of them starts.
 
+use super::variables::EarlyValue;
 use super::{Runner, graph};
 use crate::error::{Error, Result};
 use crate::project::{Command, CommandId, Invowkfile, Project, RuntimeType};
@@ -105,6 +106,8 @@ pub struct Step {
     pub(super) condition: Option<Box<ExecutionContext>>,
     /// Those of `needs` that its `skip_if` skips too.
     pub(super) conditional: Vec<usize>,
+    /// What its inputs, workdir, image and volumes took from variables that may change.
+    pub(super) early_values: Vec<EarlyValue>,
     /// For a command that has no script, but checks or variables.
     without_script: Option<Box<ExecutionContext>>,
     inputs: String,
@@ -127,6 +130,7 @@ impl Step {
             lacks_needs: false,
             condition: None,
             conditional: Vec::new(),
+            early_values: Vec::new(),
             without_script: None,
             inputs: inputs.into(),
         }
@@ -287,7 +291,7 @@ impl Request<'_> {
             return Ok(step);
         };
         context.env = EnvContext { injected: context.env.injected, ..self.env.clone() };
-        context.env_cache = env_cache.clone();
+        context.env_cache = env_cache.for_command();
         context.cancel = self.cancel.clone();
         context.force_rebuild = self.force_rebuild;
         if !root.flags.is_empty() || !root.args.is_empty() {
@@ -297,7 +301,11 @@ impl Request<'_> {
             context.workdir.clone_from(&self.workdir);
             context.container_name.clone_from(&self.container_name);
         }
-        context.expand_fields()?;
+        if context.has_unexpanded_fields() {
+            let written = context.clone();
+            context.expand_fields()?;
+            step.early_values = EarlyValue::of(&written, written.expandable_fields());
+        }
         match command.has_script() {
             true => step.context = Some(context.into()),
             false => step.without_script = Some(context.into()),

@@ -9,9 +9,10 @@ use super::queue::{Phase, Queue, Task};
 use super::slots::{self, WaitingNotice};
 use super::step::Execution;
 use super::summary::{Outcome, Report, Summary};
+use super::variables::Variables;
 use super::{Event, OutputStyle, Runner};
 use crate::error::{Context, Result};
-use crate::runtime::{Cancel, Channel, ServiceGroup, environment};
+use crate::runtime::{Cancel, Channel, ServiceGroup};
 use crate::sys::handle::AsHandle;
 use crate::sys::signal::Signal;
 use crate::sys::supervise::{GRACE, STOPPING};
@@ -27,6 +28,7 @@ pub(super) struct Schedule<'a> {
     pub plan: &'a Plan,
     pub freshness: Freshness<'a>,
     conditions: Conditions<'a>,
+    variables: Variables<'a>,
     pub output: Multiplexer,
     pub group: Option<ServiceGroup>,
     /// The caller's, which signals arrive through.
@@ -88,6 +90,7 @@ impl Runner<'_> {
             plan,
             freshness: Freshness::new(self, plan, scripts.clone()).observed_by(observer),
             conditions,
+            variables: Variables::new(plan),
             output: Multiplexer::new(self.io.clone()),
             group: (!services.is_empty()).then(|| service_group(plan)),
             cancel,
@@ -290,15 +293,11 @@ impl<'a> Schedule<'a> {
     /// and those of its variables. Gives its report if they leave nothing more to do.
     fn end_before_start(&self, index: usize) -> Option<Report> {
         let step = &self.plan.steps[index];
+        self.variables.begin_turn(index);
         let is_left_out =
             self.conditions.leaves_out(index, &self.scripts).and_then(|is_left_out| {
-                if let Some(context) = step.context.as_deref().filter(|_| !is_left_out)
-                    && !step.needs.is_empty()
-                    && environment::has_scripts(context)
-                {
-                    let mut context = context.clone();
-                    context.cancel = self.scripts.clone();
-                    environment::settle(&context, false)?;
+                if !is_left_out {
+                    self.variables.settle(index, &self.scripts)?;
                 }
                 Ok(is_left_out)
             });
@@ -328,7 +327,10 @@ impl<'a> Schedule<'a> {
             Verdict::NothingToRun => (Report::of(Outcome::NothingToRun), None),
             Verdict::Fresh => (Report::of(Outcome::Skipped), None),
             Verdict::Stale(stale) => match self.freshness.restore_at_once(index, stale) {
-                None => (Report::of(Outcome::Restored(Default::default())), None),
+                None => {
+                    self.variables.note_work(index);
+                    (Report::of(Outcome::Restored(Default::default())), None)
+                }
                 stale => (Report::default(), stale),
             },
         };
@@ -359,6 +361,8 @@ impl<'a> Schedule<'a> {
     }
 
     pub(super) fn service_is_ready(&self, index: usize) {
+        self.plan.env_cache.advance();
+        self.variables.note_work(index);
         (self.runner.on_event)(Event::Ready(&self.plan.steps[index]));
         let state = &mut *lock(&self.state);
         state.queue.service_is_ready(index);
@@ -368,6 +372,9 @@ impl<'a> Schedule<'a> {
     fn run(&self, index: usize, stale: Stale, is_alone: bool) -> MutexGuard<'_, State<'a>> {
         let cancel = self.services.get(&index).unwrap_or(&self.scripts);
         let mut report = Execution { schedule: self, index, is_alone, cancel }.run(stale);
+        if !matches!(report.outcome, Outcome::Skipped) {
+            self.variables.note_work(index);
+        }
         report.was_stopped = self.scripts.is_cancelled() && report.fault.is_none();
         if report.timed_out() {
             self.output.stop_waiting_for_stalled_reader();

@@ -163,7 +163,7 @@ impl<'a> Execution<'a, '_> {
         // A script that answers a signal with 0 has not done its work.
         let succeeded =
             result.as_ref().is_ok_and(ExecutionResult::success) && !context.cancel.is_cancelled();
-        context.env_cache.forget_files();
+        context.env_cache.advance();
         claim.end(&context, result.as_ref().ok().filter(|_| succeeded));
         result.map(Outcome::Ran)
     }

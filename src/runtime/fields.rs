@@ -7,10 +7,15 @@ use crate::project::{Step, names};
 
 impl ExecutionContext {
     pub(crate) fn has_unexpanded_fields(&self) -> bool {
+        self.expandable_fields().any(has_references)
+            || !self.runtime.container.unexpanded_volumes.is_empty()
+    }
+
+    pub(crate) fn expandable_fields(&self) -> impl Iterator<Item = &str> {
         let container = &self.runtime.container;
-        self.written_workdir().is_some_and(has_references) && self.workdir.is_none()
-            || container.image.as_deref().is_some_and(has_references)
-            || !container.unexpanded_volumes.is_empty()
+        let workdir = self.written_workdir().filter(|_| self.workdir.is_none());
+        let volumes = container.unexpanded_volumes.iter().map(String::as_str);
+        workdir.into_iter().chain(container.image.as_deref()).chain(volumes)
     }
 
     /// Puts the values in place, so that a runtime sees only those.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Reader;
 use crate::cue::{Field, Kind, re2};
-use crate::project::{Env, Script, ScriptBody, TimeSpan, names, paths};
+use crate::project::{Env, ScriptBody, TimeSpan, names, paths};
 use crate::shell::pattern::PathGlob;
 
 pub(super) const PATH_LIMIT: usize = 4096;
@@ -27,8 +27,7 @@ impl<'a> Reader<'a> {
                             &names::VARIABLE,
                         );
                         if variable.value.kind() == Kind::Struct {
-                            let pair = self.computed_variable(variable);
-                            self.keep(&mut env.scripts, pair);
+                            self.computed_variable(variable, &mut env);
                         } else {
                             let pair = self.variable(variable);
                             self.keep(&mut env.vars, pair);
@@ -48,10 +47,20 @@ impl<'a> Reader<'a> {
         self.own(name)
     }
 
-    fn computed_variable(&mut self, of: Field<'a>) -> (String, Script) {
-        let script =
-            self.only_field(of, "script", |reader, field| reader.script(field, ScriptBody::Inline));
-        (self.own(of.name), self.required(of, "script", script))
+    fn computed_variable(&mut self, of: Field<'a>, env: &mut Env) {
+        let mut script = None;
+        for field in self.fields(of) {
+            match field.name {
+                "script" => script = Some(self.script(field, ScriptBody::Inline)),
+                "once" => {
+                    let pair = (self.own(of.name), self.bool(field));
+                    self.keep(&mut env.once, pair);
+                }
+                _ => self.unknown(field, &["script", "once"]),
+            }
+        }
+        let pair = (self.own(of.name), self.required(of, "script", script));
+        self.keep(&mut env.scripts, pair);
     }
 
     fn variable(&mut self, field: Field<'a>) -> (String, String) {

@@ -9,6 +9,7 @@ mod projects;
 mod provisioned;
 mod scope;
 mod search;
+mod uses;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

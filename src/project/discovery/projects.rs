@@ -178,6 +178,7 @@ impl Project {
         }
         let mut file = Invowkfile::read_within(path, place.has_manifest, &parent.root)?;
         file.source = name.into_owned();
+        file.inherit_from(parent);
         self.projects.insert(file.source.clone(), self.sources.len());
         Ok(Some(self.add_source(file)))
     }

@@ -28,8 +28,13 @@ impl Project {
         }
     }
 
-    /// As [`Self::resolve`], and `@* name` means that command of every other sub-project.
+    /// As [`Self::resolve`]. `@* name` means that command of every other sub-project, and `@^ name`
+    /// of those that the file uses.
     pub(crate) fn resolve_all(&self, from: &Invowkfile, reference: &str) -> Result<Vec<CommandId>> {
+        let is_in_project = !from.is_module && !from.source.is_empty();
+        if let Some(name) = reference.strip_prefix("@^ ").filter(|_| is_in_project) {
+            return self.find_in_used(from, name);
+        }
         let Some(name) = reference.strip_prefix("@* ").filter(|_| !from.is_module) else {
             return self.resolve(from, reference).map(|id| vec![id]);
         };

@@ -79,6 +79,10 @@ impl Project {
         if let Some(directory) = module::global_directory() {
             self.add_directory(&directory, Terms::of(Origin::Global));
         }
+        // A sub-project that did not load would look like a misspelled one.
+        if self.faults.is_empty() {
+            self.faults = self.faults_of_uses();
+        }
         self
     }
 

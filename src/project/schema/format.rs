@@ -44,6 +44,8 @@ static INVOWKFILE: &[Field] = &[
     optional("default_shell", Text, "The shell for native scripts"),
     optional("runtimes", RUNTIMES, "For each command that has a `script` and names none"),
     optional("projects", TEXTS, "Globs of directories that have an invowkfile of their own"),
+    optional("project_cmds", FilledList(&Struct("Command")), "Commands that every sub-project has"),
+    optional("uses", TEXTS, "The sub-projects that this one depends on, which `@^ name` means"),
 ];
 
 static COMMAND_FIELDS: &[Field] = &[
@@ -109,7 +111,10 @@ static ENV: &[Field] = &[
     optional("vars", Map(&VARIABLE, &AnyOf(&[Text, Struct("Computed")])), "Names and values"),
 ];
 
-static COMPUTED: &[Field] = &[required("script", SCRIPT, "Its trimmed output is the value")];
+static COMPUTED: &[Field] = &[
+    required("script", SCRIPT, "Its trimmed output is the value"),
+    optional("once", Bool, "Keep the first value for the whole run"),
+];
 
 static PARAMETER_FIELDS: &[Field] = &[
     required("name", Name(&PARAMETER), "Its name"),

@@ -119,7 +119,7 @@ impl Claim<'_> {
         self.begin();
         let restored = cache.restore(hit, job, &start.record.outputs);
         job.scanner.forget();
-        job.context.env_cache.forget_files();
+        job.context.env_cache.advance();
         let read =
             || output_states(&job.files.scan_outputs(job.scanner, &job.stop), &[], &job.stop).ok();
         if let Some(outputs) = restored?.or_else(read) {

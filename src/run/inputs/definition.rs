@@ -25,7 +25,7 @@ pub fn definition(context: &ExecutionContext) -> Result<Digest> {
         }
         // Which commands it calls is not known until it runs.
         if calls_ivk(&script.text) {
-            std::fs::read(&file.path).ok().hash(&mut all);
+            file.defining_files().for_each(|path| std::fs::read(path).ok().hash(&mut all));
         }
         // A path into the project counts as relative.
         for (name, value) in environment::significant(context)? {
@@ -99,7 +99,7 @@ impl Hasher for Buffer {
 /// The files that [`definition`] reads, or would if they were there.
 pub fn definition_files(context: &ExecutionContext) -> Vec<PathBuf> {
     let directory = &context.invowkfile.directory;
-    let mut files = vec![context.invowkfile.path.clone()];
+    let mut files: Vec<_> = context.invowkfile.defining_files().map(PathBuf::from).collect();
     let scripts = context.command.finally.iter().chain([&context.implementation.script]);
     files.extend(scripts.filter_map(|script| script.file(&context.invowkfile)));
     files.extend(context.runtime.files().map(|name| directory.join(name)));

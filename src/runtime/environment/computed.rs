@@ -10,6 +10,31 @@ use std::ffi::OsString;
 /// Holds a line for each variable whose script is running above us.
 const COMPUTING: &str = "IVK_COMPUTING";
 
+/// Words of a script that makes its value up, and would give another each time.
+const INVENTING: [&str; 12] = [
+    "date",
+    "mktemp",
+    "uuidgen",
+    "uuid",
+    "shuf",
+    "rand",
+    "random",
+    "urandom",
+    "RANDOM",
+    "SRANDOM",
+    "EPOCHSECONDS",
+    "EPOCHREALTIME",
+];
+
+/// Whether a script that has no `once` is taken to have it. The commands of a run must agree on a
+/// time stamp or a temporary directory.
+pub fn invents_its_value(text: &[u8]) -> bool {
+    // `--date=short` and `date.txt` are other words.
+    let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.=".contains(byte);
+    let mut words = text.split(|byte| !is_in_word(byte));
+    words.any(|word| INVENTING.iter().any(|listed| listed.as_bytes() == word))
+}
+
 /// What the script prints, trimmed. It gets the host's variables and these.
 pub fn run(
     context: &ExecutionContext,

@@ -9,7 +9,7 @@ mod host;
 mod long_lists;
 mod resolve;
 
-pub(crate) use cache::EnvCache;
+pub(crate) use cache::{EnvCache, Moment};
 pub(crate) use host::{FORCE, for_nested_call, is_positional};
 pub(crate) use resolve::FORMS_HINT;
 

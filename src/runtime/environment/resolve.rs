@@ -172,7 +172,9 @@ impl<'a> Resolver<'a> {
             variables: if level == 0 { Environment::new() } else { variables.clone() },
         };
         let run = || computed::run(context, name, script, &variables);
-        let value = context.env_cache.compute(computation, run);
+        let once = context.env_levels()[level].once.iter().find(|(other, _)| other == name);
+        let is_once = once.map_or_else(|| computed::invents_its_value(&text), |(_, once)| *once);
+        let value = context.env_cache.compute(computation, is_once, run);
         Ok(value.map_err(|error| self.fault(error.to_string()))?)
     }
 
