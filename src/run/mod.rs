@@ -15,6 +15,7 @@ mod output;
 mod plan;
 mod preflight;
 mod queue;
+mod rechecks;
 mod schedule;
 mod service;
 mod slots;

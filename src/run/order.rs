@@ -6,7 +6,7 @@
 
 use super::plan::Step;
 use crate::error::{Error, Result};
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BinaryHeap, HashMap, HashSet};
 
 const ONCE: &str = "a command runs once for each set of inputs";
 
@@ -25,33 +25,89 @@ pub fn apply(mut steps: Vec<Step>, sequences: &[Sequence]) -> Result<Vec<Step>> 
     if sequences.is_empty() && steps.iter().all(|step| step.conditional.is_empty()) {
         return Ok(steps);
     }
-    let last_stages: HashMap<_, _> =
-        sequences.iter().filter_map(|it| Some((it.owner?, it.stages.last()?))).collect();
+    let shape = Shape::of(&steps, sequences);
     let mut reasons = Reasons::new();
     for sequence in sequences {
-        add_edges(&mut steps, sequence, &last_stages, &mut reasons)?;
+        add_edges(&mut steps, sequence, &shape, &mut reasons)?;
     }
     (0..steps.len()).for_each(|owner| wait_for_condition(&mut steps, owner));
     let places = places(&steps).map_err(|ring| contradiction(&steps, &ring, &reasons))?;
     Ok(sorted(steps, &places))
 }
 
+/// What the file says of the graph, before any order is added.
+struct Shape<'a> {
+    /// Of each command that has some.
+    stages: HashMap<usize, &'a [Vec<usize>]>,
+    /// For each step, whether several list it.
+    is_shared: Vec<bool>,
+}
+
+impl<'a> Shape<'a> {
+    fn of(steps: &[Step], sequences: &'a [Sequence]) -> Self {
+        let mut is_listed = vec![false; steps.len()];
+        let mut is_shared = is_listed.clone();
+        for &need in steps.iter().flat_map(|step| &step.needs) {
+            is_shared[need] = std::mem::replace(&mut is_listed[need], true);
+        }
+        let stages = sequences.iter().filter_map(|it| Some((it.owner?, &it.stages[..]))).collect();
+        Self { stages, is_shared }
+    }
+}
+
+/// All that the stages so far lead to. It is explored only as far as a question requires, since
+/// nested sequences would each go through all that lies below them.
+#[derive(Default)]
+struct Earlier {
+    found: HashSet<usize>,
+    unexplored: BinaryHeap<usize>,
+}
+
+impl Earlier {
+    fn add(&mut self, index: usize) {
+        if self.found.insert(index) {
+            self.unexplored.push(index);
+        }
+    }
+
+    /// A step stands after its needs, so only a later one can lead to this.
+    fn contains(&mut self, steps: &[Step], index: usize) -> bool {
+        while !self.found.contains(&index) {
+            let Some(&next) = self.unexplored.peek().filter(|&&next| next > index) else {
+                return false;
+            };
+            self.unexplored.pop();
+            steps[next].own_needs().for_each(|need| self.add(need));
+        }
+        true
+    }
+
+    /// For a step that is listed by one that is not among them.
+    fn contains_need(&mut self, steps: &[Step], shape: &Shape<'_>, need: usize) -> bool {
+        self.found.contains(&need) || shape.is_shared[need] && self.contains(steps, need)
+    }
+}
+
 fn add_edges(
     steps: &mut [Step],
     sequence: &Sequence,
-    last_stages: &HashMap<usize, &Vec<usize>>,
+    shape: &Shape<'_>,
     reasons: &mut Reasons,
 ) -> Result<()> {
-    let mut earlier = HashSet::new();
+    let mut earlier = Earlier::default();
     let mut listed = HashSet::<usize>::new();
     let mut previous: Vec<usize> = Vec::new();
     for stage in &sequence.stages {
         let (done, heads): (Vec<usize>, Vec<usize>) =
-            stage.iter().partition(|head| earlier.contains(*head));
+            stage.iter().partition(|&&head| match sequence.owner {
+                Some(_) => earlier.contains_need(steps, shape, head),
+                None => earlier.contains(steps, head),
+            });
         if !done.is_empty() {
             // To name what has just run, or what that rests on, asks for nothing more.
             let mut current = HashSet::new();
-            extend_closure(&mut current, &previous, |index| match last_stages.get(&index) {
+            let last_stage = |index| shape.stages.get(&index)?.last();
+            extend_closure(&mut current, &previous, |index| match last_stage(index) {
                 Some(stage) => stage.to_vec(),
                 None => steps[index].own_needs().collect(),
             });
@@ -64,20 +120,51 @@ fn add_edges(
             }
         }
         listed.extend(stage);
-        let added = extend_closure(&mut earlier, stage, |index| steps[index].own_needs().collect());
-        for index in first_of(steps, &added) {
-            for &before in &previous {
-                if wait_for(&mut steps[index], before) {
-                    reasons.insert((index, before), sequence.owner);
-                    steps[index].despite_failure.extend(sequence.owner.is_none().then_some(before));
+        if !previous.is_empty() {
+            for index in first_of_stage(steps, shape, &heads, &mut earlier) {
+                for &before in &previous {
+                    if wait_for(&mut steps[index], before) {
+                        reasons.insert((index, before), sequence.owner);
+                        let is_named = sequence.owner.is_none();
+                        steps[index].despite_failure.extend(is_named.then_some(before));
+                    }
                 }
             }
         }
+        stage.iter().for_each(|&head| earlier.add(head));
         if !heads.is_empty() {
             previous = heads;
         }
     }
     Ok(())
+}
+
+/// The steps that a stage begins with. The rest of it waits through them.
+fn first_of_stage(
+    steps: &[Step],
+    shape: &Shape<'_>,
+    heads: &[usize],
+    earlier: &mut Earlier,
+) -> Vec<usize> {
+    let mut first = Vec::new();
+    let mut seen: HashSet<usize> = heads.iter().copied().collect();
+    let mut pending = heads.to_vec();
+    while let Some(index) = pending.pop() {
+        let mut still_to_run = |needs: &mut dyn Iterator<Item = usize>| -> Vec<usize> {
+            needs.filter(|&need| !earlier.contains_need(steps, shape, need)).collect()
+        };
+        let needs = match shape.stages.get(&index) {
+            // Its later stages wait for this one already.
+            Some(stages) => (stages.iter().map(|stage| still_to_run(&mut stage.iter().copied())))
+                .find(|needs| !needs.is_empty())
+                .unwrap_or_default(),
+            None => still_to_run(&mut steps[index].own_needs()),
+        };
+        first.extend(needs.is_empty().then_some(index));
+        pending.extend(needs.into_iter().filter(|&need| seen.insert(need)));
+    }
+    first.sort_unstable();
+    first
 }
 
 /// What a `skip_if` decides on waits for it, apart from what has to run before it anyway.

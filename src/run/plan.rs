@@ -163,6 +163,10 @@ impl Step {
         self.command.service.is_some() && self.context.is_some()
     }
 
+    pub(super) fn has_files(&self) -> bool {
+        !self.command.sources.is_empty() || !self.command.outputs.is_empty()
+    }
+
     /// What its own `needs` and `steps` name.
     pub(crate) fn own_needs(&self) -> impl Iterator<Item = usize> {
         self.needs.iter().copied().filter(|need| !self.only_after.contains(need))

@@ -7,10 +7,13 @@
 use super::fresh::Stale;
 use super::lifetimes::{Lifetimes, dependants};
 use super::plan::Step;
+use super::rechecks::Rechecks;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub enum Task {
     Judge(usize),
+    /// It has succeeded before, and a later step relies on it.
+    Recheck(usize),
     Run { index: usize, stale: Stale, is_alone: bool },
     Wait,
     Finish,
@@ -42,10 +45,15 @@ pub struct Queue<'a> {
     left_waiting: bool,
     is_serial: bool,
     lifetimes: Lifetimes,
+    rechecks: Rechecks,
+    /// The steps that are being rechecked, each with those that wait for that.
+    reopened: BTreeMap<usize, Vec<usize>>,
+    /// The gate that a step was last rechecked for.
+    checked_for: BTreeMap<usize, usize>,
 }
 
 impl<'a> Queue<'a> {
-    pub fn new(steps: &'a [Step], is_serial: bool) -> Self {
+    pub fn new(steps: &'a [Step], rechecks: Rechecks, is_serial: bool) -> Self {
         let dependants = dependants(steps);
         let mut queue = Self {
             steps,
@@ -60,6 +68,9 @@ impl<'a> Queue<'a> {
             starting: 0,
             left_waiting: false,
             is_serial,
+            rechecks,
+            reopened: BTreeMap::new(),
+            checked_for: BTreeMap::new(),
         };
         (0..steps.len()).filter(|&at| steps[at].needs.is_empty()).for_each(|at| queue.admit(at));
         queue
@@ -78,7 +89,8 @@ impl<'a> Queue<'a> {
         }
         if let Some(index) = self.to_judge.pop_first() {
             self.judging += 1;
-            return Task::Judge(index);
+            let is_reopened = self.reopened.contains_key(&index);
+            return if is_reopened { Task::Recheck(index) } else { Task::Judge(index) };
         }
         if self.is_idle() { Task::Finish } else { Task::Wait }
     }
@@ -127,7 +139,12 @@ impl<'a> Queue<'a> {
     pub fn ended(&mut self, index: usize, succeeded: bool) {
         let was_ready = self.phases[index] == Phase::Ready;
         self.set_over(index);
-        if !succeeded {
+        if let Some(waiting) = self.reopened.remove(&index) {
+            match succeeded {
+                true => waiting.into_iter().for_each(|step| self.meet_need_of(step)),
+                false => self.drop_after_recheck(index, waiting),
+            }
+        } else if !succeeded {
             self.drop_dependants(index, was_ready);
         } else if !was_ready {
             self.admit_dependants(index);
@@ -168,11 +185,66 @@ impl<'a> Queue<'a> {
     }
 
     fn admit(&mut self, index: usize) {
+        if let Some((needs, gate)) = self.rechecks.take_before_turn(index) {
+            self.reopen(needs, gate);
+            if self.wait_for_reopened(index) {
+                return;
+            }
+        }
         if self.steps[index].is_service() {
             self.starting += 1;
             self.phases[index] = Phase::Starting;
         } else {
             self.to_judge.insert(index);
+        }
+    }
+
+    fn reopen(&mut self, mut pending: Vec<usize>, gate: usize) {
+        let mut opened = Vec::new();
+        while let Some(index) = pending.pop() {
+            if !self.reopened.contains_key(&index)
+                && self.checked_for.insert(index, gate) != Some(gate)
+            {
+                self.reopened.insert(index, Vec::new());
+                self.phases[index] = Phase::Waiting;
+                pending.extend(self.rechecks.along_with(index));
+                opened.push(index);
+            }
+        }
+        for index in opened {
+            if !self.wait_for_reopened(index) {
+                self.to_judge.insert(index);
+            }
+        }
+    }
+
+    /// Whether any of its needs is being rechecked.
+    fn wait_for_reopened(&mut self, index: usize) -> bool {
+        let step = &self.steps[index];
+        for need in step.needs.iter().filter(|need| !step.despite_failure.contains(need)) {
+            if let Some(waiting) = self.reopened.get_mut(need) {
+                waiting.push(index);
+                self.unmet[index] += 1;
+            }
+        }
+        self.unmet[index] > 0
+    }
+
+    /// Drops those that waited for a step that has failed the second time, or have yet to use it.
+    fn drop_after_recheck(&mut self, failed: usize, waiting: Vec<usize>) {
+        let mut pending = vec![(failed, waiting)];
+        while let Some((failed, mut dependants)) = pending.pop() {
+            let needs_it = |&&next: &&usize| !self.steps[next].only_after.contains(&failed);
+            dependants.extend(self.dependants[failed].iter().filter(needs_it));
+            for next in dependants {
+                if self.phases[next] == Phase::Waiting {
+                    self.set_over(next);
+                    match self.reopened.remove(&next) {
+                        Some(waiting) => pending.push((next, waiting)),
+                        None => self.drop_dependants(next, false),
+                    }
+                }
+            }
         }
     }
 
@@ -204,7 +276,7 @@ impl<'a> Queue<'a> {
                     if is_waiting {
                         self.set_over(next);
                     }
-                    pending.push((next, is_waiting));
+                    pending.push((next, is_waiting && !self.reopened.contains_key(&next)));
                 }
             }
         }

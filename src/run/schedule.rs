@@ -6,6 +6,7 @@ use super::fresh::{Freshness, Observer, Stale, Verdict};
 use super::output::Multiplexer;
 use super::plan::Plan;
 use super::queue::{Phase, Queue, Task};
+use super::rechecks::Rechecks;
 use super::slots::{self, WaitingNotice};
 use super::step::Execution;
 use super::summary::{Outcome, Report, Summary};
@@ -85,10 +86,12 @@ impl Runner<'_> {
             && services.is_empty()
             && self.output_style == OutputStyle::Auto;
         let scripts = if is_lone { cancel.clone() } else { Cancel::new() };
+        let rechecks = Rechecks::new(&plan.steps);
+        let freshness = Freshness::new(self, plan, scripts.clone());
         let schedule = Schedule {
             runner: self,
             plan,
-            freshness: Freshness::new(self, plan, scripts.clone()).observed_by(observer),
+            freshness: freshness.observed_by(observer).rechecking(rechecks.candidates()),
             conditions,
             variables: Variables::new(plan),
             output: Multiplexer::new(self.io.clone()),
@@ -98,7 +101,7 @@ impl Runner<'_> {
             services,
             cleanups: Mutex::default(),
             state: Mutex::new(State {
-                queue: Queue::new(&plan.steps, workers == 1),
+                queue: Queue::new(&plan.steps, rechecks, workers == 1),
                 summary,
                 idle_workers: 0,
                 notice: WaitingNotice::new(started),
@@ -280,6 +283,10 @@ impl<'a> Schedule<'a> {
                     drop(state);
                     self.judge(index)
                 }
+                Task::Recheck(index) => {
+                    drop(state);
+                    self.recheck(index)
+                }
                 Task::Run { index, stale, is_alone } => {
                     state.notice.restart();
                     drop(state);
@@ -323,6 +330,29 @@ impl<'a> Schedule<'a> {
             state.queue.stop_judging();
             return self.conclude(state, index, report);
         }
+        let (report, stale) = self.verdict(index);
+        if stale.is_none() {
+            self.announce_end(index, &report);
+        }
+        self.judged(index, Some(report), stale)
+    }
+
+    fn recheck(&self, index: usize) -> MutexGuard<'_, State<'a>> {
+        self.variables.begin_recheck(index);
+        if !self.freshness.recheck(index) {
+            return self.judged(index, None, None);
+        }
+        let (report, stale) = self.verdict(index);
+        if stale.is_some() {
+            self.output.count_repeat();
+        }
+        // Its first turn says more than that it is up to date.
+        let report = Some(report).filter(|it| !matches!(it.outcome, Outcome::Skipped));
+        self.judged(index, report, stale)
+    }
+
+    /// Restores the step if that is quick. Gives no `Stale` if nothing is left to run.
+    fn verdict(&self, index: usize) -> (Report, Option<Stale>) {
         let (report, stale) = match self.freshness.judge(index) {
             Verdict::NothingToRun => (Report::of(Outcome::NothingToRun), None),
             Verdict::Fresh => (Report::of(Outcome::Skipped), None),
@@ -335,10 +365,19 @@ impl<'a> Schedule<'a> {
             },
         };
         if stale.is_none() {
-            self.announce_end(index, &report);
+            self.freshness.take_baseline(index, matches!(report.outcome, Outcome::Restored(_)));
         }
+        (report, stale)
+    }
+
+    fn judged(
+        &self,
+        index: usize,
+        report: Option<Report>,
+        stale: Option<Stale>,
+    ) -> MutexGuard<'_, State<'a>> {
         let mut state = lock(&self.state);
-        state.summary.record(index, report);
+        report.into_iter().for_each(|report| state.summary.record(index, report));
         state.queue.judged(index, stale);
         self.settle(&mut state);
         state
@@ -372,8 +411,12 @@ impl<'a> Schedule<'a> {
     fn run(&self, index: usize, stale: Stale, is_alone: bool) -> MutexGuard<'_, State<'a>> {
         let cancel = self.services.get(&index).unwrap_or(&self.scripts);
         let mut report = Execution { schedule: self, index, is_alone, cancel }.run(stale);
-        if !matches!(report.outcome, Outcome::Skipped) {
+        let is_skipped = matches!(report.outcome, Outcome::Skipped);
+        if !is_skipped {
             self.variables.note_work(index);
+        }
+        if is_skipped || report.exit_code() == Some(0) {
+            self.freshness.take_baseline(index, !is_skipped);
         }
         report.was_stopped = self.scripts.is_cancelled() && report.fault.is_none();
         if report.timed_out() {

@@ -76,6 +76,14 @@ impl<'a> Variables<'a> {
         }
     }
 
+    /// The same for a step that is rechecked, which sees all that has been done so far.
+    pub fn begin_recheck(&self, index: usize) {
+        self.begin_turn(index);
+        if let Some(context) = &self.plan.steps[index].context {
+            context.env_cache.require_values_from(context.env_cache.now());
+        }
+    }
+
     /// Runs the scripts of the step's variables, so that their failure is not taken for its own.
     pub fn settle(&self, index: usize, cancel: &Cancel) -> Result<()> {
         let step = &self.plan.steps[index];

@@ -38,7 +38,7 @@ impl Freshness<'_> {
             files: &start.files,
             may_read_outputs: start.may_read_outputs,
             scanner: &self.scanner,
-            stop: Stop { cancel: self.cancel.clone(), deadline: None },
+            stop: self.stop_on_signal(),
         }
     }
 

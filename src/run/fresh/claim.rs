@@ -4,7 +4,7 @@ use super::cached::Recording;
 use super::record::Record;
 use super::store::{Holder, Lock, Store};
 use super::{Doubt, Freshness, Stale, Start, Verdict, output_states, source_states};
-use crate::run::inputs::{self, FileState, Stop};
+use crate::run::inputs::{self, FileState};
 use crate::runtime::{Channel, ExecutionContext, ExecutionResult};
 use std::time::Duration;
 
@@ -161,7 +161,10 @@ impl Claim<'_> {
         ran: &ExecutionContext,
     ) -> Result<Option<Record>, Doubt> {
         let freshness = self.freshness;
-        let stop = Stop { cancel: freshness.cancel.clone(), deadline: None };
+        let stop = freshness.stop_on_signal();
+        if freshness.needs_were_revised(self.index, start.revision) {
+            return Err("one of its needs has been made again meanwhile".into());
+        }
         let Start { record: start, files, absent, .. } = start;
         let fingerprint = freshness.fingerprint(self.index, context)?;
         let runtime = fingerprint.runtime.ok_or("its runtime has no fingerprint")?;

@@ -2,6 +2,7 @@
 //!
 //! Every doubt, from a damaged record to an unreadable file, ends in running the command.
 
+mod baselines;
 mod cached;
 mod claim;
 mod forecast;
@@ -19,6 +20,7 @@ use super::{Plan, Runner};
 use crate::error::Error;
 use crate::runtime::{Cancel, ExecutionContext};
 use crate::sys::{describe, dirs};
+use baselines::Baselines;
 use needs::Needs;
 use record::{Fingerprint, Record, Stored};
 use std::io;
@@ -53,6 +55,8 @@ struct Start {
     absent: Vec<String>,
     /// The record's file, which another process may replace before our turn comes.
     stored: Vec<u8>,
+    /// [`Needs::revision`] before it was judged.
+    revision: u64,
 }
 
 /// Why a command can be neither skipped nor recorded.
@@ -70,6 +74,7 @@ pub struct Freshness<'a> {
     store: OnceLock<Option<Store>>,
     scanner: Scanner,
     needs: Needs,
+    baselines: Baselines,
     cache: OnceLock<Result<Option<Cache>, Error>>,
 }
 
@@ -85,12 +90,17 @@ impl<'a> Freshness<'a> {
             store: OnceLock::new(),
             scanner: Scanner::default(),
             needs: Needs::new(plan),
+            baselines: Baselines::default(),
             cache: OnceLock::new(),
         }
     }
 
     pub fn observed_by(self, observer: Option<Observer<'a>>) -> Self {
         Self { observer, ..self }
+    }
+
+    pub fn rechecking(self, steps: impl Iterator<Item = usize>) -> Self {
+        Self { baselines: Baselines::new(steps), ..self }
     }
 
     pub fn judge(&self, index: usize) -> Verdict {
@@ -119,6 +129,7 @@ impl<'a> Freshness<'a> {
         stop: &Stop,
     ) -> Result<Verdict, Doubt> {
         let store = self.store().ok_or("there is no cache to keep its record in")?;
+        let revision = self.needs.revision();
         let fingerprint = self.fingerprint(index, context)?;
         let name = store.name(context).map_err(|error| error.to_string())?;
         let bytes = store.read(&name);
@@ -170,6 +181,7 @@ impl<'a> Freshness<'a> {
             may_read_outputs,
             absent,
             stored: bytes.clone(),
+            revision,
         };
         Ok(Verdict::Stale(Stale { reason, start: Some(start.into()), missed_deadline: None }))
     }

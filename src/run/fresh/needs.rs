@@ -8,19 +8,28 @@ use super::record::Record;
 use super::{Doubt, Freshness, output_states, source_states};
 use crate::run::Plan;
 use crate::run::inputs::{self, Digest, FileState, Files, Globs, Sha256, Stop};
+use crate::run::order::extend_closure;
 use crate::runtime::ExecutionContext;
+use crate::sys::lock;
 use std::collections::HashSet;
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
 
-/// One entry for each step that a command with sources depends on, or that is such a command.
-pub struct Needs(Vec<Option<Box<Entry>>>);
+pub struct Needs {
+    /// One for each step that a command with sources depends on, or that is such a command.
+    entries: Vec<Option<Mutex<Arc<Entry>>>>,
+    /// How many have been forgotten.
+    revision: AtomicU64,
+}
 
 #[derive(Default)]
 struct Entry {
     /// Whether a dependant will ask for the product.
     is_wanted: bool,
+    /// The revision at which it took an older entry's place.
+    revision: u64,
     of_needs: OnceLock<Result<Digest, Doubt>>,
-    product: OnceLock<Result<Product, Doubt>>,
+    product: OnceLock<Result<Arc<Product>, Doubt>>,
 }
 
 struct Product {
@@ -31,7 +40,7 @@ struct Product {
 
 impl Needs {
     pub fn new(plan: &Plan) -> Self {
-        let mut entries: Vec<Option<Box<Entry>>> = Vec::new();
+        let mut entries: Vec<Option<Entry>> = Vec::new();
         for (index, step) in plan.steps.iter().enumerate().rev() {
             let passes_on = entries.get(index).is_some_and(Option::is_some);
             if !step.needs.is_empty() && (passes_on || !step.command.sources.is_empty()) {
@@ -42,11 +51,25 @@ impl Needs {
                 }
             }
         }
-        Self(entries)
+        let entries = entries.into_iter().map(|entry| Some(Mutex::new(entry?.into()))).collect();
+        Self { entries, revision: AtomicU64::new(0) }
     }
 
-    fn get(&self, index: usize) -> Option<&Entry> {
-        self.0.get(index)?.as_deref()
+    pub fn revision(&self) -> u64 {
+        self.revision.load(Ordering::Relaxed)
+    }
+
+    /// Call when what a step makes has changed after its turn.
+    pub fn forget(&self, index: usize) {
+        if let Some(Some(entry)) = self.entries.get(index) {
+            let entry = &mut *lock(entry);
+            let revision = self.revision.fetch_add(1, Ordering::Relaxed) + 1;
+            *entry = Arc::new(Entry { is_wanted: entry.is_wanted, revision, ..Entry::default() });
+        }
+    }
+
+    fn get(&self, index: usize) -> Option<Arc<Entry>> {
+        Some(Arc::clone(&lock(self.entries.get(index)?.as_ref()?)))
     }
 }
 
@@ -87,22 +110,21 @@ impl Freshness<'_> {
             && let Some(context) = &self.plan.steps[index].context
             && let Some(record) = record()
         {
-            let _ = entry.product.set(Ok(product_of(context, record)));
+            let _ = entry.product.set(Ok(product_of(context, record).into()));
         }
     }
 
-    fn product(&self, index: usize) -> Result<&Product, Doubt> {
+    fn product(&self, index: usize) -> Result<Arc<Product>, Doubt> {
         let entry = self.needs.get(index).ok_or("a need is unknown")?;
-        let product = entry.product.get_or_init(|| self.read_product(index));
+        let product = entry.product.get_or_init(|| self.read_product(index).map(Arc::new));
         product
-            .as_ref()
+            .clone()
             .map_err(|_| format!("what `{}` makes cannot be read", self.plan.steps[index].label()))
     }
 
     fn read_product(&self, index: usize) -> Result<Product, Doubt> {
         let step = &self.plan.steps[index];
-        let has_files = !step.command.sources.is_empty() || !step.command.outputs.is_empty();
-        let Some(context) = step.context.as_deref().filter(|_| has_files) else {
+        let Some(context) = step.context.as_deref().filter(|_| step.has_files()) else {
             let digest = Some(self.digest_of_needs(index)?).filter(|it| *it != Digest::default());
             return Ok(Product { digest, outputs: Vec::new() });
         };
@@ -117,6 +139,14 @@ impl Freshness<'_> {
             record.outputs = output_states(&files.scan_outputs(&self.scanner, &stop), &[], &stop)?;
         }
         Ok(product_of(context, record))
+    }
+
+    /// Whether anything that the step needs was forgotten after that revision.
+    pub(super) fn needs_were_revised(&self, index: usize, revision: u64) -> bool {
+        let own_needs = |index: usize| self.plan.steps[index].own_needs().collect::<Vec<_>>();
+        let is_newer = |need| self.needs.get(need).is_some_and(|entry| entry.revision > revision);
+        self.needs.revision() > revision
+            && extend_closure(&mut HashSet::new(), &own_needs(index), own_needs).into_iter().any(is_newer)
     }
 
     /// Whether its needs' outputs are still those that it was judged on, apart from its `own`.

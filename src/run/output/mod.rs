@@ -86,6 +86,11 @@ impl Multiplexer {
         self.printer.change_live_line(|line| line.ended += 1);
     }
 
+    /// A command that has ended is to run again.
+    pub fn count_repeat(&self) {
+        self.printer.change_live_line(|line| line.ended = line.ended.saturating_sub(1));
+    }
+
     /// `deadline` is when the command times out.
     pub fn collect(
         &self,

@@ -1,0 +1,144 @@
+//! What a step saw and left in this run, so that a [recheck](crate::run::rechecks) can tell whether
+//! other steps have undone its work.
+
+use super::record::{Record, Stored};
+use super::{Doubt, Freshness, output_states, source_states};
+use crate::run::inputs::{self, FileState, Files, Stop};
+use crate::runtime::ExecutionContext;
+use crate::sys::lock;
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+/// One entry for each step that may be rechecked.
+#[derive(Default)]
+pub struct Baselines(BTreeMap<usize, Entry>);
+
+#[derive(Default)]
+struct Entry {
+    /// `None` for a step that has no files, or was left out.
+    files: Mutex<Option<Record>>,
+    changes: Mutex<Changes>,
+}
+
+#[derive(Default)]
+struct Changes {
+    /// How often what it makes has changed since its first turn.
+    own: u64,
+    /// The sum of its needs' at its last turn.
+    of_needs: u64,
+}
+
+impl Baselines {
+    pub fn new(steps: impl Iterator<Item = usize>) -> Self {
+        Self(steps.map(|index| (index, Entry::default())).collect())
+    }
+}
+
+impl Freshness<'_> {
+    /// Call when a step has succeeded, with whether it has done any work for that.
+    pub fn take_baseline(&self, index: usize, has_worked: bool) {
+        if self.baselines.0.is_empty() {
+            return;
+        }
+        if has_worked {
+            self.accept_changes_by(index);
+        }
+        let Some(entry) = self.baselines.0.get(&index) else { return };
+        lock(&entry.changes).of_needs = self.changes_of_needs(index);
+        if let Some(context) = self.plan.steps[index].context.as_deref() {
+            // The record's digests save reading the files again.
+            let store = self.store().filter(|_| !context.command.sources.is_empty());
+            let bytes = store.and_then(|store| Some(store.read(&store.name(context).ok()?)));
+            let known = bytes.as_deref().and_then(Stored::open).and_then(Stored::whole);
+            *lock(&entry.files) = self.snapshot(context, &known.unwrap_or_default()).ok();
+        }
+    }
+
+    /// Whether the step has to be judged again.
+    pub fn recheck(&self, index: usize) -> bool {
+        let Some(entry) = self.baselines.0.get(&index) else { return false };
+        let of_needs = self.changes_of_needs(index);
+        let needs_changed = std::mem::replace(&mut lock(&entry.changes).of_needs, of_needs) != of_needs;
+        let context = self.plan.steps[index].context.as_deref();
+        let is_outdated = context.zip(lock(&entry.files).as_ref()).is_some_and(|(context, before)| {
+            needs_changed || !self.snapshot(context, before).is_ok_and(|now| still_holds(before, &now))
+        });
+        if needs_changed || is_outdated {
+            self.note_change(index, entry);
+        }
+        is_outdated
+    }
+
+    /// A command that needs another may finish its outputs, as by signing them.
+    fn accept_changes_by(&self, index: usize) {
+        let mut pending: Vec<_> = self.plan.steps[index].own_needs().collect();
+        let mut seen = std::collections::HashSet::new();
+        while let Some(need) = pending.pop() {
+            let step = &self.plan.steps[need];
+            match (step.context.as_deref(), self.baselines.0.get(&need)) {
+                _ if !seen.insert(need) => {}
+                (None, _) => pending.extend(step.own_needs()),
+                (Some(context), Some(entry)) if self.amend(context, entry) => {
+                    self.note_change(need, entry);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Takes over the new content of the outputs, and says if there is any. A lost one stays lost.
+    fn amend(&self, context: &ExecutionContext, entry: &Entry) -> bool {
+        let Some(before) = &mut *lock(&entry.files) else { return false };
+        let Ok(files) = Files::of(context) else { return false };
+        let stop = self.stop_on_signal();
+        let scan = files.scan_outputs(&self.scanner, &stop);
+        let mut has_changed = false;
+        for now in output_states(&scan, &before.outputs, &stop).unwrap_or_default() {
+            if let Ok(at) = before.outputs.binary_search_by(|file| file.path.cmp(&now.path)) {
+                has_changed |= !before.outputs[at].has_same_content(&now);
+                before.outputs[at] = now;
+            }
+        }
+        has_changed
+    }
+
+    fn note_change(&self, index: usize, entry: &Entry) {
+        lock(&entry.changes).own += 1;
+        self.needs.forget(index);
+        self.gather_needs(index);
+    }
+
+    fn changes_of_needs(&self, index: usize) -> u64 {
+        let entries = self.plan.steps[index].own_needs().filter_map(|it| self.baselines.0.get(&it));
+        entries.map(|entry| lock(&entry.changes).own).sum()
+    }
+
+    fn snapshot(&self, context: &ExecutionContext, known: &Record) -> Result<Record, Doubt> {
+        let files = Files::of(context).map_err(|error| error.to_string())?;
+        let stop = self.stop_on_signal();
+        let mut now = Record::default();
+        now.fingerprint.definition =
+            inputs::definition(context).map_err(|error| error.to_string())?;
+        now.sources =
+            source_states(&files.scan_sources(&self.scanner, &stop), &known.sources, &stop)?;
+        now.outputs =
+            output_states(&files.scan_outputs(&self.scanner, &stop), &known.outputs, &stop)?;
+        Ok(now)
+    }
+
+    pub(super) fn stop_on_signal(&self) -> Stop {
+        Stop { cancel: self.cancel.clone(), deadline: None }
+    }
+}
+
+/// Another command may have put files of its own among the outputs.
+fn still_holds(before: &Record, now: &Record) -> bool {
+    let is_kept = |file: &FileState| {
+        let found = now.outputs.binary_search_by(|other| other.path.cmp(&file.path));
+        found.is_ok_and(|at| now.outputs[at].has_same_content(file))
+    };
+    let mut sources = inputs::difference(&before.sources, &now.sources, FileState::has_same_content);
+    before.fingerprint == now.fingerprint
+        && sources.next().is_none()
+        && before.outputs.iter().all(is_kept)
+}
