@@ -73,6 +73,9 @@ pub enum Kind {
     Entry,
     Content,
     Done,
+    /// Asks to be told when the script has read all input so far, which is at most a page. The
+    /// helper repeats it then.
+    Drained,
 }
 
 impl Kind {
@@ -80,7 +83,7 @@ impl Kind {
         use Kind::*;
         let from_helper = [Hello, Stdout, Stderr, Consumed, Unread, Exit, Failed];
         let from_ivk = [Request, Start, Stdin, Signal, Resize, Close, Flush, LookUp, Suspend];
-        let either_way = [Open, Data, Taken, Refuse, List, Put, Get, Entry, Content, Done];
+        let either_way = [Open, Data, Taken, Refuse, List, Put, Get, Entry, Content, Done, Drained];
         from_helper.into_iter().chain(from_ivk).chain(either_way).find(|&kind| kind as u8 == byte)
     }
 }

@@ -16,6 +16,7 @@ pub mod fs;
 mod identity;
 #[cfg(target_os = "linux")]
 mod linux;
+pub mod lookahead;
 #[cfg(any(not(target_os = "linux"), feature = "plain-unix"))]
 #[path = "polling.rs"]
 pub mod notify;

@@ -38,6 +38,12 @@ on_each_engine! {
         case.host_shell(script).prints("1\n2\n499998\n1\n2\n3\n3\n0\n");
     }
 
+    fn a_pipe_on_stdin_keeps_what_the_script_has_not_read(engine) {
+        let case = Case::new(engine, PERSISTENT);
+        let script = r#"seq 500000 | { ivk 'read a; sleep 0.1; echo $a'; ivk 'sleep 0.1'; ivk 'wc -l'; }"#;
+        case.host_shell(script).prints("1\n499999\n");
+    }
+
     #[local]
     fn the_repository_of_a_worktree_or_submodule_is_there_to_read(engine) {
         let Some(_) = support::program("git") else { return };

@@ -8,6 +8,7 @@ use super::{Channel, Life};
 use crate::agent::frames::{CHUNK, Kind, malformed};
 use crate::agent::message::{decode_size, encode_count};
 use crate::sys::handle::{AsHandle, Handle};
+use crate::sys::lookahead::PAGE;
 use crate::sys::process::Exit;
 use crate::sys::relay::drain;
 use crate::sys::signal::{Signal, process_mailbox};
@@ -31,6 +32,8 @@ pub struct Job<'a, 'b> {
     /// Input that the script's pipe has had no room for.
     backlog: VecDeque<u8>,
     input_has_ended: bool,
+    /// The usual size of the script's pipe, while that is one page and ivk waits for it to empty.
+    awaited_pipe_size: Option<usize>,
     /// Once the script is being ended, the time at which all that it started is killed.
     kill_at: Option<Instant>,
     /// Whether it has written to stderr, or to a stream that stands for both.
@@ -54,6 +57,7 @@ impl<'a, 'b> Job<'a, 'b> {
             channel,
             backlog: VecDeque::new(),
             input_has_ended: false,
+            awaited_pipe_size: None,
             kill_at: None,
             has_complained: false,
         }
@@ -98,7 +102,10 @@ impl<'a, 'b> Job<'a, 'b> {
                     Event::Message => return Err(io::ErrorKind::UnexpectedEof.into()),
                     Event::RoomToSend => {}
                     Event::Output(index) => self.read_output(index)?,
-                    Event::RoomForInput => self.feed(),
+                    Event::RoomForInput => {
+                        self.feed();
+                        self.report_if_drained();
+                    }
                     Event::OwnSignal => _ = process_mailbox().take().map(|it| self.signal(it)),
                     Event::Exit => return Ok(()),
                 }
@@ -113,7 +120,8 @@ impl<'a, 'b> Job<'a, 'b> {
         let Self { script: Script { child, ends, .. }, channel, .. } = self;
         let is_sending = !channel.outbox.is_empty();
         let output = |index: usize| ends.outputs[index].as_ref().filter(|_| !is_sending);
-        let input = ends.input.as_ref().filter(|_| !self.backlog.is_empty());
+        let awaits_room = !self.backlog.is_empty() || self.awaited_pipe_size.is_some();
+        let input = ends.input.as_ref().filter(|_| awaits_room);
         let wanted = [
             (Event::Message, Some(channel.from), true),
             (Event::RoomToSend, is_sending.then_some(channel.to), false),
@@ -137,6 +145,12 @@ impl<'a, 'b> Job<'a, 'b> {
             match frame {
                 (Kind::Stdin, []) => self.input_has_ended = true,
                 (Kind::Stdin, bytes) => self.backlog.extend(bytes),
+                (Kind::Drained, _) => {
+                    self.awaited_pipe_size = ends.unread.as_ref().and_then(shrink_to_a_page);
+                    if self.awaited_pipe_size.is_none() {
+                        self.channel.outbox.push(Kind::Drained, &[]);
+                    }
+                }
                 (Kind::Signal, &[number]) => {
                     self.signal(Signal::from_number(number.into()).ok_or_else(malformed)?);
                 }
@@ -204,6 +218,17 @@ impl<'a, 'b> Job<'a, 'b> {
         Ok(())
     }
 
+    fn report_if_drained(&mut self) {
+        if let Some(pipe) = &self.script.ends.unread
+            && self.backlog.is_empty()
+            && !stream::holds_bytes(pipe.as_handle())
+            && let Some(size) = self.awaited_pipe_size.take()
+        {
+            stream::grow_pipe(pipe.as_handle(), size);
+            self.channel.outbox.push(Kind::Drained, &[]);
+        }
+    }
+
     /// Input that a script does not take is never acknowledged, so ivk stops reading it.
     fn feed(&mut self) {
         let input = &mut self.script.ends.input;
@@ -221,6 +246,13 @@ impl<'a, 'b> Job<'a, 'b> {
             *input = None;
         }
     }
+}
+
+/// Then the pipe has room only when it is empty. Gives the size that it had.
+fn shrink_to_a_page(pipe: &Handle) -> Option<usize> {
+    let size = rustix::pipe::fcntl_getpipe_size(pipe).ok()?;
+    let is_one_page = rustix::pipe::fcntl_setpipe_size(pipe, PAGE).ok()? == PAGE;
+    is_one_page.then_some(size)
 }
 
 /// Reads these until each has ended.

@@ -6,6 +6,7 @@ use crate::agent::message::{Streams, decode_count, decode_exit, encode_size};
 use crate::error::{Context, Error, Result};
 use crate::sys::fs::Status;
 use crate::sys::handle::{AsHandle, Handle, HandleRef};
+use crate::sys::lookahead::{self, Lookahead};
 use crate::sys::process::Exit;
 use crate::sys::relay::Sink;
 use crate::sys::signal::Signal;
@@ -25,11 +26,18 @@ const KILL_TIMEOUT: Duration = Duration::from_secs(2);
 /// How often a background job looks whether its terminal has become its own.
 const FOREGROUND_CHECK: Duration = Duration::from_millis(200);
 
+/// A pipe takes nothing back. So until a script has read this much of one, its bytes stay there
+/// until it has. The rest is read ahead, which saves a round trip for each page.
+const READ_AHEAD_AFTER: usize = 16 << 10;
+
 pub struct Exchange {
     link: Link,
     /// Readable if the engine goes, where `link` does not pass through it.
     lifeline: Option<Handle>,
     stdin: Option<Handle>,
+    lookahead: Option<Lookahead>,
+    /// How many bytes have been sent, and are still in `stdin` too.
+    peeked: usize,
     input_has_ended: bool,
     /// stdout and stderr.
     outputs: [Option<Handle>; 2],
@@ -61,6 +69,8 @@ impl Exchange {
             link,
             lifeline: own(lifeline)?,
             stdin: own(stdin)?,
+            lookahead: stdin.and_then(Lookahead::of),
+            peeked: 0,
             input_has_ended: false,
             outputs: [own(Some(stdout))?, own(Some(stderr))?],
             inbox: Inbox::default(),
@@ -135,6 +145,7 @@ impl Exchange {
         self.not_before.take_if(|time| *time <= Instant::now());
         let may_read = self.window > 0
             && self.not_before.is_none()
+            && self.peeked == 0
             && !self.is_paused
             && !self.input_has_ended;
         let wanted = [
@@ -172,6 +183,13 @@ impl Exchange {
             self.not_before = Some(Instant::now() + FOREGROUND_CHECK);
             return;
         }
+        if let Some(lookahead) = self.lookahead.as_ref().filter(|_| self.sent < READ_AHEAD_AFTER) {
+            match lookahead.peek(stdin.as_handle()) {
+                Ok(None) => return,
+                Ok(Some(bytes)) if !bytes.is_empty() => return self.send_peeked(&bytes),
+                _ => {}
+            }
+        }
         let mut bytes = Vec::with_capacity(self.window.min(CHUNK / 2));
         match read_more(stdin, &mut bytes) {
             Ok(Some(0)) => return,
@@ -180,6 +198,20 @@ impl Exchange {
         }
         self.sent += bytes.len();
         self.link.send(Kind::Stdin, &bytes);
+    }
+
+    fn send_peeked(&mut self, bytes: &[u8]) {
+        self.peeked = bytes.len();
+        self.sent += bytes.len();
+        self.window = self.window.saturating_sub(bytes.len());
+        self.link.send(Kind::Stdin, bytes);
+        self.link.send(Kind::Drained, &[]);
+    }
+
+    /// Removes the peeked bytes from `stdin`, but for the last `unread`.
+    fn take_peeked(&mut self, unread: usize) {
+        let length = std::mem::take(&mut self.peeked).saturating_sub(unread);
+        let _ = self.stdin.as_ref().map(|stdin| lookahead::take(stdin.as_handle(), length));
     }
 
     fn take_frames(&mut self) -> io::Result<Option<Result<Exit>>> {
@@ -204,6 +236,7 @@ impl Exchange {
                 (Kind::Consumed, count) => {
                     self.window = self.window.saturating_add(decode_count(count)?);
                 }
+                (Kind::Drained, _) => self.take_peeked(0),
                 (Kind::Flush, _) => _ = self.pause.as_ref().map(|pause| send_all(pause, &[0])),
                 (Kind::Suspend, _) => _ = self.stopped.as_ref().map(|stopped| stopped.send(())),
                 (Kind::Unread, count) => {
@@ -212,6 +245,7 @@ impl Exchange {
                     let in_transit = WINDOW.saturating_sub(self.window);
                     let unread = decode_count(count)?.saturating_add(in_transit).min(self.sent);
                     self.stdin.iter().for_each(|stdin| give_back(stdin.as_handle(), unread));
+                    self.take_peeked(unread);
                 }
                 (Kind::Exit, exit) => return Ok(Some(Ok(decode_exit(exit)?))),
                 (Kind::Failed, why) => {

@@ -245,7 +245,7 @@ impl Script {
                 (Kind::Signal, &[number]) => {
                     _ = Signal::from_linux_number(number).map(|it| self.signal(it))
                 }
-                (Kind::Flush, _) => self.link.send(Kind::Flush, &[]),
+                (kind @ (Kind::Flush | Kind::Drained), _) => self.link.send(kind, &[]),
                 (Kind::Suspend, _) => {
                     self.signal(Signal::STOP);
                     self.link.send(Kind::Suspend, &[]);

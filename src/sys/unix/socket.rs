@@ -65,6 +65,13 @@ pub fn receive_now(socket: HandleRef<'_>, data: &mut Vec<u8>) -> io::Result<usiz
     Ok(retry_on_intr(receive)?.0)
 }
 
+/// As [`receive_now`], but the bytes stay in the socket, and `None` means that nothing has come.
+pub fn peek(socket: HandleRef<'_>, data: &mut Vec<u8>) -> io::Result<Option<usize>> {
+    let flags = RecvFlags::DONTWAIT | RecvFlags::PEEK;
+    let received = net::recv(socket, rustix::buffer::spare_capacity(data), flags);
+    super::stream::unless_blocked(received.map(|(length, _)| length))
+}
+
 pub fn shutdown(socket: HandleRef<'_>, how: Shutdown) -> io::Result<()> {
     let how = match how {
         Shutdown::Read => net::Shutdown::Read,

@@ -130,6 +130,11 @@ pub fn write(sink: BorrowedFd<'_>, data: &[u8]) -> io::Result<usize> {
     Ok(retry_on_intr(|| rustix::io::write(sink, data))?)
 }
 
+/// Whether a pipe holds any bytes.
+pub fn holds_bytes(pipe: BorrowedFd<'_>) -> bool {
+    rustix::io::ioctl_fionread(pipe).is_ok_and(|length| length > 0)
+}
+
 /// Moves a file's offset back.
 pub fn unread(file: BorrowedFd<'_>, length: usize) -> io::Result<u64> {
     Ok(rustix::fs::seek(file, rustix::fs::SeekFrom::Current(-(length as i64)))?)

@@ -197,6 +197,17 @@ pub fn receive_now(socket: HandleRef<'_>, data: &mut Vec<u8>) -> io::Result<usiz
     stream::read_more(socket, data)
 }
 
+/// As [`receive_now`], but the bytes stay in the socket, and `None` means that nothing has come.
+pub fn peek(socket: HandleRef<'_>, data: &mut Vec<u8>) -> io::Result<Option<usize>> {
+    if is_ready(Source::readable(socket)).is_err() {
+        return Ok(None);
+    }
+    let mut room = vec![0; data.capacity() - data.len()];
+    let length = with_stream(socket, |stream| stream.peek(&mut room))?;
+    data.extend(&room[..length]);
+    Ok(Some(length))
+}
+
 pub fn shutdown(socket: HandleRef<'_>, how: Shutdown) -> io::Result<()> {
     with_stream(socket, |stream| stream.shutdown(how))
 }

@@ -228,3 +228,8 @@ pub fn adopt_inherited(highest: u32) -> Vec<(u32, Handle)> {
 pub(super) fn is_ready(source: Source<'_>) -> io::Result<()> {
     wait::first(&mut [source], Some(Instant::now()))?.map(drop).ok_or_else(|| Errno::AGAIN.into())
 }
+
+/// Whether a pipe holds any bytes.
+pub fn holds_bytes(pipe: HandleRef<'_>) -> bool {
+    Peeker.peek(pipe, &mut Vec::with_capacity(1)).is_ok_and(|length| length > Some(0))
+}
