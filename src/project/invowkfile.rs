@@ -79,7 +79,11 @@ struct Commands {
 }
 
 impl Commands {
-    fn read<'a>(reader: &mut Reader<'a>, document: &Arc<Document>, list: Option<Field<'a>>) -> Self {
+    fn read<'a>(
+        reader: &mut Reader<'a>,
+        document: &Arc<Document>,
+        list: Option<Field<'a>>,
+    ) -> Self {
         let mut aliases = Vec::new();
         let index = match list {
             Some(list) => index_commands(reader, list, &mut aliases),

@@ -58,7 +58,8 @@ pub struct Runner<'a> {
     pub cache: Option<CacheConfig>,
     /// After a failure, run all that does not depend on it.
     pub keep_going: bool,
-    /// The run's streams. Commands that run together get no stdin, and their lines are labelled.
+    /// The run's streams. Commands that run together get no terminal or `Input::Reader` for stdin,
+    /// and their lines are labelled.
     /// What is captured goes unlabelled into each command's own result.
     pub io: IoContext,
     /// How the commands' lines are told apart.

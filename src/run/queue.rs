@@ -14,9 +14,22 @@ pub enum Task {
     Judge(usize),
     /// It has succeeded before, and a later step relies on it.
     Recheck(usize),
-    Run { index: usize, stale: Stale, is_alone: bool },
+    Run {
+        index: usize,
+        stale: Stale,
+        turn: Turn,
+    },
     Wait,
     Finish,
+}
+
+/// What else goes on while a step runs, apart from services.
+#[derive(Clone, Copy)]
+pub struct Turn {
+    /// Nothing runs beside it, so it may have the run's streams to itself.
+    pub is_alone: bool,
+    /// Nor is there a step that only waits for a slot.
+    pub is_awaited_by_all: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -83,9 +96,13 @@ impl<'a> Queue<'a> {
             // A quick sibling may have ended already, and the output should not hang on that.
             let had_company = std::mem::replace(&mut self.left_waiting, !self.to_run.is_empty());
             let has_company = self.running + self.starting > 0 || had_company || self.left_waiting;
+            let turn = Turn {
+                is_alone: self.is_serial || !has_company,
+                is_awaited_by_all: self.is_idle() && self.to_run.len() + self.to_judge.len() == 0,
+            };
             self.running += 1;
             self.phases[index] = Phase::Running;
-            return Task::Run { index, stale, is_alone: self.is_serial || !has_company };
+            return Task::Run { index, stale, turn };
         }
         if let Some(index) = self.to_judge.pop_first() {
             self.judging += 1;

@@ -36,7 +36,11 @@ impl Rechecks {
             let is_group = step.context.is_none();
             let has_files = step.has_files() && !step.is_service();
             can_repeat.push(if is_group { !along.is_empty() } else { has_files });
-            runs_once.push(if is_group { step.own_needs().any(|it| runs_once[it]) } else { !has_files });
+            runs_once.push(if is_group {
+                step.own_needs().any(|it| runs_once[it])
+            } else {
+                !has_files
+            });
             rechecks.along_with.push(along);
 
             let inherited = step.own_needs().filter_map(|need| rechecks.gates[need]);

@@ -5,9 +5,10 @@ use super::conditions::Conditions;
 use super::fresh::{Freshness, Observer, Stale, Verdict};
 use super::output::Multiplexer;
 use super::plan::Plan;
-use super::queue::{Phase, Queue, Task};
+use super::queue::{Phase, Queue, Task, Turn};
 use super::rechecks::Rechecks;
 use super::slots::{self, WaitingNotice};
+use super::stdin::Stdin;
 use super::step::Execution;
 use super::summary::{Outcome, Report, Summary};
 use super::variables::Variables;
@@ -28,6 +29,7 @@ pub(super) struct Schedule<'a> {
     pub runner: &'a Runner<'a>,
     pub plan: &'a Plan,
     pub freshness: Freshness<'a>,
+    pub stdin: &'a Stdin<'a>,
     conditions: Conditions<'a>,
     variables: Variables<'a>,
     pub output: Multiplexer,
@@ -87,11 +89,13 @@ impl Runner<'_> {
             && self.output_style == OutputStyle::Auto;
         let scripts = if is_lone { cancel.clone() } else { Cancel::new() };
         let rechecks = Rechecks::new(&plan.steps);
-        let freshness = Freshness::new(self, plan, scripts.clone());
+        let stdin = Stdin::new(&self.io.stdin, &plan.steps);
+        let freshness = Freshness::new(self, plan, &stdin, scripts.clone());
         let schedule = Schedule {
             runner: self,
             plan,
             freshness: freshness.observed_by(observer).rechecking(rechecks.candidates()),
+            stdin: &stdin,
             conditions,
             variables: Variables::new(plan),
             output: Multiplexer::new(self.io.clone()),
@@ -287,10 +291,10 @@ impl<'a> Schedule<'a> {
                     drop(state);
                     self.recheck(index)
                 }
-                Task::Run { index, stale, is_alone } => {
+                Task::Run { index, stale, turn } => {
                     state.notice.restart();
                     drop(state);
-                    self.run(index, stale, is_alone)
+                    self.run(index, stale, turn)
                 }
             };
         }
@@ -395,7 +399,7 @@ impl<'a> Schedule<'a> {
         if let Some(report) = self.end_before_start(index) {
             drop(self.conclude(lock(&self.state), index, report));
         } else if let Verdict::Stale(stale) = self.freshness.judge(index) {
-            drop(self.run(index, stale, is_alone));
+            drop(self.run(index, stale, Turn { is_alone, is_awaited_by_all: is_alone }));
         }
     }
 
@@ -408,9 +412,9 @@ impl<'a> Schedule<'a> {
         self.settle(state);
     }
 
-    fn run(&self, index: usize, stale: Stale, is_alone: bool) -> MutexGuard<'_, State<'a>> {
+    fn run(&self, index: usize, stale: Stale, turn: Turn) -> MutexGuard<'_, State<'a>> {
         let cancel = self.services.get(&index).unwrap_or(&self.scripts);
-        let mut report = Execution { schedule: self, index, is_alone, cancel }.run(stale);
+        let mut report = Execution { schedule: self, index, turn, cancel }.run(stale);
         let is_skipped = matches!(report.outcome, Outcome::Skipped);
         if !is_skipped {
             self.variables.note_work(index);

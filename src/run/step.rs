@@ -2,9 +2,11 @@
 
 use super::fresh::Stale;
 use super::output::Collected;
+use super::queue::Turn;
 use super::schedule::Schedule;
 use super::service::Monitor;
-use super::{Event, Outcome, OutputStyle, Report, Step, depends, preflight, stdin};
+use super::stdin::Demand;
+use super::{Event, Outcome, OutputStyle, Report, Step, depends, preflight};
 use crate::error::Result;
 use crate::runtime::{Cancel, ExecutionContext, ExecutionResult, Input, IoContext, console};
 use crate::sys::lock;
@@ -18,8 +20,7 @@ const LAST_LINES: usize = 10;
 pub(super) struct Execution<'a, 'run> {
     pub schedule: &'a Schedule<'run>,
     pub index: usize,
-    /// Nothing but services runs beside it, so it may have the run's streams to itself.
-    pub is_alone: bool,
+    pub turn: Turn,
     pub cancel: &'a Cancel,
 }
 
@@ -51,9 +52,6 @@ impl<'a> Execution<'a, '_> {
         report.duration = started.elapsed();
         let has_failed = report.exit_code().is_some_and(|code| code != 0);
         let tail = collected.map(|collected| collected.close(has_failed)).unwrap_or_default();
-        if matches!(report.outcome, Outcome::Ran(_)) {
-            self.warn_of_withheld_input();
-        }
         let fault = monitor.and_then(Monitor::into_fault);
         report.fault = fault.map(|fault| fault.suffixed(&last_output(&tail, &report.outcome)));
         report
@@ -64,36 +62,16 @@ impl<'a> Execution<'a, '_> {
     }
 
     fn writes_directly(&self) -> bool {
-        self.is_alone && self.schedule.runner.output_style == OutputStyle::Auto
-    }
-
-    /// Beside others, a runtime that reads ahead of its script would take their input.
-    fn is_kept_from_stdin(&self) -> bool {
-        let reads_ahead = self.step().context.as_ref().is_some_and(|it| it.layout.is_some());
-        reads_ahead && !self.is_alone
+        self.turn.is_alone && self.schedule.runner.output_style == OutputStyle::Auto
     }
 
     fn stdin(&self) -> Input {
-        let input = &self.schedule.runner.io.stdin;
-        if self.is_alone {
-            input.clone()
-        } else if self.step().is_service() || self.is_kept_from_stdin() {
+        if self.turn.is_alone {
+            self.schedule.runner.io.stdin.clone()
+        } else if self.step().is_service() {
             Input::Empty
         } else {
-            stdin::shared(input)
-        }
-    }
-
-    fn warn_of_withheld_input(&self) {
-        let Schedule { runner, output, .. } = self.schedule;
-        if self.is_kept_from_stdin()
-            && !self.step().is_service()
-            && stdin::has_unread_bytes(&runner.io.stdin)
-        {
-            output.note(format!(
-                "warning: `{}` ran beside other commands, so its runtime gave it none of stdin; if it reads that, add `--ivk-jobs 1`\n",
-                self.step().label()
-            ));
+            self.schedule.stdin.shared()
         }
     }
 
@@ -102,7 +80,8 @@ impl<'a> Execution<'a, '_> {
         let stdin = self.stdin();
         if runner.is_capturing() {
             // What the runtime itself says is no part of what is captured.
-            let outputs = if self.is_alone { IoContext::inherit() } else { IoContext::capture() };
+            let outputs =
+                if self.turn.is_alone { IoContext::inherit() } else { IoContext::capture() };
             context.io = IoContext { stdin, ..outputs };
             return Ok(None);
         }
@@ -145,7 +124,7 @@ impl<'a> Execution<'a, '_> {
             return Ok(Outcome::Ran(result));
         }
         checked?;
-        let finally = context.command.finally.clone().map(|script| context.with_script(script));
+        let mut finally = context.command.finally.clone().map(|script| context.with_script(script));
         // Nothing starts unless it can be cleaned up after.
         for context in finally.iter().flat_map(|finally| [&context, finally]) {
             runner.registry.ready_for(context)?;
@@ -153,18 +132,34 @@ impl<'a> Execution<'a, '_> {
         (runner.on_event)(Event::Started(self.step()));
         claim.begin();
         context.is_service = monitor.is_some();
-        let mut result = match monitor {
-            Some(monitor) => monitor.run(runner.registry, &context, || self.execute(&context)),
-            None => self.execute(&context),
+        let run = |stdin: Option<Input>| {
+            if let Some(stdin) = stdin {
+                finally.iter_mut().for_each(|finally| finally.io.stdin = stdin.clone());
+                context.io.stdin = stdin;
+            }
+            let result = match monitor {
+                Some(monitor) => monitor.run(runner.registry, &context, || self.execute(&context)),
+                None => self.execute(&context),
+            };
+            match finally {
+                Some(finally) => self.run_finally(finally, result),
+                None => result,
+            }
         };
-        if let Some(finally) = finally {
-            result = self.run_finally(finally, result);
-        }
+        let demand = Demand {
+            is_recorded: claim.is_recorded(),
+            is_awaited_by_all: self.turn.is_awaited_by_all,
+        };
+        let (result, left_unread) = match monitor {
+            Some(_) => (run(None), None),
+            None => (self.schedule.stdin.lend(self.index, demand, run))
+                .unwrap_or_else(|error| (Err(error), None)),
+        };
         // A script that answers a signal with 0 has not done its work.
         let succeeded =
             result.as_ref().is_ok_and(ExecutionResult::success) && !context.cancel.is_cancelled();
         context.env_cache.advance();
-        claim.end(&context, result.as_ref().ok().filter(|_| succeeded));
+        claim.end(&context, result.as_ref().ok().filter(|_| succeeded).zip(left_unread));
         result.map(Outcome::Ran)
     }
 

@@ -31,7 +31,10 @@ impl EarlyValue {
             Some(Self { context, text: text.into(), value })
         };
         let may_change = environment::has_scripts(context);
-        texts.filter(|text| may_change && expand::has_references(text)).filter_map(expanded).collect()
+        texts
+            .filter(|text| may_change && expand::has_references(text))
+            .filter_map(expanded)
+            .collect()
     }
 
     fn check(&self, step: &Step, moment: Moment, cancel: &Cancel) -> Result<()> {

@@ -154,7 +154,7 @@ impl Sandbox {
 
     /// Runs ivk to its end, with nothing on stdin.
     pub fn run<S: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Outcome {
-        self.start(args).close_stdin().finish()
+        Running::without_input(self.ivk(args)).finish()
     }
 
     /// Runs a script in the embedded shell.

@@ -103,8 +103,17 @@ pub struct Running {
 }
 
 impl Running {
-    pub fn start(mut command: Command) -> Self {
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    pub fn start(command: Command) -> Self {
+        Self::with_stdin(command, Stdio::piped())
+    }
+
+    /// Its stdin is at its end from the first moment.
+    pub fn without_input(command: Command) -> Self {
+        Self::with_stdin(command, std::io::pipe().unwrap().0)
+    }
+
+    pub fn with_stdin(mut command: Command, stdin: impl Into<Stdio>) -> Self {
+        command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.process_group(0).spawn().unwrap();
         let stdout = Collector::start(child.stdout.take().unwrap());
         let stderr = Collector::start(child.stderr.take().unwrap());

@@ -2,9 +2,10 @@
 
 use crate::record::{Reader, Writer};
 use crate::run::inputs::{Digest, Sha256};
+use crate::run::stdin::Supply;
 
 /// Names the layout too, so that another one reads as a damaged entry.
-const MAGIC: &[u8] = b"ivk cache 1\n";
+const MAGIC: &[u8] = b"ivk cache 2\n";
 /// Protobuf's tag for `stdout_raw` in Bazel's `ActionResult`. Build-cache servers check that what
 /// goes under `/ac/` is such a message, so an entry travels as that one field.
 const FIELD_TAG: u8 = 5 << 3 | 2;
@@ -45,6 +46,8 @@ pub struct Entry {
     pub items: Vec<Item>,
     /// The blob with what the command printed, if it did.
     pub transcript: Option<usize>,
+    /// What stdin had for the script, which took none of it.
+    pub left_unread: Supply,
 }
 
 impl Entry {
@@ -66,6 +69,7 @@ impl Entry {
                 }
             }
         });
+        out.fixed(&[self.left_unread as u8]);
         out.fixed(&Sha256::of_bytes(&out.0));
         as_field(&out.0)
     }
@@ -94,6 +98,7 @@ impl Entry {
             blobs,
             items,
             transcript,
+            left_unread: Supply::from_byte(u8::from_le_bytes(fields.fixed()?))?,
         })
     }
 }
@@ -144,7 +149,7 @@ mod tests {
         let data = Blob { digest: [7; 32], size: 300 };
         let file = Content::File(Extent { blob: 0, offset: 0, data });
         let items = vec![Item { path: b"out/a".into(), mode: 0o644, content: file }];
-        let whole = Entry { blobs: vec![data], items, transcript: None }.encode(&[1; 32]);
+        let whole = Entry { blobs: vec![data], items, ..Entry::default() }.encode(&[1; 32]);
         assert_eq!(Entry::decode(&[&whole[..], b"more"].concat(), &[1; 32]).unwrap().size(), 300);
         assert!(Entry::decode(&whole, &[2; 32]).is_none());
         for at in 0..whole.len() {

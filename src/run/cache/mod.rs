@@ -17,6 +17,7 @@ pub use transcript::{Transcript, replay};
 
 use super::Plan;
 use super::inputs::{self, Digest, FileState, Files, Look, Scan, Scanner, Stop};
+use super::stdin::{Stdin, Supply};
 use crate::project::CacheConfig;
 use crate::runtime::{ExecutionContext, ExecutionResult};
 use crate::sys::fs::Umask;
@@ -47,12 +48,17 @@ pub struct Job<'a> {
     /// Whether its sources ran into its outputs.
     pub may_read_outputs: bool,
     pub scanner: &'a Scanner,
+    pub stdin: &'a Stdin<'a>,
     pub stop: Stop,
 }
 
 impl Job<'_> {
     fn root(&self) -> &[u8] {
         inputs::bytes(&self.context.invowkfile.directory)
+    }
+
+    fn can_use(&self, entry: &Entry) -> bool {
+        self.stdin.is_covered_by(self.index, entry.left_unread)
     }
 
     fn refusal(&self, path: &[u8], why: &str) -> io::Error {
@@ -78,8 +84,8 @@ impl Cache {
     }
 
     /// Asks no server, and changes nothing.
-    pub fn has(&self, key: &Digest) -> bool {
-        self.local.entry(key, false).is_some()
+    pub fn has(&self, key: &Digest, job: &Job<'_>) -> bool {
+        self.local.entry(key, false).is_some_and(|entry| job.can_use(&entry))
     }
 
     pub fn find(&self, key: &Digest, job: &Job<'_>) -> Option<Hit> {
@@ -92,7 +98,8 @@ impl Cache {
     }
 
     fn find_here(&self, key: &Digest, job: &Job<'_>, fits: fn(&Entry) -> bool) -> Option<Hit> {
-        let entry = self.local.entry(key, true).filter(fits)?;
+        let entry =
+            self.local.entry(key, true).filter(|entry| fits(entry) && job.can_use(entry))?;
         let paths = restore::paths_of(&entry, job)?;
         Hit::load(entry, paths, job, &self.local, |_| None)
     }
@@ -100,7 +107,8 @@ impl Cache {
     fn fetch(&self, key: &Digest, job: &Job<'_>) -> Option<Hit> {
         let shared = self.shared.as_ref()?;
         let context = job.context;
-        let (entry, encoded) = shared.entry(key, context)?;
+        let (entry, encoded) =
+            shared.entry(key, context).filter(|(entry, _)| job.can_use(entry))?;
         let is_printable = entry
             .transcript
             .is_none_or(|index| entry.blobs[index].size <= LARGEST_TRANSCRIPT as u64);
@@ -164,6 +172,7 @@ impl Cache {
         before: &[Look],
         transcript: Transcript,
         result: &ExecutionResult,
+        left_unread: Supply,
     ) -> io::Result<()> {
         let too_long = || {
             io::Error::other(format!(
@@ -172,7 +181,7 @@ impl Cache {
             ))
         };
         let transcript = transcript.finish(result).ok_or_else(too_long)?;
-        let entry = save::save(job, self, before, &transcript)?;
+        let entry = Entry { left_unread, ..save::save(job, self, before, &transcript)? };
         let encoded = entry.encode(key);
         self.local.add_entry(key, &encoded, entry.blobs.iter().copied())?;
         if let Some(shared) = &self.shared {

@@ -5,6 +5,7 @@ use super::entry::{Blob, Content, Entry, Extent};
 use super::local::Local;
 use super::{Cache, Job};
 use crate::run::inputs::{self, FileState, Look, stamp_of};
+use crate::run::stdin::Supply;
 use crate::sys::fs::{self, Flags, Place, Status, Umask};
 use std::collections::{HashMap, HashSet};
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -72,6 +73,10 @@ impl Hit {
             room -= if is_held { blob.size.min(room) } else { 0 };
         }
         Some(Self { entry, paths, held })
+    }
+
+    pub fn left_unread(&self) -> Supply {
+        self.entry.left_unread
     }
 
     pub fn transcript(&self) -> &[u8] {

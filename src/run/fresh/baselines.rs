@@ -58,11 +58,14 @@ impl Freshness<'_> {
     pub fn recheck(&self, index: usize) -> bool {
         let Some(entry) = self.baselines.0.get(&index) else { return false };
         let of_needs = self.changes_of_needs(index);
-        let needs_changed = std::mem::replace(&mut lock(&entry.changes).of_needs, of_needs) != of_needs;
+        let needs_changed =
+            std::mem::replace(&mut lock(&entry.changes).of_needs, of_needs) != of_needs;
         let context = self.plan.steps[index].context.as_deref();
-        let is_outdated = context.zip(lock(&entry.files).as_ref()).is_some_and(|(context, before)| {
-            needs_changed || !self.snapshot(context, before).is_ok_and(|now| still_holds(before, &now))
-        });
+        let is_outdated =
+            context.zip(lock(&entry.files).as_ref()).is_some_and(|(context, before)| {
+                needs_changed
+                    || !self.snapshot(context, before).is_ok_and(|now| still_holds(before, &now))
+            });
         if needs_changed || is_outdated {
             self.note_change(index, entry);
         }
@@ -137,7 +140,8 @@ fn still_holds(before: &Record, now: &Record) -> bool {
         let found = now.outputs.binary_search_by(|other| other.path.cmp(&file.path));
         found.is_ok_and(|at| now.outputs[at].has_same_content(file))
     };
-    let mut sources = inputs::difference(&before.sources, &now.sources, FileState::has_same_content);
+    let mut sources =
+        inputs::difference(&before.sources, &now.sources, FileState::has_same_content);
     before.fingerprint == now.fingerprint
         && sources.next().is_none()
         && before.outputs.iter().all(is_kept)

@@ -7,6 +7,7 @@ use crate::error::{Context, Result};
 use crate::project::{CacheConfig, Script};
 use crate::run::cache::{Cache, Hit, Job, Transcript, replay};
 use crate::run::inputs::{self, Digest, Look, Sha256, Stop};
+use crate::run::stdin::Supply;
 use crate::runtime::{ExecutionContext, ExecutionResult, Input, IoContext};
 use crate::sys::describe;
 use std::io;
@@ -38,6 +39,7 @@ impl Freshness<'_> {
             files: &start.files,
             may_read_outputs: start.may_read_outputs,
             scanner: &self.scanner,
+            stdin: self.stdin,
             stop: self.stop_on_signal(),
         }
     }
@@ -65,9 +67,10 @@ impl Freshness<'_> {
     /// For the dry run: whether the local cache has the command, and whether there is a shared one.
     pub(super) fn peek(&self, context: &ExecutionContext, start: &Start) -> Option<(bool, bool)> {
         let cache = self.cache().ok()??;
-        let surroundings = cache.surroundings(&self.job(context, start)).ok()?;
+        let job = self.job(context, start);
+        let surroundings = cache.surroundings(&job).ok()?;
         let key = key(context, &start.record.fingerprint, start, &surroundings)?;
-        Some((cache.has(&key), cache.is_shared()))
+        Some((cache.has(&key, &job), cache.is_shared()))
     }
 }
 
@@ -125,6 +128,7 @@ impl Claim<'_> {
         if let Some(outputs) = restored?.or_else(read) {
             let record = Record {
                 fingerprint: start.record.fingerprint,
+                left_unread: hit.left_unread(),
                 stat_cache: Vec::new(),
                 sources: start.record.sources.clone(),
                 outputs,
@@ -142,12 +146,19 @@ impl Claim<'_> {
         start: &Start,
         fingerprint: &Fingerprint,
         result: &ExecutionResult,
+        left_unread: Supply,
     ) {
         if let Some(Recording { surroundings, outputs, transcript }) = self.recording.take()
             && let Ok(Some(cache)) = self.freshness.cache()
             && let Some(key) = key(context, fingerprint, start, &surroundings)
-            && let Err(error) =
-                cache.store(&key, &self.freshness.job(context, start), &outputs, transcript, result)
+            && let Err(error) = cache.store(
+                &key,
+                &self.freshness.job(context, start),
+                &outputs,
+                transcript,
+                result,
+                left_unread,
+            )
         {
             warn::<()>(context, "cannot be cached", &error);
         }

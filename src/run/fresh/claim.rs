@@ -5,6 +5,7 @@ use super::record::Record;
 use super::store::{Holder, Lock, Store};
 use super::{Doubt, Freshness, Stale, Start, Verdict, output_states, source_states};
 use crate::run::inputs::{self, FileState};
+use crate::run::stdin::Supply;
 use crate::runtime::{Channel, ExecutionContext, ExecutionResult};
 use std::time::Duration;
 
@@ -113,6 +114,10 @@ impl Freshness<'_> {
 }
 
 impl Claim<'_> {
+    pub fn is_recorded(&self) -> bool {
+        self.start.is_some()
+    }
+
     /// Call before the script starts, so that a failed or killed run leaves no record.
     pub fn begin(&self) {
         let freshness = self.freshness;
@@ -125,21 +130,21 @@ impl Claim<'_> {
         freshness.tell(self.index, Progress::Started);
     }
 
-    /// Call when the script has ended, with the context that it ran in and its result if that is
-    /// a success.
-    pub fn end(mut self, ran: &ExecutionContext, success: Option<&ExecutionResult>) {
+    /// Call when the script has ended, with the context that it ran in. A success that has read
+    /// nothing from stdin comes with its result, and with what it left there.
+    pub fn end(mut self, ran: &ExecutionContext, success: Option<(&ExecutionResult, Supply)>) {
         let freshness = self.freshness;
         freshness.scanner.forget();
         let mut was_disturbed = false;
-        if let Some(result) = success
+        if let Some((result, left_unread)) = success
             && let Some(start) = self.start.take()
             && let Some(context) = self.context()
         {
             match self.record(context, &start, ran) {
                 Ok(Some(record)) => {
                     let fingerprint = record.fingerprint;
-                    self.keep(&start, record);
-                    self.store(ran, &start, &fingerprint, result);
+                    self.keep(&start, Record { left_unread, ..record });
+                    self.store(ran, &start, &fingerprint, result, left_unread);
                 }
                 Ok(None) => was_disturbed = true,
                 Err(_) => {}
@@ -192,7 +197,7 @@ impl Claim<'_> {
             }
         }
         let outputs = output_states(&outputs, &start.outputs, &stop)?;
-        Ok(Some(Record { fingerprint, stat_cache: Vec::new(), sources, outputs }))
+        Ok(Some(Record { fingerprint, sources, outputs, ..Record::default() }))
     }
 
     fn context(&self) -> Option<&ExecutionContext> {

@@ -1,6 +1,7 @@
 //! What a run would do with each step, for the dry run. It changes nothing.
 
 use super::{Freshness, Stale, Verdict};
+use crate::run::stdin::Stdin;
 use crate::run::{Plan, Runner, Step, inputs};
 use crate::runtime::{Cancel, environment};
 
@@ -43,7 +44,9 @@ pub struct Forecast {
 }
 
 pub fn forecast(runner: &Runner<'_>, plan: &Plan) -> Vec<Forecast> {
-    let freshness = Freshness { is_dry: true, ..Freshness::new(runner, plan, Cancel::new()) };
+    let stdin = Stdin::new(&runner.io.stdin, &plan.steps);
+    let freshness =
+        Freshness { is_dry: true, ..Freshness::new(runner, plan, &stdin, Cancel::new()) };
     let mut forecasts: Vec<Forecast> = Vec::new();
     for (index, step) in plan.steps.iter().enumerate() {
         let follows_a_run = step.own_needs().any(|need| forecasts[need].action != Action::Skip);

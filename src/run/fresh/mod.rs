@@ -16,6 +16,7 @@ pub use forecast::{Action, Forecast, forecast};
 
 use super::cache::Cache;
 use super::inputs::{self, Digest, FileState, Files, Look, Scan, Scanner, Sha256, Stop};
+use super::stdin::Stdin;
 use super::{Plan, Runner};
 use crate::error::Error;
 use crate::runtime::{Cancel, ExecutionContext};
@@ -66,6 +67,7 @@ type Doubt = String;
 pub struct Freshness<'a> {
     plan: &'a Plan,
     runner: &'a Runner<'a>,
+    stdin: &'a Stdin<'a>,
     /// Write nothing.
     is_dry: bool,
     cancel: Cancel,
@@ -80,10 +82,16 @@ pub struct Freshness<'a> {
 
 impl<'a> Freshness<'a> {
     /// `cancel` stops the reading of files.
-    pub fn new(runner: &'a Runner<'a>, plan: &'a Plan, cancel: Cancel) -> Self {
+    pub fn new(
+        runner: &'a Runner<'a>,
+        plan: &'a Plan,
+        stdin: &'a Stdin<'a>,
+        cancel: Cancel,
+    ) -> Self {
         Self {
             plan,
             runner,
+            stdin,
             is_dry: false,
             cancel,
             observer: None,
@@ -135,8 +143,11 @@ impl<'a> Freshness<'a> {
         let bytes = store.read(&name);
         let is_forced = self.is_forced(context);
         let stored = Stored::open(&bytes);
-        let holds =
-            |last: &Stored| last.fingerprint == fingerprint && stat_cache::holds(last.stat_cache);
+        let holds = |last: &Stored| {
+            last.fingerprint == fingerprint
+                && stat_cache::holds(last.stat_cache)
+                && self.stdin.is_covered_by(index, last.left_unread)
+        };
         if !is_forced && stored.as_ref().is_some_and(holds) {
             self.leave_for_dependants(index, || stored?.whole());
             return Ok(Verdict::Fresh);
@@ -161,7 +172,13 @@ impl<'a> Freshness<'a> {
                 now.outputs = output_states(&outputs, &last.outputs, stop)?;
                 let missing =
                     outputs.unmatched.first().map(|glob| format!("output `{glob}` is missing"));
-                let Some(reason) = missing.or_else(|| change(context, last, &now)) else {
+                let may_read = || {
+                    let is_covered = self.stdin.is_covered_by(index, last.left_unread);
+                    (!is_covered).then(|| "it may read stdin, which its last run lacked".into())
+                };
+                let changed = missing.or_else(|| change(context, last, &now));
+                let Some(reason) = changed.or_else(may_read) else {
+                    now.left_unread = last.left_unread;
                     // New stamps save reading the files and directories again.
                     now.stat_cache = stat_cache::of(&[sources, outputs]);
                     if now != *last && !self.is_dry {

@@ -146,7 +146,9 @@ impl Freshness<'_> {
         let own_needs = |index: usize| self.plan.steps[index].own_needs().collect::<Vec<_>>();
         let is_newer = |need| self.needs.get(need).is_some_and(|entry| entry.revision > revision);
         self.needs.revision() > revision
-            && extend_closure(&mut HashSet::new(), &own_needs(index), own_needs).into_iter().any(is_newer)
+            && extend_closure(&mut HashSet::new(), &own_needs(index), own_needs)
+                .into_iter()
+                .any(is_newer)
     }
 
     /// Whether its needs' outputs are still those that it was judged on, apart from its `own`.

@@ -4,9 +4,10 @@
 
 use crate::record::{Reader, Writer};
 use crate::run::inputs::{Digest, FileState};
+use crate::run::stdin::Supply;
 
 /// Names the layout too, so that another one reads as no record.
-const MAGIC: &[u8] = b"ivk record 2\n";
+const MAGIC: &[u8] = b"ivk record 3\n";
 
 /// All of a command's inputs but its sources.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -22,6 +23,8 @@ pub struct Fingerprint {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Record {
     pub fingerprint: Fingerprint,
+    /// What stdin had for the script, which took none of it.
+    pub left_unread: Supply,
     /// Of a later scan that found the files below unchanged, or empty.
     pub stat_cache: Vec<u8>,
     /// Both are in the order of their paths.
@@ -34,7 +37,7 @@ impl Record {
         let Fingerprint { definition, runtime, needs } = &self.fingerprint;
         let mut out = Writer(MAGIC.into());
         out.fixed(definition).fixed(&runtime.unwrap_or_default()).fixed(needs);
-        out.text(&self.stat_cache);
+        out.fixed(&[self.left_unread as u8]).text(&self.stat_cache);
         // With a sum of its own, the start can be read without the rest.
         out.fixed(&checksum(&out.0));
         for files in [&self.sources, &self.outputs] {
@@ -51,6 +54,7 @@ impl Record {
 /// A record as it lies in its file. Most often only its start is needed.
 pub struct Stored<'a> {
     pub fingerprint: Fingerprint,
+    pub left_unread: Supply,
     pub stat_cache: &'a [u8],
     bytes: &'a [u8],
     files: Reader<'a>,
@@ -64,9 +68,16 @@ impl<'a> Stored<'a> {
             runtime: Some(fields.fixed()?),
             needs: fields.fixed()?,
         };
+        let left_unread = Supply::from_byte(u8::from_le_bytes(fields.fixed()?))?;
         let stat_cache = fields.text()?;
         let sum = checksum(&bytes[..bytes.len() - fields.0.len()]);
-        (fields.fixed()? == sum).then_some(Self { fingerprint, stat_cache, bytes, files: fields })
+        (fields.fixed()? == sum).then_some(Self {
+            fingerprint,
+            left_unread,
+            stat_cache,
+            bytes,
+            files: fields,
+        })
     }
 
     pub fn whole(mut self) -> Option<Record> {
@@ -81,6 +92,7 @@ impl<'a> Stored<'a> {
         };
         Some(Record {
             fingerprint: self.fingerprint,
+            left_unread: self.left_unread,
             stat_cache: self.stat_cache.into(),
             sources: self.files.each(file)?,
             outputs: self.files.each(file)?,
