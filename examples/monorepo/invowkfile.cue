@@ -1,6 +1,17 @@
 // Two sub-projects and a service. Try `ivk`, `ivk check`, and `ivk @web serve`.
 projects: ["libs/*", "apps/*"]
+project_cmds: [
+	{
+		name: "build"
+		needs: ["@^ build"]
+		sources: ["src", "build.sh"]
+		outputs: ["dist"]
+		cache:  true
+		script: "mkdir -p dist; sh -e build.sh"
+	},
+	{name: "clean", script: "rm -rf dist"},
+]
 cmds: [
 	{name: "check", description: "Test every sub-project", needs: ["@* test"]},
-	{name: "clean", description: "Remove what was built", script: "rm -rf libs/*/dist apps/*/dist"},
+	{name: "clean", description: "Remove what was built", needs: ["@* clean"]},
 ]

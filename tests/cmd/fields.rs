@@ -72,7 +72,11 @@ fn rows(kind: Kind) -> Vec<Row> {
         row("hidden", json!(true)).probe("ivk cmd"),
         row("passthrough", json!(true)).probe("ivk cmd x --ivk-dry-run"),
         row("default", json!("x")).probe("ivk"),
-        row("projects", json!(["sub"])).probe("echo 'default: \"x\"' >sub/invowkfile.cue; ivk cmd"),
+        row("projects", json!(["sub"])).probe(": >sub/invowkfile.cue; ivk @sub x"),
+        row("project_cmds", json!([{"name": "y", "script": "echo y"}]))
+            .beside(json!({"projects": ["sub"]}))
+            .probe(": >sub/invowkfile.cue; ivk @sub y"),
+        row("uses", json!(["nosuch"])),
         row("finally", json!("echo finally")),
         row("flags", parameter("f")),
         row("args", parameter("a")),

@@ -77,3 +77,47 @@ fn two_projects_cannot_have_one_name() {
     run_in(&sandbox, "old/core", "test").shows(&["old/core"]);
     monorepo(json!(["libs/*", "lbis/*"])).run(["validate"]).fails(1, &["`lbis/*` matches no"]);
 }
+
+/// `app` uses `types`, which uses `core`. Each has the root's `build`, unless it is given its own.
+fn with_shared_commands(core: Value) -> Sandbox {
+    let build = json!({"name": "build", "aliases": ["b"], "needs": ["@^ build"], "script": SAY});
+    let check = json!({"name": "check", "needs": ["@^ gen"], "script": SAY});
+    let root = json!({"projects": ["libs/*"], "project_cmds": [build, check]});
+    let sandbox = Sandbox::with_invowkfile(root.to_string());
+    sandbox.write("libs/app/invowkfile.cue", r#"uses: ["types"], env: vars: A: "own""#);
+    sandbox.write("libs/types/invowkfile.cue", r#"uses: ["core"]"#);
+    sandbox
+        .write("libs/core/invowkfile.cue", core.to_string())
+        .write("libs/lone/invowkfile.cue", "");
+    sandbox
+}
+
+#[test]
+fn projects_share_commands_and_build_what_they_use_first() {
+    let own = |name| json!({"name": name, "script": "echo own $INVOWK_CMD_NAME >>../../log"});
+    let sandbox = with_shared_commands(json!({"cmds": [own("gen"), own("build")]}));
+    let all = "own build, types build types, app build app own";
+    assert_eq!(log_of(&sandbox, ".", "@app build"), all);
+    assert_eq!(log_of(&sandbox, "libs/app", "b"), all);
+    assert_eq!(log_of(&sandbox, "libs/app", "check"), "own gen, app check app own");
+    assert_eq!(log_of(&sandbox, ".", "@lone check"), "lone check lone");
+    assert_eq!(log_of(&sandbox, ".", "@* build").matches("build").count(), 4);
+    run_in(&sandbox, ".", "validate").shows(&["valid"]);
+}
+
+#[test]
+fn a_slip_in_uses_or_project_cmds_is_located() {
+    for (core, phrases) in [
+        (
+            json!({"uses": ["app"]}),
+            ["core/invowkfile.cue:1:", "cycle: app -> types -> core -> app"],
+        ),
+        (json!({"uses": ["lnoe"]}), ["core/invowkfile.cue:1:", "did you mean `lone`"]),
+        (json!({"project_cmds": [{"name": "x", "script": ":"}]}), ["core/", "needs `projects`"]),
+        (json!({}), ["invowkfile.cue:1:", "`gen` not found in any sub-project"]),
+    ] {
+        let sandbox = with_shared_commands(core);
+        sandbox.cmd("@app check").fails(1, &[phrases[1], "invowkfile.cue:1:"]);
+        sandbox.run(["validate"]).fails(1, &phrases);
+    }
+}

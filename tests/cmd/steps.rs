@@ -263,3 +263,24 @@ fn inputs_are_passed_on_as_they_came() {
 fn another_programs_flag_is_not_taken_for_a_runtime() {
     project(json!([{"name": "test"}])).cmd("test -run X").fails(1, &["`-run`", "`--`"]);
 }
+
+#[test]
+fn deeply_nested_steps_make_a_graph_of_their_own_size() {
+    const DEPTH: usize = 3000;
+    for is_inner_first in [false, true] {
+        let mut commands = vec![json!({"name": "setup"}), json!({"name": format!("c{DEPTH}")})];
+        for level in 0..DEPTH {
+            let mut steps = [format!("leaf{level}"), format!("c{}", level + 1)];
+            steps.rotate_left(is_inner_first.into());
+            commands.push(json!({"name": format!("leaf{level}"), "needs": ["setup"]}));
+            commands.push(json!({"name": format!("c{level}"), "steps": steps}));
+        }
+        let sandbox = project(commands.into());
+        let project = ivk::project::Project::discover(&sandbox.dir(), &Default::default()).unwrap();
+        let registry = ivk::runtime::Registry::standard(&Default::default());
+        let plan = ivk::run::Runner::new(&project, &registry).plan("c0", &Default::default());
+        let edges: usize = plan.unwrap().steps.iter().map(|step| step.needs.len()).sum();
+        assert!(edges < 5 * DEPTH, "{edges}");
+        sandbox.run(["validate"]).shows(&["valid"]);
+    }
+}

@@ -8,7 +8,7 @@ fn project(vars: Value, commands: Value) -> Sandbox {
 }
 
 #[test]
-fn a_variables_script_runs_once_and_only_for_a_run() {
+fn a_variables_script_runs_only_for_a_run_and_again_only_after_work() {
     in_each_runtime(|runtime| {
         let vars =
             json!({"TAG": "v${V}", "FILE": "version", "V": {"script": "echo >>asked; cat $FILE"}});
@@ -26,6 +26,8 @@ fn a_variables_script_runs_once_and_only_for_a_run() {
         }
         assert!(!sandbox.path("asked").exists());
         assert_eq!(sandbox.cmd("x").out(), "v1\n");
+        assert_eq!(sandbox.read("asked"), "\n\n");
+        sandbox.write("asked", "").cmd("x").shows(&["v1"]);
         assert_eq!(sandbox.read("asked"), "\n");
         sandbox.write("version", "2").cmd("x").shows(&["v2"]);
         assert_eq!(sandbox.read("sub/a"), "2\n");
@@ -84,4 +86,41 @@ fn a_script_runs_once_when_the_first_command_that_has_it_starts() {
     );
     sandbox.write("version", "1").cmd("bump both --jobs 2").shows(&[]);
     assert_eq!(["tag", "note", "asked"].map(|name| sandbox.read(name)), ["2\n", "2\n", "\n"]);
+}
+
+fn with_bump(version: Value) -> Sandbox {
+    let sandbox = project(
+        json!({"V": version, "TAG": "v${V}"}),
+        json!([
+            {"name": "bump", "script": "echo $((V + 1)) >version"},
+            {"name": "group", "needs": ["bump"]},
+            {"name": "tag", "needs": ["group"], "script": "echo $TAG"},
+            {"name": "say", "script": "echo $1"},
+            {"name": "passing", "steps": ["bump", {"cmd": "say", "args": ["${TAG}"]}]},
+            {"name": "inside", "needs": ["bump"], "workdir": "${V}", "script": ":"},
+            {"name": "build", "outputs": ["app"], "script": "echo $V >app"},
+            {"name": "pack", "needs": ["build"], "script": "cat app"},
+        ]),
+    );
+    sandbox.write("version", "1").write("1/f", "");
+    sandbox
+}
+
+#[test]
+fn a_variable_follows_the_work_that_a_command_waits_for() {
+    let run = |words: &str| with_bump(json!({"script": "cat version"})).cmd(words);
+    run("tag").prints("v2\n");
+    run("build bump pack").prints("2\n");
+    run("passing").fails(1, &["`${TAG}` was settled before the run"]);
+    run("inside").fails(1, &["`${V}` was settled before the run"]);
+}
+
+#[test]
+fn a_variable_that_is_once_or_made_up_keeps_its_value() {
+    let once = json!({"script": "cat version", "once": true});
+    with_bump(once.clone()).cmd("tag").prints("v1\n");
+    with_bump(once).cmd("passing").prints("v1\n");
+    let dated = "date >/dev/null; cat version";
+    with_bump(json!({"script": dated})).cmd("tag").prints("v1\n");
+    with_bump(json!({"script": dated, "once": false})).cmd("tag").prints("v2\n");
 }

@@ -16,8 +16,10 @@ mod needs;
 mod output;
 mod property;
 mod random;
+mod rechecks;
 mod services;
 mod shared_cache;
+mod stdin;
 mod styles;
 mod watch;
 

@@ -85,7 +85,7 @@ impl World {
     }
 
     fn start(&self, words: &[&str]) -> Running {
-        Running::start(self.command(binary(), &[&["cmd"], words].concat())).close_stdin()
+        Running::without_input(self.command(binary(), &[&["cmd"], words].concat()))
     }
 
     #[track_caller]

@@ -1,17 +1,6 @@
+uses: ["core"]
 env: vars: URL: "http://127.0.0.1:${PORT:-8731}"
 cmds: [
-	{
-		name: "build"
-		needs: ["@core build"]
-		sources: ["src"]
-		outputs: ["dist"]
-		cache: true
-		script: #"""
-			words=$(paste -s -d ' ' "$IVK_PROJECT_DIR/libs/core/dist/words")
-			mkdir -p dist
-			sed "s/WORDS/$words/" src/index.html >dist/index.html
-			"""#
-	},
 	{
 		name: "serve"
 		needs: ["build"]

@@ -1,10 +1,1 @@
-cmds: [
-	{
-		name: "build"
-		sources: ["src"]
-		outputs: ["dist"]
-		cache:  true
-		script: "mkdir -p dist; sort src/words >dist/words"
-	},
-	{name: "test", needs: ["build"], script: "sort -c dist/words; echo core passed"},
-]
+cmds: [{name: "test", needs: ["build"], script: "sort -c dist/words; echo core passed"}]

@@ -1,0 +1,2 @@
+#!/bin/sh
+sort src/words >dist/words

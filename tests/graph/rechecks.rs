@@ -1,0 +1,81 @@
+//! A need whose work a later step undoes.
+
+use crate::support::Sandbox;
+use serde_json::{Value, json};
+
+fn project(more: Value) -> Sandbox {
+    let mut commands = json!([
+        {"name": "build", "sources": ["src"], "outputs": ["dist"], "script": "mkdir -p dist; cp src dist/app"},
+        {"name": "clean", "script": "rm -rf dist"},
+        {"name": "edit", "script": "echo 2 >src"},
+        {"name": "idle", "script": ":"},
+        {"name": "test", "needs": ["build"], "script": "test -e dist/app"},
+        {"name": "pack", "needs": ["build"], "script": "cp dist/app packed"},
+    ]);
+    let list = commands.as_array_mut().unwrap();
+    list.extend(more.as_array().unwrap().iter().cloned());
+    for command in list {
+        if let Some(script) = command["script"].as_str() {
+            command["script"] = format!("echo $INVOWK_CMD_NAME >>log; {script}").into();
+        }
+    }
+    Sandbox::with_commands(commands)
+}
+
+#[track_caller]
+fn check(sandbox: &Sandbox, words: &str, log: &str, packed: &str) {
+    sandbox.sh("rm -rf dist packed").prints("");
+    sandbox.write("src", "1\n").write("log", "").cmd(words).shows(&[]);
+    assert_eq!(sandbox.read("log").trim().replace('\n', " "), log, "{words}");
+    assert_eq!(sandbox.read("packed"), packed, "{words}");
+}
+
+#[test]
+fn a_need_runs_again_when_a_step_has_undone_it() {
+    let sandbox = project(json!([
+        {"name": "spoil", "script": "echo 0 >dist/app"},
+        {"name": "release", "needs": ["build"], "steps": ["clean", "pack"]},
+        {"name": "copy", "script": "cp dist/app packed"},
+        {"name": "listed", "steps": ["build", "copy"]},
+        {"name": "serve", "needs": ["build"], "service": {"ready": "test -e packed"},
+            "script": "cp dist/app packed; exec sleep 99"},
+        {"name": "e2e", "needs": ["serve"], "script": ":"},
+    ]));
+    check(&sandbox, "release", "build clean build pack", "1\n");
+    check(&sandbox, "test edit pack", "build test edit build pack", "2\n");
+    check(&sandbox, "build spoil pack", "build spoil build pack", "1\n");
+    check(&sandbox, "test clean listed", "build test clean build copy", "1\n");
+    check(&sandbox, "test clean e2e", "build test clean build serve e2e", "1\n");
+}
+
+#[test]
+fn work_that_stands_is_not_repeated() {
+    let sandbox = project(json!([
+        {"name": "sign", "needs": ["build"], "script": "echo signed >dist/app"},
+        {"name": "tidy", "needs": ["build"], "steps": ["pack", "clean"], "script": ":"},
+        {"name": "publish", "needs": ["pack"], "script": ":"},
+        {"name": "announce", "needs": ["publish"], "script": ":"},
+    ]));
+    check(&sandbox, "test idle pack --force", "build test idle pack", "1\n");
+    check(&sandbox, "sign idle pack", "build sign idle pack", "signed\n");
+    check(&sandbox, "tidy", "build pack clean tidy", "1\n");
+    check(&sandbox, "publish clean announce", "build pack publish clean announce", "1\n");
+}
+
+#[test]
+fn what_rests_on_a_remade_need_follows_it() {
+    let sandbox = project(json!([
+        {"name": "link", "needs": ["build"], "outputs": ["linked"], "script": "cp dist/app linked"},
+        {"name": "all", "needs": ["link"]},
+        {"name": "ship", "needs": ["all"], "sources": ["invowkfile.cue"], "script": "cp linked packed"},
+    ]));
+    check(&sandbox, "ship", "build link ship", "1\n");
+    check(&sandbox, "all edit ship", "build link edit build link ship", "2\n");
+}
+
+#[test]
+fn a_need_that_fails_the_second_time_stops_its_dependants() {
+    let sandbox = project(json!([{"name": "lose", "script": "rm src"}]));
+    sandbox.write("src", "").cmd("test lose pack idle --keep-going").fails(1, &["`build`"]);
+    assert_eq!(sandbox.read("log"), "build\ntest\nlose\nbuild\nidle\n");
+}
