@@ -30,8 +30,18 @@ pub fn last(text: &[u8], utf8: bool) -> (u32, usize) {
     first(&text[end - 1..], false)
 }
 
+/// `bytes` are as many as the first one announces.
 fn decode(bytes: &[u8]) -> Option<u32> {
-    str::from_utf8(bytes).ok()?.chars().next().map(u32::from)
+    let least = match bytes.len() {
+        2 => 0x80,
+        3 => 0x800,
+        4 => 0x1_0000,
+        _ => return None,
+    };
+    let add =
+        |code: u32, &byte: &u8| (byte >> 6 == 2).then_some(code << 6 | u32::from(byte & 0x3f));
+    let code = bytes[1..].iter().try_fold(u32::from(bytes[0] & 0x7f >> bytes.len()), add)?;
+    (code >= least && char::from_u32(code).is_some()).then_some(code)
 }
 
 /// Each character, as its bytes.

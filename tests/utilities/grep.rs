@@ -172,3 +172,49 @@ fn hard_expressions_end_quickly_or_name_a_limit() {
     bare(&sandbox, "grep -Ef deep long").fails(2, &["limit of nesting"]);
     bare(&sandbox, "grep -E '((ab){999}){999}' long").fails(2, &["limit is 500000"]);
 }
+
+#[test]
+fn thousands_of_texts_are_found_as_gnu_finds_them() {
+    let mut rng = seeded();
+    let mut word = |lengths: std::ops::Range<usize>| -> String {
+        (0..rng.usize(lengths)).map(|_| pick(&mut rng, &["a", "b", "c", "d", "E", "/"])).collect()
+    };
+    let patterns: String = (0..1500).map(|_| word(5..12) + "\n").collect();
+    let text: String = (0..3000).map(|n| word(1..9) + [" ", "\n", "\n\n"][n % 3]).collect();
+    let mut comparison = Comparison::new();
+    comparison.file("patterns", &patterns).file("text", text + &patterns[..2000]);
+    comparison.file("gappy", format!("\nab\n{patterns}"));
+    for options in ["-n", "-o", "-xn", "-wn", "-ow", "-ci", "-oi", "-cvx"] {
+        comparison.case(format!("grep {options} -Ff patterns text"));
+    }
+    comparison.cases("grep -nxf gappy text\ngrep -cf gappy text\ngrep -of gappy text").check();
+}
+
+#[test]
+fn sets_beyond_ascii_match_alike_in_much_text() {
+    let mut rng = seeded();
+    let letters = ["é", "É", "ж", "Ж", "я", "語", "a", "B", " ", "×", "😀"];
+    let text: String = (0..12_000).map(|_| some_of(&mut rng, 8, &letters, "") + "\n").collect();
+    let mut comparison = Comparison::new();
+    comparison.locale("C.UTF-8").file("text", text);
+    for pattern in ["Éж", "[éЖ]a", "^[^éa]*$", "[^Я😀]B", "^[[:upper:]][[:alpha:]]*×$", r"é\W"]
+    {
+        comparison.case(format!("grep -n '{pattern}' text; grep -in '{pattern}' text"));
+    }
+    comparison.check();
+}
+
+#[test]
+fn many_expressions_that_begin_alike_match_as_in_gnu() {
+    let mut rng = seeded();
+    let mut comparison = Comparison::new();
+    comparison.locale("C.UTF-8").file("text", letters(&mut rng, 4000));
+    let pieces = ["a", "ab", "b", "c", "é", "B", "c*", ".", "[ab]", " ", r"b\>"];
+    for index in 0..6 {
+        let pattern = |_| (0..5).map(|_| pick(&mut rng, &pieces)).collect::<String>() + "\n";
+        comparison.file(&format!("list{index}"), (0..20 << index).map(pattern).collect::<String>());
+        comparison.case(format!("for o in -n -xn -ci; do grep $o -f list{index} text; done"));
+        comparison.case(format!("head -n 200 text | grep -of list{index}"));
+    }
+    comparison.check();
+}

@@ -1,20 +1,21 @@
 //! Says quickly whether much text matches, with a lazy DFA.
 //!
-//! The DFA carries no Unicode tables. Where the answer hangs on a character beyond ASCII, or on
-//! a back-reference, it gives none, and the backtracker decides that line.
+//! The DFA carries no Unicode tables. Where the answer hangs on the class of a character beyond
+//! ASCII, or on a back-reference, it gives none, and the backtracker decides that line.
 
 use super::Flags;
 use super::needles::Needles;
 use super::parse::{Look, Node, UNBOUNDED};
-use super::set::{Set, Wide};
+use super::set::{Member, Set, Wide};
 use super::skip::Skip;
 use super::table::Table;
+use crate::shell::characters::with_case;
 use regex_automata::Anchored;
 use regex_automata::hybrid::LazyStateID;
 use regex_automata::hybrid::dfa::{Cache, DFA};
 use regex_automata::nfa::thompson::{self, WhichCaptures};
 use regex_automata::util::{look::LookMatcher, start};
-use regex_syntax::hir::{self, Class, Hir};
+use regex_syntax::hir::{self, Class, ClassUnicode, ClassUnicodeRange, Hir};
 use std::sync::{Arc, OnceLock};
 
 /// Walking through this much text costs about as much as filling a table.
@@ -199,11 +200,13 @@ impl Translator {
 
     fn set(&mut self, set: &Set) -> Hir {
         let narrow = bytes((0..=255).filter(|&byte| set.bytes[byte as usize]));
-        self.needs_ascii |= matches!(set.wide, Wide::Listed { .. });
         if !set.has_wide() {
             return narrow;
         }
-        let wide = hir::ClassUnicode::new([hir::ClassUnicodeRange::new('\u{80}', char::MAX)]);
+        let wide = wide_members(set).unwrap_or_else(|| {
+            self.is_loose |= matches!(set.wide, Wide::Listed { .. });
+            all_wide()
+        });
         Hir::alternation(vec![narrow, Hir::class(Class::Unicode(wide))])
     }
 
@@ -224,6 +227,40 @@ impl Translator {
             Look::NoWordAfter => hir::Look::WordEndHalfAscii,
         }
     }
+}
+
+fn all_wide() -> ClassUnicode {
+    ClassUnicode::new([ClassUnicodeRange::new('\u{80}', char::MAX)])
+}
+
+/// The members of several bytes, where the set lists few enough to ask it about each.
+fn wide_members(set: &Set) -> Option<ClassUnicode> {
+    const MOST_LISTED: usize = 4096;
+    let Wide::Listed { members, negated, ignore_case } = &set.wide else { return None };
+    let mut listed = Vec::new();
+    for member in members {
+        let Member::Range(range) = member else { return None };
+        listed.extend(range.clone().filter_map(char::from_u32).take(MOST_LISTED));
+        if listed.len() >= MOST_LISTED {
+            return None;
+        }
+    }
+    let class = |letters: Vec<char>| {
+        ClassUnicode::new(letters.into_iter().map(|it| ClassUnicodeRange::new(it, it)))
+    };
+    if *ignore_case {
+        // Folding leaves out the dotless i, and may know fewer letters than `with_case` does.
+        let cases = listed.iter().flat_map(|&it| [with_case(it, true), with_case(it, false), it]);
+        let mut folded = class(cases.chain(['ı']).collect());
+        folded.try_case_fold_simple().ok()?;
+        listed = folded.iter().flat_map(|range| range.start()..=range.end()).collect();
+    }
+    listed.retain(|&letter| !letter.is_ascii() && set.holds_wide(letter.into()) != *negated);
+    let mut wide = class(listed);
+    if *negated {
+        wide.symmetric_difference(&all_wide());
+    }
+    Some(wide)
 }
 
 fn bytes(members: impl IntoIterator<Item = u8>) -> Hir {

@@ -130,6 +130,7 @@ impl<const REMEMBERS: bool> Search<'_, REMEMBERS> {
             (Step::Literal(text), _) if !self.program.flags.ignore_case => {
                 memchr::memchr(text[0], rest)
             }
+            _ if let Some(prefixes) = &self.program.prefixes => Some(prefixes.find(rest)),
             (_, Some(first_bytes)) => {
                 Some(rest.iter().take_while(|&&byte| !first_bytes[byte as usize]).count())
             }
@@ -302,12 +303,17 @@ impl<const REMEMBERS: bool> Search<'_, REMEMBERS> {
 
     /// Narrows the sorted texts byte by byte. The longest that fits is tried first.
     fn one_of(&mut self, mut texts: &[Box<[u8]>], step: usize, at: usize) -> Option<usize> {
-        let mut longest = None;
+        let mut longest = texts.first().is_some_and(|text| text.is_empty()).then_some(at);
         for (index, &byte) in self.text[at..].iter().enumerate() {
             let byte =
                 if self.program.flags.ignore_case { byte.to_ascii_lowercase() } else { byte };
-            texts = &texts[texts.partition_point(|text| text.get(index) < Some(&byte))..];
-            texts = &texts[..texts.partition_point(|text| text[index] == byte)];
+            let is_before = |text: &[u8]| text.get(index) < Some(&byte);
+            if texts.first().is_some_and(|first| is_before(first)) {
+                texts = &texts[texts.partition_point(|text| is_before(text))..];
+            }
+            if texts.last().is_some_and(|last| last[index] != byte) {
+                texts = &texts[..texts.partition_point(|text| text[index] == byte)];
+            }
             let Some(shortest) = texts.first() else { break };
             if shortest.len() == index + 1
                 && let Some(at) = longest.replace(at + index + 1)

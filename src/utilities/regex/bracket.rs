@@ -29,6 +29,7 @@ fn member(rest: &mut &[u8], flags: Flags) -> Result<Member, &'static str> {
         // A range needs no look at characters beyond ASCII.
         return match name {
             b"digit" => Ok(Member::Range(b'0'.into()..=b'9'.into())),
+            b"upper" | b"lower" if flags.ignore_case => Ok(Member::Class(char::is_alphabetic)),
             _ => characters::class(name).map(Member::Class).ok_or("Invalid character class name"),
         };
     }

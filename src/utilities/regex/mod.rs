@@ -7,8 +7,10 @@
 mod automaton;
 mod backtrack;
 mod bracket;
+mod factor;
 mod needles;
 mod parse;
+mod prefixes;
 mod program;
 mod set;
 mod skip;
@@ -283,7 +285,8 @@ impl<R: Deref<Target = Regex>> Searcher<R> {
 
     fn warm_up(&mut self, length: usize) {
         self.seen = self.seen.saturating_add(length + 8);
-        if self.runner.is_none() && self.seen > WARM_AFTER {
+        let is_filtered = self.regex.program.prefixes.as_ref().is_some_and(|it| it.are_many);
+        if self.runner.is_none() && self.seen > WARM_AFTER && !is_filtered {
             let Regex { tree, flags, automaton, .. } = &*self.regex;
             let automaton = automaton.get_or_init(|| Automaton::build(tree, *flags).map(Arc::new));
             self.runner = automaton.as_ref().map(|automaton| Box::new(automaton.runner()));

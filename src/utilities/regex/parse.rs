@@ -1,5 +1,6 @@
 //! From the text of an expression to its tree. The messages are those that GNU's tools give.
 
+use super::factor::factored;
 use super::set::{Member, Set};
 use super::{Flags, bracket};
 use crate::shell::characters;
@@ -43,6 +44,14 @@ pub enum Look {
 }
 
 impl Node {
+    pub fn plain_text(&self) -> Option<&[u8]> {
+        match self {
+            Self::Literal(text) => Some(text),
+            Self::Concat(nodes) if nodes.is_empty() => Some(b""),
+            _ => None,
+        }
+    }
+
     /// The longest text that is plainly part of every match.
     pub fn required(&self) -> &[u8] {
         match self {
@@ -66,10 +75,14 @@ pub fn parse(patterns: &[&[u8]], flags: Flags) -> Parsed<(Node, usize)> {
         parser.closed = 0;
         branches.push(parser.alternation()?);
     }
-    Ok((single_or(branches, Node::Alternate), parser.groups))
+    let tree = match parser.groups {
+        0 => factored(branches),
+        _ => single_or(branches, Node::Alternate),
+    };
+    Ok((tree, parser.groups))
 }
 
-fn single_or(mut nodes: Vec<Node>, join: fn(Vec<Node>) -> Node) -> Node {
+pub fn single_or(mut nodes: Vec<Node>, join: fn(Vec<Node>) -> Node) -> Node {
     if nodes.len() == 1 { nodes.remove(0) } else { join(nodes) }
 }
 

@@ -2,6 +2,7 @@
 
 use super::Flags;
 use super::parse::{Look, Node, UNBOUNDED};
+use super::prefixes::Prefixes;
 use super::set::{Member, Set};
 
 const MAX_STEPS: usize = 500_000;
@@ -46,6 +47,8 @@ pub struct Program {
     pub flags: Flags,
     /// The bytes that a match can begin with, unless it can be empty before the end of the text.
     pub first_bytes: Option<Box<[bool; 256]>>,
+    /// Present if a match is one of a list of texts.
+    pub prefixes: Option<Prefixes>,
     /// The first step that is more than a note.
     pub opening: usize,
     /// There is one way through the steps. The first match that greedy runs find is then the
@@ -63,6 +66,7 @@ impl Program {
             slots: 2 * groups,
             flags,
             first_bytes: None,
+            prefixes: None,
             opening: 0,
             is_straight: true,
             has_back_references: false,
@@ -74,7 +78,19 @@ impl Program {
         let mut first_bytes = Box::new([false; 256]);
         let may_be_empty = add_first_bytes(tree, &mut first_bytes, flags);
         program.first_bytes = (!may_be_empty).then_some(first_bytes);
+        program.prefixes =
+            program.lone_choice().map(|texts| Prefixes::new(texts, flags.ignore_case));
         Ok(program)
+    }
+
+    /// The texts, if choosing one is all that the program does with its input.
+    fn lone_choice(&self) -> Option<&[Box<[u8]>]> {
+        let mut steps =
+            self.steps.iter().filter(|step| !matches!(step, Step::Look(_) | Step::Save(_)));
+        match (steps.next(), steps.next()) {
+            (Some(Step::OneOf(texts)), Some(Step::Match)) => Some(texts),
+            _ => None,
+        }
     }
 
     /// The whole program, if that is one or more bytes of a set.
@@ -158,10 +174,7 @@ impl Program {
     }
 
     fn alternate(&mut self, branches: &[Node]) -> Compiled {
-        let text = |node: &Node| match node {
-            Node::Literal(text) => Some(Box::from(&text[..])),
-            _ => None,
-        };
+        let text = |node: &Node| node.plain_text().map(Box::<[u8]>::from);
         // A few branches keep their order, which decides what groups get of equal matches.
         if !(1..8).contains(&branches.len())
             && let Some(mut texts) = branches.iter().map(text).collect::<Option<Vec<_>>>()

@@ -115,7 +115,7 @@ impl Set {
         (length, count)
     }
 
-    fn holds_wide(&self, code: u32) -> bool {
+    pub fn holds_wide(&self, code: u32) -> bool {
         let (Wide::Listed { members, negated, ignore_case }, Some(letter)) =
             (&self.wide, char::from_u32(code))
         else {

@@ -167,6 +167,7 @@ impl Counter {
             '\t' => self.column + 8 - self.column % 8,
             '\x0b' => self.column,
             _ if character.is_control() => return,
+            _ if !self.shown[WIDEST] => 0,
             _ => self.column + character.width().unwrap_or(0) as u64,
         };
         self.counts[WIDEST] = self.counts[WIDEST].max(self.column);
