@@ -398,13 +398,9 @@ impl Shell {
     }
 }
 
-/// The elements whose index is at least `first`. An associative array's count from 1.
 fn elements_from(value: &Value, first: i64) -> Box<dyn Iterator<Item = Text<'_>> + '_> {
     let Value::Array(array) = value else {
         return Box::new(value.text().filter(|_| first == 0).into_iter());
     };
-    let wanted = move |(place, (key, _)): &(i64, (Key, _))| {
-        first <= if let Key::Index(index) = key { *index } else { *place }
-    };
-    Box::new((1..).zip(array.entries()).filter(wanted).filter_map(|(_, (_, value))| value.text()))
+    Box::new(array.entries_from(first).filter_map(|(_, value)| value.text()))
 }

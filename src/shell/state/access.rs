@@ -215,7 +215,10 @@ impl Shell {
             _ => {}
         }
         let exports = self.state.options.has(Options::ALLEXPORT);
-        let variable = self.variables.get_mut(slot);
+        let variable = match &target.key {
+            Some(key) if !exports => self.variables.get_mut_for_element(slot, key),
+            _ => self.variables.get_mut(slot),
+        };
         variable
             .attributes
             .set(Attributes::EXPORTED, exports || attributes.has(Attributes::EXPORTED));

@@ -122,13 +122,20 @@ impl Array {
     }
 
     pub fn entries(&self) -> Box<dyn Iterator<Item = (Key, &Value)> + '_> {
+        self.entries_from(0)
+    }
+
+    /// Those whose index is at least `first`. An associative array's count from 1.
+    pub fn entries_from(&self, first: i64) -> Box<dyn Iterator<Item = (Key, &Value)> + '_> {
         match self {
             Self::Indexed(array) => {
-                let near = (0..).zip(&array.near).filter(|(_, value)| value.is_set());
-                let far = array.far.iter().map(|(&index, value)| (index, value));
+                let near = array.near.get(first as usize..).unwrap_or_default();
+                let near = near.iter().zip(first..).map(|(value, index)| (index, value));
+                let near = near.filter(|(_, value)| value.is_set());
+                let far = array.far.range(first..).map(|(&index, value)| (index, value));
                 Box::new(near.chain(far).map(|(index, value)| (Key::Index(index), value)))
             }
-            Self::Associative(array) => Box::new(array.in_order()),
+            Self::Associative(array) => Box::new(array.in_order().skip(first.max(1) as usize - 1)),
         }
     }
 }

@@ -3,6 +3,7 @@
 //! A local variable takes over the entry and gives it back on return. A subshell works on the
 //! same table and logs each entry before its first change, so entering one copies nothing.
 
+use super::array::Key;
 use super::computed::Computed;
 use super::names::Names;
 use super::value::Value;
@@ -10,6 +11,7 @@ use crate::shell::expand::Separators;
 use crate::shell::syntax::Slot;
 use std::cell::OnceCell;
 use std::mem::replace;
+use std::sync::Arc;
 
 /// The first slots. Something is derived from each of them.
 const WATCHED: [&[u8]; 6] = [b"IFS", b"LC_ALL", b"LC_CTYPE", b"LANG", b"OPTIND", b"PATH"];
@@ -78,6 +80,29 @@ pub struct Variable {
     logged_at: u32,
 }
 
+/// What a subshell has overwritten.
+#[derive(Clone)]
+enum Former {
+    Whole(Variable),
+    /// Unset if the array had no such element.
+    Element(Key, Value),
+}
+
+impl Former {
+    fn restore(self, variable: &mut Variable) {
+        match (self, &mut variable.value) {
+            (Self::Whole(old), _) => *variable = old,
+            (Self::Element(key, Value::Unset), Value::Array(array)) => {
+                Arc::make_mut(array).remove(key)
+            }
+            (Self::Element(key, old), Value::Array(array)) => {
+                *Arc::make_mut(array).entry(key) = old
+            }
+            (Self::Element(..), _) => unreachable!("any other change logs the whole variable"),
+        }
+    }
+}
+
 /// Where a subshell began.
 #[derive(Clone, Copy)]
 pub struct Mark {
@@ -91,7 +116,7 @@ pub struct Variables {
     table: Vec<Variable>,
     /// What local variables and assignments before a command hide.
     hidden: Vec<(Slot, Variable)>,
-    log: Vec<(Slot, Variable)>,
+    log: Vec<(Slot, Former)>,
     /// How many subshells have the log open.
     depth: u32,
     separators: OnceCell<Separators>,
@@ -159,11 +184,29 @@ impl Variables {
         &mut self.table[slot.0 as usize]
     }
 
+    /// The same, for a caller that changes only this element. Logging the whole of a large array
+    /// would lead to a copy of it, so that waits until the subshell has changed much.
+    #[inline]
+    pub fn get_mut_for_element(&mut self, slot: Slot, key: &Key) -> &mut Variable {
+        let variable = &self.table[slot.0 as usize];
+        match &variable.value {
+            Value::Array(array)
+                if variable.logged_at != self.depth && self.log.len() < array.len() / 8 =>
+            {
+                let old = array.get(key).cloned().unwrap_or_default();
+                self.log.push((slot, Former::Element(key.clone(), old)));
+                self.forget_derived(slot);
+                &mut self.table[slot.0 as usize]
+            }
+            _ => self.get_mut(slot),
+        }
+    }
+
     #[inline(never)]
     fn before_change(&mut self, slot: Slot) {
         let variable = &mut self.table[slot.0 as usize];
         if variable.logged_at != self.depth {
-            self.log.push((slot, variable.clone()));
+            self.log.push((slot, Former::Whole(variable.clone())));
             variable.logged_at = self.depth;
         }
         self.forget_derived(slot);
@@ -294,7 +337,7 @@ impl Variables {
         while self.log.len() > mark.log
             && let Some((slot, old)) = self.log.pop()
         {
-            self.table[slot.0 as usize] = old;
+            old.restore(&mut self.table[slot.0 as usize]);
             self.forget_derived(slot);
         }
         self.option_offset = mark.option_offset;
@@ -304,7 +347,7 @@ impl Variables {
     pub fn copy_at(&self, mark: Mark) -> Self {
         let mut copy = Self::with(self.names.clone(), self.table.clone());
         for (slot, old) in self.log[mark.log..].iter().rev() {
-            copy.table[slot.0 as usize] = old.clone();
+            old.clone().restore(&mut copy.table[slot.0 as usize]);
         }
         copy.hidden = self.hidden[..mark.hidden].to_vec();
         copy.table.iter_mut().for_each(|variable| variable.logged_at = 0);
