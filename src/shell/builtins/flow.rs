@@ -66,7 +66,8 @@ fn set_status(shell: &mut Shell, words: Words<'_>) -> Outcome<()> {
 }
 
 pub fn eval(shell: &mut Shell, words: Words<'_>) -> Outcome {
-    shell.run_text(without_separator(words).join(&b' '))?;
+    let assigned = if let [text] = words { shell.run_plain_assignment(text) } else { None };
+    assigned.unwrap_or_else(|| shell.run_text(without_separator(words).join(&b' ')))?;
     Ok(shell.status)
 }
 

@@ -88,7 +88,8 @@ pub fn all_variables(shell: &Shell) -> Outcome {
 pub fn definition(defined: &Defined) -> Vec<u8> {
     let Function { name, body, source, .. } = &*defined.function;
     let script = source.script();
-    let is_plain = source.here_documents.is_empty() && !matches!(body, Command::Redirected { .. });
+    let is_plain =
+        source.here_documents.is_empty() && !matches!(body.get(), Some(Command::Redirected { .. }));
     let inside = match script.trim_ascii_end() {
         [b'{', inside @ .., b'}'] if is_plain => inside.trim_ascii(),
         whole => return [name, &b" () \n"[..], whole].concat(),

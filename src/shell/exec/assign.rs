@@ -5,9 +5,9 @@ use crate::shell::state::array::{Array, Key};
 use crate::shell::state::options::Options;
 use crate::shell::state::value::{MAX_LENGTH, Value};
 use crate::shell::state::variables::Attributes;
-use crate::shell::state::{Flow, Shell, Target, show};
-use crate::shell::syntax::Slot;
+use crate::shell::state::{Flow, Shell, Target, Unwind, show};
 use crate::shell::syntax::words::{Assigned, Assignment, Part, Word};
+use crate::shell::syntax::{Parser, Slot};
 
 impl Shell {
     #[inline(never)]
@@ -36,6 +36,25 @@ impl Shell {
             }
         }
         self.conclude(self.state.substitution_status)
+    }
+
+    /// Runs a text as `eval` does, if it is so plain an assignment that it needs no tree.
+    pub fn run_plain_assignment(&mut self, text: &[u8]) -> Option<Flow> {
+        let (slot, part) = Parser::plain_assignment(text, self)?;
+        self.track_what_is_mentioned(text);
+        let watched = Options::XTRACE | Options::VERBOSE | Options::NOEXEC | Options::ANNOUNCES;
+        if self.state.options.has(watched) {
+            return None;
+        }
+        let mut value = self.buffer(Purpose::Text);
+        let flow = self.expand_parts(&[part], false, &mut value);
+        let flow = flow.and_then(|()| self.set_text(slot, &value.bytes));
+        self.recycle(value);
+        Some(match flow {
+            Ok(()) => self.conclude(0),
+            Err(Unwind::Discard) => self.conclude(1),
+            flow => flow,
+        })
     }
 
     #[inline]

@@ -4,8 +4,9 @@ use crate::shell::expand::Fields;
 use crate::shell::state::options::Options;
 use crate::shell::state::signals::Event;
 use crate::shell::state::{Arguments, Defined, Flow, Frame, Shell, Unwind, show};
-use crate::shell::syntax::CommandId;
 use crate::shell::syntax::tree::Function;
+use crate::shell::syntax::{CommandId, Parser};
+use crate::sys::fork::get_or_init;
 use std::mem::replace;
 use std::sync::Arc;
 
@@ -44,6 +45,8 @@ impl Shell {
     /// The fields are the function's name and its arguments.
     #[inline(never)]
     pub(super) fn call(&mut self, defined: &Defined, fields: Box<Fields>) -> Flow {
+        let body =
+            get_or_init(&defined.function.body, || Parser::function_body(&defined.function, self));
         let locals = self.variables.scope();
         let function = Some(defined.function.id);
         self.push_arguments(Arguments { fields, first: 1 });
@@ -56,7 +59,7 @@ impl Shell {
                 shell.run_command_trap(Event::Debug)?;
             }
             // An EXIT trap that is run from within a function still sees its variables.
-            let flow = shell.execute(&defined.function.body);
+            let flow = shell.execute(body);
             if flow.is_err() { shell.exit_from_function(flow) } else { flow }
         });
         self.variables.end_scope(locals);

@@ -55,6 +55,7 @@ impl Shell {
         let Lines { mut ended, mut failure, .. } = lines;
         self.begin(&first_line, switches)?;
         let mut input = Input::new(first_line, 1);
+        input.is_piecemeal = true;
         loop {
             let start = input.offset();
             let mut lines = Lines { shell: self, prompt: "PS1", ended, failure };

@@ -75,9 +75,14 @@ impl Run {
     }
 
     pub fn first_in(&self, text: &[u8]) -> Option<Range<usize>> {
+        /// Setting up a vector search costs about as much as a loop over this many bytes.
+        const LONG: usize = 256;
         let mut at = 0;
         loop {
-            if let Some([first, ..]) = self.literal() {
+            if let Some(literal @ [first, ..]) = self.literal() {
+                if at > LONG {
+                    at += memchr::memmem::find(&text[at..], literal)?;
+                }
                 at += text[at..].iter().position(|byte| byte == first)?;
             }
             if let Some(length) = self.at_start(&text[at..]) {

@@ -1,15 +1,36 @@
 //! Assignments, array literals, and the arguments of `local` and its kin.
 
 use super::parser::{Parsed, Parser, ends_word};
-use super::word::{Quoting, shaped, with_tildes};
-use super::words::{Assigned, Assignment, Element, Shape, Word};
-use super::{Context, Input, is_name, is_name_byte};
+use super::word::{Quoting, is_ordinary, shaped, with_tildes};
+use super::words::{Assigned, Assignment, Element, Part, Shape, Word};
+use super::{Context, Input, Slot, is_name, is_name_byte, name_length};
 
 impl Parser<'_> {
     /// Reads a whole text such as `(a b [5]=c)`.
     pub fn array_literal(text: &[u8], context: &mut dyn Context) -> Option<Box<[Element]>> {
         let mut parser = Parser::new(Input::new(text.to_vec(), 1), context);
         parser.eat(b'(').then(|| parser.elements().ok())?.filter(|_| parser.rest().is_empty())
+    }
+
+    /// Reads a whole text such as `a=$b`, `a="$1"` or `a=word`, with which a script reaches a
+    /// variable whose name it has computed. That is most of what `eval` is given.
+    pub fn plain_assignment(text: &[u8], context: &mut dyn Context) -> Option<(Slot, Part)> {
+        let (name, [b'=', value @ ..]) = text.split_at(name_length(text)) else { return None };
+        let value = if let [b'"', inside @ .., b'"'] = value { inside } else { value };
+        let part = match value {
+            _ if name.is_empty() => return None,
+            [b'$', b'{', source @ .., b'}'] | [b'$', source @ ..] => match source {
+                [digit @ b'1'..=b'9'] => {
+                    Part::Positional { number: (digit - b'0').into(), quoted: true }
+                }
+                _ => Part::Variable {
+                    slot: is_name(source).then(|| context.variable(source))?,
+                    quoted: true,
+                },
+            },
+            _ => value.iter().all(|&byte| is_ordinary(byte)).then(|| Part::Quoted(value.into()))?,
+        };
+        Some((context.variable(name), part))
     }
 
     pub(super) fn assignment(&mut self) -> Parsed<Option<Assignment>> {

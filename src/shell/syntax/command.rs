@@ -1,11 +1,16 @@
 //! Lists, pipelines, simple commands and function definitions.
 
-use super::parser::{Parsed, Parser, ends_word};
+use super::parser::{Enclosed, Parsed, Parser, ends_word};
 use super::tree::{Command, Comparison, Connector, Detached, Function, Shortcut, Simple};
 use super::word::Quoting;
 use super::words::{Assigned, Assignment, Shape, Word};
+use super::{Context, Input};
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+
+/// Past this offset a function is kept as text until it is called. A tree takes twenty times the
+/// memory, and most of a library's functions never run.
+const LONG_SCRIPT: usize = 32 << 10;
 
 /// The reserved words that end a list.
 const CLOSERS: [&str; 8] = ["}", "then", "else", "elif", "fi", "do", "done", "esac"];
@@ -73,8 +78,14 @@ impl Parser<'_> {
 
     fn sees_closer(&mut self) -> bool {
         let start = self.input.at;
-        let found = matches!(self.peek(), Some(b'}' | b'd'..=b'f' | b't'))
-            && CLOSERS.iter().any(|closer| self.eat_keyword(closer));
+        let found = match self.peek() {
+            Some(b'}') => self.eat_keyword("}"),
+            Some(b'd') => self.eat_keyword("do") || self.eat_keyword("done"),
+            Some(b'e') => ["else", "elif", "esac"].iter().any(|closer| self.eat_keyword(closer)),
+            Some(b'f') => self.eat_keyword("fi"),
+            Some(b't') => self.eat_keyword("then"),
+            _ => false,
+        };
         self.input.at = start;
         found
     }
@@ -197,12 +208,25 @@ impl Parser<'_> {
     fn function(&mut self, name: &[u8]) -> Parsed<Command> {
         self.skip_to_command()?;
         let start = self.input.at;
+        let stood_alone = self.pending_documents.is_empty();
         self.context.saw(super::Seen::FunctionStart);
         let body = self.nested(Self::command)?;
         self.context.saw(super::Seen::FunctionEnd);
         let source = self.excerpt(start..self.input.at);
         let id = self.context.command(name);
+        let stands_alone = stood_alone
+            && self.pending_documents.is_empty()
+            && !self.context.has_aliases()
+            && !matches!(body, Command::Redirected { .. });
+        let body = if stands_alone && start > LONG_SCRIPT { OnceLock::new() } else { body.into() };
         Ok(Command::Function(Arc::new(Function { name: name.into(), id, body, source })))
+    }
+
+    /// Parses the body of a function whose tree was not kept.
+    pub fn function_body(function: &Function, context: &mut dyn Context) -> Command {
+        let input = Input::new(function.source.text.to_vec(), function.source.line);
+        let mut context = Enclosed { context, has_aliases: false };
+        Parser::new(input, &mut context).command().expect("this text has been parsed before")
     }
 
     /// Some commands take arguments that are written as assignments.
@@ -240,6 +264,8 @@ impl Parser<'_> {
             } else if words.is_empty()
                 && let Some(assignment) = self.assignment()?
             {
+                // One is usual, and room to spare would have to be given back.
+                assignments.reserve_exact(assignments.is_empty().into());
                 assignments.push(assignment);
             } else {
                 words.push(self.word_after(&words)?);

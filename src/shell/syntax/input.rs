@@ -13,6 +13,8 @@ pub struct Input {
     /// A known offset and its line. Other lines are counted from it.
     pub(super) counted: (usize, u32),
     pub expands_aliases: bool,
+    /// The context has more lines of it.
+    pub is_piecemeal: bool,
     /// It was saved by an editor, so a carriage return before a line's end is a slip.
     pub(super) is_file: bool,
     had_byte_order_mark: bool,
@@ -44,7 +46,9 @@ impl Input {
 
     /// Parses up to the end of a line, so that the commands before can define aliases.
     pub fn next_command(&mut self, context: &mut dyn Context) -> Parsed<Option<Command>> {
-        if self.is_file && self.at == 0 && saved::is_utf16(&self.text) {
+        if self.at == self.text.len() && !self.is_piecemeal {
+            return Ok(None);
+        } else if self.is_file && self.at == 0 && saved::is_utf16(&self.text) {
             return Err(SyntaxError { offset: 0, line: 1, message: saved::UTF_16.into() });
         }
         let mut parser = Parser::new(std::mem::take(self), context);

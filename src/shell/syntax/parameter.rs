@@ -3,7 +3,7 @@
 use super::parser::{Parsed, Parser};
 use super::word::{Quoting, shaped};
 use super::words::{List, Name, Occurrence, Operation, Parameter, Part, PatternWord, Word};
-use super::{Input, is_name_byte};
+use super::{Input, Slot, is_name_byte};
 use crate::shell::pattern::Extent;
 
 impl Parser<'_> {
@@ -30,14 +30,23 @@ impl Parser<'_> {
         let name = match self.peek()? {
             byte @ (b'@' | b'*') => Name::List { list: List::Arguments, joined: byte == b'*' },
             byte @ (b'#' | b'?' | b'-' | b'$' | b'!' | b'0') => Name::Special(byte),
-            byte if is_name_byte(byte) => {
-                let name = self.take_while(is_name_byte);
-                return Some(Name::Variable(self.context.variable(&name)));
-            }
+            byte if is_name_byte(byte) => return Some(Name::Variable(self.take_variable())),
             _ => return None,
         };
         self.advance();
         Some(name)
+    }
+
+    /// Only a name that a line continuation may split is copied.
+    fn take_variable(&mut self) -> Slot {
+        let rest = &self.input.text[self.input.at..];
+        let (name, after) = rest.split_at(rest.iter().take_while(|&&it| is_name_byte(it)).count());
+        if after.starts_with(b"\\") {
+            let name = self.take_while(is_name_byte);
+            return self.context.variable(&name);
+        }
+        self.input.at += name.len();
+        self.context.variable(name)
     }
 
     fn name(&mut self) -> Parsed<Option<Name>> {

@@ -76,7 +76,7 @@ impl<'a> Parser<'a> {
         parse: impl FnOnce(&mut Parser) -> Parsed<T>,
     ) -> Parsed<T> {
         let input = Input::new(text, self.line_at(start));
-        let mut context = Enclosed(self.context);
+        let mut context = Enclosed { context: self.context, has_aliases: true };
         let mut parser = Parser { depth: self.depth, ..Parser::new(input, &mut context) };
         parser.nested(parse).map_err(|error| SyntaxError { offset: start + error.offset, ..error })
     }
@@ -94,7 +94,7 @@ impl<'a> Parser<'a> {
     /// The next byte, even if it begins a line continuation.
     #[inline]
     pub(super) fn peek_raw(&mut self) -> Option<u8> {
-        if self.input.at == self.input.text.len() {
+        if self.input.at == self.input.text.len() && self.input.is_piecemeal {
             self.context.fetch_line(&mut self.input.text);
         }
         self.input.text.get(self.input.at).copied()
@@ -159,6 +159,7 @@ impl<'a> Parser<'a> {
         self.attempt(|parser| bytes.iter().all(|&byte| parser.eat(byte)).then_some(())).is_some()
     }
 
+    #[inline]
     pub(super) fn sees(&mut self, bytes: &[u8]) -> bool {
         let start = self.input.at;
         let found = self.eat_all(bytes);
@@ -166,15 +167,14 @@ impl<'a> Parser<'a> {
         found
     }
 
+    #[inline]
     pub(super) fn take_while(&mut self, wanted: impl Fn(u8) -> bool) -> Vec<u8> {
-        let mut taken = Vec::new();
-        while self.peek().is_some_and(&wanted) {
-            let length = 1 + self.rest()[1..]
-                .iter()
-                .take_while(|&&byte| byte != b'\\' && wanted(byte))
-                .count();
-            taken.extend_from_slice(&self.rest()[..length]);
-            self.input.at += length;
+        let length = self.rest().iter().take_while(|&&byte| byte != b'\\' && wanted(byte)).count();
+        let mut taken = self.rest()[..length].to_vec();
+        self.input.at += length;
+        while let Some(byte) = self.peek().filter(|&byte| wanted(byte)) {
+            taken.push(byte);
+            self.advance();
         }
         taken
     }
@@ -200,6 +200,10 @@ impl<'a> Parser<'a> {
 
     #[inline(never)]
     fn eat_whole_word(&mut self, word: &str) -> bool {
+        let mut pairs = self.rest().iter().zip(word.as_bytes());
+        if pairs.find(|(found, wanted)| found != wanted).is_some_and(|(found, _)| *found != b'\\') {
+            return false;
+        }
         let whole = |parser: &mut Self| parser.eat_all(word.as_bytes()) && parser.at_word_end();
         self.attempt(|parser| whole(parser).then_some(())).is_some()
     }
@@ -277,6 +281,9 @@ impl<'a> Parser<'a> {
     /// Skips blanks. After an alias that ends in one, the next word may be an alias too.
     pub(super) fn skip_to_word(&mut self) -> Parsed<()> {
         self.skip_blanks();
+        if self.aliases.is_empty() {
+            return Ok(());
+        }
         let at = self.input.at;
         let is_open = self.aliases.iter().any(|alias| alias.end <= at && alias.ends_in_blank);
         self.aliases.retain(|alias| alias.end > at);
@@ -348,28 +355,31 @@ impl<'a> Parser<'a> {
 }
 
 /// The context of a text within a text, which has no more lines to come.
-struct Enclosed<'a>(&'a mut dyn Context);
+pub(super) struct Enclosed<'a> {
+    pub context: &'a mut dyn Context,
+    pub has_aliases: bool,
+}
 
 impl Context for Enclosed<'_> {
     fn variable(&mut self, name: &[u8]) -> super::Slot {
-        self.0.variable(name)
+        self.context.variable(name)
     }
 
     fn command(&mut self, name: &[u8]) -> super::CommandId {
-        self.0.command(name)
+        self.context.command(name)
     }
 
     fn has_aliases(&self) -> bool {
-        self.0.has_aliases()
+        self.has_aliases && self.context.has_aliases()
     }
 
     fn alias(&self, name: &[u8]) -> Option<&[u8]> {
-        self.0.alias(name)
+        self.context.alias(name)
     }
 
     fn fetch_line(&mut self, _: &mut Vec<u8>) {}
 
     fn saw(&mut self, seen: super::Seen) {
-        self.0.saw(seen);
+        self.context.saw(seen);
     }
 }

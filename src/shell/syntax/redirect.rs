@@ -95,14 +95,21 @@ impl Parser<'_> {
         Ok(Action::HereDocument(document))
     }
 
+    #[inline]
     pub(super) fn read_here_documents(&mut self) -> Parsed<()> {
+        if self.pending_documents.is_empty() { Ok(()) } else { self.read_pending_documents() }
+    }
+
+    fn read_pending_documents(&mut self) -> Parsed<()> {
         for pending in std::mem::take(&mut self.pending_documents) {
             let start = self.input.at;
             let text = self.here_document_lines(&pending);
             let source = &self.input.text[start..self.input.at];
             let source = source.strip_suffix(b"\n").unwrap_or(source).into();
-            let body = match pending.quoted {
-                true => shaped(vec![Part::Quoted(text.into())]),
+            let is_plain = pending.quoted || memchr::memchr3(b'$', b'`', b'\\', &text).is_none();
+            let body = match is_plain {
+                // As a constant it would be held twice.
+                true => Word { parts: [Part::Quoted(text.into())].into(), shape: Shape::Single },
                 false => self.within(text, start, |parser| parser.word(Quoting::HereDocument))?,
             };
             let placed = &mut self.documents[pending.index];
@@ -117,8 +124,7 @@ impl Parser<'_> {
         let mut text = Vec::new();
         let mut continued = false;
         while self.peek_raw().is_some() {
-            let length =
-                self.rest().split_inclusive(|&byte| byte == b'\n').next().map_or(0, <[u8]>::len);
+            let length = memchr::memchr(b'\n', self.rest()).map_or(self.rest().len(), |at| at + 1);
             let mut line = &self.input.text[self.input.at..][..length];
             self.input.at += length;
             while pending.strips_tabs && !continued && line.first() == Some(&b'\t') {

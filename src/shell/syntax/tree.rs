@@ -208,7 +208,8 @@ pub enum ArmEnd {
 pub struct Function {
     pub name: Box<[u8]>,
     pub id: CommandId,
-    pub body: Command,
+    /// In a long script it may be empty until the first call.
+    pub body: OnceLock<Command>,
     /// Of the body.
     pub source: Excerpt,
 }

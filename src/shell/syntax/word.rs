@@ -119,6 +119,14 @@ impl Parser<'_> {
 
     pub(super) fn argument_in(&mut self, quoting: Quoting) -> Parsed<Word> {
         let start = self.input.at;
+        let length = self.rest().iter().take_while(|&&byte| is_ordinary(byte)).count();
+        // Most words are plain text.
+        if let (text @ [_, ..], [b' ' | b'\n' | b';', ..] | []) = self.rest().split_at(length) {
+            let parts = [Part::Literal(text.into())].into();
+            let word = Word { parts, shape: Shape::Constant(text.into()) };
+            self.input.at += length;
+            return Ok(word);
+        }
         let parts = self.parts(quoting)?;
         let braced = braces::find(&parts).or_else(|message| self.fail_at(start, message))?;
         let word = shaped(with_argument_tildes(parts));
@@ -139,7 +147,13 @@ impl Parser<'_> {
         let is_plain = matches!(quoting, Quoting::Plain | Quoting::Evaluated);
         let mut open = Open::default();
         while let Some(byte) = self.peek() {
-            let ordinary = self.rest().iter().take_while(|&&byte| is_ordinary(byte)).count();
+            let bytes = self.rest().iter();
+            let ordinary = match quoting {
+                Quoting::DoubleQuoted | Quoting::HereDocument => {
+                    bytes.take_while(|byte| !matches!(byte, b'$' | b'`' | b'\\' | b'"')).count()
+                }
+                _ => bytes.take_while(|&&byte| is_ordinary(byte)).count(),
+            };
             if ordinary > 0 {
                 parts.text(&self.rest()[..ordinary], quoted);
                 self.input.at += ordinary;
@@ -217,6 +231,7 @@ impl Parser<'_> {
         let start = self.input.at;
         self.advance();
         loop {
+            self.input.at += memchr::memchr(b'\'', self.rest()).unwrap_or(self.rest().len());
             match self.take_raw() {
                 Some(b'\'') => return Ok(self.input.text[start + 1..self.input.at - 1].to_vec()),
                 Some(_) => {}
@@ -237,8 +252,18 @@ impl Parser<'_> {
 }
 
 /// Whether the byte stands for itself under every kind of quoting.
-fn is_ordinary(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.' | b',' | b'=' | 0x80..)
+pub(super) fn is_ordinary(byte: u8) -> bool {
+    const ORDINARY: [bool; 256] = {
+        let mut table = [true; 256];
+        let mut byte = 0u8;
+        while byte.is_ascii() {
+            table[byte as usize] =
+                byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.' | b',' | b'=');
+            byte += 1;
+        }
+        table
+    };
+    ORDINARY[byte as usize]
 }
 
 /// Marks a `~` that begins the word or, in an assignment, follows a colon.
