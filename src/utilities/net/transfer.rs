@@ -9,16 +9,21 @@ use crate::shell::utility::{Caller, Stop};
 use crate::sys::handle::AsHandle;
 use crate::sys::lock;
 use crate::sys::socket::LocalStream;
+use crate::sys::wait::Source;
 use crate::utilities::archive::compression::{Decoder, Format, peek};
 use crate::utilities::fs::pump;
 use crate::utilities::{Job, Result};
 use crate::web::{self, Client, Event, Head, Request};
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 /// How much of a body may wait to be written.
 const MAX_WAITING: usize = 512 << 10;
+/// How long a body's next bytes may wait for more. Waking the utility for each TLS record would
+/// cost more than decrypting it.
+const GATHERING: Duration = Duration::from_millis(2);
 
 /// Why a transfer failed, in the kinds that have statuses of their own.
 #[derive(Clone, Copy, PartialEq)]
@@ -63,8 +68,9 @@ pub struct Transfer<'a> {
     shell: &'a dyn Caller,
     client: Client,
     mailbox: Arc<Mailbox>,
-    /// Holds a byte while the mailbox has messages.
+    /// Holds a byte while the mailbox has messages that must not wait.
     bell: LocalStream,
+    is_gathering: bool,
     taken: VecDeque<Message>,
     has_ended: bool,
     has_sent: bool,
@@ -85,6 +91,9 @@ struct Mailbox {
 struct Waiting {
     messages: VecDeque<Message>,
     is_abandoned: bool,
+    has_rung: bool,
+    /// The utility will soon look of its own accord.
+    is_gathering: bool,
 }
 
 /// The thread's end of the mailbox.
@@ -114,6 +123,7 @@ impl<'a> Transfer<'a> {
             client: client.clone(),
             mailbox,
             bell,
+            is_gathering: false,
             taken: VecDeque::new(),
             has_ended: false,
             has_sent: false,
@@ -201,9 +211,17 @@ impl<'a> Transfer<'a> {
                 self.has_ended |= matches!(message, Message::End(_) | Message::Failed(_));
                 return Ok(message);
             }
-            self.shell.wait_readable(self.bell.as_handle())?;
-            self.bell.read_exact(&mut [0])?;
-            std::mem::swap(&mut self.taken, &mut lock(&self.mailbox.state).messages);
+            let deadline = self.is_gathering.then(|| Instant::now() + GATHERING);
+            self.shell.wait(&[Source::readable(self.bell.as_handle())], deadline)?;
+            let mut waiting = lock(&self.mailbox.state);
+            std::mem::swap(&mut self.taken, &mut waiting.messages);
+            self.is_gathering = matches!(self.taken.back(), Some(Message::Data(_)));
+            waiting.is_gathering = self.is_gathering;
+            let has_rung = std::mem::take(&mut waiting.has_rung);
+            drop(waiting);
+            if has_rung {
+                self.bell.read_exact(&mut [0])?;
+            }
             self.mailbox.has_room.notify_one();
         }
     }
@@ -256,11 +274,21 @@ impl Sender {
 
     fn post(&mut self, message: Message) {
         let mut waiting = lock(&self.mailbox.state);
-        if waiting.messages.is_empty() {
-            // If nobody listens any more, the next write of data says so.
-            let _ = self.ringer.write_all(&[0]);
-        }
         waiting.messages.push_back(message);
+        ring_if_urgent(waiting, &self.ringer);
+    }
+}
+
+fn ring_if_urgent(mut waiting: MutexGuard<'_, Waiting>, mut ringer: &LocalStream) {
+    let is_urgent = match waiting.messages.back() {
+        Some(Message::Sent | Message::HeadText(..)) => false,
+        Some(Message::Data(data)) => !waiting.is_gathering || data.len() >= MAX_WAITING / 2,
+        _ => true,
+    };
+    if is_urgent && !std::mem::replace(&mut waiting.has_rung, true) {
+        drop(waiting);
+        // If nobody listens any more, the next write of data says so.
+        let _ = ringer.write_all(&[0]);
     }
 }
 
@@ -275,11 +303,12 @@ impl Write for Sender {
         if waiting.is_abandoned {
             return Err(io::ErrorKind::BrokenPipe.into());
         } else if let Some(Message::Data(data)) = waiting.messages.back_mut() {
+            data.reserve(MAX_WAITING - data.len());
             data.extend_from_slice(bytes);
         } else {
-            drop(waiting);
-            self.post(Message::Data(bytes.into()));
+            waiting.messages.push_back(Message::Data(bytes.into()));
         }
+        ring_if_urgent(waiting, &self.ringer);
         Ok(bytes.len())
     }
 
