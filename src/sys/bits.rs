@@ -101,6 +101,26 @@ pub fn rfind_near(byte: u8, text: &[u8]) -> Option<usize> {
     }
 }
 
+/// Copies bytes, each with its bits in reverse order.
+pub fn reverse_each(from: &[u8], to: &mut [u8]) {
+    #[inline(always)]
+    fn reverse(from: &[u8], to: &mut [u8]) {
+        for index in 0..from.len().min(to.len()) {
+            to[index] = from[index].reverse_bits();
+        }
+    }
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        #[target_feature(enable = "avx2")]
+        fn with_shuffles(from: &[u8], to: &mut [u8]) {
+            reverse(from, to)
+        }
+        // SAFETY: the processor has the feature.
+        return unsafe { with_shuffles(from, to) };
+    }
+    reverse(from, to)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

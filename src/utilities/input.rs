@@ -35,6 +35,8 @@ struct Buffered {
     consumed: usize,
     /// How much has been read.
     offset: u64,
+    /// One read had room to spare and gave the whole file, so the next would only find its end.
+    is_read_whole: bool,
 }
 
 impl<'a> Source<'a> {
@@ -43,10 +45,9 @@ impl<'a> Source<'a> {
     }
 
     pub fn file(opened: Opened, shell: &'a dyn Caller) -> Self {
-        Self {
-            stream: Stream::File(Buffered { opened, buffer: Vec::new(), consumed: 0, offset: 0 }),
-            shell,
-        }
+        let file =
+            Buffered { opened, buffer: Vec::new(), consumed: 0, offset: 0, is_read_whole: false };
+        Self { stream: Stream::File(file), shell }
     }
 
     /// The descriptor and its length, if this is a regular file of which nothing is buffered.
@@ -165,6 +166,9 @@ impl Buffered {
     }
 
     fn refill(&mut self, shell: &dyn Caller) -> io::Result<()> {
+        if std::mem::take(&mut self.is_read_whole) {
+            return Ok(());
+        }
         // Files under /proc claim to be empty, so a buffer that was filled grows in any case.
         let was_full = !self.buffer.is_empty() && self.buffer.len() == self.buffer.capacity();
         let expected = if was_full { CHUNK } else { (self.opened.size as usize).saturating_add(1) };
@@ -178,7 +182,15 @@ impl Buffered {
             }
             match stream::read_more(self.opened.file.as_handle(), &mut self.buffer) {
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => shell.check_signals()?,
-                result => return result.map(|count| self.offset += count as u64),
+                result => {
+                    let count = result? as u64;
+                    self.offset += count;
+                    self.is_read_whole = self.is_regular()
+                        && count > 0
+                        && count == self.opened.size
+                        && self.buffer.len() < self.buffer.capacity();
+                    return Ok(());
+                }
             }
         }
     }

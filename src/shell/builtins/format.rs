@@ -95,8 +95,15 @@ impl Directive {
         const MOST_DIGITS: usize = 1100;
         let size = number.abs();
         let precision = self.precision.unwrap_or(6).min(MOST_DIGITS);
+        let is_whole = size < 1e15 && size as u64 as f64 == size;
         let (mut digits, exponent) = match self.conversion.to_ascii_lowercase() {
             _ if !size.is_finite() => (size.to_string().to_lowercase(), None),
+            // The general way is slowest for whole numbers.
+            b'g' if is_whole && !self.alternative && size < 10f64.powi(precision as i32) => {
+                ((size as u64).to_string(), None)
+            }
+            b'f' if is_whole && precision == 0 => ((size as u64).to_string(), None),
+            b'f' if is_whole => (format!("{}.{:0precision$}", size as u64, 0), None),
             b'f' => (format!("{size:.precision$}"), None),
             b'e' => scientific(size, precision),
             _ => self.shortest(size, precision.max(1)),

@@ -43,10 +43,13 @@ fn encode(source: &mut Source<'_>, out: &mut Printer<'_>, width: usize) -> io::R
         column += rest.len();
     };
     source.each_chunk(out, |chunk, out| {
-        held.extend_from_slice(chunk);
-        let whole = held.len() / 3 * 3;
-        print(&held[..whole], &mut out.buffer);
-        held.drain(..whole);
+        // Pieces this small stay in the nearest cache from one copy to the next.
+        for piece in chunk.chunks(6 << 10) {
+            held.extend_from_slice(piece);
+            let whole = held.len() / 3 * 3;
+            print(&held[..whole], &mut out.buffer);
+            held.drain(..whole);
+        }
         Ok(())
     })?;
     print(&held, &mut out.buffer);

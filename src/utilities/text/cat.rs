@@ -9,6 +9,8 @@ use std::io;
 
 const SYNTAX: &str = "u n|number b|number-nonblank s|squeeze-blank E|show-ends T|show-tabs \
     v|show-nonprinting A|show-all e t";
+/// As in `M-^A`.
+const LONGEST: usize = 4;
 
 pub fn run(job: &mut Job<'_>) -> Result {
     let args = job.parse(SYNTAX)?;
@@ -64,6 +66,8 @@ struct Marker {
     ends: bool,
     tabs: bool,
     controls: bool,
+    /// What each byte is shown as, and the length of that.
+    spellings: Vec<([u8; LONGEST], usize)>,
     line: u64,
     is_mid_line: bool,
     was_blank: bool,
@@ -87,18 +91,45 @@ impl Marker {
         if !(self.ends || self.tabs || self.controls) {
             return out.extend_from_slice(part);
         }
-        for &byte in part {
-            if std::mem::take(&mut self.holds_return) {
-                out.extend_from_slice(if byte == b'\n' { b"^M" } else { b"\r" });
-            }
-            match byte {
-                b'\n' if self.ends => out.extend(b"$\n"),
-                b'\t' if self.tabs => out.extend(b"^I"),
-                b'\n' | b'\t' => out.push(byte),
-                _ if self.controls => push_visible(out, byte),
-                b'\r' if self.ends => self.holds_return = true,
-                _ => out.push(byte),
-            }
+        if std::mem::take(&mut self.holds_return) {
+            out.extend_from_slice(if part == b"\n" { b"^M" } else { b"\r" });
         }
+        match part {
+            [text @ .., b'\r', b'\n'] if self.ends => {
+                self.spell(text, out);
+                out.extend(b"^M$\n");
+            }
+            [text @ .., b'\r'] if self.ends && !self.controls => {
+                self.spell(text, out);
+                self.holds_return = true;
+            }
+            _ => self.spell(part, out),
+        }
+    }
+
+    fn spell(&mut self, text: &[u8], out: &mut Vec<u8>) {
+        if self.spellings.is_empty() {
+            self.spellings = (0..=255).map(|byte| self.spelling(byte)).collect();
+        }
+        let mut end = out.len();
+        out.resize(end + LONGEST * text.len(), 0);
+        for &byte in text {
+            let (spelling, length) = self.spellings[byte as usize];
+            out[end..][..LONGEST].copy_from_slice(&spelling);
+            end += length;
+        }
+        out.truncate(end);
+    }
+
+    fn spelling(&self, byte: u8) -> ([u8; LONGEST], usize) {
+        let mut text = Vec::new();
+        match byte {
+            b'\n' if self.ends => text.extend(b"$\n"),
+            b'\t' if self.tabs => text.extend(b"^I"),
+            b'\n' | b'\t' => text.push(byte),
+            _ if self.controls => push_visible(&mut text, byte),
+            _ => text.push(byte),
+        }
+        (std::array::from_fn(|at| text.get(at).copied().unwrap_or(0)), text.len())
     }
 }

@@ -1,5 +1,6 @@
 //! `cksum`, with the checksum of POSIX.
 
+use crate::sys::bits::reverse_each;
 use crate::utilities::parallel::{self, GO_ON, Worker};
 use crate::utilities::{Job, Result};
 use flate2::Crc;
@@ -18,8 +19,8 @@ impl Worker for Summer {
     fn work(&mut self, block: &[u8], sum: &mut Crc) -> io::Result<()> {
         sum.reset();
         for piece in block.chunks(16 << 10) {
-            self.reversed.clear();
-            self.reversed.extend(piece.iter().map(|byte| byte.reverse_bits()));
+            self.reversed.resize(piece.len(), 0);
+            reverse_each(piece, &mut self.reversed);
             sum.update(&self.reversed);
         }
         Ok(())

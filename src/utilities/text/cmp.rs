@@ -1,6 +1,6 @@
 //! `cmp`.
 
-use super::{common_length, count_of, push_visible};
+use super::{common_length, count_of, push_number, push_visible};
 use crate::utilities::input::Source;
 use crate::utilities::options::{invalid, show, size, usage};
 use crate::utilities::{Job, Result};
@@ -91,6 +91,14 @@ impl Comparison<'_> {
     }
 
     fn report_difference(&self, job: &mut Job<'_>, bytes: [u8; 2]) -> Result {
+        if let Some(width) = self.lists.filter(|_| !self.shows_bytes) {
+            push_number(&mut job.out.buffer, self.compared, width);
+            for byte in bytes.map(u64::from) {
+                let octal = (byte >> 6) * 100 + (byte >> 3 & 7) * 10 + (byte & 7);
+                push_number(&mut job.out.buffer, octal, 4);
+            }
+            return Ok(job.out.put(b"\n")?);
+        }
         let [left, right] = bytes.map(|byte| {
             let mut visible = Vec::new();
             push_visible(&mut visible, byte);
@@ -101,10 +109,7 @@ impl Comparison<'_> {
         let [one, other] = self.paths;
         match self.lists {
             _ if self.is_silent => {}
-            Some(width) if self.shows_bytes => {
-                writeln!(job.out, "{offset:width$} {left:8} {right}")?
-            }
-            Some(width) => writeln!(job.out, "{offset:width$} {:3o} {:3o}", bytes[0], bytes[1])?,
+            Some(width) => writeln!(job.out, "{offset:width$} {left:8} {right}")?,
             None => {
                 job.out.put(&[one, b" ", other].concat())?;
                 // POSIX fixes the word for its own locale.

@@ -4,11 +4,17 @@ pub mod date;
 mod parse;
 
 use super::Job;
-use crate::sys::fs::{self, Time};
+use crate::sys::fs::{self, Status, Time};
 use crate::sys::os_str::OsStrExt;
 use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
 use jiff::{Timestamp, tz::TimeZone};
+use std::cell::RefCell;
 use std::sync::OnceLock;
+
+thread_local! {
+    /// The zone that was last read, and its file. A script that logs asks for it on every line.
+    static LAST_ZONE: RefCell<Option<(Status, TimeZone)>> = const { RefCell::new(None) };
+}
 
 /// Reads its zone only when a time is first shown or parsed.
 pub struct Clock<'a> {
@@ -39,11 +45,16 @@ impl<'a> Clock<'a> {
         let text = str::from_utf8(name).ok().filter(|name| !matches!(*name, "" | "UTC"))?;
         let from_file = || {
             let path = fs::join(self.database, name);
-            fs::Place::absolute(&path)
-                .status(fs::Follow::Yes)
-                .ok()
-                .filter(|file| file.is_file() && file.size < 1 << 20)?;
-            TimeZone::tzif(text, &std::fs::read(std::ffi::OsStr::from_bytes(&path)).ok()?).ok()
+            let file = fs::Place::absolute(&path).status(fs::Follow::Yes).ok();
+            let file = file.filter(|file| file.is_file() && file.size < 1 << 20)?;
+            LAST_ZONE.with_borrow_mut(|last| {
+                let version = |file: &Status| (file.identity(), file.modified, file.size);
+                if last.as_ref().is_none_or(|(known, _)| version(known) != version(&file)) {
+                    let bytes = std::fs::read(std::ffi::OsStr::from_bytes(&path)).ok()?;
+                    *last = Some((file, TimeZone::tzif(text, &bytes).ok()?));
+                }
+                last.as_ref().map(|(_, zone)| zone.clone())
+            })
         };
         from_file().or_else(|| {
             // As in glibc, an unknown zone is UTC under the start of its name, which shows the fault.
