@@ -25,5 +25,6 @@ pub use invocation::{
 pub use state::OnLingering;
 pub use state::computed::bash_banner;
 pub use state::options::Options;
+pub(crate) use syntax::name_length;
 pub use syntax::shebang;
 pub use syntax::{Reads, check, reads_arguments, saved};

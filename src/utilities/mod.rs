@@ -68,6 +68,7 @@ utilities! {
     b"expr" => text::expr::run, trouble 2;
     b"grep" | b"egrep" | b"fgrep" => text::grep::run, trouble 2;
     b"head" => text::ends::head;
+    b"join" => text::join::run;
     b"md5sum" | b"sha1sum" | b"sha256sum" | b"sha384sum" | b"sha512sum" | b"shasum" => text::sums::run;
     b"od" => text::od::run;
     b"paste" => text::paste::run;
@@ -104,6 +105,7 @@ utilities! {
     b"rm" => fs::rm::run;
     b"rmdir" => fs::mkdir::rmdir;
     b"stat" => fs::stat::run;
+    b"sync" => fs::sync::run;
     b"touch" => fs::touch::run;
     b"truncate" => fs::truncate::run;
     b"gzip" | b"gunzip" | b"zcat" => archive::gzip::run;
@@ -117,6 +119,7 @@ utilities! {
     b"nc" => net::nc::run, admitted true;
     b"getent" => net::getent::run;
     b"hostname" => net::hosts::hostname;
+    b"arch" => process::identity::arch;
     b"date" => time::date::run;
     b"env" => process::env::env, trouble 125;
     b"flock" => process::flock::run, trouble 64;
@@ -128,6 +131,7 @@ utilities! {
     b"sleep" => process::sleep::run;
     b"timeout" => process::timeout::run, trouble 125;
     b"tput" => process::tput::run, trouble 2;
+    b"tty" => process::identity::tty, trouble 2;
     b"uname" => process::identity::uname;
     b"which" => process::which::run;
     b"whoami" => process::identity::whoami;

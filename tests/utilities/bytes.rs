@@ -156,3 +156,30 @@ fn envsubst_replaces_only_whole_references_to_chosen_names() {
         Comparison::new().file("in", template).case("A=1 B_1=2 envsubst <in").check();
     }
 }
+
+#[test]
+fn join_pairs_lines_as_gnu_does() {
+    let mut comparison = Comparison::new();
+    let mut rng = seeded();
+    for index in 0..200 {
+        let is_sorted = index % 4 > 0;
+        for side in ["a", "b"] {
+            let line = |rng: &mut fastrand::Rng| {
+                let key = pick(rng, &["a", "b", "b", "c", "d", ""]);
+                format!("{key}{}", pick(rng, &["", " x", " y  Z", " ", " X,1", "  x ,,2"]))
+            };
+            let mut lines: Vec<_> = (0..rng.usize(..6)).map(|_| line(&mut rng)).collect();
+            if is_sorted {
+                lines.sort_unstable();
+            }
+            comparison.file(&format!("{side}{index}"), lines.join("\n") + "\n");
+        }
+        let options = ["-a1", "-a2", "-v1", "-v 2", "-e-", "-i", "--header", "--nocheck-order"];
+        let options = some_of(&mut rng, 3, &options, " ");
+        let keys = pick(&mut rng, &["", "", "-j2", "-1 2", "-t,", "-t' '", "-t ''"]);
+        let columns = pick(&mut rng, &["", "", "-o auto", "-o 2.2,0,1.3", "-o '1.1 2.1'"]);
+        comparison.case(format!("join {options} {keys} {columns} a{index} - <b{index}"));
+    }
+    comparison.cases("join a0 missing\njoin a0\njoin -j0 a1 b1\njoin -o 3.1 a1 b1\njoin -z a1 b1");
+    comparison.file("down", "b\na\n").case("join --check-order down down").check();
+}

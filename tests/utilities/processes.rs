@@ -52,7 +52,7 @@ fn xargs_splits_and_batches_as_gnu_does() {
 fn env_and_the_machine_are_as_gnu_says() {
     Comparison::new()
         .cases(
-            r"
+            r#"
             env -i A=1 B='2 3' A=4
             env -i -0 A=1; env - B=2
             A=1 B=2 env -u A /usr/bin/printenv A B
@@ -63,6 +63,16 @@ fn env_and_the_machine_are_as_gnu_says() {
             env missing
             env /
             env -u A=1 true
+            A='x y' env -S'printf <%s> a\_b "c\_d\t" ${A} ${NONE} "" e#f #g' -h
+            env -S "printf <%s> 'a\\'b\\n' \\c c"
+            env -iS '-u A B=1' C=2
+            env -S '"open'
+            env -S '$A'
+            env -S '\q'
+            arch; tty; tty -s
+            : >file; sync file .; sync -d file
+            sync missing
+            sync -d
             uname; uname -a; uname -sm; uname -r -o -n
             id; id -u; id -gn; id -G; id -un; id root; id -Gn nobody; whoami
             id -n
@@ -72,7 +82,7 @@ fn env_and_the_machine_are_as_gnu_says() {
             sleep 0 0.01s .001
             sleep x
             sleep
-            ",
+            "#,
         )
         .check();
 }

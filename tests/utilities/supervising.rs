@@ -120,3 +120,11 @@ fn nohup_takes_a_command_off_the_terminal() {
     assert!(screen.contains("appending output to 'nohup.out'") && screen.contains("mode=600"));
     assert!(!screen.contains("missing") && sandbox.read("nohup.out").contains("missing"));
 }
+
+#[test]
+fn tty_names_the_terminal() {
+    let sandbox = Sandbox::new();
+    let script = r#"PATH=/nonexistent; tty -s && echo through >"$(tty)" && tty"#;
+    let (_, screen) = Terminal::start(sandbox.ivk(["sh", "-c", script])).finish();
+    assert!(screen.contains("through") && screen.contains("/dev/"), "{screen}");
+}

@@ -30,4 +30,4 @@ pub use protection::{Protection, Refuse};
 pub use status::{Status, Time};
 pub use types::{Access, Entry, Flags, Follow, Kind};
 pub use umask::Umask;
-pub use volumes::{Mount, Space, mounts, space};
+pub use volumes::{Mount, Space, mounts, space, sync_volumes};

@@ -1,7 +1,7 @@
 //! Mounted file systems, and the room on them.
 
 use crate::sys::os::volumes::mount_table;
-pub use crate::sys::os::volumes::space;
+pub use crate::sys::os::volumes::{space, sync_volumes};
 
 pub struct Space {
     pub bytes: u64,

@@ -21,3 +21,9 @@ pub fn space(file: HandleRef<'_>) -> io::Result<Space> {
 pub fn mount_table() -> Option<Vec<u8>> {
     std::fs::read("/proc/self/mountinfo").ok()
 }
+
+/// Writes all that is cached, of every file system.
+pub fn sync_volumes() -> io::Result<()> {
+    rustix::fs::sync();
+    Ok(())
+}

@@ -11,3 +11,7 @@ pub fn space(_: HandleRef<'_>) -> io::Result<Space> {
 pub fn mount_table() -> Option<Vec<u8>> {
     None
 }
+
+pub fn sync_volumes() -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}

@@ -22,6 +22,7 @@ pub mod report;
 pub mod rm;
 mod staged;
 pub mod stat;
+pub mod sync;
 pub mod touch;
 pub mod truncate;
 mod units;

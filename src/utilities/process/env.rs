@@ -1,12 +1,45 @@
 //! `env` and `printenv`.
 
-use crate::shell::utility::Program;
+use super::split_string::split_string;
+use crate::shell::utility::{Program, Stop};
 use crate::utilities::fs::report::Explain;
-use crate::utilities::options::{show, usage};
+use crate::utilities::options::{Arguments, show, usage};
 use crate::utilities::{Job, Result};
 
+const SYNTAX: &str = "+ i|ignore-environment u|unset= 0|null C|chdir= S|split-string=";
+
+type Words<'w> = &'w [&'w [u8]];
+
 pub fn env(job: &mut Job<'_>) -> Result {
-    let args = job.parse("+ i|ignore-environment u|unset= 0|null C|chdir=")?;
+    let Some((mut args, text, rest)) = up_to_split_string(job.args) else {
+        return run(job, &job.parse(SYNTAX)?);
+    };
+    let split = split_string(text, |name| job.shell.variable(&show(name)))?;
+    let words: Vec<_> = split.iter().map(Vec::as_slice).chain(rest.iter().copied()).collect();
+    let later = Arguments::parse(&words, SYNTAX)?;
+    if later.has("S") {
+        return Err(Stop::Unsupported("a second -S".into()));
+    }
+    args.options.extend(later.options);
+    args.operands = later.operands;
+    run(job, &args)
+}
+
+/// The options up to `-S`, its text, and the words after it, which may be the command's.
+fn up_to_split_string<'w>(words: Words<'w>) -> Option<(Arguments<'w>, &'w [u8], Words<'w>)> {
+    for count in 1..=words.len() {
+        match Arguments::parse(&words[..count], SYNTAX) {
+            Ok(args) if let Some(text) = args.value("S") => {
+                return Some((args, text, &words[count..]));
+            }
+            Ok(args) if !args.operands.is_empty() => break,
+            _ => {}
+        }
+    }
+    None
+}
+
+fn run(job: &mut Job<'_>, args: &Arguments<'_>) -> Result {
     let mut words = &args.operands[..];
     let starts_empty = words.first() == Some(&&b"-"[..]) && words.split_off_first().is_some();
     let mut environment =

@@ -1,7 +1,8 @@
-//! `id`, `whoami`, `uname` and `nproc`.
+//! `id`, `whoami`, `uname`, `arch`, `tty` and `nproc`.
 
+use crate::sys::terminal::is_terminal;
 use crate::sys::users::Accounts;
-use crate::sys::{machine, resources};
+use crate::sys::{fs, machine, resources};
 use crate::utilities::options::{number, show, usage};
 use crate::utilities::{Job, Result};
 use std::io::Write;
@@ -132,6 +133,26 @@ pub fn uname(job: &mut Job<'_>) -> Result {
     let shown: Vec<_> =
         fields.iter().filter(|field| is_shown(field.0)).map(|field| field.1).collect();
     Ok(job.out.line(&shown.join(&b' '), b'\n')?)
+}
+
+pub fn arch(job: &mut Job<'_>) -> Result {
+    job.parse("")?.expect_operands(0, 0)?;
+    Ok(job.out.line(&machine::names().machine, b'\n')?)
+}
+
+pub fn tty(job: &mut Job<'_>) -> Result {
+    let args = job.parse("s|silent|quiet")?;
+    args.expect_operands(0, 0)?;
+    let stdin = job.stdin()?;
+    let name = match stdin.descriptor().filter(|&input| is_terminal(input)) {
+        // Without `/proc` only its general name is known.
+        Some(terminal) => fs::path_of(terminal).unwrap_or(b"/dev/tty".into()),
+        None => {
+            job.status = 1;
+            b"not a tty".into()
+        }
+    };
+    if args.has("s") { Ok(()) } else { Ok(job.out.line(&name, b'\n')?) }
 }
 
 pub fn nproc(job: &mut Job<'_>) -> Result {

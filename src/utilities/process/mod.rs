@@ -7,6 +7,7 @@ pub mod getconf;
 pub mod identity;
 pub mod nohup;
 pub mod sleep;
+mod split_string;
 pub mod timeout;
 pub mod tput;
 pub mod which;
