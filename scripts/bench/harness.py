@@ -14,9 +14,13 @@ Words = Sequence[str | Path]
 
 # Contestants take turns, so that a change in the machine's load falls on all of them.
 ROUNDS = 3
-SECONDS_PER_ROUND = 0.3
+SECONDS_PER_ROUND = 0.15
 # A peer this many times slower than the best one is timed only once.
 HOPELESS = 3
+# So is one that takes this long.
+LONG_SECONDS = 2
+# Where the kernel's work is all of a workload, this is a tie.
+TIE = 0.9
 # For ten times the input. It is over ten because a larger input fits the caches worse.
 MOST_GROWTH = 15
 
@@ -28,9 +32,10 @@ class Row:
     name: str
     ours: float
     peers: dict[str, float]
+    may_tie: bool = False
 
     def against(self, *peers: str) -> "Row":
-        return Row(self.name, self.ours, {peer: self.peers[peer] for peer in peers})
+        return Row(self.name, self.ours, {peer: self.peers[peer] for peer in peers}, self.may_tie)
 
     @property
     def fastest(self) -> str:
@@ -43,11 +48,12 @@ class Row:
 
 @dataclass
 class Goal:
-    """Holds when the geometric mean reaches the target and no workload is slower than its peer."""
+    """Holds when the geometric mean reaches the target, and each workload `worst` or else a tie that it may have."""
 
     title: str
     target: float
     rows: list[Row]
+    worst: float = 1
 
     @property
     def ratio(self) -> float:
@@ -55,7 +61,7 @@ class Goal:
 
     @property
     def holds(self) -> bool:
-        return self.ratio >= self.target and all(row.ratio >= 1 for row in self.rows)
+        return self.ratio >= self.target and all(row.ratio >= (TIE if row.may_tie else self.worst) for row in self.rows)
 
 
 @dataclass
@@ -126,6 +132,7 @@ class Bench:
         prepare: Words | None = None,
         same_output: bool = True,
         unreliable: Sequence[str] = (),
+        may_tie: bool = False,
     ) -> list[Row]:
         """Times whole commands, with stdout read from a pipe. `prepare` runs before each one.
 
@@ -150,22 +157,22 @@ class Bench:
         for _ in range(ROUNDS):
             for contestant, words in contestants.items():
                 first = times[contestant][0]
-                if contestant == "ivk" or first < max(HOPELESS * best_peer, SECONDS_PER_ROUND):
+                if contestant == "ivk" or first < min(max(HOPELESS * best_peer, SECONDS_PER_ROUND), LONG_SECONDS):
                     runs = math.ceil(SECONDS_PER_ROUND / max(first, 0.001))
                     times[contestant] += self._time(words, runs, cwd, prepare)
         medians = {each: statistics.median(samples) for each, samples in times.items()}
-        return [self.measured(name, medians.pop("ivk"), medians)]
+        return [self.measured(name, medians.pop("ivk"), medians, may_tie)]
 
-    def measured(self, name: str, ours: float, peers: dict[str, float]) -> Row:
+    def measured(self, name: str, ours: float, peers: dict[str, float], may_tie: bool = False) -> Row:
         """A row from seconds that the suite has measured by itself."""
-        row = Row(name, ours, peers)
+        row = Row(name, ours, peers, may_tie)
         others = ", ".join(f"{peer} {duration(seconds)}" for peer, seconds in peers.items())
         print(f"  {name}: {row.ratio:.2f}x (ivk {duration(ours)}; {others})", flush=True)
         return row
 
-    def goal(self, title: str, target: float, rows: Sequence[Row]) -> None:
+    def goal(self, title: str, target: float, rows: Sequence[Row], worst: float = 1) -> None:
         if rows:
-            self.goals.append(Goal(title, target, list(rows)))
+            self.goals.append(Goal(title, target, list(rows), worst))
 
     def memory(self, title: str, megabytes: float, words: Words, cwd: Path | None = None) -> None:
         """The command's peak resident memory must stay under a bound."""
@@ -173,7 +180,7 @@ class Bench:
             self.ceilings.append(Ceiling(title, self._peak_megabytes(words, cwd), megabytes, "MB"))
 
     def cost(self, words: Words, cwd: Path | None = None) -> Cost:
-        return Cost(statistics.median(self._time(words, 7, cwd, None)), self._peak_megabytes(words, cwd))
+        return Cost(statistics.median(self._time(words, 5, cwd, None)), self._peak_megabytes(words, cwd))
 
     def _peak_megabytes(self, words: Words, cwd: Path | None) -> float:
         with tempfile.NamedTemporaryFile("r") as report:

@@ -18,7 +18,8 @@ def overview(goals: Sequence[Goal], ceilings: Sequence[Ceiling], growths: Sequen
     lines = ["| Work | Times as fast | Worst workload | Goal | Met |", "|---|--:|--:|--:|---|"]
     for goal in goals:
         worst = min(row.ratio for row in goal.rows)
-        lines.append(f"| {goal.title} | {goal.ratio:.2f} | {worst:.2f} | {goal.target:g} | {verdict(goal.holds)} |")
+        target = f"{goal.target:g}" + (f", worst {goal.worst:g}" if goal.worst > 1 else "")
+        lines.append(f"| {goal.title} | {goal.ratio:.2f} | {worst:.2f} | {target} | {verdict(goal.holds)} |")
     if ceilings:
         lines += ["", "| Figure | Measured | Bound | Met |", "|---|--:|--:|---|"]
     for each in ceilings:

@@ -103,7 +103,7 @@ def measure(bench: Bench, engine: Engine, fresh_target: float) -> None:
 
 
 def run(bench: Bench) -> None:
-    for start, fresh_target in ((docker, 1.0), (podman, 1.4)):
+    for start, fresh_target in ((docker, 1.8), (podman, 1.8)):
         with start(bench) as engine:
             if engine:
                 measure(bench, engine, fresh_target)

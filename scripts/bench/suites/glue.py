@@ -5,4 +5,4 @@ from harness import Bench
 
 
 def run(bench: Bench) -> None:
-    bench.goal("Run a glue script", 10, shells.rows(bench, "glue"))
+    bench.goal("Run a glue script", 20, shells.rows(bench, "glue"))

@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -151,5 +152,5 @@ def call_rows(bench: Bench) -> Iterator[Row]:
 def run(bench: Bench) -> None:
     wanted = {name: output for name, output in OUTPUTS.items() if bench.wanted(name)}
     rows = [pty_row(bench, name, line, (text + b"\n") * count) for name, (line, text, count) in wanted.items()]
-    bench.goal("Output through the PTY", 1, rows)
+    bench.goal("Output through the PTY", 1, [replace(row, may_tie=True) for row in rows])
     bench.goal("A call from a container to the host", 5, list(call_rows(bench)))

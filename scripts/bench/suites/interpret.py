@@ -11,5 +11,5 @@ def run(bench: Bench) -> None:
         f"user{n}:x:{n}:{n % 50}:User {n}:/home/user{n}:/bin/{'sh' if n % 3 else 'false'}\n" for n in range(10_000)
     )
     bench.write("accounts.txt", "".join(accounts))
-    bench.goal("Interpret a script", 4, shells.rows(bench, "interpret"))
+    bench.goal("Interpret a script", 10, shells.rows(bench, "interpret"), worst=3)
     bench.memory("Memory for a loop of ten million turns", 8, [bench.ivk, "sh", "-c", LONG_LOOP])

@@ -61,6 +61,7 @@ PAST: dict[str, Callable[[Bench], Words]] = {
     "2^64 words from braces": lambda bench: shell(bench, "echo " + "{a,b}" * 64),
     "a variable doubled for ever": lambda bench: shell(bench, "s=x; while :; do s=$s$s; done"),
     "an endless `$( )`": lambda bench: shell(bench, "x=$(yes)"),
+    "an endless line for `read`": lambda bench: shell(bench, "read x </dev/zero"),
     "endless captured output": lambda bench: captured(bench, "yes"),
     "an archive that unpacks to 1 GiB": lambda bench: imported(bench, 0, 1024),
 }

@@ -41,9 +41,9 @@ def rows(bench: Bench, runtime: str) -> list[Row]:
 
 def run(bench: Bench) -> None:
     native = rows(bench, "native")
-    bench.goal("Start a native command, against make", 1.5, [row.against("make") for row in native])
+    bench.goal("Start a native command, against make", 1.8, [row.against("make") for row in native])
     bench.goal("Start a native command, against just", 2, [row.against("just") for row in native])
-    bench.goal("Start a virtual command", 3, rows(bench, "virtual-sh"))
+    bench.goal("Start a virtual command", 4, rows(bench, "virtual-sh"))
     lua = rows(bench, "virtual-lua")
     bench.goal("Start a Lua command, against make", 2, [row.against("make") for row in lua])
     bench.memory(

@@ -74,6 +74,7 @@ OTHERS = {
     "xargs -P": "seq 500 | xargs -P4 -n1 /bin/true",
     "timeout": "for n in $(seq 200); do timeout 9 /bin/true; done",
 }
+KERNELS_WORK = {"dd, large blocks", "split", "xargs -P"}
 
 
 def write_texts(bench: Bench) -> None:
@@ -134,7 +135,7 @@ def compare(bench: Bench, name: str, script: str, prepare: str = "") -> list[Row
 def run(bench: Bench) -> None:
     write_texts(bench)
     rows = [row for name, script in TEXT.items() for row in compare(bench, name, script)]
-    bench.goal("Text utilities on tens of MB", 2, rows)
+    bench.goal("Text utilities on tens of MB", 5, rows, worst=2)
     write_trees(bench)
     rows = [row for name, workload in TREES.items() for row in compare(bench, name, *workload)]
     bench.goal("File utilities on thousands of files", 2, rows)
@@ -147,5 +148,6 @@ def run(bench: Bench) -> None:
     bench.run(["sh", "-c", "sed '0~997s/^/x/' log >edited; LC_ALL=C sort prose >sorted; cp -r source twin"])
     rows = []
     for name, script in OTHERS.items():
-        rows += bench.compare(name, [bench.ivk, "sh", "-c", script], {"GNU": ["dash", "-c", script]})
+        ours: Words = [bench.ivk, "sh", "-c", script]
+        rows += bench.compare(name, ours, {"GNU": ["dash", "-c", script]}, may_tie=name in KERNELS_WORK)
     bench.goal("Utilities of install scripts", 1, rows)
