@@ -77,7 +77,8 @@ pub fn wait(shell: &mut Shell, words: Words<'_>) -> Outcome {
         return misused("-p needs -n");
     }
     while flags.operands.is_empty()
-        && let Some(index) = shell.wait_for_job(&Job::is_outstanding)?
+        && let Some(index) =
+            shell.wait_for_job(&|job| job.is_outstanding() || job.is_finishing_input())?
     {
         shell.jobs.all.remove(index);
     }

@@ -1,5 +1,6 @@
 //! The jobs that a shell has started, and how it learns of their ends.
 
+use crate::shell::io::Stream;
 use crate::shell::state::Shell;
 use crate::shell::state::signals::InterruptedBy;
 use crate::sys::process::{self, Child, Exit};
@@ -7,7 +8,7 @@ use crate::sys::wait::{self, Source};
 use std::cell::RefCell;
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Instant;
 
 /// How many jobs are remembered after their end, for a `wait` that may never come.
@@ -32,6 +33,8 @@ pub struct Job {
     pub processes: Vec<Process>,
     /// `None` for a process substitution, which is not listed.
     pub text: Option<Vec<u8>>,
+    /// For a `>( )`, the shell's end of its input.
+    pub(super) input: OnceLock<Weak<Stream>>,
     /// Under `set -m`, its own process group.
     pub group: Option<i32>,
     /// `jobs` has told of its end.
@@ -81,6 +84,11 @@ impl Job {
     /// Whether a `wait` that names no job still has it to wait for.
     pub fn is_outstanding(&self) -> bool {
         self.text.is_some() && !self.awaited.load(Relaxed)
+    }
+
+    /// A `>( )` that the shell has stopped writing to. One that it has not would never end.
+    pub fn is_finishing_input(&self) -> bool {
+        self.input.get().is_some_and(|input| input.strong_count() == 0)
     }
 
     /// Its text, while `jobs` and `%1` know it.
@@ -183,6 +191,7 @@ impl Shell {
             level,
             processes: children.iter().map(process).collect(),
             text,
+            input: OnceLock::new(),
             group,
             reported: false.into(),
             awaited: false.into(),

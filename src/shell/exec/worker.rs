@@ -142,7 +142,13 @@ impl Shell {
             let (ours, theirs) =
                 if reads { (writer, [Some(reader), None]) } else { (reader, [None, Some(writer)]) };
             let child = self.start_detached(command, theirs, Group::Ours)?;
-            return Ok(child.map(|child| self.add_job(vec![child], None, None)).map(|()| ours));
+            return Ok(child.map(|child| {
+                self.add_job(vec![child], None, None);
+                if let Some(job) = self.jobs.all.last().filter(|_| reads) {
+                    let _ = job.input.set(Arc::downgrade(&ours));
+                }
+                ours
+            }));
         }
         for worker in self.substitutions.extract_if(.., |worker| worker.thread.is_finished()) {
             self.workers.get_mut().retain(|(id, _)| *id != worker.id);
