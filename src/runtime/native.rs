@@ -8,7 +8,7 @@ use super::{
     CapturingRuntime, DefaultEnvBuilder, EnvBuilder, ExecutionContext, ExecutionResult,
     InteractiveRuntime, PreparedCommand, Runtime, links,
 };
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, ErrorKind, Result};
 use crate::sys::fs::{self, Access};
 use crate::sys::os_str::{OsStrExt, OsStringExt};
 use crate::sys::process::{find_host_program, find_program_from};
@@ -141,6 +141,7 @@ impl NativeRuntime {
 fn no_shell(tried: &str) -> Error {
     Error::new(format!("shell not found: there is no {tried} in PATH"))
         .hint("the `virtual` runtime needs no shell on the machine")
+        .with_kind(ErrorKind::Unavailable)
 }
 
 /// Relative names, and relative entries of `path`, start at `base`. With no `path`, ours is searched.
@@ -167,7 +168,9 @@ fn locate(
         None => find_host_program(name),
     };
     let place = if fs::has_separator(name.as_bytes()) { "" } else { " in PATH" };
-    let program = found.ok_or_else(|| Error::new(format!("{role} `{name}` not found{place}")))?;
+    let program = found.ok_or_else(|| {
+        Error::new(format!("{role} `{name}` not found{place}")).with_kind(ErrorKind::Unavailable)
+    })?;
     Ok((reader, program))
 }
 

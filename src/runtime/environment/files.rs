@@ -2,7 +2,7 @@
 
 use super::resolve::Resolver;
 use super::{Environment, Host, expand};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::project::paths;
 use crate::runtime::ExecutionContext;
 use crate::sys::os_str::OsStrExt;
@@ -104,4 +104,5 @@ pub fn of_caller(context: &ExecutionContext) -> Result<Environment> {
 
 fn absent(path: &Path) -> Error {
     Error::new(format!("failed to read env file {}: No such file or directory", path.display()))
+        .with_kind(ErrorKind::Io)
 }
