@@ -1,9 +1,10 @@
 //! The policy of a `virtual-sh` or `virtual-lua` command, from its declarations and the user's directories.
 
-use crate::error::{Error, Result};
+use crate::error::{Context, Error, Result};
 use crate::project::module::MANIFEST;
 use crate::project::{Config, INVOWKFILE, Os};
-use crate::runtime::{Environment, ExecutionContext, Fact};
+use crate::runtime::{EnvBuilder, Environment, ExecutionContext, Fact};
+use crate::shell::files::Files;
 use crate::shell::policy::{
     Paths, Policy, Roots, STRICT_PATH, search_directories, split_first_segment,
 };
@@ -13,6 +14,21 @@ use crate::sys::{dirs, resources};
 use crate::utilities::userland;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+
+/// An embedded script's variables, and its view of the file system.
+pub fn surroundings(
+    context: &ExecutionContext,
+    env_builder: &dyn EnvBuilder,
+    utilities: bool,
+    is_confined: bool,
+) -> Result<(Environment, Files)> {
+    let workdir = context.effective_workdir();
+    let mut environment = env_builder.build(context)?;
+    let policy = is_confined.then(|| policy(context, &workdir, utilities, &mut environment));
+    let files = Files::new(workdir.as_os_str().as_bytes(), policy.transpose()?)
+        .context(|| format!("invalid working directory {}", workdir.display()))?;
+    Ok((environment, files))
+}
 
 /// The anchors that this machine has. A script may name `@home`, but it is no root.
 fn anchors(workdir: &Path) -> Vec<(&'static str, Vec<u8>)> {
@@ -56,7 +72,7 @@ fn own_files() -> Vec<Vec<u8>> {
 }
 
 /// Also adds the variables that tell the script where the anchors and its named paths are.
-pub fn policy(
+fn policy(
     context: &ExecutionContext,
     workdir: &Path,
     has_utilities: bool,

@@ -2,7 +2,7 @@
 
 pub use super::interpreter::Interpreter;
 use crate::error::{Error, Result};
-use crate::project::{Invowkfile, Script, names::VARIABLE};
+use crate::project::{Command, Invowkfile, Script, names::VARIABLE};
 pub use crate::shell::line::{SCRIPT_NAME, shell_line, shell_quote, temporary_copy};
 use crate::shell::saved;
 use std::collections::BTreeSet;
@@ -121,4 +121,17 @@ impl LoadedScript {
 pub fn names(text: &[u8]) -> impl Iterator<Item = &str> {
     let words = text.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
     words.filter_map(|word| str::from_utf8(word).ok()).filter(|word| VARIABLE.fits(word))
+}
+
+pub(super) fn syntax_error(
+    script: &LoadedScript,
+    owner: &Invowkfile,
+    command: &Command,
+    message: &str,
+    offset: usize,
+) -> Error {
+    let inline =
+        || PathBuf::from(format!("{} (script of `{}`)", owner.path.display(), command.name));
+    let place = script.file.clone().unwrap_or_else(inline);
+    Error::new(format!("script syntax error: {message}")).at(&place, &script.text, offset)
 }

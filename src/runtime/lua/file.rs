@@ -3,7 +3,7 @@
 //! Writes are not buffered, so each one reports its own failure, a command sees all of them, and
 //! a script that is killed loses none.
 
-use super::host::Reporter;
+use super::reporter::Reporter;
 use crate::sys::fs::{self, Errno};
 use crate::sys::handle::{AsHandle, Handle, HandleRef};
 use crate::sys::relay::Sink;

@@ -3,6 +3,7 @@
 //! Until the script's first command, the signal's handler simply exits. From then on there may be
 //! programs to end first, which takes a thread.
 
+use super::limits::Limits;
 use crate::runtime::{Cancel, ExecutionContext};
 use crate::shell::CommandOutcome;
 use crate::sys::handle::AsHandle;
@@ -19,7 +20,7 @@ pub fn is_possible(context: &ExecutionContext) -> bool {
     context.may_end_process
         && fork::is_available()
         && context.effective_deadline().is_none()
-        && super::Limits::of(&context.runtime).is_ok_and(|limits| !limits.are_set())
+        && Limits::of(&context.runtime).is_ok_and(|limits| !limits.are_set())
 }
 
 /// Signals end the process for as long as this exists.

@@ -1,7 +1,6 @@
 //! All that one run of a script needs, and its way to a new process of our binary.
 
 use super::limits::Limits;
-use super::state::{self, Compiled};
 use crate::error::{Context, Error, Result};
 use crate::record::{Reader, Writer};
 use crate::runtime::{Environment, PreparedCommand};
@@ -9,7 +8,7 @@ use crate::shell::files::Files;
 use crate::shell::policy::Policy;
 use crate::sys::os_str::OsStrExt;
 use crate::sys::{self, stream};
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::io::Read;
 
 /// The word after `ivk internal`.
@@ -56,16 +55,19 @@ impl Job {
             files: Files::current(Some(fields.text()?), Some(Policy::from_bytes(fields.text()?)?)),
         })
     }
-}
 
-/// The process that [`Job::prepare`] describes.
-pub fn resume(_: &[OsString]) -> Result<u8> {
-    let missing = || Error::new("the Lua script did not arrive");
-    let mut inherited = stream::adopt_inherited(CARRIER);
-    let (_, carrier) = inherited.pop_if(|(number, _)| *number == CARRIER).ok_or_else(missing)?;
-    let mut record = Vec::new();
-    std::fs::File::from(carrier).read_to_end(&mut record).context(|| "cannot read the script")?;
-    let job = Job::from_record(&record).ok_or_else(missing)?;
-    let compiled = Compiled::new(&job.script).map_err(|(_, message)| Error::new(message))?;
-    Ok(state::run(compiled, job, [stream::stdin(), stream::stdout(), stream::stderr()], None))
+    /// In the process that [`Self::prepare`] describes.
+    pub fn receive() -> Result<Self> {
+        let missing = || Error::new("the Lua script did not arrive");
+        let mut inherited = stream::adopt_inherited(CARRIER);
+        let (_, carrier) =
+            inherited.pop_if(|(number, _)| *number == CARRIER).ok_or_else(missing)?;
+        // The standard streams stay open.
+        std::mem::forget(inherited);
+        let mut record = Vec::new();
+        std::fs::File::from(carrier)
+            .read_to_end(&mut record)
+            .context(|| "cannot read the script")?;
+        Self::from_record(&record).ok_or_else(missing)
+    }
 }

@@ -1,6 +1,6 @@
 //! `cpu_limit` and `memory_limit`. Passing one ends the script's process, so nothing can catch it.
 
-use super::host::Reporter;
+use super::reporter::Reporter;
 use crate::error::{Error, Result};
 use crate::project::{RuntimeConfig, Setting};
 use crate::sys::resources;

@@ -4,35 +4,36 @@
 //! its process. That is one of its own, unless ivk has nothing to do after it.
 
 mod commands;
+mod compile;
 mod file;
 mod host;
 mod in_place;
 mod job;
 mod limits;
 mod primitives;
+mod reporter;
 mod state;
 
 use super::native::check_workdir;
-use super::script::{LoadedScript, Strictness};
-use super::virtual_shell::syntax_error;
+use super::script::{LoadedScript, Strictness, syntax_error};
 use super::{
     CapturingRuntime, DeclaredScript, DefaultEnvBuilder, Description, EnvBuilder, ExecutionContext,
     ExecutionResult, InteractiveRuntime, Isolation, PreparedCommand, Runtime, Setting, confinement,
 };
 use crate::error::{Context, Error, Result};
 use crate::project::{Command, Invowkfile, RuntimeConfig};
-use crate::shell::files::Files;
 use crate::sys::fork::{self, Fork};
 use crate::sys::os_str::OsStrExt;
 use crate::sys::process::{Exit, Group};
 use crate::sys::signal::SignalSet;
 use crate::sys::supervise::Tree;
 use crate::sys::{self, stream};
+use compile::{Compiled, SyntaxFault, check_syntax};
 use in_place::InPlace;
 use job::Job;
-pub(super) use job::{ROLE, resume};
+pub(super) use job::ROLE;
 use limits::Limits;
-use state::{Compiled, SyntaxFault};
+use std::ffi::OsString;
 
 const INTERPRETERS: [&str; 4] = ["lua", "lua5.4", "lua5.5", "luajit"];
 
@@ -72,11 +73,8 @@ impl LuaRuntime {
     }
 
     fn job(&self, context: &ExecutionContext, script: LoadedScript) -> Result<Job> {
-        let workdir = context.effective_workdir();
-        let mut environment = self.env_builder.build(context)?;
-        let policy = confinement::policy(context, &workdir, self.utilities, &mut environment)?;
-        let files = Files::new(workdir.as_os_str().as_bytes(), Some(policy))
-            .context(|| format!("invalid working directory {}", workdir.display()))?;
+        let (environment, files) =
+            confinement::surroundings(context, &*self.env_builder, self.utilities, true)?;
         Ok(Job {
             script: script.text,
             arguments: context.args.iter().map(|argument| argument.as_bytes().into()).collect(),
@@ -163,6 +161,13 @@ fn run_in_place(
     })
 }
 
+/// Runs the job in our binary, started again.
+pub(super) fn resume(_: &[OsString]) -> Result<u8> {
+    let job = Job::receive()?;
+    let compiled = Compiled::new(&job.script).map_err(|(_, message)| Error::new(message))?;
+    Ok(state::run(compiled, job, [stream::stdin(), stream::stdout(), stream::stderr()], None))
+}
+
 impl Runtime for LuaRuntime {
     fn name(&self) -> &str {
         Self::NAME
@@ -195,7 +200,7 @@ impl Runtime for LuaRuntime {
             // Nothing comes between this and `execute`, which finds the same faults.
             return Ok(());
         }
-        check_script(&context.script()?, &context.invowkfile, &context.command, state::check_syntax)
+        check_script(&context.script()?, &context.invowkfile, &context.command, check_syntax)
     }
 
     fn execute(&self, context: &ExecutionContext) -> Result<ExecutionResult> {
@@ -209,7 +214,7 @@ impl Runtime for LuaRuntime {
     }
 
     fn check_script(&self, script: &DeclaredScript<'_>) -> Result<()> {
-        check_script(script.loaded, script.invowkfile, script.command, state::check_syntax)
+        check_script(script.loaded, script.invowkfile, script.command, check_syntax)
     }
 
     fn describe(&self, context: &ExecutionContext) -> Result<Description> {

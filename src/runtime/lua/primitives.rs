@@ -4,10 +4,10 @@
 //! answers as `pcall` does, and Lua raises the message.
 
 use super::commands;
+use super::compile::{bytecode, without_preamble};
 use super::file::OpenFile;
 use super::host::{Host, SharedFile};
 use super::in_place::InPlace;
-use super::state::{bytecode, without_preamble};
 use crate::shell::files::{Open, Reached};
 use crate::shell::policy::split_first_segment;
 use crate::sys::fs::{self, Errno, Follow};

@@ -3,7 +3,7 @@
 mod watcher;
 
 use super::native::check_workdir;
-use super::script::{Interpreter, LoadedScript, SCRIPT_NAME, Strictness};
+use super::script::{Interpreter, LoadedScript, SCRIPT_NAME, Strictness, syntax_error};
 use super::{
     CapturingRuntime, DeclaredScript, DefaultEnvBuilder, Description, EnvBuilder, Environment,
     ExecutionContext, ExecutionResult, InteractiveRuntime, PreparedCommand, Runtime, confinement,
@@ -13,7 +13,6 @@ use crate::project::{Command, Invowkfile, RuntimeConfig};
 use crate::shell::files::Files;
 use crate::sys::os_str::{OsStrExt, OsStringExt};
 use crate::{shell, sys, utilities};
-use std::path::PathBuf;
 
 /// The embedded shell: `virtual`, and under a policy `virtual-sh`.
 pub struct VirtualRuntime {
@@ -45,17 +44,9 @@ impl VirtualRuntime {
         Self { env_builder: Box::new(builder), ..self }
     }
 
-    /// The script's variables, and its view of the file system.
     fn surroundings(&self, context: &ExecutionContext) -> Result<(Environment, Files)> {
-        let workdir = context.effective_workdir();
-        let mut environment = self.env_builder.build(context)?;
-        let policy = context
-            .runtime
-            .has_policy()
-            .then(|| confinement::policy(context, &workdir, self.utilities, &mut environment));
-        let files = Files::new(workdir.as_os_str().as_bytes(), policy.transpose()?)
-            .context(|| format!("invalid working directory {}", workdir.display()))?;
-        Ok((environment, files))
+        let is_confined = context.runtime.has_policy();
+        confinement::surroundings(context, &*self.env_builder, self.utilities, is_confined)
     }
 }
 
@@ -88,19 +79,6 @@ fn check_script(
         .map_err(|error| error.prefixed(format_args!("command `{}`: ", command.name)))?;
     shell::check(&script.text)
         .map_err(|error| syntax_error(script, owner, command, &error.message, error.offset))
-}
-
-pub(super) fn syntax_error(
-    script: &LoadedScript,
-    owner: &Invowkfile,
-    command: &Command,
-    message: &str,
-    offset: usize,
-) -> Error {
-    let inline =
-        || PathBuf::from(format!("{} (script of `{}`)", owner.path.display(), command.name));
-    let place = script.file.clone().unwrap_or_else(inline);
-    Error::new(format!("script syntax error: {message}")).at(&place, &script.text, offset)
 }
 
 impl Runtime for VirtualRuntime {
