@@ -13,6 +13,7 @@ mod job;
 mod locale;
 mod net;
 mod options;
+pub mod ordered;
 mod output;
 mod parallel;
 mod pool;

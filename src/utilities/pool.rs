@@ -3,12 +3,11 @@
 //! Few tasks are in flight at once, which bounds memory. No thread starts before the first task,
 //! and where none can, tasks run on the caller's.
 
+use super::parallel::MAX_THREADS;
 use std::collections::VecDeque;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
-
-const MAX_THREADS: usize = 8;
 
 pub struct Pool<T, R> {
     work: fn(T) -> R,

@@ -1,8 +1,8 @@
 //! From a requirement to a lock entry, and a checked copy in the cache.
 
 use std::fs;
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
 use super::address::{self, Token};
 use super::git::{Git, Repository};
@@ -13,7 +13,7 @@ use crate::project::module::lock::{Lock, Locked, download_directory};
 use crate::project::module::tree::{History, content_hash, trade_places};
 use crate::project::module::version::{self, Version};
 use crate::project::module::{Manifest, Module, Requirement, SUFFIX, id_in_name};
-use crate::sys::lock;
+use crate::utilities::ordered::ordered;
 
 const FETCHES_AT_ONCE: usize = 8;
 
@@ -50,25 +50,18 @@ pub fn satisfies(locked: &Locked, requirement: &Requirement) -> bool {
 impl Resolver<'_> {
     /// Side by side. The results are in order, and so are the errors.
     pub fn resolve_all(&self, requirements: &[Requirement]) -> Result<Vec<Resolved>> {
-        let mut outcomes: Vec<_> = requirements.iter().map(|_| None).collect();
-        let pending = Mutex::new(requirements.iter().zip(&mut outcomes));
-        let next = || lock(&pending).next();
-        let work = || {
-            while let Some((requirement, outcome)) = next() {
-                let prefix = format!("{}: ", requirement.key());
-                *outcome = Some(self.resolve(requirement).map_err(|error| error.prefixed(prefix)));
-            }
+        let work = |index: usize, outcome: &mut Option<Result<Resolved>>| {
+            let requirement = &requirements[index];
+            let prefix = format!("{}: ", requirement.key());
+            *outcome = Some(self.resolve(requirement).map_err(|error| error.prefixed(prefix)));
         };
-        std::thread::scope(|scope| {
-            for _ in 1..requirements.len().min(FETCHES_AT_ONCE) {
-                // The work of a thread that cannot start falls to the others.
-                let _ = std::thread::Builder::new().spawn_scoped(scope, work);
-            }
-            work();
-        });
-        self.git.check_not_stopped()?;
-        Error::all(outcomes.iter().flatten().filter_map(|each| each.as_ref().err().cloned()))?;
-        outcomes.into_iter().flatten().collect()
+        let mut outcomes = Vec::new();
+        ordered(requirements.len(), FETCHES_AT_ONCE, work, |_, outcome| {
+            outcomes.extend(outcome.take());
+            self.git.check_not_stopped().map(ControlFlow::Continue)
+        })?;
+        Error::all(outcomes.iter().filter_map(|each| each.as_ref().err().cloned()))?;
+        outcomes.into_iter().collect()
     }
 
     fn resolve(&self, requirement: &Requirement) -> Result<Resolved> {
