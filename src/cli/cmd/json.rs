@@ -1,6 +1,6 @@
 //! A run's summary as JSON. Captured output is encoded as it is written, never held twice.
 
-use super::report::error_of;
+use super::failure::error_of;
 use crate::error::{Context, Error};
 use crate::run::{Outcome, Plan, Report, State, Step, Summary};
 use crate::runtime::ExecutionResult;

@@ -2,6 +2,7 @@
 
 mod ask;
 mod dry_run;
+mod failure;
 mod help;
 mod json;
 mod listing;

@@ -1,10 +1,10 @@
 //! What ivk says around a run. A lone command that ran adds nothing to its own output.
 
+use super::failure::{error_of, failure_of};
 use crate::cli::output::{self, eprint, print};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::run::{
-    Event, FIRST_WORDS, IDLE_WORDS, Outcome, Plan, Report, STALL_TIMEOUT, State, Step, Summary,
-    WatchEvent,
+    Event, FIRST_WORDS, IDLE_WORDS, Plan, STALL_TIMEOUT, State, Step, Summary, WatchEvent,
 };
 use crate::sys::terminal;
 use crate::tui::Role;
@@ -54,23 +54,6 @@ pub fn ended(plan: &Plan, summary: &Summary, is_json: bool) -> Result<()> {
         output::print_with(|out| super::json::write(out, plan, summary, true))?;
     }
     Ok(())
-}
-
-fn failure_of(step: &Step, report: &Report) -> Option<Error> {
-    let code = report.exit_code().filter(|_| report.state() == State::Failed)?;
-    Some(Error::new(format!("command `{}` failed with exit code {code}", step.label())))
-}
-
-/// What ivk, rather than the script, has to say about how a command ended.
-pub fn error_of(step: &Step, report: &Report) -> Option<Error> {
-    match &report.outcome {
-        Outcome::Error(error) => Some(error.clone()),
-        Outcome::Ran(result) if result.timed_out => {
-            let timeout = step.context.as_ref()?.implementation.timeout.as_ref()?;
-            Some(Error::new(format!("command `{}` timed out after {timeout}", step.label())))
-        }
-        _ => report.fault.clone(),
-    }
 }
 
 pub fn watching(plan: &Plan, event: WatchEvent<'_>) {

@@ -6,6 +6,7 @@
 
 mod commands;
 mod line;
+mod subcommands;
 
 use std::fmt::Write;
 
@@ -77,7 +78,7 @@ impl From<Takes<'_>> for Offer {
 fn answer(arguments: &Arguments, describes: bool) -> Result<u8> {
     let (current, before) = arguments.operands.split_last().unzip();
     let current = current.map(|word| word.to_string_lossy()).unwrap_or_default();
-    let offer = line::offer(before.unwrap_or_default(), &current).unwrap_or(Offer::NOTHING);
+    let offer = subcommands::offer(before.unwrap_or_default(), &current).unwrap_or(Offer::NOTHING);
     let typed = line::split_flag(&current).map_or(&*current, |(_, value)| value);
     let mut lines = String::new();
     let directive = match offer {

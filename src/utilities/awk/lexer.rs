@@ -1,7 +1,7 @@
 //! The tokens of a program, one at a time. Only the parser knows where a slash begins a pattern.
 
 use super::number;
-use super::tree::Problem;
+use super::problem::Problem;
 
 const KEYWORDS: [&str; 20] = [
     "BEGIN", "END", "break", "continue", "delete", "do", "else", "exit", "for", "func", "function",

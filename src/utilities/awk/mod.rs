@@ -13,6 +13,7 @@ mod machine;
 mod number;
 mod parse;
 mod pattern;
+mod problem;
 mod reader;
 mod record;
 mod split;
@@ -26,8 +27,8 @@ use super::{Job, Result};
 use crate::shell::utility::Stop;
 use crate::sys::fs::Follow;
 use machine::Machine;
+use problem::Problem;
 use std::io;
-use tree::Problem;
 
 const SYNTAX: &str = "+ F|field-separator= v|assign= f|file= e|source= b|characters-as-bytes";
 

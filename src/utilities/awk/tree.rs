@@ -63,25 +63,6 @@ pub mod special {
     }
 }
 
-/// Why a program is refused.
-pub struct Problem {
-    /// Bytes into the program.
-    pub offset: usize,
-    pub message: String,
-    /// Another awk may understand it.
-    pub is_unsupported: bool,
-}
-
-impl Problem {
-    pub fn new(offset: usize, message: impl Into<String>) -> Self {
-        Self { offset, message: message.into(), is_unsupported: false }
-    }
-
-    pub fn unsupported(offset: usize, what: impl Into<String>) -> Self {
-        Self { offset, message: what.into(), is_unsupported: true }
-    }
-}
-
 #[derive(Default)]
 pub struct Tree<'s> {
     pub begin: Vec<Statement>,

@@ -1,12 +1,13 @@
 //! `head` and `tail`.
 
 use super::follow::Follower;
+use super::headers::Headers;
 use crate::utilities::input::{Source, Span, extend, first_lines};
 use crate::utilities::options::{Arguments, invalid, size};
 use crate::utilities::output::Printer;
 use crate::utilities::parallel::{GO_ON, each_block};
 use crate::utilities::{Job, Result};
-use std::io::{self, Write};
+use std::io;
 use std::ops::ControlFlow;
 
 const HEAD: &str = "n|lines= c|bytes= q|quiet|silent v|verbose z|zero-terminated #";
@@ -95,32 +96,6 @@ fn amount(args: &Arguments<'_>) -> Result<(Amount, Option<u8>)> {
     let count = size(typed[usize::from(sign.is_some())..].trim_ascii_start())
         .ok_or_else(|| invalid(what, typed))?;
     Ok((Amount { count, line_end }, sign))
-}
-
-pub struct Headers<'a> {
-    are_shown: bool,
-    last: Option<&'a [u8]>,
-}
-
-impl<'a> Headers<'a> {
-    fn new(args: &Arguments<'_>) -> Self {
-        let chosen = args.last_of(&["q", "v"]).map(|option| option == "v");
-        Self { are_shown: chosen.unwrap_or(args.operands.len() > 1), last: None }
-    }
-
-    pub fn is_last(&self, path: &[u8]) -> bool {
-        self.last == Some(path)
-    }
-
-    pub fn print(&mut self, path: &'a [u8], out: &mut Printer<'_>) -> io::Result<()> {
-        let gap: &[u8] = if self.last.replace(path).is_some() { b"\n" } else { b"" };
-        let name = if path == b"-" { b"standard input" } else { path };
-        if self.are_shown {
-            out.write_all(&[gap, b"==> ", name, b" <==\n"].concat())
-        } else {
-            Ok(())
-        }
-    }
 }
 
 impl Amount {

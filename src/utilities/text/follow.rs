@@ -1,6 +1,6 @@
 //! `tail -f` and `-F`: prints what is added to files.
 
-use super::ends::Headers;
+use super::headers::Headers;
 use crate::sys::fs::{Errno, Follow, Status};
 use crate::sys::{signal, stream};
 use crate::utilities::fs::report::is;

@@ -12,6 +12,7 @@ pub mod envsubst;
 pub mod expr;
 mod follow;
 pub mod grep;
+mod headers;
 pub mod join;
 pub mod names;
 pub mod od;

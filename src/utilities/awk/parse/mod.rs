@@ -7,7 +7,8 @@ mod statement;
 
 use super::array::Names;
 use super::lexer::{Lexer, Token};
-use super::tree::{Action, Expression, Problem, Register, Statement, Tree, VariableId};
+use super::problem::Problem;
+use super::tree::{Action, Expression, Register, Statement, Tree, VariableId};
 use super::value::Value;
 use crate::utilities::options::show;
 use names::Call;

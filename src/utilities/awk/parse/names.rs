@@ -1,8 +1,9 @@
 //! Gives each name its place, and works out which variables are arrays.
 
 use super::{Parsed, Parser};
+use crate::utilities::awk::problem::Problem;
 use crate::utilities::awk::tree::{
-    Builtin, Expression, Function, Home, Kind, Lvalue, Problem, Variable, VariableId, special,
+    Builtin, Expression, Function, Home, Kind, Lvalue, Variable, VariableId, special,
 };
 use crate::utilities::awk::value::Value;
 use crate::utilities::options::show;

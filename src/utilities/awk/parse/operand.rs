@@ -4,9 +4,8 @@ use super::expression::operator;
 use super::{Parsed, Parser};
 use crate::utilities::awk::lexer::{Token, unescape};
 use crate::utilities::awk::pattern;
-use crate::utilities::awk::tree::{
-    Builtin, Expression, Kind, Lvalue, Operator, Problem, Reading, special,
-};
+use crate::utilities::awk::problem::Problem;
+use crate::utilities::awk::tree::{Builtin, Expression, Kind, Lvalue, Operator, Reading, special};
 use crate::utilities::awk::value::Value;
 use crate::utilities::options::show;
 

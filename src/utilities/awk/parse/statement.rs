@@ -2,7 +2,8 @@
 
 use super::{Parsed, Parser, Section};
 use crate::utilities::awk::lexer::Token;
-use crate::utilities::awk::tree::{Action, Expression, Kind, Problem, Statement, Writing};
+use crate::utilities::awk::problem::Problem;
+use crate::utilities::awk::tree::{Action, Expression, Kind, Statement, Writing};
 
 impl Parser<'_> {
     pub(super) fn block(&mut self) -> Parsed<Statement> {

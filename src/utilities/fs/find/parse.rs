@@ -1,6 +1,6 @@
 //! Reads the command line of `find`, whose operators and primaries no option parser knows.
 
-use super::test::{Test, Which};
+use super::test::{Test, which_time};
 use super::{Command, Expression, Settings, printf};
 use crate::shell::files::ModeChange;
 use crate::shell::pattern::{self, Pattern};
@@ -67,14 +67,6 @@ pub fn command_line<'a>(job: &Job<'a>) -> Result<(Words<'a>, Settings<'a>, Expre
         parts.push(Expression::Print(b"\n"));
     }
     Ok((if starts.is_empty() { &[b"."] } else { starts }, parser.settings, Expression::All(parts)))
-}
-
-pub fn which_time(letter: u8) -> Which {
-    match letter {
-        b'a' => |status| status.accessed,
-        b'c' => |status| status.changed,
-        _ => |status| status.modified,
-    }
 }
 
 fn group(mut parts: Vec<Expression>, make: fn(Vec<Expression>) -> Expression) -> Expression {

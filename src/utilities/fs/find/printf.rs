@@ -62,7 +62,7 @@ pub fn render(format: &[Piece], subject: &Subject<'_>, settings: &Settings<'_>) 
             }
             Piece::Time(padding, which, letter) => {
                 let time =
-                    super::parse::which_time(which.to_ascii_lowercase())(&subject.node.status()?);
+                    super::test::which_time(which.to_ascii_lowercase())(&subject.node.status()?);
                 text.extend(padding.text(&format_time(time, *letter, settings)));
             }
         }

@@ -13,6 +13,14 @@ use std::cmp::Ordering;
 /// Picks one of a file's times.
 pub type Which = fn(&Status) -> Time;
 
+pub fn which_time(letter: u8) -> Which {
+    match letter {
+        b'a' => |status| status.accessed,
+        b'c' => |status| status.changed,
+        _ => |status| status.modified,
+    }
+}
+
 pub enum Test {
     Constant(bool),
     Name(Pattern),

@@ -3,9 +3,20 @@
 //! No encoding is the start of another. So keys can follow each other, and inverting the bits of
 //! one reverses its order.
 
-use super::key::Rules;
 use crate::utilities::options::number;
 use crate::utilities::text::{is_blank, take_while};
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Rules {
+    /// One of `g`, `h`, `M`, `n` and `V`.
+    pub kind: Option<u8>,
+    /// `d` or `i`.
+    pub ignored: Option<u8>,
+    pub folds_case: bool,
+    pub is_reversed: bool,
+    /// At the start and at the stop.
+    pub skips_blanks: [bool; 2],
+}
 
 #[inline]
 pub fn key(text: &[u8], rules: Rules, out: &mut Vec<u8>) {

@@ -1,6 +1,6 @@
 //! The order that the options ask for, and where each key lies in a line.
 
-use super::encode;
+use super::encode::{self, Rules};
 use crate::shell::utility::Stop;
 use crate::utilities::Result;
 use crate::utilities::options::{Arguments, invalid, show, take_number, usage};
@@ -33,18 +33,6 @@ struct Key {
     /// A field, and how many of its bytes are taken: all if that is 0.
     stop: Option<(usize, usize)>,
     rules: Rules,
-}
-
-#[derive(Clone, Copy, Default, PartialEq)]
-pub struct Rules {
-    /// One of `g`, `h`, `M`, `n` and `V`.
-    pub kind: Option<u8>,
-    /// `d` or `i`.
-    pub ignored: Option<u8>,
-    pub folds_case: bool,
-    pub is_reversed: bool,
-    /// At the start and at the stop.
-    skips_blanks: [bool; 2],
 }
 
 impl Rules {
