@@ -17,6 +17,7 @@ mod identity;
 #[cfg(target_os = "linux")]
 mod linux;
 pub mod lookahead;
+pub mod machine;
 #[cfg(any(not(target_os = "linux"), feature = "plain-unix"))]
 #[path = "polling.rs"]
 pub mod notify;
@@ -53,8 +54,8 @@ pub mod init {
 pub use linux::notify;
 pub use os::errno::describe;
 pub use os::{
-    fork, handle, machine, network, os_str, peer, pty, resources, socket, stream, suspend,
-    terminal_lock, wait, witness,
+    fork, handle, network, os_str, peer, pty, resources, socket, stream, suspend, terminal_lock,
+    wait, witness,
 };
 
 use std::fs::File;

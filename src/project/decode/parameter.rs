@@ -26,7 +26,7 @@ impl<'a> Reader<'a> {
         let mut shorts = 0_u128;
         let flags = self.list(of, |reader, item| {
             let flag = reader.parameter(item, "short", &ValueType::NAMES);
-            let Parameter { name, description, kind, required, default_value, validation, choices, .. } = flag;
+            let name = flag.name;
             if matches!(name, "help" | "version")
                 || RESERVED_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
             {
@@ -35,7 +35,16 @@ impl<'a> Reader<'a> {
                 reader.report(item.value.offset(), error);
             }
             let short = flag.particular.and_then(|field| reader.short(field, &mut shorts));
-            Flag { name: reader.own(name), description, short, kind, required, default_value, validation, choices }
+            Flag {
+                name: reader.own(name),
+                description: flag.description,
+                short,
+                kind: flag.kind,
+                required: flag.required,
+                default_value: flag.default_value,
+                validation: flag.validation,
+                choices: flag.choices,
+            }
         });
         self.report_repeated_names("flag");
         flags
@@ -67,18 +76,9 @@ impl<'a> Reader<'a> {
         let mut after_variadic = false;
         let args = self.list(of, |reader, item| {
             let arg = reader.parameter(item, "variadic", &ValueType::NAMES[..3]);
-            let Parameter {
-                name,
-                description,
-                kind,
-                required,
-                default_value,
-                validation,
-                choices,
-                ..
-            } = arg;
+            let name = arg.name;
             let variadic = arg.particular.is_some_and(|field| reader.bool(field));
-            if after_variadic || required && after_optional {
+            if after_variadic || arg.required && after_optional {
                 let rule = match after_variadic {
                     true => "only the last argument can be variadic",
                     false => "required arguments must come before optional ones",
@@ -88,16 +88,16 @@ impl<'a> Reader<'a> {
                     Error::new(format!("argument `{name}` is out of place: {rule}")),
                 );
             }
-            after_optional |= !required;
+            after_optional |= !arg.required;
             after_variadic = variadic;
             Arg {
                 name: reader.own(name),
-                description,
-                kind,
-                required,
-                default_value,
-                validation,
-                choices,
+                description: arg.description,
+                kind: arg.kind,
+                required: arg.required,
+                default_value: arg.default_value,
+                validation: arg.validation,
+                choices: arg.choices,
                 variadic,
             }
         });

@@ -77,16 +77,6 @@ impl Context for Search {
         }
         CommandId(0)
     }
-
-    fn has_aliases(&self) -> bool {
-        false
-    }
-
-    fn alias(&self, _: &[u8]) -> Option<&[u8]> {
-        None
-    }
-
-    fn fetch_line(&mut self, _: &mut Vec<u8>) {}
 }
 
 #[cfg(test)]

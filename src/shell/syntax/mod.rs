@@ -42,10 +42,14 @@ pub struct CommandId(pub u32);
 pub trait Context {
     fn variable(&mut self, name: &[u8]) -> Slot;
     fn command(&mut self, name: &[u8]) -> CommandId;
-    fn has_aliases(&self) -> bool;
-    fn alias(&self, name: &[u8]) -> Option<&[u8]>;
+    fn has_aliases(&self) -> bool {
+        false
+    }
+    fn alias(&self, _name: &[u8]) -> Option<&[u8]> {
+        None
+    }
     /// Appends the next line of a script that arrives piecemeal, if there is one.
-    fn fetch_line(&mut self, text: &mut Vec<u8>);
+    fn fetch_line(&mut self, _text: &mut Vec<u8>) {}
     fn saw(&mut self, _: Seen) {}
 }
 
@@ -69,16 +73,6 @@ impl Context for Unbound {
     fn command(&mut self, _: &[u8]) -> CommandId {
         CommandId(0)
     }
-
-    fn has_aliases(&self) -> bool {
-        false
-    }
-
-    fn alias(&self, _: &[u8]) -> Option<&[u8]> {
-        None
-    }
-
-    fn fetch_line(&mut self, _: &mut Vec<u8>) {}
 }
 
 /// Parses a whole script and runs nothing.

@@ -1,6 +1,7 @@
 //! The size of the machine, as far as this process may use it.
 
 pub use super::backend::cores;
+use crate::sys::machine::Names;
 
 /// All the processors, whether or not we may run on them.
 pub fn installed_cores() -> usize {
@@ -28,15 +29,6 @@ pub fn memory() -> u64 {
     // SAFETY: takes no pointer.
     let pages = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) };
     pages.max(0) as u64 * page_size() as u64
-}
-
-/// What `uname` tells.
-pub struct Names {
-    pub system: Vec<u8>,
-    pub host: Vec<u8>,
-    pub release: Vec<u8>,
-    pub version: Vec<u8>,
-    pub machine: Vec<u8>,
 }
 
 pub fn names() -> Names {

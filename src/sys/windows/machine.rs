@@ -1,5 +1,6 @@
 //! The size and the names of the machine.
 
+use crate::sys::machine::Names;
 use windows_sys::Wdk::System::SystemServices::RtlGetVersion;
 use windows_sys::Win32::System::SystemInformation::{
     GlobalMemoryStatusEx, MEMORYSTATUSEX, OSVERSIONINFOW,
@@ -25,15 +26,6 @@ pub fn memory() -> u64 {
     // SAFETY: the call writes one record.
     unsafe { GlobalMemoryStatusEx(&mut status) };
     status.ullTotalPhys
-}
-
-/// What `uname` tells.
-pub struct Names {
-    pub system: Vec<u8>,
-    pub host: Vec<u8>,
-    pub release: Vec<u8>,
-    pub version: Vec<u8>,
-    pub machine: Vec<u8>,
 }
 
 pub fn names() -> Names {
