@@ -31,17 +31,20 @@ pub enum EngineChoice {
     Only(EngineKind),
     /// The Docker or Podman at this `unix://`, `npipe://`, `tcp://` or `ssh://` address.
     At(String),
+    /// The cluster of the kubeconfig, or the one that ivk runs in.
+    Kubernetes,
 }
 
 impl EngineChoice {
     /// The words that are no address.
-    pub(crate) const NAMES: [&str; 2] = ["podman", "docker"];
+    pub(crate) const NAMES: [&str; 3] = ["podman", "docker", "kubernetes"];
 
     /// A name or an address. The address is checked when it is used.
     pub fn parse(text: &str) -> Option<Self> {
         match text {
             "docker" => Some(Self::Only(EngineKind::Docker)),
             "podman" => Some(Self::Only(EngineKind::Podman)),
+            "kubernetes" => Some(Self::Kubernetes),
             _ => {
                 let (scheme, rest) = text.split_once("://")?;
                 let is_address = ["unix", "npipe", "tcp", "ssh"].contains(&scheme);
@@ -78,6 +81,7 @@ impl fmt::Display for EngineChoice {
         match self {
             Self::Prefer(kind) | Self::Only(kind) => kind.fmt(out),
             Self::At(address) => out.write_str(address),
+            Self::Kubernetes => out.write_str("kubernetes"),
         }
     }
 }

@@ -11,8 +11,9 @@
 use crate::sys::handle::AsHandle;
 use crate::sys::lock;
 use crate::sys::relay::Sink;
+pub use crate::sys::relay::send_all;
 use crate::sys::socket::LocalStream;
-use crate::sys::{socket, stream};
+use crate::sys::stream;
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex};
 
@@ -253,12 +254,4 @@ impl Link {
     pub fn hang_up(&self) {
         let _ = self.socket().shutdown(std::net::Shutdown::Both);
     }
-}
-
-/// Never raises SIGPIPE, which a library's caller may not be ignoring.
-pub fn send_all(socket: &impl AsHandle, mut bytes: &[u8]) -> io::Result<()> {
-    while !bytes.is_empty() {
-        bytes = &bytes[socket::send(socket.as_handle(), bytes)?..];
-    }
-    Ok(())
 }

@@ -10,6 +10,7 @@ pub mod frames;
 pub mod fuzzing;
 #[cfg(target_os = "linux")]
 mod inside;
+pub mod layer;
 pub mod message;
 pub mod ownership;
 pub mod places;
@@ -30,6 +31,12 @@ pub fn role(name: &str) -> Option<Role> {
         "await-port" => Some(inside::await_port),
         #[cfg(target_os = "linux")]
         "reclaim" => Some(inside::reclaim),
+        #[cfg(target_os = "linux")]
+        "pod" => Some(inside::pod),
+        #[cfg(target_os = "linux")]
+        "install" => Some(inside::install),
+        #[cfg(target_os = "linux")]
+        "hosts" => Some(inside::hosts),
         _ => None,
     }
 }

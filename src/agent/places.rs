@@ -6,6 +6,10 @@ pub const WORKSPACE: &str = "/workspace";
 pub const LAYER: &str = "/invowk";
 pub const BINARIES: &str = "/invowk/bin";
 pub const BINARY: &str = "/invowk/bin/invowk";
+pub const MODULES: &str = "/invowk/modules";
+pub const GLOBAL_MODULES: &str = "/invowk/global-modules";
+/// Where a pod's loader puts the binary.
+pub const LOADED: &str = "/invowk/ivk";
 /// Says which binary and modules a persistent container has.
 pub const STAMP: &str = "/invowk/stamp";
 

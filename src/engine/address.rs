@@ -95,7 +95,7 @@ impl Address {
     }
 }
 
-fn with_port(host: &str, usual: u16) -> String {
+pub fn with_port(host: &str, usual: u16) -> String {
     match host.trim_end_matches('/') {
         host if host.starts_with(':') => format!("localhost{host}"),
         host if host.contains(':') && !host.ends_with(']') => host.into(),

@@ -1,13 +1,14 @@
 //! Requests to one engine: the API version, JSON bodies, and what a refusal means.
 
 use super::socket::Socket;
+use super::stream::Connection;
 use super::{Address, EngineKind};
 use crate::error::Error;
 use crate::http::{Body, Headers, Request, Response};
 use crate::sys;
 use crate::sys::handle::HandleRef;
 use serde_json::Value;
-use std::io::{self, BufReader, BufWriter, Write};
+use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -94,7 +95,7 @@ pub struct Reply<'a> {
 
 impl<'a> Reply<'a> {
     /// A reply to `HEAD` announces a body that never comes, so `has_body` is false for it.
-    fn read(socket: Socket<'a>, has_body: bool) -> Result<Self, Failure> {
+    pub(super) fn read(socket: Socket<'a>, has_body: bool) -> Result<Self, Failure> {
         let mut stream = BufReader::new(socket);
         let reply = Self { head: Response::read(&mut stream)?, stream };
         let status = reply.head.status;
@@ -110,6 +111,14 @@ impl<'a> Reply<'a> {
         let message = json["message"].as_str().unwrap_or(&text).trim();
         let message = if message.is_empty() { heading } else { message.into() };
         Err(Failure { status: Some(status), message })
+    }
+
+    /// What follows the head, which no stop ends any more.
+    pub(super) fn into_stream(self, timeout: Option<Duration>) -> Connection {
+        let past_head = io::Cursor::new(self.stream.buffer().to_vec());
+        let mut socket = self.stream.into_inner().unbounded();
+        socket.timeout = timeout;
+        BufReader::with_capacity(64 << 10, past_head.chain(socket))
     }
 
     pub fn body(self) -> io::Result<Body<BufReader<Socket<'a>>>> {

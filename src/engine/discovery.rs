@@ -34,7 +34,7 @@ const LOGIN_TIMEOUT: Duration = Duration::from_secs(120);
 
 #[derive(Debug)]
 pub struct Search {
-    choice: Option<EngineChoice>,
+    pub choice: Option<EngineChoice>,
     /// Kept, since an address holds its login.
     candidates: OnceLock<Vec<Candidate>>,
 }
@@ -108,8 +108,14 @@ impl Search {
     }
 
     fn list_candidates(&self) -> Result<Vec<Candidate>> {
-        if let Some(EngineChoice::At(address)) = &self.choice {
-            return Ok(vec![named("the address", address, None)?]);
+        match &self.choice {
+            Some(EngineChoice::At(address)) => {
+                return Ok(vec![named("the address", address, None)?]);
+            }
+            Some(EngineChoice::Kubernetes) => {
+                return Err(Error::new("Kubernetes is neither Docker nor Podman"));
+            }
+            _ => {}
         }
         let docker = || match variable("DOCKER_HOST") {
             Some(host) => named("DOCKER_HOST", &host, None).map(Some),

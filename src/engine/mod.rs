@@ -1,4 +1,5 @@
-//! Docker and Podman behind one client, over their REST socket. No engine program is needed.
+//! Docker and Podman behind one client, over their REST socket, and in `kubernetes` a cluster. No
+//! engine program is needed.
 //!
 //! An `Engine` says where to look and costs nothing to make. The first call that needs the engine
 //! finds it and settles the API version; every request then has a connection of its own.
@@ -13,6 +14,7 @@ mod credentials;
 mod discovery;
 mod ignore;
 mod images;
+pub(crate) mod kubernetes;
 mod listings;
 mod networks;
 mod program;
@@ -23,6 +25,7 @@ mod socket;
 mod ssh;
 mod stream;
 mod tls;
+mod trust;
 
 pub(crate) use {
     address::Address,
@@ -74,6 +77,10 @@ impl Engine {
     /// Which engine answers. Fails, saying what was tried, if none does.
     pub fn kind(&self) -> Result<EngineKind> {
         Ok(self.client(None)?.kind())
+    }
+
+    pub(crate) fn is_kubernetes(&self) -> bool {
+        self.search.choice == Some(EngineChoice::Kubernetes)
     }
 
     /// A client whose calls give up once `stop` is readable.

@@ -73,6 +73,11 @@ impl<'a> Socket<'a> {
         Self { descriptor, reason: None, stop, timeout: Some(CONNECT_DEADLINE) }
     }
 
+    pub fn try_clone(&self) -> io::Result<Self> {
+        let descriptor = self.as_handle().try_clone_to_owned()?;
+        Ok(Self { descriptor, reason: self.reason.clone(), ..*self })
+    }
+
     /// The same connection, which from now on waits for as long as it takes.
     pub fn unbounded(self) -> Socket<'static> {
         Socket { descriptor: self.descriptor, reason: self.reason, stop: None, timeout: None }

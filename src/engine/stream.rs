@@ -14,7 +14,7 @@ pub enum Stream {
     Stderr,
 }
 
-type Connection = BufReader<io::Chain<io::Cursor<Vec<u8>>, Socket<'static>>>;
+pub type Connection = BufReader<io::Chain<io::Cursor<Vec<u8>>, Socket<'static>>>;
 
 /// Input is written straight to the descriptor, and ended by shutting that direction down.
 pub struct Attached<R = Connection> {
@@ -28,9 +28,7 @@ pub struct Attached<R = Connection> {
 
 impl Attached {
     pub(super) fn after(reply: Reply, terminal: bool) -> Self {
-        let past_head = io::Cursor::new(reply.stream.buffer().to_vec());
-        let socket = past_head.chain(reply.stream.into_inner().unbounded());
-        Self::new(BufReader::with_capacity(64 << 10, socket), terminal)
+        Self::new(reply.into_stream(None), terminal)
     }
 }
 

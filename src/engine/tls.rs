@@ -4,14 +4,15 @@
 //! serves it, and the rest of the engine's client deals in handles, whatever the transport.
 
 use super::socket::{Reason, Socket};
+use super::trust::{Trust, certificates};
 use crate::sys::handle::{AsHandle, HandleRef};
 use crate::sys::socket::LocalStream;
 use crate::sys::wait::{self, Source};
 use crate::sys::{self, socket, stream};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
+use rustls::pki_types::{PrivateKeyDer, ServerName};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
-use rustls::{ClientConfig, ClientConnection, RootCertStore};
+use rustls::{ClientConfig, ClientConnection};
 use std::io::{self, BufRead, ErrorKind, Read, Write};
 use std::net::Shutdown;
 use std::path::{Path, PathBuf};
@@ -44,10 +45,9 @@ impl TlsHost {
             _ => Some((read("cert.pem")?, read("key.pem")?)),
         };
         let identity = identity.as_ref().map(|(chain, key)| (&chain[..], &key[..]));
-        let config = client_config(&roots, identity)
+        let config = client_config(&Trust::Roots(roots), identity)
             .map_err(|why| format!("in {}, {why}", certificates.display()))?;
-        let name = host.rsplit_once(':').unwrap_or_default().0.trim_matches(['[', ']']);
-        let name = ServerName::try_from(name.to_owned()).map_err(|_| "it names no host")?;
+        let name = server_name(without_port(&host)).ok_or("it names no host")?;
         let certificates = std::path::absolute(certificates).unwrap_or(certificates.into());
         Ok(Self { host, certificates, name, config: config.into() })
     }
@@ -57,21 +57,25 @@ impl TlsHost {
     }
 }
 
-/// Trusts only these roots. All is in PEM; the identity is a chain and its key.
+/// Of `host:port`.
+pub fn without_port(host: &str) -> &str {
+    host.rsplit_once(':').unwrap_or_default().0
+}
+
+pub fn server_name(name: &str) -> Option<ServerName<'static>> {
+    ServerName::try_from(name.trim_matches(['[', ']']).to_owned()).ok()
+}
+
+/// The identity is a chain and its key, in PEM.
 pub fn client_config(
-    roots: &[u8],
+    trust: &Trust,
     identity: Option<(&[u8], &[u8])>,
 ) -> Result<ClientConfig, String> {
-    let certificates = |pem| CertificateDer::pem_slice_iter(pem).flatten().collect::<Vec<_>>();
     #[expect(deprecated, reason = "the other provider would be a second cryptographic library")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let mut store = RootCertStore::empty();
-    if store.add_parsable_certificates(certificates(roots)).0 == 0 {
-        return Err("the file of the authority holds no certificate".into());
-    }
     let builder = ClientConfig::builder_with_provider(Arc::clone(&provider));
     let builder = builder.with_safe_default_protocol_versions().map_err(|it| it.to_string())?;
-    let builder = builder.with_root_certificates(store);
+    let builder = trust.apply(builder, &provider)?;
     let Some((chain, key)) = identity else { return Ok(builder.with_no_client_auth()) };
     let chain = certificates(chain);
     if chain.is_empty() {

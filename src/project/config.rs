@@ -1,9 +1,11 @@
 //! The user's `config.cue`.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use super::CacheConfig;
 use super::decode::Reader;
+use super::{CacheConfig, TimeSpan};
 use crate::choices::{ColorScheme, EngineChoice};
 use crate::cue::Document;
 use crate::error::Result;
@@ -33,6 +35,8 @@ pub struct Config {
     pub auto_provision: AutoProvision,
     /// `cache`, without what the environment says.
     pub cache: CacheConfig,
+    /// `kubernetes`.
+    pub kubernetes: KubernetesConfig,
 }
 
 impl Default for Config {
@@ -48,6 +52,7 @@ impl Default for Config {
             interactive: false,
             auto_provision: AutoProvision::default(),
             cache: CacheConfig::default(),
+            kubernetes: KubernetesConfig::default(),
         }
     }
 }
@@ -87,6 +92,34 @@ pub struct Include {
     pub path: PathBuf,
     /// The source id to use instead of the module's.
     pub alias: Option<String>,
+}
+
+/// Where and how pods run when the engine is Kubernetes.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct KubernetesConfig {
+    /// The kubeconfig's context; if unset, its current one.
+    pub context: Option<String>,
+    /// If unset, the context's.
+    pub namespace: Option<String>,
+    /// The account that pods run as; if unset, they get no token.
+    pub service_account: Option<String>,
+    /// The labels that a pod's node must have.
+    pub node_selector: BTreeMap<String, String>,
+    /// How long a pod waits for room that nothing is known to bring.
+    pub wait_for_room: TimeSpan,
+}
+
+impl Default for KubernetesConfig {
+    fn default() -> Self {
+        Self {
+            context: None,
+            namespace: None,
+            service_account: None,
+            node_selector: BTreeMap::new(),
+            wait_for_room: Duration::from_secs(15).into(),
+        }
+    }
 }
 
 /// How ivk and its modules get into containers.

@@ -24,7 +24,7 @@ pub(crate) mod settings;
 pub use crate::choices::{ColorScheme, EngineChoice, EngineKind};
 pub use cache::CacheConfig;
 pub use call::Call;
-pub use config::{AutoProvision, Config, Include};
+pub use config::{AutoProvision, Config, Include, KubernetesConfig};
 pub use depends_on::{Capability, CustomCheck, DependsOn, EnvVarCheck, FileCheck};
 pub(crate) use discovery::{
     CommandId, Origin, Provisioned, ProvisionedModules, provisioned_modules,

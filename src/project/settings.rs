@@ -24,6 +24,11 @@ impl Config {
         let path =
             |path: Option<&Path>| Some(quote(&path.map(Path::to_string_lossy).unwrap_or_default()));
         let provision = &self.auto_provision;
+        let kubernetes = &self.kubernetes;
+        let name = |name: &Option<String>| Some(quote(name.as_deref().unwrap_or_default()));
+        let label =
+            |(name, value): (&String, &String)| format!("{}: {}", quote(name), quote(value));
+        let labels: Vec<_> = kubernetes.node_selector.iter().map(label).collect();
         let settings = [
             ("container_engine", self.container_engine.as_ref().map(|it| quote(&it.to_string()))),
             ("default_runtime", self.default_runtime.as_deref().map(quote)),
@@ -41,6 +46,11 @@ impl Config {
             ("container.auto_provision.includes", Some(list(&provision.includes))),
             ("container.auto_provision.inherit_includes", switch(provision.inherit_includes)),
             ("container.auto_provision.cache_dir", path(provision.cache_dir.as_deref())),
+            ("kubernetes.context", name(&kubernetes.context)),
+            ("kubernetes.namespace", name(&kubernetes.namespace)),
+            ("kubernetes.service_account", name(&kubernetes.service_account)),
+            ("kubernetes.node_selector", Some(format!("{{{}}}", labels.join(", ")))),
+            ("kubernetes.wait_for_room", Some(quote(&kubernetes.wait_for_room.text))),
         ];
         settings.into_iter().map(|(key, value)| Setting { key, value }).collect()
     }
@@ -93,7 +103,7 @@ fn list(includes: &[Include]) -> String {
 }
 
 /// The keys that [`with_setting`] changes.
-pub(crate) const SETTABLE: [&str; 10] = [
+pub(crate) const SETTABLE: [&str; 13] = [
     "container_engine",
     "default_runtime",
     "ui.color_scheme",
@@ -102,6 +112,9 @@ pub(crate) const SETTABLE: [&str; 10] = [
     "cache.url",
     "cache.write",
     "cache.max_size",
+    "kubernetes.context",
+    "kubernetes.namespace",
+    "kubernetes.service_account",
     UTILITIES,
     OLD_UTILITIES,
 ];
@@ -127,6 +140,7 @@ fn literal(key: &str, value: &str) -> Result<String> {
 
     let invalid = |why| Error::new(format!("invalid value for {key}: it {why}"));
     match key {
+        _ if key.starts_with("kubernetes.") => return Ok(quote(value)),
         "cache.url" if value.is_empty() => return Ok(quote(value)),
         "cache.url" => return cache::check_url(value).map(|()| quote(value)).map_err(invalid),
         "cache.max_size" => {

@@ -56,6 +56,14 @@ pub fn drain(from: impl AsHandle, to: &mut (impl Write + ?Sized)) -> io::Result<
     Ok(())
 }
 
+/// Never raises SIGPIPE, which a library's caller may not be ignoring.
+pub fn send_all(socket: &impl AsHandle, mut bytes: &[u8]) -> io::Result<()> {
+    while !bytes.is_empty() {
+        bytes = &bytes[super::socket::send(socket.as_handle(), bytes)?..];
+    }
+    Ok(())
+}
+
 /// Sends small writes and acknowledgements at once. A handshake otherwise stalls for 40 ms.
 #[cfg_attr(not(feature = "host-client"), allow(dead_code))]
 pub fn without_delay(socket: &TcpStream) -> io::Result<()> {

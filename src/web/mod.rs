@@ -16,7 +16,7 @@ pub mod url;
 pub use error::{Cause, Error};
 pub use login::{Authentication, Login, Netrc};
 pub use message::{Body, Head, Payload, Piece, Request, Response};
-pub use tls::{Identity, Roots};
+pub use tls::{Identity, Roots, SYSTEM_BUNDLES};
 pub use ureq::config::IpFamily;
 
 use exchange::Exchange;

@@ -8,9 +8,12 @@ mod copy;
 mod forward;
 mod job;
 mod launch;
+mod memory;
+mod pod;
 mod port;
 
 pub use agent::agent;
+pub use pod::{hosts, install, pod};
 pub use port::await_port;
 
 use super::frames::{Inbox, Kind, Outbox, malformed};
@@ -34,7 +37,7 @@ use std::path::Path;
 /// How the job came to be.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Life {
-    /// As the entrypoint of a container that ends with the script.
+    /// In a container that ends with the script.
     Fresh,
     /// By the engine's exec.
     Persistent,
@@ -51,6 +54,7 @@ pub fn job(arguments: &[OsString]) -> Result<u8> {
     let outer_user = outer_user(user).unwrap_or(user);
     let (socket, life) = match arguments.first().and_then(|word| word.to_str()) {
         Some("entry") => (enter(), Life::Fresh),
+        Some("once") => (None, Life::Fresh),
         Some("exec") => (None, Life::Persistent),
         Some("accept") => (Some(accept().context(|| "cannot take a connection")?), Life::Warm),
         _ => return Err(misused_role()),
@@ -178,6 +182,7 @@ fn run(mut channel: Channel, request: &Request, hello: &Hello, life: Life) -> io
     let root = Path::new(places::WORKSPACE);
     let begin = |owner| Handover::begin(root, owner, hello.user, request.excluded.clone());
     let handover = request.owner.map(begin);
+    let earlier_kills = memory::kills();
     let mut job = match launch::start(request, streams) {
         Ok(script) => Job::new(script, &mut channel),
         Err(error) => return conclude(&mut channel, Kind::Failed, error.to_string().as_bytes()),
@@ -195,6 +200,9 @@ fn run(mut channel: Channel, request: &Request, hello: &Hello, life: Life) -> io
              the script as you\n",
             hello.user
         );
+    }
+    if !matches!(exit, Ok(Exit::Code(0))) && memory::kills() > earlier_kills {
+        remarks += "note: the container ran out of memory, and the kernel killed a process (OOM)\n";
     }
     if !remarks.is_empty() {
         // The user's terminal is raw.

@@ -9,7 +9,8 @@ use crate::cue::Field;
 use crate::error::Error;
 use crate::project::cache::{CacheConfig, check_url, parse_size};
 use crate::project::{
-    AutoProvision, ColorScheme, Config, EngineChoice, Include, RuntimeType, module, paths,
+    AutoProvision, ColorScheme, Config, EngineChoice, Include, KubernetesConfig, RuntimeType,
+    module, paths,
 };
 
 pub const COLOR_SCHEMES: [(&str, ColorScheme); 3] =
@@ -24,11 +25,15 @@ const FIELDS: &[&str] = &[
     "ui",
     "container",
     "cache",
+    "kubernetes",
     "llm",
 ];
 
 const PROVISION_FIELDS: [&str; 6] =
     ["enabled", "strict", "binary_path", "includes", "inherit_includes", "cache_dir"];
+
+const KUBERNETES_FIELDS: [&str; 5] =
+    ["context", "namespace", "service_account", "node_selector", "wait_for_room"];
 
 impl<'a> Reader<'a> {
     fn engine(&mut self, field: Field<'a>) -> Option<EngineChoice> {
@@ -71,6 +76,7 @@ impl<'a> Reader<'a> {
                     config.auto_provision = found.unwrap_or_default();
                 }
                 "cache" => self.cache_settings(field, &mut config.cache),
+                "kubernetes" => self.kubernetes(field, &mut config.kubernetes),
                 "llm" => _ = self.fields(field),
                 _ => self.unknown(field, FIELDS),
             }
@@ -109,6 +115,24 @@ impl<'a> Reader<'a> {
                     });
                 }
                 _ => self.unknown(field, &["url", "write", "max_size"]),
+            }
+        }
+    }
+
+    fn kubernetes(&mut self, of: Field<'a>, settings: &mut KubernetesConfig) {
+        for field in self.fields(of) {
+            match field.name {
+                "context" => settings.context = self.optional_text(field, PATH_LIMIT),
+                "namespace" => settings.namespace = self.optional_text(field, 63),
+                "service_account" => settings.service_account = self.optional_text(field, 253),
+                "node_selector" => {
+                    for label in self.fields(field) {
+                        let value = self.string(label, 63).unwrap_or_default();
+                        settings.node_selector.insert(label.name.into(), value.into());
+                    }
+                }
+                "wait_for_room" => settings.wait_for_room = self.duration(field),
+                _ => self.unknown(field, &KUBERNETES_FIELDS),
             }
         }
     }

@@ -3,13 +3,12 @@
 //! All else is the same on every engine, and goes over that stream: the request, the script's
 //! streams, signals, prompts, host calls, and the workspace where it has to be copied.
 
-use super::connection::Connection;
 use super::docker::Docker;
+use super::kubernetes::Kubernetes;
 use super::session::Session;
 use crate::error::{Error, Result};
 use crate::runtime::ExecutionContext;
 use crate::sys::handle::HandleRef;
-use crate::sys::process::Exit;
 
 /// Where a method takes `stop`, it gives up once that is readable.
 pub trait Backend: Send + Sync {
@@ -41,12 +40,16 @@ pub trait Backend: Send + Sync {
         context: &ExecutionContext,
         service: &Running,
         stop: HandleRef,
-    ) -> Result<Connection>;
+    ) -> Result<Session>;
 
     /// What the image of this container runs by itself.
     fn images_command(&self, context: &ExecutionContext, container: &str) -> Result<ImageCommand>;
 
     fn as_docker(&self) -> Option<&Docker> {
+        None
+    }
+
+    fn as_kubernetes(&self) -> Option<&Kubernetes> {
         None
     }
 }
@@ -63,9 +66,9 @@ pub trait Tenancy: Send {
         None
     }
 
-    /// The engine may know more about how the script ended, such as that memory ran out.
-    fn explain(&self, ending: Result<Exit>) -> Result<Exit> {
-        ending
+    /// If the agent has gone and the engine knows why, such as that its pod was evicted.
+    fn why_lost(&self) -> Option<Error> {
+        None
     }
 }
 

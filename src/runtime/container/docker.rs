@@ -4,7 +4,7 @@ use super::backend::{Backend, ImageCommand, Running};
 use super::connection::Connection;
 use super::network::RunNetwork;
 use super::persistent::Persistent;
-use super::session::Session;
+use super::session::{Files, Session};
 use super::setup::Setup;
 use super::{LayerProvisioner, fresh, image, mounts};
 use crate::agent::places;
@@ -92,12 +92,13 @@ impl Backend for Docker {
         context: &ExecutionContext,
         service: &Running,
         stop: HandleRef,
-    ) -> Result<Connection> {
+    ) -> Result<Session> {
         let setup = Setup::new(self, context, stop)?;
-        match service.has_agent {
+        let connection = match service.has_agent {
             true => Connection::by_exec(&setup, &service.container),
             false => Connection::plain(&setup, &service.container),
-        }
+        };
+        Ok(Session::new(connection?, None, Files::Absent))
     }
 
     fn images_command(&self, _context: &ExecutionContext, container: &str) -> Result<ImageCommand> {

@@ -1,8 +1,8 @@
 //! What ivk has left on an engine: persistent containers, built images, and what a crash left.
 
-use super::Docker;
 use super::persistent::Home;
 use super::{ContainerRuntime, image, labels};
+use super::{Docker, Kubernetes};
 use crate::engine::{Client, Failure, Listed};
 use crate::error::{Error, Result};
 use serde_json::Value;
@@ -37,13 +37,32 @@ pub struct BuiltImage {
 pub struct Inventory<'a> {
     pub containers: Vec<PersistentContainer>,
     pub images: Vec<BuiltImage>,
+    keeper: Keeper<'a>,
+}
+
+enum Keeper<'a> {
+    Docker(OnDocker<'a>),
+    /// It builds no images, and clears away by itself what a crash leaves.
+    Kubernetes(&'a Kubernetes),
+}
+
+struct OnDocker<'a> {
     docker: &'a Docker,
     client: Client<'static>,
 }
 
 impl<'a> Inventory<'a> {
     pub fn take(runtime: &'a ContainerRuntime) -> Result<Self> {
-        let refusal = || Error::new("only Docker and Podman keep containers and images for ivk");
+        if let Some(cluster) = runtime.backend.as_kubernetes() {
+            let mut containers = cluster.persistent_containers()?;
+            containers.sort_by(|a, b| a.name.cmp(&b.name));
+            return Ok(Self {
+                containers,
+                images: Vec::new(),
+                keeper: Keeper::Kubernetes(cluster),
+            });
+        }
+        let refusal = || Error::new("this engine keeps no containers or images for ivk");
         let docker = runtime.backend.as_docker().ok_or_else(refusal)?;
         let client = docker.engine.client(None)?;
         let rows = list_containers(&client)?;
@@ -54,7 +73,7 @@ impl<'a> Inventory<'a> {
         images.sort_by(|a, b| a.names.cmp(&b.names));
         // Podman has a row for each name.
         images.dedup_by(|a, b| a.id == b.id);
-        Ok(Self { containers, images, docker, client })
+        Ok(Self { containers, images, keeper: Keeper::Docker(OnDocker { docker, client }) })
     }
 
     /// Removes none unless all of the names are ours. `removed` is told of each.
@@ -73,8 +92,9 @@ impl<'a> Inventory<'a> {
             self.remove_container(container)?;
             removed(&container.name)?;
         }
+        let Keeper::Docker(engine) = &self.keeper else { return Ok(()) };
         for image in self.images.iter().filter(|it| it.names.iter().any(|it| names.contains(it))) {
-            self.remove_image(image)?;
+            engine.remove_image(image)?;
             removed(&image.names[0])?;
         }
         Ok(())
@@ -82,6 +102,8 @@ impl<'a> Inventory<'a> {
 
     /// Removes what no run can use again, and with `all` what merely is not in use.
     pub fn prune(&self, all: bool, removed: &mut dyn FnMut(&str) -> Result<()>) -> Result<()> {
+        // A pod cannot be stopped, and its project may be on another machine.
+        let Keeper::Docker(engine) = &self.keeper else { return Ok(()) };
         for container in &self.containers {
             let is_stopped = !["running", "paused"].contains(&container.state.as_str());
             if container.has_lost_its_project() || (all && is_stopped) {
@@ -90,12 +112,12 @@ impl<'a> Inventory<'a> {
             }
         }
         let mut in_use = Vec::new();
-        for row in list_containers(&self.client)? {
+        for row in list_containers(&engine.client)? {
             let is_left = row.label(labels::FRESH).is_some()
                 && row.state() != "running"
                 && row.age() > LEFTOVER_AGE;
             if is_left {
-                self.client.remove(row.id()).map_err(cannot_remove(row.name()))?;
+                engine.client.remove(row.id()).map_err(cannot_remove(row.name()))?;
                 removed(row.name())?;
             } else {
                 in_use.push(row.image_id().to_owned());
@@ -103,27 +125,33 @@ impl<'a> Inventory<'a> {
         }
         for image in self.images.iter().filter(|it| all || it.is_outdated) {
             if !in_use.contains(&image.id) {
-                self.remove_image(image)?;
+                engine.remove_image(image)?;
                 removed(&image.names[0])?;
             }
         }
-        let networks = self.client.networks(labels::RUN_NETWORK);
+        let networks = engine.client.networks(labels::RUN_NETWORK);
         for network in networks.map_err(|failure| failure.while_trying("list the networks"))? {
             // One that is in use is refused.
-            if network.age() > LEFTOVER_AGE && self.client.remove_network(network.id()).is_ok() {
+            if network.age() > LEFTOVER_AGE && engine.client.remove_network(network.id()).is_ok() {
                 removed(network.name())?;
             }
         }
-        Home::remove_orphans(self.docker, &self.client);
+        Home::remove_orphans(engine.docker, &engine.client);
         Ok(())
     }
 
     fn remove_container(&self, container: &PersistentContainer) -> Result<()> {
-        self.client.remove(&container.id).map_err(cannot_remove(&container.name))?;
-        Home::remove_orphans(self.docker, &self.client);
-        Ok(())
+        match &self.keeper {
+            Keeper::Docker(OnDocker { docker, client }) => {
+                client.remove(&container.id).map(|()| _ = Home::remove_orphans(docker, client))
+            }
+            Keeper::Kubernetes(cluster) => cluster.remove(&container.id),
+        }
+        .map_err(cannot_remove(&container.name))
     }
+}
 
+impl OnDocker<'_> {
     fn remove_image(&self, image: &BuiltImage) -> Result<()> {
         let name = &image.names[0];
         let users = list_containers(&self.client)?;
@@ -141,6 +169,25 @@ impl<'a> Inventory<'a> {
 }
 
 impl PersistentContainer {
+    pub(super) fn new<'a>(
+        name: &str,
+        state: &str,
+        id: String,
+        label: impl Fn(&str) -> Option<&'a str>,
+    ) -> Self {
+        let label = |name| label(name).unwrap_or_default();
+        let declared: Value = serde_json::from_str(label(labels::DECLARED)).unwrap_or_default();
+        Self {
+            name: name.into(),
+            state: state.into(),
+            image: declared["image"].as_str().unwrap_or_default().into(),
+            command: label(labels::COMMAND).into(),
+            project: declared["workspace"].as_str().unwrap_or_default().into(),
+            id,
+            home: Home::at(label(labels::LAYER).as_ref()),
+        }
+    }
+
     /// Only for one of this user's on this machine. A label's escapes are not undone.
     fn has_lost_its_project(&self) -> bool {
         self.home.is_some()
@@ -160,17 +207,7 @@ fn cannot_remove(name: &str) -> impl Fn(Failure) -> Error {
 
 fn persistent_container(row: &Listed) -> Option<PersistentContainer> {
     labels::MANAGED.iter().all(|label| row.label(label) == Some("true")).then_some(())?;
-    let label = |name| row.label(name).unwrap_or_default();
-    let declared: Value = serde_json::from_str(label(labels::DECLARED)).unwrap_or_default();
-    Some(PersistentContainer {
-        name: row.name().into(),
-        state: row.state().into(),
-        image: declared["image"].as_str().unwrap_or_default().into(),
-        command: label(labels::COMMAND).into(),
-        project: declared["workspace"].as_str().unwrap_or_default().into(),
-        id: row.id().into(),
-        home: Home::at(label(labels::LAYER).as_ref()),
-    })
+    Some(PersistentContainer::new(row.name(), row.state(), row.id().into(), |it| row.label(it)))
 }
 
 fn built_image(row: &Listed, docker: &Docker) -> Option<BuiltImage> {

@@ -1,6 +1,7 @@
 //! Puts our binary and the user's modules into a container, without building an image.
 
 use super::agent_binary::{self, Architecture};
+use crate::agent::layer::{StagedLayer, unpack};
 use crate::agent::places;
 use crate::engine::{sha256_hex, tar_header};
 use crate::error::{Context, Result};
@@ -11,7 +12,6 @@ use crate::runtime::ExecutionContext;
 use crate::sys;
 use crate::sys::fs::{Follow, Status, status};
 use crate::sys::os_str::OsStrExt;
-use crate::sys::temp::Temporary;
 use serde_json::{Value, json};
 use std::fmt::Write as _;
 use std::fs::{self, File};
@@ -22,7 +22,7 @@ use tar::{Builder, EntryType};
 
 /// For included and for global modules: their directory, and how their variables begin.
 const MODULE_DIRECTORIES: [(&str, &str); 2] =
-    [("/invowk/modules", "INVOWK_MODULE"), ("/invowk/global-modules", "INVOWK_GLOBAL_MODULE")];
+    [(places::MODULES, "INVOWK_MODULE"), (places::GLOBAL_MODULES, "INVOWK_GLOBAL_MODULE")];
 
 const SHORT_NAME: &str = "/invowk/bin/ivk";
 
@@ -37,6 +37,10 @@ impl LayerProvisioner {
     /// Provisions as `container.auto_provision` says. Nothing is read until a container needs it.
     pub fn new(config: &Config) -> Self {
         Self { config: config.clone(), modules: OnceLock::new() }
+    }
+
+    pub(super) fn config(&self) -> &Config {
+        &self.config
     }
 
     pub(super) fn is_strict(&self) -> bool {
@@ -123,7 +127,7 @@ impl Layer<'_> {
             .join("layer");
         let mut archive = Builder::new(Vec::new());
         self.append_modules(&mut archive)?;
-        unpack(&archive.into_inner()?, &copies)?;
+        unpack(&mut &archive.into_inner()?[..], &copies)?;
         mounts.extend(
             self.modules.iter().map(place_of).map(|place| (copies.join(&place[1..]), place)),
         );
@@ -153,23 +157,36 @@ impl Layer<'_> {
 
     /// Writes a tar archive to unpack at a container's root. Any user may read what it holds.
     pub fn write_archive(&self, stamp: &str, out: &mut dyn Write) -> io::Result<()> {
-        self.archive(stamp, &[], out)
+        self.archive(stamp, &[], true, out)
     }
 
-    /// The same, with the directories that a copied workspace needs. Any user may write those.
+    /// For a pod, whose loader has brought the binary.
+    pub fn write_archive_without_binary(&self, stamp: &str, out: &mut dyn Write) -> io::Result<()> {
+        self.archive(stamp, &[], false, out)
+    }
+
+    /// The whole, with the directories that a copied workspace needs. Any user may write those.
     pub fn write_archive_for_copy(&self, stamp: &str, out: &mut dyn Write) -> io::Result<()> {
         let for_id = Path::new(places::COPY_ID).parent().unwrap_or(places::LAYER.as_ref());
-        self.archive(stamp, &[places::WORKSPACE.as_ref(), for_id], out)
+        self.archive(stamp, &[places::WORKSPACE.as_ref(), for_id], true, out)
     }
 
-    fn archive(&self, stamp: &str, open: &[&Path], out: &mut dyn Write) -> io::Result<()> {
+    fn archive(
+        &self,
+        stamp: &str,
+        open: &[&Path],
+        has_binary: bool,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
         let mut archive = Builder::new(out);
         self.append_modules(&mut archive)?;
         open.iter().try_for_each(|directory| append_directory(&mut archive, directory, 0o777))?;
         append_directory(&mut archive, places::BINARIES.as_ref(), 0o755)?;
-        let binary = File::open(&self.binary)?;
-        let size = binary.metadata()?.len();
-        append_file(&mut archive, places::BINARY.as_ref(), 0o755, size, binary)?;
+        if has_binary {
+            let binary = File::open(&self.binary)?;
+            let size = binary.metadata()?.len();
+            append_file(&mut archive, places::BINARY.as_ref(), 0o755, size, binary)?;
+        }
         let size = stamp.len() as u64;
         append_file(&mut archive, places::STAMP.as_ref(), 0o644, size, stamp.as_bytes())?;
         let mut link = tar_header(EntryType::Symlink, 0o777, 1, 0);
@@ -201,19 +218,9 @@ impl Layer<'_> {
         if fs::read(directory.join(stamp_name)).is_ok_and(|found| found == stamp.as_bytes()) {
             return Ok(());
         }
-        let staging = Temporary::directory_in(directory, ".new-")?;
         let mut archive = Vec::new();
         self.write_archive(stamp, &mut archive)?;
-        unpack(&archive, staging.path())?;
-        let fresh = staging.path().join(&places::LAYER[1..]);
-        for place in
-            [places::BINARIES, MODULE_DIRECTORIES[0].0, MODULE_DIRECTORIES[1].0, places::STAMP]
-        {
-            let name = places::in_layer(place);
-            let _ = fs::rename(directory.join(name), staging.path().join(name));
-            fs::rename(fresh.join(name), directory.join(name))?;
-        }
-        Ok(())
+        StagedLayer::unpack(&mut &archive[..], directory)?.install()
     }
 
     /// Calls `each` with the source, place and status of all that a container gets of the modules:
@@ -271,12 +278,6 @@ fn append_file(
         member_name(place),
         content,
     )
-}
-
-fn unpack(archive: &[u8], directory: &Path) -> io::Result<()> {
-    let mut archive = tar::Archive::new(archive);
-    archive.set_preserve_permissions(true);
-    archive.unpack(directory)
 }
 
 fn place_of(module: &Provisioned) -> String {

@@ -20,6 +20,7 @@ mod git;
 mod image;
 
 mod inventory;
+mod kubernetes;
 mod labels;
 mod layer;
 
@@ -61,6 +62,7 @@ use crate::sys::supervise::Supervisor;
 use crate::sys::{self, supervise::Ended};
 use backend::Backend;
 use docker::Docker;
+use kubernetes::Kubernetes;
 
 use persistent::Name;
 use session::Session;
@@ -106,7 +108,10 @@ impl ContainerRuntime {
     /// A runtime on this engine.
     pub fn from_parts(engine: Engine, provisioner: LayerProvisioner) -> Self {
         let provisioner = Arc::new(provisioner);
-        Self::on(Docker::new(engine, Arc::clone(&provisioner)), provisioner)
+        match engine.is_kubernetes() {
+            true => Self::on(Kubernetes::new(Arc::clone(&provisioner)), provisioner),
+            false => Self::on(Docker::new(engine, Arc::clone(&provisioner)), provisioner),
+        }
     }
 
     fn on(backend: impl Backend + 'static, provisioner: Arc<LayerProvisioner>) -> Self {
@@ -149,7 +154,8 @@ impl ContainerRuntime {
             Some(session) => Ok(Ok(session)),
             None => stoppable(supervisor, |stop| {
                 let mut session = self.backend.reach(context, stop)?;
-                session.furnish(context, self.provisioner.state_directory(), stop)?;
+                let furnished = session.furnish(context, self.provisioner.state_directory(), stop);
+                furnished.map_err(|error| session.explain(error))?;
                 Ok(session)
             }),
         }

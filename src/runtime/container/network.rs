@@ -31,12 +31,7 @@ impl RunNetwork {
     }
 
     fn create(setup: &Setup, group: &ServiceGroup) -> Result<Self> {
-        let mut aliases = BTreeSet::new();
-        if let Some(shared) = services(group).map(host_name).find(|it| !aliases.insert(it.clone()))
-        {
-            let message = format!("two services of this run would answer to the name `{shared}`");
-            return Err(Error::new(message).hint("rename one, or run them apart"));
-        }
+        check_names(group, host_name)?;
         let name = format!("ivk-{}", random_hex::<6>().context(|| "cannot name the network")?);
         let mut sweeper = Sweeper::start(&setup.client, None);
         sweeper.waits = true;
@@ -86,7 +81,16 @@ pub fn is_service(context: &ExecutionContext) -> bool {
     context.command.service.is_some() && !context.probe
 }
 
-fn group(context: &ExecutionContext) -> Option<&ServiceGroup> {
+pub fn check_names(group: &ServiceGroup, host_name: fn(&str) -> String) -> Result<()> {
+    let mut aliases = BTreeSet::new();
+    if let Some(shared) = services(group).map(host_name).find(|it| !aliases.insert(it.clone())) {
+        let message = format!("two services of this run would answer to the name `{shared}`");
+        return Err(Error::new(message).hint("rename one, or run them apart"));
+    }
+    Ok(())
+}
+
+pub fn group(context: &ExecutionContext) -> Option<&ServiceGroup> {
     let can_join = context.runtime.container.has_own_network();
     context.services.as_ref().filter(|group| can_join && services(group).next().is_some())
 }
@@ -96,6 +100,6 @@ fn services(group: &ServiceGroup) -> impl Iterator<Item = &str> {
     members.filter(|(_, kind)| *kind == RuntimeType::Container).map(|(name, _)| name.as_str())
 }
 
-fn host_name(command: &str) -> String {
+pub fn host_name(command: &str) -> String {
     command.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c), "-")
 }

@@ -2,7 +2,6 @@
 
 use super::backend::{ImageCommand, Running};
 use super::connection::Connection;
-use super::session::{Files, Session};
 use super::{ContainerRuntime, request, stoppable};
 use crate::agent::message::Request;
 use crate::agent::places;
@@ -89,9 +88,8 @@ pub fn is_ready(
         request.program = role.into_iter().map(Vec::from).collect();
     }
     let mut supervisor = checking.supervisor();
-    let reached = stoppable(&mut supervisor, |stop| {
-        Ok(Session::new(runtime.backend.join(&checking, &service, stop)?, None, Files::Absent))
-    });
+    let reached =
+        stoppable(&mut supervisor, |stop| runtime.backend.join(&checking, &service, stop));
     let checked = reached.and_then(|reached| match reached {
         Ok(mut session) => {
             session.submit(request, &checking)?;

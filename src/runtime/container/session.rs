@@ -166,12 +166,14 @@ impl Session {
             let stdin = gets_input.then_some(stdin);
             let exchange = Exchange::new(self.link().clone(), lifeline, stdin, [stdout, stderr])?;
             let ending = exchange.supervise(supervisor, None);
-            let exit = match &self.tenancy {
-                Some(tenancy) => tenancy.explain(ending)?,
-                None => ending?,
-            };
+            let exit = ending.map_err(|error| self.explain(error))?;
             Ok(ExecutionResult::of(exit, supervisor.ended()))
         })
+    }
+
+    /// In place of a failure that the loss of the container may have caused.
+    pub fn explain(&self, error: Error) -> Error {
+        self.tenancy.as_ref().and_then(|tenancy| tenancy.why_lost()).unwrap_or(error)
     }
 
     /// The place for a server of ours, and its number for the agent.

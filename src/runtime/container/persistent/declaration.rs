@@ -1,7 +1,7 @@
 //! Which persistent container a command means, and whether one that exists is as declared.
 
 use super::full_name;
-use crate::engine::{Container, sha256_hex};
+use crate::engine::sha256_hex;
 use crate::error::{Error, Result};
 use crate::project::names;
 use crate::runtime::ExecutionContext;
@@ -102,14 +102,12 @@ impl Declaration {
         [(labels::SPEC, self.hash.clone()), (labels::DECLARED, self.detail.to_string())]
     }
 
-    /// What differs from the declaration that this container was created for, if anything does.
-    pub fn change_from(&self, container: &Container) -> Option<String> {
-        if container.label(labels::SPEC) == Some(&self.hash) {
+    /// What differs from the declaration that a container with these labels was made for, if anything does.
+    pub fn change_from<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> Option<String> {
+        if label(labels::SPEC) == Some(&self.hash) {
             return None;
         }
-        let old = container
-            .label(labels::DECLARED)
-            .and_then(|text| serde_json::from_str::<Value>(text).ok());
+        let old = label(labels::DECLARED).and_then(|text| serde_json::from_str::<Value>(text).ok());
         let Some(mut old) = old.filter(Value::is_object) else {
             return Some("another program created it".into());
         };

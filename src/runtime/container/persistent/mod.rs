@@ -16,8 +16,8 @@ use crate::agent::places;
 use crate::engine::{Container, ContainerSpec};
 use crate::error::{Context, Error, Result};
 use crate::runtime::ExecutionContext;
-pub use declaration::Name;
-use declaration::{Declaration, Origin};
+use declaration::Origin;
+pub use declaration::{Declaration, Name};
 pub use home::Home;
 
 /// As `labels::LAYER`.
@@ -191,7 +191,7 @@ impl Persistent {
     }
 
     fn reuse(&self, setup: &Setup, found: &Container) -> Result<Connection> {
-        if let Some(change) = self.declaration.change_from(found) {
+        if let Some(change) = self.declaration.change_from(|name| found.label(name)) {
             let problem = format!("has a different runtime configuration: {change}");
             let hint = format!("declare it as it was made, or {}", self.how_to_remove(setup));
             return Err(self.error(&problem).hint(hint));

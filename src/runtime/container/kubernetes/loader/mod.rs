@@ -1,0 +1,84 @@
+//! Gets ivk into a pod of any image, even an empty one, with no registry.
+//!
+//! The pod starts as `loader SIZE PATH ARGUMENT...`, a program of under 400 bytes from a ConfigMap.
+//! It copies SIZE bytes from its stdin to PATH, and becomes that program. It ends with 125 if it
+//! cannot copy, and with 126 if the copy does not run. `scripts/assemble-loaders` makes the
+//! `.base64` files from the `.s` files.
+
+use crate::agent::places;
+use crate::engine::kubernetes::{Api, PodStream};
+use crate::error::{Context, Error, Result};
+use crate::runtime::container::layer::Layer;
+use crate::sys;
+use std::fs::File;
+use std::io::{self, BufReader, Read, Write};
+
+/// In base64, by Kubernetes' name for the architecture.
+pub fn program(architecture: &str) -> Option<String> {
+    let lines = match architecture {
+        "amd64" => include_str!("x86_64.base64"),
+        "arm64" => include_str!("aarch64.base64"),
+        _ => return None,
+    };
+    Some(lines.lines().collect())
+}
+
+/// What an exit code of the pod's first process means, if it is the loader's.
+pub fn failure(code: i64) -> Option<&'static str> {
+    match code {
+        125 => Some("ivk's binary did not arrive, or the node's disk is full"),
+        126 => Some("ivk's binary cannot run from the pod's emptyDir"),
+        _ => None,
+    }
+}
+
+/// What a new pod is sent.
+pub struct Payload {
+    binary: File,
+    pub size: u64,
+    /// The rest of the layer.
+    archive: Vec<u8>,
+}
+
+impl Payload {
+    pub fn of(layer: &Layer, stamp: &str) -> Result<Self> {
+        let read = || {
+            let binary = File::open(&layer.binary)?;
+            let mut archive = Vec::new();
+            layer.write_archive_without_binary(stamp, &mut archive)?;
+            io::Result::Ok(Self { size: binary.metadata()?.len(), binary, archive })
+        };
+        read().context(|| "cannot read the files to provision")
+    }
+
+    /// Gives the stream with which a fresh pod ends.
+    pub fn send(&self, api: &Api, pod: &str) -> Result<PodStream> {
+        let stream = api.attach(pod).map_err(|it| it.while_trying("attach to the pod"))?;
+        let binary = BufReader::with_capacity(64 << 10, (&self.binary).take(self.size));
+        install(api, &stream, binary, &self.archive).map(|()| stream)
+    }
+}
+
+/// Replaces the binary and the modules of a running pod.
+pub fn upgrade(api: &Api, pod: &str, layer: &Layer, stamp: &str) -> Result<()> {
+    let mut archive = Vec::new();
+    layer.write_archive(stamp, &mut archive).context(|| "cannot read the files to provision")?;
+    let started = api.exec(pod, &places::role("container-install", &[]));
+    let stream = started.map_err(|it| it.while_trying("start ivk in the pod"))?;
+    install(api, &stream, io::empty(), &archive)
+}
+
+/// The agent answers with one byte once all is in place.
+fn install(api: &Api, stream: &PodStream, mut binary: impl Read, archive: &[u8]) -> Result<()> {
+    let mut send = || {
+        let mut socket = stream.socket_until(api.stop)?;
+        io::copy(&mut binary, &mut socket)?;
+        socket.write_all(&(archive.len() as u64).to_le_bytes())?;
+        socket.write_all(archive)?;
+        socket.read_exact(&mut [0])
+    };
+    send().map_err(|error| {
+        let why = stream.ending().unwrap_or_else(|| sys::describe(&error));
+        Error::new(format!("cannot put ivk into the pod: {why}"))
+    })
+}
