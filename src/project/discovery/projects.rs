@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::Project;
 use super::places::Place;
 use crate::cue::Document;
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use crate::project::invowkfile::{INVOWKFILE, ROOT_SOURCE};
 use crate::project::module::{self, tree};
 use crate::project::{Config, Invowkfile, Step, paths};
@@ -57,21 +57,12 @@ impl Globs {
     /// In name order, from `base`. A link is followed only if it is itself a match.
     fn directories(&self, base: &Path) -> Result<Vec<PathBuf>> {
         let mut found = Vec::new();
-        let mut pending = vec![PathBuf::new()];
-        while let Some(inner) = pending.pop() {
-            let directory = base.join(&inner);
-            let entries = tree::list(&directory)
-                .context(|| format!("cannot read {}", directory.display()))?;
-            for (name, kind) in entries {
-                let path = inner.join(name);
-                if (kind.is_dir() || kind.is_symlink()) && self.include(&path) {
-                    found.push(path.clone());
-                }
-                if kind.is_dir() && self.may_include_inside(&path) {
-                    pending.push(path);
-                }
+        tree::walk(base, |path, kind| {
+            if (kind.is_dir() || kind.is_symlink()) && self.include(path) {
+                found.push(path.into());
             }
-        }
+            kind.is_dir() && self.may_include_inside(path)
+        })?;
         found.sort_unstable();
         Ok(found)
     }
