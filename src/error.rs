@@ -25,12 +25,16 @@ pub enum ErrorKind {
     InvalidFile,
     /// The arguments, the flags or the runtime asked for do not suit the command.
     InvalidRequest,
-    /// Something in `depends_on` does not hold.
+    /// Something in `depends_on` does not hold, or a variable that the command expands is not set.
     MissingDependency,
     /// The command or its runtime cannot run on this machine, as when the engine is down.
     Unavailable,
     /// The system refused an operation.
     Io,
+    /// `Cancel` or a signal stopped it.
+    Cancelled,
+    /// The answer to a command's `confirm` was no.
+    Declined,
     /// Anything else.
     Other,
 }

@@ -57,6 +57,7 @@ pub struct ExecutionContext {
     /// The script is a service's, so none of its processes outlives it.
     pub(crate) is_service: bool,
     /// Its status is all that the process still waits for, so a runtime may stop it by exiting.
+    #[cfg_attr(not(feature = "lua"), allow(dead_code))]
     pub(crate) may_end_process: bool,
     /// The script only looks at the place where the command will run.
     pub(crate) probe: bool,

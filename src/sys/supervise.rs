@@ -33,8 +33,8 @@ impl Cancel {
         Self::default()
     }
 
-    /// Sends TERM to every process of the runs, and KILL five seconds later. A run that starts
-    /// afterwards ends at once.
+    /// Sends TERM to every process of the scripts that are running, and KILL five seconds later. A
+    /// run that starts afterwards ends at once. A `finally` still runs, until a second call.
     pub fn cancel(&self) {
         self.send(Signal::TERM);
     }

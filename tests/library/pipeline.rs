@@ -92,6 +92,9 @@ fn errors_have_a_kind_and_a_location() {
     let Outcome::Error(error) = &run(&runner, "y").reports[0].outcome else { panic!("it ran") };
     assert_eq!(error.kind(), ErrorKind::MissingDependency);
 
+    let error = Project::discover(&sandbox.path("typo"), &Config::default()).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Io);
+
     sandbox.write("invowkfile.cue", "cmds: [\n{name: \"x\", scirpt: \"true\"}]");
     let error = Project::discover(&sandbox.dir(), &Config::default()).unwrap_err();
     let location = error.problems()[0].location.as_ref().unwrap();

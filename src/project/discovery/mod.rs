@@ -21,7 +21,7 @@ pub(crate) use provisioned::{Provisioned, ProvisionedModules, provisioned_module
 use super::invowkfile::{INVOWKFILE, ROOT_SOURCE};
 use super::module::{Module, SUFFIX};
 use super::{Command, Config, Invowkfile};
-use crate::error::{Error, Result};
+use crate::error::{Context, Error, Result};
 
 /// Every command that can be run from one directory.
 #[derive(Debug, Clone, Default)]
@@ -94,9 +94,14 @@ impl Project {
     /// Searches from this absolute directory upwards, then the configured and global places.
     ///
     /// # Errors
-    /// If the project's own invowkfile is invalid, or two modules claim one name.
+    /// If the directory is missing, the project's own invowkfile is invalid, or two modules claim
+    /// one name. Where there is no project, the result has no [sources](Self::sources).
     pub fn discover(directory: &Path, config: &Config) -> Result<Self> {
         let project = Self::survey(directory, config);
+        // A misspelt directory would give the project above it.
+        if project.root() != Some(directory) {
+            directory.metadata().context(|| format!("cannot read {}", directory.display()))?;
+        }
         Error::all(project.faults.iter().cloned())?;
         Ok(project)
     }

@@ -1,7 +1,7 @@
 //! Runs the script of a variable.
 
 use super::Environment;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::project::Script;
 use crate::runtime::{ExecutionContext, HostShell, NativeRuntime, Runtime, VirtualRuntime};
 use crate::sys::os_str::OsStringExt;
@@ -66,7 +66,8 @@ pub fn run(
             false => format!("failed with exit code {}", result.exit_code),
         };
         let colon = if said.trim().is_empty() { "" } else { ": " };
-        return Err(Error::new(format!("its script {how}{colon}{}", said.trim())));
+        let kind = if run.cancel.is_cancelled() { ErrorKind::Cancelled } else { ErrorKind::Other };
+        return Err(Error::new(format!("its script {how}{colon}{}", said.trim())).with_kind(kind));
     }
     if !said.is_empty() {
         context.io.note(&said);

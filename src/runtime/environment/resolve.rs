@@ -4,7 +4,7 @@
 use super::cache::Computation;
 use super::expand::{self, Piece};
 use super::{Environment, Files, Host, computed, host};
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::project::{Script, Step};
 use crate::runtime::{ExecutionContext, script};
 use std::collections::{BTreeMap, BTreeSet};
@@ -175,7 +175,7 @@ impl<'a> Resolver<'a> {
         let once = context.env_levels()[level].once.iter().find(|(other, _)| other == name);
         let is_once = once.map_or_else(|| computed::invents_its_value(&text), |(_, once)| *once);
         let value = context.env_cache.compute(computation, is_once, run);
-        Ok(value.map_err(|error| self.fault(error.to_string()))?)
+        Ok(value.map_err(|error| self.fault(error.to_string()).with_kind(error.kind()))?)
     }
 
     /// What `${NAME}` would see there. Another script runs for its sake only if it is `named`.
@@ -254,6 +254,7 @@ impl<'a> Resolver<'a> {
         }
         self.fault(format!("`{name}` is not set"))
             .hint(format!("set it, or write `${{{name}:-}}` if it may be missing"))
+            .with_kind(ErrorKind::MissingDependency)
     }
 
     /// An error that points at the variable that is being worked out.
