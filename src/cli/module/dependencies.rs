@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::project::module::Requirement;
 use crate::project::module::fetch::{Dependencies, Git, Outcome, Prefer, Report};
 use crate::project::module::lock::{LOCK_FILE, Lock, Locked};
+use crate::sys::fs::directory_lock;
 use crate::sys::relay::Sink;
 use crate::sys::signal;
 use crate::sys::supervise::Cancel;
@@ -80,7 +81,7 @@ fn run(directory: &Path, work: impl FnOnce(&Dependencies<'_>) -> Result<String>)
 
 /// Two commands at once would each write a lock file without the other's change.
 fn take_turn(directory: &Path) -> Option<File> {
-    let opened = directory.is_dir().then(|| File::open(directory).ok())??;
+    let opened = directory_lock(directory).ok()?;
     if matches!(opened.try_lock(), Err(TryLockError::WouldBlock)) {
         Console.progress(&format!("Waiting for another ivk in {}", directory.display()));
     }

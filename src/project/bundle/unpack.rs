@@ -4,7 +4,7 @@ use super::format::{Bundle, Content, digest_of};
 use super::mark::{self, Role};
 use super::{INDEX, ORIGIN, RUNNER, Unpacked, place};
 use crate::error::{Context, Result};
-use crate::sys::fs::{Follow, Place, create_new, set_mode, status, symlink};
+use crate::sys::fs::{Follow, Place, create_new, directory_lock, set_mode, status, symlink};
 use crate::sys::temp::{Durability, Temporary, random_hex, replace_file};
 use flate2::bufread::DeflateDecoder;
 use std::fs::{self, File, TryLockError};
@@ -34,7 +34,7 @@ pub fn unpack(bundle: Bundle, warn: &dyn Fn(String)) -> Result<Unpacked> {
         }
         // Each run holds a shared lock, and only a start that can lock alone restores files.
         // A file system without locks counts as unused.
-        let lock = File::open(&directory)?;
+        let lock = directory_lock(&directory)?;
         let is_in_use = matches!(lock.try_lock(), Err(TryLockError::WouldBlock));
         if is_in_use {
             lock.lock_shared()?;

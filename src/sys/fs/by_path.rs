@@ -40,6 +40,11 @@ pub fn create_private_directories(path: &Path) -> io::Result<()> {
     }
 }
 
+/// A file, not yet locked, whose lock is this directory's.
+pub fn directory_lock(path: &Path) -> io::Result<File> {
+    os::fs::lockable(Place::of(path).open(Flags::DIRECTORY, Follow::Yes)?)
+}
+
 /// Swaps two names in one step, where the system and the file system can.
 pub fn exchange(one: &Path, other: &Path) -> io::Result<()> {
     os::fs::exchange(name(one), name(other))

@@ -16,11 +16,11 @@ pub use super::os::attributes::{copy_access_lists, copy_attributes};
 pub use super::os::errno::Errno;
 pub use super::os::fs::{
     close, current_directory, data_after, dates_its_directories, entries, join_device, link_to,
-    path_of, split_device,
+    lockable, path_of, split_device,
 };
 pub use super::os::special_files::{Wait, endless_device, null_device};
 pub use by_path::{
-    check_access, create_new, create_private_directories, exchange, status, symlink,
+    check_access, create_new, create_private_directories, directory_lock, exchange, status, symlink,
 };
 pub use contents::{copy_contents, has_holes, set_mode, set_owner, set_times};
 pub use path::*;

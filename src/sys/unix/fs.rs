@@ -141,6 +141,11 @@ pub fn open_without_links(name: Name<'_>) -> io::Result<Handle> {
     Ok(directory.into())
 }
 
+/// What to lock in order to lock this file or directory. Here that is itself.
+pub fn lockable(file: File) -> io::Result<File> {
+    Ok(file)
+}
+
 pub fn make_directory(name: Name<'_>, mode: u32) -> io::Result<()> {
     Ok(fs::mkdirat(name.at(), name.path, raw_mode(mode))?)
 }

@@ -2,7 +2,7 @@
 
 use super::sleep::duration;
 use crate::shell::utility::{Program, Stop};
-use crate::sys::fs::{Flags, Follow};
+use crate::sys::fs::{Flags, Follow, lockable};
 use crate::sys::handle::AsHandle;
 use crate::utilities::job::reason;
 use crate::utilities::options::{Arguments, invalid, number, show, usage};
@@ -40,7 +40,7 @@ pub fn run(job: &mut Job<'_>) -> Result {
         let number = number(target).ok_or_else(|| invalid("descriptor", target))?;
         job.shell.descriptor(number).map_err(|error| failed(BAD_DATA, error))?.into()
     } else {
-        open(job, target).map_err(|error| failed(NO_INPUT, error))?
+        open(job, target).and_then(lockable).map_err(|error| failed(NO_INPUT, error))?
     };
     let locked = lock(job, &args, &file, patience);
     job.shell.check_signals()?;

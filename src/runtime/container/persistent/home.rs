@@ -10,7 +10,7 @@ use crate::runtime::container::Docker;
 use crate::runtime::container::layer::Layer;
 use crate::runtime::container::mounts::View;
 use crate::runtime::container::sockets::{SocketPath, make_directory};
-use crate::sys::fs::{Follow, Kind, Status, status};
+use crate::sys::fs::{Follow, Kind, Status, directory_lock, status};
 use crate::sys::handle::HandleRef;
 use crate::sys::resources;
 use crate::sys::socket::LocalStream;
@@ -61,7 +61,7 @@ impl Home {
         let prefix = prefix(docker)?;
         for entry in fs::read_dir(root(docker)?).ok()?.flatten() {
             if let Some(container) = entry.file_name().to_string_lossy().strip_prefix(&prefix)
-                && let Ok(turn) = File::open(entry.path())
+                && let Ok(turn) = directory_lock(&entry.path())
                 && turn.try_lock().is_ok()
                 && matches!(client.inspect(container), Ok(None))
                 && Self(entry.path()).connect().is_err()
@@ -80,7 +80,7 @@ impl Home {
     pub fn wait_for_turn(&self, stop: HandleRef) -> Option<Turn> {
         loop {
             make_directory(&self.0, 0o700).ok()?;
-            let lock = File::open(&self.0).ok()?;
+            let lock = directory_lock(&self.0).ok()?;
             match lock.try_lock() {
                 Ok(()) if Status::of(&lock).ok()?.links > 0 => {
                     return Some(Turn(lock, self.0.clone()));

@@ -3,11 +3,13 @@
 //! Each call asks where the open directory is now, and goes on by path. So unlike on Unix, a link
 //! that appears between the policy's check and the access is followed.
 
+mod lock;
 mod status;
 
 pub use super::names::root_length;
 use super::names::{self, locate, native, normal};
 use super::stream::Class;
+pub use lock::lockable;
 pub use status::{entries, status_of};
 
 use super::errno::{Errno, checked, lacks};
