@@ -6,8 +6,9 @@ use crate::hex::hex;
 use crate::shell::pattern::PathGlob;
 use crate::sys;
 use crate::sys::fs::{Follow, Status};
-use crate::sys::os_str::OsStrExt;
+use crate::sys::os_str::{OsStrExt, OsStringExt};
 use ring::digest::{self, SHA256};
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -166,8 +167,11 @@ fn read_ignore(recipe: &Recipe, usual: [&str; 2]) -> io::Result<Ignore> {
 /// In reverse order of name, for a stack.
 fn children(root: &Path, directory: &Path) -> io::Result<Vec<PathBuf>> {
     let source = root.join(directory);
-    let list = || fs::read_dir(&source)?.map(|it| Ok(directory.join(it?.file_name()))).collect();
-    let mut paths: Vec<_> = io::Result::map_err(list(), naming(&source))?;
+    // Patterns and archives have `/`, which is not what `Path::join` puts on Windows.
+    let above = directory.as_os_str().as_bytes();
+    let child = |name: OsString| OsString::from_vec(sys::fs::join(above, name.as_bytes())).into();
+    let list = || fs::read_dir(&source)?.map(|it| Ok(child(it?.file_name()))).collect();
+    let mut paths: Vec<PathBuf> = io::Result::map_err(list(), naming(&source))?;
     paths.sort_unstable_by(|a, b| b.cmp(a));
     Ok(paths)
 }
@@ -180,7 +184,7 @@ fn append(
     status: &Status,
 ) -> io::Result<()> {
     let modified = status.modified.seconds.max(0) as u64;
-    let entry = |kind, size| tar_header(kind, status.mode, modified, size);
+    let entry = |kind, size| tar_header(kind, status.mode_for_linux(), modified, size);
     if status.is_directory() {
         archive.append_data(&mut entry(EntryType::Directory, 0), path, io::empty())
     } else if status.is_symlink() {

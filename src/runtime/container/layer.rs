@@ -203,7 +203,7 @@ impl Layer<'_> {
             append_directory(archive, &directory, 0o755)?;
         }
         self.visit(&mut |source, place, metadata| {
-            let mode = metadata.mode & 0o755;
+            let mode = metadata.mode_for_linux() & 0o755;
             match metadata.is_directory() {
                 // The copy's owner has to fill it, and to remove it later.
                 true => append_directory(archive, place, mode | 0o700),

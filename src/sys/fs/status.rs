@@ -54,6 +54,11 @@ impl Status {
         os::fs::status_of(descriptor.as_handle())
     }
 
+    /// The mode for a copy on Linux. Windows has no bit for it, and a script has to be able to run.
+    pub fn mode_for_linux(&self) -> u32 {
+        if cfg!(windows) { self.mode | 0o111 } else { self.mode }
+    }
+
     pub fn is_directory(&self) -> bool {
         self.kind == Kind::Directory
     }
