@@ -54,7 +54,12 @@ impl FromStr for Volume {
     fn from_str(text: &str) -> Result<Self> {
         let refuse = |why: &str| Error::new(format!("invalid volume `{text}`: {why}"));
         if let Some(found) = text.chars().find(|&c| ";&`$(){}[]<>\\'\"|\t\r\n\0".contains(c)) {
-            return Err(refuse(&format!("it must not contain {found:?}")));
+            let error = refuse(&format!("it must not contain {found:?}"));
+            return Err(if found == '\\' {
+                error.hint("write `/`, as in `C:/data`")
+            } else {
+                error
+            });
         }
         let mut parts: Vec<&str> = text.split(':').collect();
         if let [drive, path, target, ..] = parts[..]

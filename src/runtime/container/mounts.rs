@@ -64,6 +64,10 @@ impl<'a> View<'a> {
     /// follow links.
     fn for_engine(&self, ours: &Path) -> Result<PathBuf> {
         let path = self.translate(ours)?;
+        // An engine for Windows knows its drives, but not the `\\?\` of a canonical path.
+        if cfg!(windows) {
+            return Ok(paths::clean(&path));
+        }
         let is_plain = path.to_str().is_some_and(|text| !text.contains([':', ',', '"', '\n']));
         let Some(links) = self.links.filter(|_| !is_plain) else { return Ok(path) };
         let name = format!("link-{}", &sha256_hex(&[path.as_os_str().as_bytes()])[..12]);

@@ -77,7 +77,8 @@ impl<'a> Setup<'a> {
         mut attempt: impl FnMut(Delivery) -> Result<T, StartError>,
     ) -> Result<T> {
         self.provisioned(|layer| match layer {
-            Some(layer) if self.copies => attempt(Delivery::Uploaded(layer)),
+            // A directory of Windows' can hold neither the layer's link nor the agent's socket.
+            Some(layer) if self.copies || cfg!(windows) => attempt(Delivery::Uploaded(layer)),
             Some(layer) => match attempt(Delivery::Mounted(layer)) {
                 Err(StartError::Layer(_) | StartError::Refused(_)) => {
                     attempt(Delivery::Uploaded(layer))
@@ -246,8 +247,11 @@ impl<'a> Setup<'a> {
     pub fn refusal(&self, failure: Failure, spec: &ContainerSpec) -> StartError {
         let is_refusal = failure.status.is_some();
         // Docker's words for a mount whose source it lacks. The workspace is the first.
+        // An engine that knows no drives has others, and all name the path.
         let lacks = |it: &Mount| {
-            failure.message.ends_with(&format!("does not exist: {}", it.source.display()))
+            let source = it.source.display().to_string();
+            failure.message.ends_with(&format!("does not exist: {source}"))
+                || cfg!(windows) && failure.message.contains(&source)
         };
         let error = match spec.mounts.first().is_some_and(lacks) {
             true => self.blind_engine(),
