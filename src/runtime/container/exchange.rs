@@ -11,6 +11,7 @@ use crate::sys::process::Exit;
 use crate::sys::relay::Sink;
 use crate::sys::signal::Signal;
 use crate::sys::socket::LocalStream;
+use crate::sys::stream::are_same;
 use crate::sys::supervise::Supervisor;
 use crate::sys::terminal::Size;
 use crate::sys::wait::{self, Source};
@@ -124,10 +125,10 @@ impl Exchange {
     }
 
     fn streams(&self) -> Streams {
-        let identity =
-            |output: &Option<Handle>| Some(Status::of(output.as_ref()?).ok()?.identity());
-        let [stdout, stderr] = self.outputs.each_ref().map(identity);
-        if stdout.is_some() && stdout == stderr { Streams::Merged } else { Streams::Apart }
+        match &self.outputs {
+            [Some(out), Some(err)] if are_same(out.as_handle(), err.as_handle()) => Streams::Merged,
+            _ => Streams::Apart,
+        }
     }
 
     fn run(mut self) -> Result<Exit> {

@@ -2,6 +2,7 @@
 
 use super::backend;
 pub use super::backend::{Peeker, grow_pipe};
+use crate::sys::fs::Status;
 use crate::sys::wait::{self, Source};
 use rustix::fs::{OFlags, fcntl_getfl};
 use rustix::io::{Errno, retry_on_intr};
@@ -170,6 +171,12 @@ pub fn copy_in_kernel(from: BorrowedFd<'_>, to: BorrowedFd<'_>, most: usize) -> 
 }
 
 /// The process's own standard input.
+/// Whether what is written to the two goes to the same place.
+pub fn are_same(one: BorrowedFd<'_>, other: BorrowedFd<'_>) -> bool {
+    let [one, other] = [one, other].map(|it| Some(Status::of(it).ok()?.identity()));
+    one.is_some() && one == other
+}
+
 pub fn stdin() -> BorrowedFd<'static> {
     rustix::stdio::stdin()
 }

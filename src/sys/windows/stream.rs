@@ -5,6 +5,7 @@ use super::handle::{Handle, HandleRef};
 pub use super::pipes::{Peeker, pipe};
 use super::wait::{self, Source};
 use super::{modes, pipes, socket};
+use crate::sys::fs::Status;
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
@@ -14,7 +15,7 @@ use std::os::windows::io::FromRawHandle;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
-use windows_sys::Win32::Foundation::{ERROR_ACCESS_DENIED, ERROR_NO_DATA};
+use windows_sys::Win32::Foundation::{CompareObjectHandles, ERROR_ACCESS_DENIED, ERROR_NO_DATA};
 use windows_sys::Win32::Storage::FileSystem::*;
 use windows_sys::Win32::System::Console::*;
 
@@ -186,6 +187,17 @@ fn standard(which: STD_HANDLE) -> HandleRef<'static> {
 }
 
 /// The process's own standard input.
+/// Whether what is written to the two goes to the same place. Only a file has an identity.
+pub fn are_same(one: HandleRef<'_>, other: HandleRef<'_>) -> bool {
+    let identity = |file| Status::of(file).ok().map(|status| status.identity());
+    match (Class::of(one), Class::of(other)) {
+        (Class::File, Class::File) => identity(one).is_some_and(|it| Some(it) == identity(other)),
+        (Class::Console, Class::Console) => true,
+        // SAFETY: both handles are open.
+        _ => unsafe { CompareObjectHandles(one.raw(), other.raw()) != 0 },
+    }
+}
+
 pub fn stdin() -> HandleRef<'static> {
     standard(STD_INPUT_HANDLE)
 }
