@@ -22,6 +22,13 @@ pub(crate) fn clean(path: &Path) -> PathBuf {
     }
 }
 
+/// Joins with `/` on any system, for a path in a container.
+pub(crate) fn join_with_slashes(directory: &Path, relative: &Path) -> PathBuf {
+    let start = directory.as_os_str().as_bytes().to_vec();
+    let joined = relative.iter().fold(start, |path, name| fs::join(&path, name.as_bytes()));
+    OsString::from_vec(joined).into()
+}
+
 /// Requires a path that stays beneath the directory that it starts from.
 pub(crate) fn check_contained(path: &str) -> Result<(), &'static str> {
     match path.as_bytes() {

@@ -204,7 +204,7 @@ impl ExecutionContext {
     /// A path of the host, as the script must write it.
     pub(crate) fn path_for_script(&self, path: &Path) -> PathBuf {
         match (path.strip_prefix(self.invowkfile.workspace()), &self.layout) {
-            (Ok(inner), Some(layout)) => layout.workspace.iter().chain(inner).collect(),
+            (Ok(inner), Some(layout)) => paths::join_with_slashes(&layout.workspace, inner),
             _ => path.into(),
         }
     }

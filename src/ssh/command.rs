@@ -59,8 +59,8 @@ impl Command {
         let variables: BTreeMap<_, _> = std::env::vars_os().chain(setup.variables).collect();
         let arguments = line.into_iter().flat_map(|line| [b"-c", &b"--"[..], line]);
         let words = ["sh".as_ref()].into_iter().chain(arguments.map(OsStr::from_bytes));
-        let shell =
-            if Path::new(SHELL).exists() { SHELL.into() } else { crate::sys::own_binary()? };
+        let has_shell = cfg!(unix) && Path::new(SHELL).exists();
+        let shell = if has_shell { SHELL.into() } else { crate::sys::own_binary()? };
         let spawn = Spawn::new(shell, words).env(variables).tied_to_us();
         match setup.pty {
             Some(pty) => Self::on_terminal(tree, spawn, pty),

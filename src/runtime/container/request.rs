@@ -3,11 +3,12 @@
 use crate::agent::message::Request;
 use crate::agent::places;
 use crate::error::{Error, Result};
+use crate::project::paths;
 use crate::runtime::script::{Interpreter, LoadedScript, SCRIPT_NAME, SOURCE_FILE, Strictness};
 use crate::runtime::{Environment, ExecutionContext};
 use crate::sys::os_str::{OsStrExt, OsStringExt};
 use crate::tui;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 pub fn of(context: &ExecutionContext, mut environment: Environment) -> Result<Request> {
@@ -64,9 +65,10 @@ fn reader(script: &mut LoadedScript) -> Result<Option<Interpreter>> {
 /// Where the script runs in the container.
 pub fn directory(context: &ExecutionContext) -> Result<PathBuf> {
     let workdir = context.effective_workdir();
+    let is_hosts = |it: &Path| !it.has_root() || cfg!(windows) && it.is_absolute();
     match (inside(context.invowkfile.workspace(), &workdir), context.declared_workdir()) {
         (Some(path), _) => Ok(path),
-        (None, Some(declared)) if !declared.has_root() => Err(Error::new(format!(
+        (None, Some(declared)) if is_hosts(declared) => Err(Error::new(format!(
             "invalid working directory {}: it is outside the container's workspace",
             declared.display()
         ))
@@ -90,10 +92,5 @@ pub fn add_terminal_type(request: &mut Request) {
 }
 
 fn inside(workspace: &Path, path: &Path) -> Option<PathBuf> {
-    // `Path::join` would use the host's separator.
-    let mut place = OsString::from(places::WORKSPACE);
-    for name in path.strip_prefix(workspace).ok()? {
-        place.extend([OsStr::new("/"), name]);
-    }
-    Some(place.into())
+    Some(paths::join_with_slashes(places::WORKSPACE.as_ref(), path.strip_prefix(workspace).ok()?))
 }
