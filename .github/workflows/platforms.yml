@@ -6,7 +6,7 @@ jobs:
     runs-on: windows-latest
     steps:
       - uses: actions/checkout@v4
-      - run: cargo test --locked --test windows -- --include-ignored
+      - run: cargo test --locked --test windows -- --include-ignored --skip "containers::"
   macos:
     runs-on: macos-latest
     steps:

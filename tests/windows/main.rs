@@ -1,12 +1,16 @@
 //! ivk.exe on Windows, or under Wine: `make test-windows`.
 #![cfg(windows)]
 
+mod containers;
+mod desktop;
 mod graph;
+mod locks;
 mod native;
 mod policy;
 mod processes;
 mod shell;
 
+use std::env::temp_dir;
 use std::fs;
 use std::io::Read;
 use std::os::windows::process::CommandExt;
@@ -31,7 +35,8 @@ struct Outcome {
 
 impl Project {
     fn new(invowkfile: &str) -> Self {
-        let project = Self(tempfile::Builder::new().prefix("ivk é").tempdir().unwrap());
+        let parent = std::env::var_os("IVK_TEST_PROJECTS").map_or_else(temp_dir, PathBuf::from);
+        let project = Self(tempfile::Builder::new().prefix("ivk é").tempdir_in(parent).unwrap());
         project.write("invowkfile.cue", invowkfile);
         for name in ["../home", "../temp"] {
             fs::create_dir(project.path(name)).unwrap();
@@ -59,7 +64,11 @@ impl Project {
     }
 
     fn command(&self, words: &[&str]) -> Command {
-        let mut command = Command::new(BINARY);
+        self.command_of(BINARY, words)
+    }
+
+    fn command_of(&self, binary: &str, words: &[&str]) -> Command {
+        let mut command = Command::new(binary);
         command.args(words).current_dir(self.path(".")).creation_flags(CREATE_NO_WINDOW);
         for name in ["USERPROFILE", "APPDATA", "LOCALAPPDATA"] {
             command.env(name, self.path("../home"));
