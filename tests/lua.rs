@@ -221,6 +221,21 @@ fn a_signal_reaches_what_earlier_commands_have_left_running() {
 }
 
 #[test]
+fn a_daemon_outlives_the_end_of_its_script_and_an_interrupt() {
+    let start = "invowk.cmd('/bin/sh', '-c', 'sleep 99 >&- 2>&- & echo $! >pid') print('began')";
+    for (rest, status) in [("", 0), ("while true do end", -2)] {
+        let sandbox = with_entry(&format!("{start} {rest}"), json!({"allowed_binaries": ["*"]}));
+        let running = sandbox.start(["cmd", "x"]);
+        running.wait_for_stdout("began");
+        if status != 0 {
+            running.signal(Signal::INT);
+        }
+        assert_eq!(running.finish().status, status);
+        sandbox.sh("sleep 0.2; kill $(cat pid)").prints("");
+    }
+}
+
+#[test]
 fn a_lone_script_needs_no_process_and_ends_as_one_would() {
     let sandbox = project("print('began') while true do end");
     for (signal, status) in [(Signal::HUP, 129), (Signal::QUIT, 131), (Signal::USR1, 138)] {

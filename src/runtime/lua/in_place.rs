@@ -34,7 +34,7 @@ pub struct InPlace {
 struct Shared {
     /// That of the shell which runs a command.
     mailbox: Mailbox,
-    tree: Tree,
+    tree: Mutex<Tree>,
     state: Mutex<State>,
 }
 
@@ -63,7 +63,7 @@ impl InPlace {
             let _ = self.watcher.set(self.start_watcher()?);
         }
         lock(&self.shared.state).is_in_command = true;
-        let outcome = run(&self.shared.mailbox, &self.shared.tree);
+        let outcome = run(&self.shared.mailbox, &self.shared.tree());
         let mut state = lock(&self.shared.state);
         state.is_in_command = false;
         state.signal =
@@ -104,12 +104,19 @@ impl Drop for InPlace {
 }
 
 impl Shared {
+    fn tree(&self) -> Tree {
+        lock(&self.tree).clone()
+    }
+
     fn watch(&self, mut supervisor: Supervisor, ended: &Flag) {
         if supervisor.wait(&[ended.as_handle()], |signal| self.deliver(signal)).is_err() {
             self.deliver(Signal::KILL);
         }
         let Some(first) = lock(&self.state).signal else { return };
-        supervisor.finish(&self.tree);
+        // Dropped, it lets go of what still runs, which would otherwise die with us.
+        let tree = std::mem::take(&mut *lock(&self.tree));
+        supervisor.finish(&tree);
+        drop(tree);
         signal::exit_as_stopped_by(match supervisor.ended() {
             Some(Ended::By(signal)) => signal,
             _ => first,
@@ -122,7 +129,7 @@ impl Shared {
         let is_for_all = STOPPING.contains(&signal) || signal == Signal::KILL;
         if is_for_all {
             self.mailbox.post(signal);
-            self.tree.signal(signal);
+            self.tree().signal(signal);
         }
         if !state.is_in_command || !is_for_all || signal == Signal::KILL {
             state.watching = None;
