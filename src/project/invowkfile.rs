@@ -8,7 +8,7 @@ use super::decode::Reader;
 use super::discovery::enclosing_root;
 use super::index::Index;
 use super::module::{self, Module};
-use super::{Command, DependsOn, Env, paths};
+use super::{Command, DependsOn, Env, names, paths};
 use crate::cue::{Document, Field, Kind, Value};
 use crate::error::{Context, Error, Result};
 
@@ -28,6 +28,7 @@ const ROOT_FIELDS: &[&str] = &[
     "projects",
     "project_cmds",
     "uses",
+    "name",
 ];
 
 /// A checked invowkfile. Its commands are decoded when they are asked for.
@@ -59,6 +60,8 @@ pub struct Invowkfile {
     pub projects: Vec<String>,
     /// The names of the sub-projects that this one depends on.
     pub uses: Vec<String>,
+    /// What a sub-project calls itself, in place of its directory's name.
+    pub(super) own_name: Option<String>,
     commands: Option<Arc<Commands>>,
     /// The `project_cmds` of this file.
     for_projects: Option<Arc<Commands>>,
@@ -170,6 +173,10 @@ impl Invowkfile {
                     reader.depth -= 1;
                     file.for_projects = Some(Arc::new(shared));
                 }
+                "name" if file.depth() == 0 => {
+                    reader.refuse(field, format_args!("is only for a sub-project"));
+                }
+                "name" => file.own_name = Some(reader.owned_name(field, &names::SOURCE)),
                 "uses" => file.uses = reader.list(field, |reader, item| reader.line(item, 256)),
                 _ => refuse_root_field(&mut reader, field),
             }

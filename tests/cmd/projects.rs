@@ -72,9 +72,13 @@ fn two_projects_cannot_have_one_name() {
         .write("old/core/invowkfile.cue", twin)
         .cmd("setup")
         .fails(1, &["collision", "old/core"]);
+    sandbox.write("old/core/invowkfile.cue", format!("name: \"old-core\"\n{twin}"));
+    sandbox.cmd("@old-core test").shows(&["work"]);
     let sandbox = monorepo(json!(["**", "!old/*"]));
     sandbox.write("old/core/invowkfile.cue", twin).cmd("setup").prints("");
     run_in(&sandbox, "old/core", "test").shows(&["old/core"]);
+    let hidden = monorepo(json!(["libs/*", "libs/.*/*"]));
+    hidden.write("libs/.test/probe/invowkfile.cue", twin).cmd("@probe test").shows(&["work"]);
     monorepo(json!(["libs/*", "lbis/*"])).run(["validate"]).fails(1, &["`lbis/*` matches no"]);
 }
 

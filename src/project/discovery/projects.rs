@@ -50,7 +50,15 @@ impl Globs {
                 || name == "node_modules"
                 || module::id_in_name(directory).is_some()
         };
-        let is_spelled_out = |foreign| self.0.iter().any(|glob| glob.text.starts_with(foreign));
+        let is_spelled_out = |foreign: &Path| {
+            // As in a shell, `.*` asks for hidden ones.
+            let has_dot = |path: &Path| {
+                let name = path.iter().nth(foreign.iter().count() - 1).unwrap_or_default();
+                name.as_encoded_bytes().starts_with(b".")
+            };
+            let asks = |text: &Path| text.starts_with(foreign) || has_dot(foreign) && has_dot(text);
+            self.0.iter().any(|glob| glob.includes && asks(&glob.text))
+        };
         path.ancestors().find(is_foreign).is_none_or(is_spelled_out)
     }
 
@@ -155,7 +163,9 @@ impl Project {
         path: &Path,
     ) -> Result<Option<usize>> {
         let directory = &place.directory;
-        let name = directory.file_name().unwrap_or_default().to_string_lossy();
+        let mut file = Invowkfile::read_within(path, place.has_manifest, &parent.root)?;
+        let of_directory = || directory.file_name().unwrap_or_default().to_string_lossy().into();
+        let name = file.own_name.clone().unwrap_or_else(of_directory);
         let other = match self.source_named(&name) {
             Some(source) if self.sources[source].directory == *directory => return Ok(None),
             Some(source) => Some(&self.sources[source].directory),
@@ -164,11 +174,10 @@ impl Project {
         if let Some(other) = other.or((name == ROOT_SOURCE).then_some(&parent.root)) {
             let both = format!("{} and {}", other.display(), directory.display());
             let error = Error::new(format!("source name collision: {both} are both `{name}`"))
-                .hint("rename one, or leave it out with a `!` glob");
+                .hint("give one a `name` in its invowkfile, or leave it out with a `!` glob");
             return Err(parent.at_root(&[Step::Field("projects")], error));
         }
-        let mut file = Invowkfile::read_within(path, place.has_manifest, &parent.root)?;
-        file.source = name.into_owned();
+        file.source = name;
         file.inherit_from(parent);
         self.projects.insert(file.source.clone(), self.sources.len());
         Ok(Some(self.add_source(file)))

@@ -4,7 +4,7 @@ use super::Type::{
     AnyOf, Bool, FilledList, List, Map, Matching, Name, Number, Struct, Text, Whole, Words,
 };
 use super::{Definition, Field, Type};
-use crate::project::names::{COMMAND, CONTAINER, PARAMETER, PATH_KEY, TOOL, VARIABLE};
+use crate::project::names::{COMMAND, CONTAINER, PARAMETER, PATH_KEY, SOURCE, TOOL, VARIABLE};
 
 pub(super) const ROOT: &str = "Invowkfile";
 
@@ -45,6 +45,7 @@ static INVOWKFILE: &[Field] = &[
     optional("runtimes", RUNTIMES, "For each command that has a `script` and names none"),
     optional("projects", TEXTS, "Globs of directories that have an invowkfile of their own"),
     optional("project_cmds", FilledList(&Struct("Command")), "Commands that every sub-project has"),
+    optional("name", Name(&SOURCE), "For a sub-project, in place of its directory's name"),
     optional("uses", TEXTS, "The sub-projects that this one depends on, which `@^ name` means"),
 ];
 
