@@ -1,6 +1,7 @@
 """Large graphs: one with nothing to do, one that is restored from the cache, and one of trivial commands."""
 
 import json
+import os
 import socket
 import statistics
 import sys
@@ -9,6 +10,8 @@ from pathlib import Path
 from harness import Bench, Ceiling, Growth
 
 FILES_EACH = 20
+IDLE_GOAL = 3
+FLOOR = "the stat calls alone"
 
 # The pause varies, so that the port opens at any point between two of ivk's tries.
 SERVER = """import random, socket, sys, time
@@ -58,6 +61,13 @@ def built_project(bench: Bench, count: int) -> Path:
     return directory
 
 
+def stat_floor(bench: Bench, count: int) -> list[str]:
+    """The words for a bare program that makes only the graph's stat calls."""
+    program = bench.directory / "stat_floor"
+    bench.run(["musl-gcc", "-O2", "-static", "-o", program, Path(__file__).parents[1] / "stat_floor.c"])
+    return [str(program), str(count), str(FILES_EACH), str(len(os.sched_getaffinity(0)))]
+
+
 def nothing_to_do(bench: Bench) -> None:
     name = "1,000 commands over 20,000 files"
     if not bench.wanted(name):
@@ -65,8 +75,15 @@ def nothing_to_do(bench: Bench) -> None:
     directory = built_project(bench, 1000)
     bench.run(["ninja"], directory)
     peers = {"ninja": ["ninja", "--quiet"], "make -r": ["make", "-rs", "all"], "Task": ["task", "all"]}
-    rows = bench.compare(name, [bench.ivk, "cmd", "all"], peers, cwd=directory, same_output=False)
-    bench.goal("A graph with nothing to do", 3, rows)
+    contestants = {**peers, FLOOR: stat_floor(bench, 1000)}
+    [row] = bench.compare(name, [bench.ivk, "cmd", "all"], contestants, cwd=directory, same_output=False)
+    against_peers = row.against(*peers)
+    bench.goal("A graph with nothing to do", IDLE_GOAL, [against_peers])
+    allowed = row.peers[against_peers.fastest] / IDLE_GOAL
+    floor = row.peers[FLOOR]
+    title = "The idle graph's stat calls alone, against the time that its goal allows"
+    bench.ceilings.append(Ceiling(title, floor * 1000, round(allowed * 1000, 1), "ms"))
+    bench.ceilings.append(Ceiling("The idle graph, against its stat calls alone", row.ours / floor, 2, "times"))
     costs = [bench.cost([bench.ivk, "cmd", "all"], each) for each in (directory, built_project(bench, 10000))]
     bench.growths.append(Growth(f"{name}, with nothing to do", *costs))
 
