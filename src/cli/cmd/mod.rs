@@ -275,6 +275,8 @@ fn execute(
     }
     let written = report_file.map_or(Ok(()), |file| file.write(&plan, &summary));
     report::ended(&plan, &summary, is_json)?;
+    // The process is about to end. Freeing 1,000 steps is a ninth of the main thread's work.
+    std::mem::forget(plan);
     written.map(|()| ControlFlow::Break(summary.status))
 }
 

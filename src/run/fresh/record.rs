@@ -7,7 +7,7 @@ use crate::run::inputs::{Digest, FileState};
 use crate::run::stdin::Supply;
 
 /// Names the layout too, so that another one reads as no record.
-const MAGIC: &[u8] = b"ivk record 3\n";
+const MAGIC: &[u8] = b"ivk record 4\n";
 
 /// All of a command's inputs but its sources.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]

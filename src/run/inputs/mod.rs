@@ -14,7 +14,7 @@ pub use definition::{definition, definition_files};
 pub use globs::Globs;
 pub use scan::{Look, Scan, Scanner, Stop, status_of};
 pub use segment::Hidden;
-pub use stamp::{Moment, NO_STAMP, Stamp, stamp_of};
+pub use stamp::{Moment, NO_STAMP, stamp_of};
 
 use crate::error::Result;
 use crate::runtime::ExecutionContext;
