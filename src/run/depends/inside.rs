@@ -8,6 +8,8 @@ use crate::error::{Context, Error, Result};
 use crate::project::{Capability, CustomCheck, Script};
 use crate::runtime::script::{LoadedScript, shell_quote};
 use crate::runtime::{ExecutionContext, Registry};
+use crate::sys::fs;
+use crate::sys::os_str::OsStrExt;
 use crate::sys::temp::random_hex;
 
 const FUNCTIONS: &str = include_str!("probe.sh");
@@ -82,7 +84,8 @@ fn call(question: Question<'_>, context: &ExecutionContext, has_terminal: bool) 
             ];
             let tests: String =
                 tests.iter().filter(|(wanted, _)| *wanted).map(|(_, test)| *test).collect();
-            format!("_ivk_file {}{tests}", word(&workspace(context).join(path).to_string_lossy()))
+            let path = fs::join(workspace(context).as_os_str().as_bytes(), path.as_bytes());
+            format!("_ivk_file {}{tests}", word(&String::from_utf8_lossy(&path)))
         }
         Question::Capability(Capability::LocalAreaNetwork) => "_ivk_if _ivk_has_route".into(),
         Question::Capability(Capability::Containers) => "_ivk_if _ivk_has_engine".into(),

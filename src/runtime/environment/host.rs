@@ -40,6 +40,9 @@ const EVEN_WHEN_CACHED: [&str; 16] = [
     "USERPROFILE",
 ];
 
+/// Windows' values of these would leave a container with no programs, and nowhere to write.
+const OWN_DIRECTORIES: [&str; 5] = ["PATH", "HOME", "TMPDIR", "TMP", "TEMP"];
+
 /// The host's variables, as one command sees them.
 pub struct Host<'a> {
     context: &'a ExecutionContext,
@@ -135,7 +138,10 @@ impl<'a> Host<'a> {
         let admitted = match self.mode {
             InheritMode::None => false,
             InheritMode::Allow => self.allow.iter().any(|listed| name == listed.as_str()),
-            InheritMode::All => true,
+            InheritMode::All => {
+                let is_foreign = cfg!(windows) && self.context.layout.is_some();
+                !(is_foreign && OWN_DIRECTORIES.iter().any(|it| name.eq_ignore_ascii_case(it)))
+            }
         };
         admitted && !self.denies(name) && !is_callers_input(name)
     }
