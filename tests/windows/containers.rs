@@ -259,3 +259,32 @@ fn an_engine_behind_a_pipe_that_knows_no_drives_gets_a_copy() {
     project.run(&["a"]).prints("");
     assert_eq!(project.read("out"), "text");
 }
+
+#[test]
+#[ignore = "it needs an engine"]
+fn what_windows_cannot_hold_is_set_aside_and_the_rest_comes_back() {
+    let project = OnEngine::by_tcp(
+        r#"cmds: [{name: "a", runtimes: _box, script: """
+            mkdir a:b; for name in fine 12:00.log a:b/x aux.c 'end.' README; do echo new >$name; done
+            ln -s fine link
+            """}]"#,
+    );
+    project.write("Readme", "mine");
+    project.run(&["a"]).fails(1, "`12:00.log`: this system has no file of that name");
+    let aside = "%61ux.c\n12%3A00.log\nREADME\na%3Ab/x\nend%2E\nlink\n";
+    project.sh("cd .ivk-conflicts-*; find * -type f | LC_ALL=C sort").prints(aside);
+    assert_eq!((&*project.read("fine"), &*project.read("Readme")), ("new\n", "mine"));
+}
+
+#[test]
+#[ignore = "it needs an engine"]
+fn checks_and_inherited_variables_fit_the_container() {
+    let project = OnEngine::by_tcp(
+        r#"cmds: [{name: "a", script: "echo $OS $HOME $TMP; which sed", runtimes: [_image & {
+            env_inherit_mode: "all", depends_on: filepaths: [{alternatives: ["a/b"]}]
+        }]}]"#,
+    );
+    project.run(&["a"]).fails(1, "`a/b`: does not exist");
+    project.write("a/b", "");
+    project.run(&["a"]).prints("Windows_NT /\n/bin/sed\n");
+}

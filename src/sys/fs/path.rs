@@ -5,7 +5,9 @@
 use super::{Errno, Follow, Place};
 use crate::sys::os;
 pub use crate::sys::os::fs::root_length;
-pub use crate::sys::os::names::{SEARCH_PATH_SEPARATOR, is_separator, normal, split_search_path};
+pub use crate::sys::os::names::{
+    SEARCH_PATH_SEPARATOR, is_separator, normal, split_search_path, storable,
+};
 use std::io;
 
 /// The kernel's own limit on links in one lookup.

@@ -15,6 +15,11 @@ pub fn normal(path: &[u8]) -> std::borrow::Cow<'_, [u8]> {
     path.into()
 }
 
+/// Every relative path can be a file's here.
+pub fn storable(path: &[u8]) -> std::borrow::Cow<'_, [u8]> {
+    path.into()
+}
+
 /// The directories of a `PATH`.
 pub fn split_search_path(path: &[u8]) -> impl Iterator<Item = &[u8]> {
     path.split(|&byte| byte == b':')

@@ -84,6 +84,27 @@ pub fn native(path: &[u8]) -> io::Result<PathBuf> {
     Ok(text.replace('/', "\\").into())
 }
 
+/// A relative path from Linux, with `%XX` for each byte that would keep it from naming a file.
+pub fn storable(path: &[u8]) -> std::borrow::Cow<'_, [u8]> {
+    let escape = |name: &[u8]| {
+        let text = str::from_utf8(name);
+        let mut escaped = Vec::new();
+        for (index, &byte) in name.iter().enumerate() {
+            let is_refused = byte < b' '
+                || br#"<>:"\|?*"#.contains(&byte)
+                || index == 0 && text.is_ok_and(is_device)
+                || index + 1 == name.len() && b". ".contains(&byte)
+                || !byte.is_ascii() && text.is_err();
+            match is_refused {
+                true => escaped.extend(format!("%{byte:02X}").bytes()),
+                false => escaped.push(byte),
+            }
+        }
+        escaped
+    };
+    path.split(|&byte| byte == b'/').map(escape).collect::<Vec<_>>().join(&b'/').into()
+}
+
 fn is_device(name: &str) -> bool {
     let stem = name.split('.').next().unwrap_or_default().trim_end().to_ascii_uppercase();
     let port = stem.strip_prefix("COM").or(stem.strip_prefix("LPT"));

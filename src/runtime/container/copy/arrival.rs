@@ -19,6 +19,7 @@ use std::sync::Mutex;
 
 const MOST_NAMED: usize = 10;
 const BOTH_SIDES: &str = "it changed both here and in the container";
+const NO_LINK: &str = "it is a link, and to make one Windows needs Developer Mode";
 const UNSEEN: &str = "git ignores it, so the script wrote it without having got yours";
 
 /// So that of two commands that write one file, the second sees the first's.
@@ -66,7 +67,7 @@ impl<'a> Arrival<'a> {
         }
         let repositories = self.own_repositories(changed);
         // A tag that comes with these files says nothing of those that are here.
-        for entry in changed {
+        for entry in changed.iter().filter(|it| is_storable(it)) {
             self.tools.around(trim_slashes(parent(&entry.path)));
         }
         let mut arrived = Vec::with_capacity(changed.len());
@@ -109,7 +110,13 @@ impl<'a> Arrival<'a> {
                     .and_then(|it| it.status(Follow::No))
                     .is_ok()
         };
-        changed.iter().map(|entry| &entry.path).filter(is_own).cloned().collect()
+        changed
+            .iter()
+            .filter(|it| is_storable(it))
+            .map(|entry| &entry.path)
+            .filter(is_own)
+            .cloned()
+            .collect()
     }
 
     fn remove(&mut self, path: &[u8]) -> io::Result<()> {
@@ -152,6 +159,15 @@ impl<'a> Arrival<'a> {
     /// Gives the stamp that the project's file then has.
     fn place(&mut self, index: usize, entry: &Entry) -> io::Result<u64> {
         let path = &entry.path[..];
+        if !is_storable(entry) {
+            return Err(io::Error::other("this system has no file of that name"));
+        }
+        if cfg!(windows)
+            && let (Form::Link, Some(staging)) = (entry.form, &self.staging)
+            && !staging.place(index).status(Follow::No)?.is_symlink()
+        {
+            return Err(io::Error::other(NO_LINK));
+        }
         let place = make_way(self.copy.root.as_handle(), path)?;
         let found = if_present(place.status(Follow::No))?;
         let has_changed = self.has_changed(path, found.as_ref());
@@ -216,8 +232,8 @@ impl<'a> Arrival<'a> {
     }
 
     fn move_aside(&mut self, index: usize, entry: &Entry) -> io::Result<()> {
-        let name = staging::name_for_conflicts()?;
-        let path = [self.aside.get_or_insert(name).as_bytes(), b"/", &entry.path].concat();
+        let name = self.aside.get_or_insert(staging::name_for_conflicts()?);
+        let path = [name.as_bytes(), b"/", &fs::storable(&entry.path)].concat();
         let place = make_way(self.root(), &path)?;
         self.staging.as_ref().map_or(Ok(()), |staging| staging.place(index).rename(&place))
     }
@@ -252,6 +268,11 @@ impl<'a> Arrival<'a> {
         }
         Err(Error::new(message).hint(hint))
     }
+}
+
+/// Windows would take `C:` for a drive, `a:b` for a stream and `nul` for a device.
+fn is_storable(entry: &Entry) -> bool {
+    fs::storable(&entry.path) == entry.path
 }
 
 fn in_the_way(has_changed: bool) -> io::Error {

@@ -8,10 +8,11 @@ use super::staging::{self, Staging};
 use crate::agent::files::{self, Entry, Form, Receiver, Sender, at};
 use crate::agent::frames::{Inbox, Kind, malformed};
 use crate::error::{Context, Result};
-use crate::sys::fs::{Time, parent, trim_slashes};
+use crate::sys::fs::{Place, Time, has_separator, parent, trim_slashes};
 use crate::sys::handle::AsHandle;
 use std::collections::HashMap;
-use std::io;
+use std::fs::File;
+use std::io::{self, Write};
 
 /// The most that one run brings back.
 const MAX_BYTES: u64 = 16 << 30;
@@ -76,7 +77,7 @@ impl WorkspaceCopy {
             received = add_size(received, &entry)?;
             if matches!(entry.form, Form::File | Form::Link) {
                 let fill = |to: &mut _| receiver.content(&entry, to, &mut |it| progress.add(it));
-                let made = files::create(&staging.place(index), &entry, fill);
+                let made = stage(&staging.place(index), &entry, fill);
                 made.map_err(|error| at(&entry.path, &error))?;
                 *asked = Entry { target: Vec::new(), ..entry };
             } else {
@@ -85,6 +86,21 @@ impl WorkspaceCopy {
             }
         }
         receiver.entry()?.map_or(Ok(Some(staging)), |_| Err(malformed()))
+    }
+}
+
+/// Where Windows will not make a link, a file holds its target, and is set aside later.
+fn stage(
+    place: &Place,
+    entry: &Entry,
+    fill: impl FnOnce(&mut File) -> io::Result<()>,
+) -> io::Result<()> {
+    match files::create(place, entry, fill) {
+        Err(_) if cfg!(windows) && entry.form == Form::Link => {
+            let file = Entry { form: Form::File, ..entry.clone() };
+            files::create(place, &file, |file| file.write_all(&entry.target))
+        }
+        made => made,
     }
 }
 
@@ -114,15 +130,7 @@ fn check(listing: &[Entry]) -> io::Result<HashMap<&[u8], Form>> {
 }
 
 fn is_name(name: &[u8]) -> bool {
-    // Windows reads these as a separator, a drive or a stream, and drops the last of `.. `.
-    let misleads_windows = || {
-        name.iter().any(|byte| b"\\:".contains(byte))
-            || name.ends_with(b".")
-            || name.ends_with(b" ")
-    };
-    !(matches!(name, b"" | b"." | b"..")
-        || name.contains(&0)
-        || cfg!(windows) && misleads_windows())
+    !(matches!(name, b"" | b"." | b"..") || name.contains(&0) || has_separator(name))
 }
 
 #[cfg(test)]
