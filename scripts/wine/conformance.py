@@ -27,6 +27,12 @@ UNIX_ONLY = {
     "stopped jobs": r"\b(STOP|TSTP|TTIN|TTOU|SIGTSTP|SIGSTOP)\b|\b[fb]g\b",
 }
 
+# Cases whose need no pattern shows.
+UNIX_ONLY_CASES = {
+    "arguments that are not UTF-8": r"builtin-printf/033-",
+    "names with `\\` or `*`": r"glob/03[26]-|semantics\.expansion\.quotes\.adjacent",
+}
+
 
 class Failed(Exception):
     pass
@@ -117,6 +123,9 @@ def scenario(case: Case, work: Path, programs: Path) -> None:
 def unix_need(case: Case) -> str | None:
     if case.get("needs"):
         return "an engine"
+    for need, names in UNIX_ONLY_CASES.items():
+        if re.search(names, case["id"]):
+            return need
     if "steps" in case:
         text = json.dumps(case)
         # In JSON, a tab or a line's end before the word is itself a letter.
