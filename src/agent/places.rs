@@ -10,6 +10,8 @@ pub const MODULES: &str = "/invowk/modules";
 pub const GLOBAL_MODULES: &str = "/invowk/global-modules";
 /// Where a pod's loader puts the binary.
 pub const LOADED: &str = "/invowk/ivk";
+/// A persistent pod has a file of ours here, which its user can write.
+pub const HOSTS: &str = "/etc/hosts";
 /// Says which binary and modules a persistent container has.
 pub const STAMP: &str = "/invowk/stamp";
 

@@ -10,6 +10,12 @@ use std::io::{self, Read, Write};
 /// What the engine says of an image.
 pub struct Image(Value);
 
+impl From<Value> for Image {
+    fn from(inspected: Value) -> Self {
+        Self(inspected)
+    }
+}
+
 impl Image {
     pub fn id(&self) -> &str {
         bare_id(&self.0["Id"])

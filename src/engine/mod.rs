@@ -21,6 +21,7 @@ mod program;
 mod proxies;
 mod pull;
 mod reference;
+mod registry;
 mod socket;
 mod ssh;
 mod stream;
@@ -36,6 +37,7 @@ pub(crate) use {
     images::{Image, ImageQuery},
     listings::Listed,
     networks::Attachment,
+    registry::fetch_image,
     stream::{Attached, Stream},
 };
 

@@ -1,13 +1,13 @@
 //! What only a Kubernetes pod needs, since nothing can be mounted or uploaded there.
 
-use super::{misused_role, places};
+use super::misused_role;
+use super::places::{self, HOSTS};
 use crate::agent::layer::StagedLayer;
 use crate::error::{Context, Result};
 use std::ffi::OsString;
 use std::fs;
 use std::io::{self, Read, Write};
 
-const HOSTS: &str = "/etc/hosts";
 const OUR_HOST: &str = " # ivk";
 
 /// The role `container-pod`, as which the loader starts us. The pod lasts as long as this does:
@@ -16,11 +16,14 @@ pub fn pod(arguments: &[OsString]) -> Result<u8> {
     let [life] = arguments else { return Err(misused_role()) };
     crate::sys::init::leave_init_behind();
     let install = || {
+        if life == "persistent" {
+            fs::write(HOSTS, io::read_to_string(next_part()?)?)?;
+        }
         let layer = receive_layer()?;
         fs::rename(places::LOADED, layer.path_of(places::BINARY))?;
         layer.install().and_then(|()| confirm())
     };
-    install().context(|| "cannot unpack the modules")?;
+    install().context(|| "cannot set up the pod")?;
     let _ = io::copy(&mut io::stdin(), &mut io::sink());
     while life == "persistent" {
         std::thread::park();
@@ -56,11 +59,15 @@ pub fn hosts(arguments: &[OsString]) -> Result<u8> {
     write().map(|()| 0).context(|| format!("cannot write {HOSTS}"))
 }
 
-/// From stdin: the length in eight bytes, and then a tar archive.
-fn receive_layer() -> io::Result<StagedLayer> {
+/// Of stdin, where each follows its length in eight bytes.
+fn next_part() -> io::Result<io::Take<io::Stdin>> {
     let mut length = [0; 8];
     io::stdin().read_exact(&mut length)?;
-    let mut archive = io::stdin().take(u64::from_le_bytes(length));
+    Ok(io::stdin().take(u64::from_le_bytes(length)))
+}
+
+fn receive_layer() -> io::Result<StagedLayer> {
+    let mut archive = next_part()?;
     let layer = StagedLayer::unpack(&mut archive, places::LAYER.as_ref())?;
     io::copy(&mut archive, &mut io::sink())?;
     if archive.limit() == 0 { Ok(layer) } else { Err(io::ErrorKind::UnexpectedEof.into()) }

@@ -104,7 +104,8 @@ impl PodStream {
     pub fn ending(&self) -> Option<String> {
         let (Ok(how) | Err(how)) = self.shared.ending.get()?;
         let said = String::from_utf8_lossy(&lock(&self.shared.complaint)).into_owned();
-        let words = if said.trim().is_empty() { how } else { said.trim() };
+        let words =
+            if said.trim().is_empty() { how } else { said.trim().trim_start_matches("error: ") };
         Some(words.replace(char::is_control, " "))
     }
 

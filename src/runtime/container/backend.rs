@@ -6,6 +6,7 @@
 use super::docker::Docker;
 use super::kubernetes::Kubernetes;
 use super::session::Session;
+use crate::engine::Image;
 use crate::error::{Error, Result};
 use crate::runtime::ExecutionContext;
 use crate::sys::handle::HandleRef;
@@ -84,4 +85,15 @@ pub struct ImageCommand {
     pub arguments: Vec<String>,
     pub directory: Option<String>,
     pub stop_signal: Option<String>,
+}
+
+impl ImageCommand {
+    pub fn of(image: &Image) -> Self {
+        Self {
+            entrypoint: image.config_list("Entrypoint").map(String::from).collect(),
+            arguments: image.config_list("Cmd").map(String::from).collect(),
+            directory: image.config_text("WorkingDir").map(String::from),
+            stop_signal: image.config_text("StopSignal").map(String::from),
+        }
+    }
 }

@@ -107,12 +107,7 @@ impl Backend for Docker {
             client.inspect(container).map_err(|it| it.while_trying("inspect the service"))?;
         let image = found.map(|it| image::inspect(&client, it.image_id())).transpose()?.flatten();
         let image = image.ok_or_else(|| Error::new("the service's container has gone"))?;
-        Ok(ImageCommand {
-            entrypoint: image.config_list("Entrypoint").map(String::from).collect(),
-            arguments: image.config_list("Cmd").map(String::from).collect(),
-            directory: image.config_text("WorkingDir").map(String::from),
-            stop_signal: image.config_text("StopSignal").map(String::from),
-        })
+        Ok(ImageCommand::of(&image))
     }
 
     fn as_docker(&self) -> Option<&Docker> {

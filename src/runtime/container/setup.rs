@@ -312,7 +312,7 @@ pub fn full_name(context: &ExecutionContext) -> String {
 }
 
 /// The engine's progress goes beside the script's stderr, so that stdout is the script's alone.
-struct Log<'a>(&'a IoContext);
+pub struct Log<'a>(pub &'a IoContext);
 
 impl Write for Log<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {

@@ -156,6 +156,9 @@ impl Manifest {
                 security["runAsGroup"] = UNPRIVILEGED.into();
             }
         }
+        if self.is_persistent {
+            add_own_hosts_file(&mut pod["spec"]);
+        }
         pod
     }
 
@@ -183,6 +186,18 @@ impl Manifest {
             "immutable": true,
             "binaryData": {"loader": self.loader},
         })
+    }
+}
+
+/// Later runs bring new services, and only root can write the `/etc/hosts` that a node provides.
+/// A file must exist before it is mounted, so the loader runs once before to make it.
+fn add_own_hosts_file(spec: &mut Value) {
+    let mut first = spec["containers"][0].clone();
+    first["name"] = "hosts".into();
+    first["command"] = json!([first["command"][0], "0", format!("{}/hosts", places::LAYER)]);
+    spec["initContainers"] = json!([first]);
+    if let Some(mounts) = spec["containers"][0]["volumeMounts"].as_array_mut() {
+        mounts.push(json!({"name": "layer", "subPath": "hosts", "mountPath": places::HOSTS}));
     }
 }
 

@@ -20,7 +20,7 @@ use super::connection::{ANSWER_TIMEOUT, Connection};
 use super::layer::{Layer, LayerProvisioner};
 use super::persistent::Name;
 use super::session::{Files, Session};
-use super::{agent_binary::Architecture, image, network};
+use super::{agent_binary::Architecture, image};
 use crate::agent::places;
 use crate::engine::kubernetes::{Api, Cluster, PodStream};
 use crate::error::{Error, Result};
@@ -82,7 +82,7 @@ impl Kubernetes {
         if let Some(architecture) = &*known {
             return Ok(architecture.clone());
         }
-        let found = api.architecture().map_err(|it| it.while_trying("ask about the cluster"))?;
+        let found = api.architecture().map_err(|it| it.while_trying("use Kubernetes"))?;
         Ok(known.insert(found).clone())
     }
 
@@ -105,7 +105,7 @@ impl Kubernetes {
         self.images.note(context, &pod);
         let mut tenant = Tenant::new(&cluster, pod.clone(), Some(job));
         let blame = |error| tenant.blame(error, api.stop);
-        let lifeline = payload.send(&api, pod.name()).map_err(blame)?;
+        let lifeline = payload.send(&api, pod.name(), None).map_err(blame)?;
         tenant.job.iter().for_each(job::Job::lengthen_lease);
         let (connection, stream) = greet(&api, pod.name(), "once").map_err(blame)?;
         if !connection.is_understood() {
@@ -134,9 +134,6 @@ impl Backend for Kubernetes {
         if !self.provisioner.config().auto_provision.enabled {
             return Err(needs_provisioning());
         }
-        if network::is_service(context) && !context.has_script() {
-            return Err(needs_script(context));
-        }
         manifest::check(context, self.settings())
     }
 
@@ -163,8 +160,8 @@ impl Backend for Kubernetes {
         Ok(Session::new(connection, Some(Box::new(stream)), Files::Absent))
     }
 
-    fn images_command(&self, context: &ExecutionContext, _: &str) -> Result<ImageCommand> {
-        Err(needs_script(context))
+    fn images_command(&self, context: &ExecutionContext, pod: &str) -> Result<ImageCommand> {
+        services::images_command(&*self.cluster()?, context, pod)
     }
 
     fn as_kubernetes(&self) -> Option<&Self> {
@@ -194,10 +191,4 @@ fn another_version() -> Error {
 
 fn needs_provisioning() -> Error {
     Error::new("Kubernetes needs ivk in the container").hint("switch `auto_provision` on")
-}
-
-fn needs_script(context: &ExecutionContext) -> Error {
-    let name = &context.command.name;
-    Error::new(format!("the service `{name}` needs a `script` on Kubernetes"))
-        .hint("a cluster does not tell an image's ENTRYPOINT and CMD, so write them as the script")
 }

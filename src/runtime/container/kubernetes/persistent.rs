@@ -99,7 +99,7 @@ impl Persistent<'_> {
         manifest.annotate(NAME, self.name);
         self.declaration.labels().iter().for_each(|(name, value)| manifest.annotate(name, value));
         let Some((job, pod)) = self.launch.start(&manifest)? else { return Ok(false) };
-        let sent = payload.send(api, pod.name());
+        let sent = payload.send(api, pod.name(), Some(&services::own_hosts(&pod)));
         sent.map_err(|error| Tenant::new(cluster, pod, None).blame(error, api.stop))?;
         job.keep(api).map_err(|failure| failure.while_trying("keep the pod"))?;
         Ok(true)

@@ -41,7 +41,11 @@ impl Pod {
 
     /// The digest alone: a node may know the image by several names.
     pub fn image_id(&self) -> Option<&str> {
-        text(&self.container()["imageID"])?.rsplit(['@', '/']).next()
+        self.full_image_id()?.rsplit(['@', '/']).next()
+    }
+
+    pub fn full_image_id(&self) -> Option<&str> {
+        text(&self.container()["imageID"])
     }
 
     pub fn is_scheduled(&self) -> bool {
@@ -92,6 +96,9 @@ impl Pod {
             format!("has ended: {failure}")
         } else if text(&terminated["message"]).is_some() {
             format!("has ended: {}", reason_and_message(terminated))
+        } else if code.is_none() && status["phase"] == "Failed" {
+            let first = &status["initContainerStatuses"][0]["state"]["terminated"];
+            format!("has failed: {}", reason_and_message(first))
         } else {
             format!("has ended with status {}", code?)
         })

@@ -1,12 +1,17 @@
-//! Lets a pod reach the run's services by name. It takes neither DNS nor a Service: a dependant
-//! starts after them, so their addresses go into its `/etc/hosts`.
+//! Services in pods.
+//!
+//! A pod reaches them by name with neither DNS nor a Service: a dependant starts after them, so
+//! their addresses go into its `/etc/hosts`.
 
 use super::pod::Pod;
 use crate::agent::places;
-use crate::engine::kubernetes::Api;
-use crate::error::{Error, Result};
+use crate::engine::fetch_image;
+use crate::engine::kubernetes::{Api, Cluster, Resource};
+use crate::error::{Context, Error, Result};
 use crate::runtime::ExecutionContext;
-use crate::runtime::container::network;
+use crate::runtime::container::backend::ImageCommand;
+use crate::runtime::container::setup::Log;
+use crate::runtime::container::{image, network, stoppable};
 use crate::sys::{self, lock};
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -36,6 +41,17 @@ pub fn announce(context: &ExecutionContext, pod: &Pod) -> Result<()> {
     Ok(())
 }
 
+/// What a persistent pod's `/etc/hosts` begins with.
+pub fn own_hosts(pod: &Pod) -> String {
+    let names =
+        format!("{} {}", pod.name(), pod.0["spec"]["hostname"].as_str().unwrap_or_default());
+    let own = pod.address().map(|address| format!("{address} {}\n", names.trim_end()));
+    format!(
+        "127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n{}",
+        own.unwrap_or_default()
+    )
+}
+
 /// For a pod that was there before the services.
 pub fn introduce(context: &ExecutionContext, api: &Api, pod: &Pod) -> Result<()> {
     let hosts = hosts(context)?;
@@ -48,8 +64,30 @@ pub fn introduce(context: &ExecutionContext, api: &Api, pod: &Pod) -> Result<()>
     let stream = started.map_err(|failure| failure.while_trying(action))?;
     stream.socket_until(api.stop).and_then(|mut it| it.read_exact(&mut [0])).map_err(|error| {
         let why = stream.ending().unwrap_or_else(|| sys::describe(&error));
-        Error::new(format!("cannot {action}: {why}")).hint("only root can; use a fresh container")
+        Error::new(format!("cannot {action}: {why}"))
     })
+}
+
+/// A cluster does not tell what an image runs, so its registry is asked about the pod's very image.
+pub fn images_command(
+    cluster: &Cluster,
+    context: &ExecutionContext,
+    pod: &str,
+) -> Result<ImageCommand> {
+    let name = image::Source::of(context)?.name();
+    let asked = stoppable(&mut context.supervisor(), |stop| {
+        let found =
+            cluster.api(Some(stop)).list(Resource::Pods, "field", &format!("metadata.name={pod}"));
+        let pod = found.map_err(|it| it.while_trying("inspect the service"))?.pop().map(Pod);
+        let pod = pod.ok_or_else(|| Error::new("the service's container has gone"))?;
+        let id = pod.full_image_id().unwrap_or_default();
+        fetch_image(&name, id, pod.architecture(), stop, &mut Log(&context.io))
+            .context(|| format!("cannot learn the ENTRYPOINT and CMD of {name} from its registry"))
+            .map_err(|error| {
+                error.hint("give the service a `script`, or log in with `docker login`")
+            })
+    });
+    Ok(ImageCommand::of(&asked?.map_err(|_| Error::new("interrupted"))?))
 }
 
 fn addresses(context: &ExecutionContext) -> Result<Option<Arc<Addresses>>> {

@@ -24,6 +24,17 @@ const STALL_TIMEOUT: Duration = Duration::from_secs(90);
 /// By which the cluster autoscaler and Karpenter say that a node is coming.
 const NEW_NODE_EVENTS: [&str; 2] = ["TriggeredScaleUp", "Nominated"];
 
+/// Warnings that are dealt with elsewhere, or keep no pod from starting.
+const NO_OBSTACLES: [&str; 4] = [
+    "FailedScheduling",
+    "MissingClusterDNS",
+    "DNSConfigForming",
+    "FailedToRetrieveImagePullSecret",
+];
+
+/// Until then a warning may be of what passes, such as a ConfigMap that the node has yet to see.
+const WARNING_DELAY: Duration = Duration::from_secs(8);
+
 /// A node starts only so many pulls in a second, and comes back to the others.
 const THROTTLED: &str = "pull QPS exceeded";
 
@@ -128,15 +139,19 @@ impl<'a, 'b> Startup<'a, 'b> {
         }
         events.retain(|event| match is_pulling {
             true => event["reason"] == "Pulling",
-            false => event["type"] == "Warning" && event["reason"] != "FailedScheduling",
+            false => {
+                event["type"] == "Warning" && !NO_OBSTACLES.iter().any(|it| event["reason"] == *it)
+            }
         });
-        let last = events.last().map(reason_and_message);
+        let last =
+            events.iter().max_by_key(|it| it["lastTimestamp"].as_str()).map(reason_and_message);
         if self.progress.elapsed() > STALL_TIMEOUT {
             let why = last.unwrap_or("the cluster gives no reason".into());
             let seconds = STALL_TIMEOUT.as_secs();
             return Err(Error::new(format!("the pod has not started in {seconds} s: {why}")).into());
         }
-        if let Some(news) = last.filter(|last| *last != self.told) {
+        let is_due = is_pulling || self.progress.elapsed() > WARNING_DELAY;
+        if let Some(news) = last.filter(|last| is_due && *last != self.told) {
             let context = self.launch.context;
             context
                 .io

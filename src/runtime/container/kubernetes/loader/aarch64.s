@@ -34,6 +34,8 @@ create: mov x8, 56                              // x21 = openat(AT_FDCWD, PATH, 
         svc 0
         mov x21, x0
         tbnz x0, 63, fail
+        mov x0, 0                               // with no SIZE, that is all
+        cbz x20, exit
 
 copy:   mov x2, BUFFER                          // read(0, buffer, min(BUFFER, x20))
         cmp x20, x2

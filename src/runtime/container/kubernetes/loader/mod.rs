@@ -1,9 +1,9 @@
 //! Gets ivk into a pod of any image, even an empty one, with no registry.
 //!
 //! The pod starts as `loader SIZE PATH ARGUMENT...`, a program of under 400 bytes from a ConfigMap.
-//! It copies SIZE bytes from its stdin to PATH, and becomes that program. It ends with 125 if it
-//! cannot copy, and with 126 if the copy does not run. `scripts/assemble-loaders` makes the
-//! `.base64` files from the `.s` files.
+//! It copies SIZE bytes from its stdin to PATH, and becomes that program; with a SIZE of 0 it only
+//! makes the file. It ends with 125 if it cannot copy, and with 126 if the copy does not run.
+//! `scripts/assemble-loaders` makes the `.base64` files from the `.s` files.
 
 use crate::agent::places;
 use crate::engine::kubernetes::{Api, PodStream};
@@ -51,11 +51,13 @@ impl Payload {
         read().context(|| "cannot read the files to provision")
     }
 
-    /// Gives the stream with which a fresh pod ends.
-    pub fn send(&self, api: &Api, pod: &str) -> Result<PodStream> {
+    /// Gives the stream with which a fresh pod ends. A persistent one takes its `/etc/hosts` too.
+    pub fn send(&self, api: &Api, pod: &str, hosts: Option<&str>) -> Result<PodStream> {
         let stream = api.attach(pod).map_err(|it| it.while_trying("attach to the pod"))?;
         let binary = BufReader::with_capacity(64 << 10, (&self.binary).take(self.size));
-        install(api, &stream, binary, &self.archive).map(|()| stream)
+        let parts: Vec<_> =
+            hosts.map(str::as_bytes).into_iter().chain([&self.archive[..]]).collect();
+        install(api, &stream, binary, &parts).map(|()| stream)
     }
 }
 
@@ -65,16 +67,18 @@ pub fn upgrade(api: &Api, pod: &str, layer: &Layer, stamp: &str) -> Result<()> {
     layer.write_archive(stamp, &mut archive).context(|| "cannot read the files to provision")?;
     let started = api.exec(pod, &places::role("container-install", &[]));
     let stream = started.map_err(|it| it.while_trying("start ivk in the pod"))?;
-    install(api, &stream, io::empty(), &archive)
+    install(api, &stream, io::empty(), &[&archive])
 }
 
 /// The agent answers with one byte once all is in place.
-fn install(api: &Api, stream: &PodStream, mut binary: impl Read, archive: &[u8]) -> Result<()> {
+fn install(api: &Api, stream: &PodStream, mut binary: impl Read, parts: &[&[u8]]) -> Result<()> {
     let mut send = || {
         let mut socket = stream.socket_until(api.stop)?;
         io::copy(&mut binary, &mut socket)?;
-        socket.write_all(&(archive.len() as u64).to_le_bytes())?;
-        socket.write_all(archive)?;
+        for part in parts {
+            socket.write_all(&(part.len() as u64).to_le_bytes())?;
+            socket.write_all(part)?;
+        }
         socket.read_exact(&mut [0])
     };
     send().map_err(|error| {

@@ -36,6 +36,9 @@ create: mov eax, 2                              # r13 = open(PATH, O_WRONLY | O_
         mov r13, rax
         test rax, rax
         js fail
+        xor edi, edi                            # with no SIZE, that is all
+        test r12, r12
+        jz exit
 
 copy:   mov edx, BUFFER                         # read(0, buffer, min(BUFFER, r12))
         cmp r12, rdx
