@@ -82,6 +82,15 @@ impl Files {
         self.locate_with(path, follow, Exception::None)
     }
 
+    /// The same through links, for a caller that needs the status too.
+    pub fn locate_with_status<'a>(&'a self, path: &'a [u8]) -> io::Result<(Place<'a>, Status)> {
+        if let Some((place, status)) = self.locate_ordinary(path) {
+            return Ok((place, status?));
+        }
+        let place = self.locate(path, Follow::Yes)?;
+        place.status(Follow::Yes).map(|status| (place, status))
+    }
+
     /// For renaming, removing or making the name itself, where a final slash follows no link.
     pub fn locate_name<'a>(&'a self, path: &'a [u8]) -> io::Result<Place<'a>> {
         let name = fs::trim_slashes(path);

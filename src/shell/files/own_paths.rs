@@ -103,17 +103,22 @@ impl Files {
         }
     }
 
-    /// A path that is neither a link nor a policy's concern, with its status. Finding that out
-    /// takes no more than the status itself.
+    /// A path that is no link, and that a policy plainly admits, with its status. The status
+    /// itself tells that it is no link, which spares the calls that would ask.
     pub(super) fn locate_ordinary<'a>(
         &'a self,
         path: &'a [u8],
     ) -> Option<(Place<'a>, io::Result<Status>)> {
-        if self.policy().is_some() || OwnPath::parse(path, Follow::Yes).is_some() {
+        let Ok(Cow::Borrowed(path)) = self.expand(path) else { return None };
+        if OwnPath::parse(path, Follow::Yes).is_some() {
             return None;
         }
         self.provide_temporary_directory(path);
-        let place = Place::new(self.directory_descriptor(), path);
+        let place = match self.roots() {
+            None => Place::new(self.directory_descriptor(), path),
+            Some(_) if path.is_empty() || path.ends_with(b"/") => return None,
+            Some(roots) => self.plainly_within(roots, path, Follow::No)?,
+        };
         let status = place.status(Follow::No);
         (!status.as_ref().is_ok_and(Status::is_symlink)).then_some((place, status))
     }

@@ -303,15 +303,10 @@ struct Loaded {
 impl Loader<'_> {
     /// Gives nothing for a file that is large, odd or at fault. The plain way deals with those.
     fn load(&mut self, Listed { path, is_in_tree }: &Listed) -> Option<Loaded> {
-        let place = self.files.locate(path, Follow::Yes).ok()?;
-        if !is_in_tree || self.output.is_some() {
-            let status = place.status(Follow::Yes).ok().filter(Status::is_file)?;
-            if path == b"-"
-                || descriptor_named(path).is_some()
-                || Some(status.identity()) == self.output
-            {
-                return None;
-            }
+        let (place, status) = self.files.locate_with_status(path).ok()?;
+        let is_stream = !is_in_tree && (path == b"-" || descriptor_named(path).is_some());
+        if !status.is_file() || is_stream || Some(status.identity()) == self.output {
+            return None;
         }
         let file = place.open(Flags::RDONLY | Flags::NONBLOCK, Follow::Yes).ok()?;
         self.text.clear();
@@ -319,6 +314,8 @@ impl Loader<'_> {
         while crate::sys::stream::read_more(file.as_handle(), &mut self.text).ok()? > 0 {
             if self.text.len() == self.text.capacity() {
                 return None;
+            } else if self.text.len() as u64 == status.size {
+                break;
             }
         }
         let mut selection = Selection::default();
