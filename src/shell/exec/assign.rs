@@ -132,12 +132,23 @@ impl Shell {
 
     pub fn assign_array(&mut self, slot: Slot, entries: Vec<Entry>, append: bool) -> Flow {
         let associative = self.is_associative(slot);
-        let array = self.array_mut(slot, false)?;
-        if !append {
-            *array = Array::new(associative);
-        }
-        let mut next = array.end();
-        if array.len() + entries.len() > MAX_FIELDS {
+        let variable = self.variables.get(self.resolve(slot));
+        let (mut next, length) = match &variable.value {
+            // Only elements change, so a subshell need not copy it.
+            Value::Array(array)
+                if append && array.len() > 0 && variable.attributes.are_passive() =>
+            {
+                (array.end(), array.len())
+            }
+            _ => {
+                let array = self.array_mut(slot, false)?;
+                if !append {
+                    *array = Array::new(associative);
+                }
+                (array.end(), array.len())
+            }
+        };
+        if length + entries.len() > MAX_FIELDS {
             return self.exceeded("an array", MAX_FIELDS, "elements");
         }
         let mut entries = entries.into_iter();

@@ -309,9 +309,9 @@ impl Shell {
 
     /// With a colon, a list is missing too if it would join to an empty text.
     fn is_missing(&self, list: &List, colon: bool, uses_separator: bool) -> bool {
-        let items = self.items(list);
-        let joins_to_nothing = items.len() == 1 || uses_separator && self.separator().is_empty();
-        items.is_empty() || colon && joins_to_nothing && items.iter().all(|item| item.is_empty())
+        let count = self.count(list);
+        let joins_to_nothing = count == 1 || uses_separator && self.separator().is_empty();
+        count == 0 || colon && joins_to_nothing && self.items(list).iter().all(|it| it.is_empty())
     }
 
     pub fn count(&self, list: &List) -> usize {
@@ -361,8 +361,12 @@ impl Shell {
             };
         }
         let first = if offset < 0 { offset + self.arguments.len() as i64 + 1 } else { offset };
-        let all = std::iter::once(&self.run.name[..]).chain(self.arguments.iter());
-        all.skip(usize::try_from(first).unwrap_or(usize::MAX)).take(length).map(Cow::from).collect()
+        let Ok(first) = usize::try_from(first) else { return Vec::new() };
+        let argument = |number| match number {
+            0 => Some(&self.run.name[..]),
+            _ => self.arguments.get(number),
+        };
+        (first..).map_while(argument).take(length).map(Cow::from).collect()
     }
 
     /// What `"$*"` joins with.
