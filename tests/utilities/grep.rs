@@ -209,7 +209,7 @@ fn many_expressions_that_begin_alike_match_as_in_gnu() {
     let mut rng = seeded();
     let mut comparison = Comparison::new();
     comparison.locale("C.UTF-8").file("text", letters(&mut rng, 4000));
-    let pieces = ["a", "ab", "b", "c", "é", "B", "c*", ".", "[ab]", " ", r"b\>"];
+    let pieces = ["a", "ab", "b", "c", "é", "B", "c*", ".", "[ab]", " ", r"b\>", r"\(a\|c\)"];
     for index in 0..6 {
         let pattern = |_| (0..5).map(|_| pick(&mut rng, &pieces)).collect::<String>() + "\n";
         comparison.file(&format!("list{index}"), (0..20 << index).map(pattern).collect::<String>());

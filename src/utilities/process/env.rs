@@ -27,7 +27,8 @@ pub fn env(job: &mut Job<'_>) -> Result {
 
 /// The options up to `-S`, its text, and the words after it, which may be the command's.
 fn up_to_split_string<'w>(words: Words<'w>) -> Option<(Arguments<'w>, &'w [u8], Words<'w>)> {
-    for count in 1..=words.len() {
+    let may_be_it = |word: &&[u8]| word.starts_with(b"--s") || word.contains(&b'S');
+    for count in words.iter().position(may_be_it)? + 1..=words.len() {
         match Arguments::parse(&words[..count], SYNTAX) {
             Ok(args) if let Some(text) = args.value("S") => {
                 return Some((args, text, &words[count..]));

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 const FEW_BRANCHES: usize = 8;
 const MAX_DEPTH: usize = 6;
 
-/// It changes their order, so they must have no groups.
+/// It changes their order, and with that what groups get of equal matches.
 pub fn factored(branches: Vec<Node>) -> Node {
     // Plain texts have searches of their own.
     if branches.iter().all(|branch| branch.plain_text().is_some()) {

@@ -69,7 +69,7 @@ impl Regex {
         Self::any_of(&[pattern], flags)
     }
 
-    /// Matches what any of the patterns matches.
+    /// Matches what any of the patterns matches. Which of them has filled its groups is left open.
     pub fn any_of(patterns: &[&[u8]], flags: Flags) -> Result<Self, String> {
         let (mut tree, groups) = parse::parse(patterns, flags)?;
         if flags.whole {

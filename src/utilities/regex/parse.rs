@@ -75,11 +75,7 @@ pub fn parse(patterns: &[&[u8]], flags: Flags) -> Parsed<(Node, usize)> {
         parser.closed = 0;
         branches.push(parser.alternation()?);
     }
-    let tree = match parser.groups {
-        0 => factored(branches),
-        _ => single_or(branches, Node::Alternate),
-    };
-    Ok((tree, parser.groups))
+    Ok((factored(branches), parser.groups))
 }
 
 pub fn single_or(mut nodes: Vec<Node>, join: fn(Vec<Node>) -> Node) -> Node {

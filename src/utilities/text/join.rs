@@ -208,8 +208,10 @@ impl<'a> Side<'a> {
         let mut line = self.spare.pop().unwrap_or_default();
         line.text.clear();
         let read = self.reader.read(&mut line.text, &mut job.out);
-        rules.split(&mut line);
-        Ok(job.require(self.path, read)?.map(|_| line))
+        Ok(job.require(self.path, read)?.map(|_| {
+            rules.split(&mut line);
+            line
+        }))
     }
 
     /// Gives up the line at hand, and says whether the next has the same key.

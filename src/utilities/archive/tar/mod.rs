@@ -274,11 +274,9 @@ fn escape_wildcards(text: &[u8]) -> Vec<u8> {
 
 /// An exclusion matches any run of whole segments.
 fn excludes(exclusions: &[Pattern], name: &[u8]) -> bool {
-    exclusions.iter().any(|pattern| {
-        let mut starts =
-            std::iter::once(0).chain(memchr::memchr_iter(b'/', name).map(|slash| slash + 1));
-        starts.any(|start| leading_parts(&name[start..]).any(|part| pattern.matches(part)))
-    })
+    let starts = std::iter::once(0).chain(memchr::memchr_iter(b'/', name).map(|slash| slash + 1));
+    let mut runs = starts.flat_map(|start| leading_parts(&name[start..]));
+    !exclusions.is_empty() && runs.any(|run| exclusions.iter().any(|pattern| pattern.matches(run)))
 }
 
 /// `a`, `a/b` and `a/b/c` of `a/b/c`.

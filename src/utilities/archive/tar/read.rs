@@ -20,8 +20,11 @@ use std::io::{BufRead, BufReader, Read, Write};
 
 struct Reader<'r> {
     command: &'r Command<'r>,
-    /// For each name: its pattern under `--wildcards`, and whether a member has matched.
-    wanted: Vec<(Option<Pattern>, bool)>,
+    /// Where each text stands among the names, but for the patterns of `--wildcards`.
+    literals: HashMap<&'r [u8], Vec<usize>>,
+    patterns: Vec<(Pattern, usize)>,
+    /// For each name, whether a member has matched.
+    found: Vec<bool>,
     strip: usize,
     keeps_owner: bool,
     keeps_special_bits: bool,
@@ -61,7 +64,7 @@ pub fn run(job: &mut Job<'_>, command: &mut Command<'_>) -> Result {
     extractor.map_or(Ok(()), |extractor| extractor.finish(job))?;
     read?;
     finish_input(job, command, input)?;
-    for (name, _) in command.names.iter().zip(&reader.wanted).filter(|(_, wanted)| !wanted.1) {
+    for (name, _) in command.names.iter().zip(&reader.found).filter(|(_, found)| !**found) {
         job.warn(format_args!("{}: not found in the archive", show(&name.text)))?;
     }
     Ok(())
@@ -117,12 +120,20 @@ impl<'r> Reader<'r> {
         let args = &command.args;
         let is_root = crate::sys::resources::is_root();
         let strip = args.value("strip-components").unwrap_or(b"0");
-        let pattern = |name: &super::Name| {
-            name.is_pattern.then(|| command.pattern(fs::trim_slashes(&name.text)))
-        };
+        let mut literals: HashMap<_, Vec<_>> = HashMap::new();
+        let mut patterns = Vec::new();
+        for (index, name) in command.names.iter().enumerate() {
+            let text = fs::trim_slashes(&name.text);
+            match name.is_pattern {
+                true => patterns.push((command.pattern(text), index)),
+                false => literals.entry(text).or_default().push(index),
+            }
+        }
         Ok(Self {
             command,
-            wanted: command.names.iter().map(|name| (pattern(name), false)).collect(),
+            literals,
+            patterns,
+            found: vec![false; command.names.len()],
             strip: number(strip)
                 .ok_or_else(|| usage(format!("invalid number '{}'", show(strip))))?,
             keeps_owner: args
@@ -179,16 +190,15 @@ impl<'r> Reader<'r> {
     }
 
     fn selects(&mut self, name: &[u8]) -> bool {
-        let mut is_selected = self.wanted.is_empty();
+        let mut is_selected = self.found.is_empty();
         let name = fs::trim_slashes(name);
-        for (typed, (pattern, is_found)) in self.command.names.iter().zip(&mut self.wanted) {
-            let fits = |part| match &*pattern {
-                Some(pattern) => pattern.matches(part),
-                None => part == fs::trim_slashes(&typed.text),
-            };
-            if fits(name) || (typed.recurses && leading_parts(name).any(fits)) {
-                is_selected = true;
-                *is_found = true;
+        for part in leading_parts(name) {
+            let matching = self.patterns.iter().filter(|it| it.0.matches(part)).map(|it| &it.1);
+            for &index in self.literals.get(part).into_iter().flatten().chain(matching) {
+                if part.len() == name.len() || self.command.names[index].recurses {
+                    is_selected = true;
+                    self.found[index] = true;
+                }
             }
         }
         is_selected && !super::excludes(&self.command.exclusions, name)
