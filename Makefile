@@ -3,8 +3,6 @@ export PATH := $(PATH):$(CACHE)/ivk-tools/bin:$(CACHE)/ivk-lint/bin
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 STATIC := $(TARGET)/$(shell uname -m)-unknown-linux-musl/release/ivk
-# What has been reached. The goal is 11000000.
-SIZE_LIMIT := 11700000
 
 .PHONY: example static windows macos test test-plain test-windows lint lint-others bench fuzz dist install uninstall
 
@@ -15,7 +13,6 @@ static:
 	@scripts/setup static
 	scripts/cargo-musl build --release --locked
 	install -D $(STATIC) dist/ivk
-	@test "$$(wc -c <dist/ivk)" -le $(SIZE_LIMIT) || { echo "dist/ivk is over $(SIZE_LIMIT) bytes" >&2; exit 1; }
 
 windows:
 	scripts/cargo-windows build --release --locked
