@@ -20,7 +20,7 @@ on_each_engine! {
             let running = case.start(&format!("echo up; {UNTIL_RELEASED}; echo done"));
             running.wait_for_stdout("up\n");
             let container = case.container();
-            let is_stopped = || engine.ask(&["exec", &container, "ps", "-o", "stat,comm"]).lines().any(|line| line.starts_with('T') && line.ends_with(" sh"));
+            let is_stopped = || case.exec(&container, &["ps", "-o", "stat,comm"]).out().lines().any(|line| line.starts_with('T') && line.ends_with(" sh"));
             running.signal(Signal::TSTP);
             wait_until("the script to stop", is_stopped);
             let state = format!("/proc/{}/stat", running.pid().as_raw_nonzero());

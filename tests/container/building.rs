@@ -24,6 +24,7 @@ fn builds(outcome: &Outcome) -> usize {
 }
 
 on_each_engine! {
+    #[docker_api]
     fn an_image_is_built_when_it_is_absent_edited_or_forced(engine) {
         let case = project(engine, "ENV V=one");
         let first = case.run("echo $V");
@@ -36,6 +37,7 @@ on_each_engine! {
         assert_eq!((forced.out(), builds(&forced)), ("two\n".into(), 1), "{forced:?}");
     }
 
+    #[docker_api]
     fn an_image_follows_what_it_copies_and_its_base_and_keeps_the_cache(engine) {
         let case = Case::new(engine, "");
         case.declare("", SETTING);
@@ -55,6 +57,7 @@ on_each_engine! {
         assert_eq!(case.run("echo $EDITION").out(), "two\n");
     }
 
+    #[docker_api]
     fn a_persistent_container_is_refused_once_its_image_is_built_anew(engine) {
         let case = project(engine, "COPY version /\nRUN cat /proc/sys/kernel/random/uuid >/stamp");
         case.declare("", &format!("{SETTING}, {PERSISTENT}"));
@@ -69,6 +72,7 @@ on_each_engine! {
         case.run_with(&["--ivk-force-rebuild", "--", "true"]).fails(1, &["FROM ", "no longer names"]);
     }
 
+    #[docker_api]
     fn a_command_is_stale_once_its_image_is_another(engine) {
         let case = Case::new(engine, "");
         let image = engine.import_edition(&case.name, "one");
@@ -80,6 +84,7 @@ on_each_engine! {
         assert_eq!(case.sandbox.read("out"), "one\ntwo\n");
     }
 
+    #[docker_api]
     fn the_ignore_file_decides_what_the_build_sees(engine) {
         let case = project(engine, "COPY . /context");
         let rules = "\u{feff}# secrets\r\n/secret \r\n**/*.log\n\ndocs\n!docs/keep.md\nbuild\n*.cue\n.dockerignore\n**.tmp\n";
@@ -105,6 +110,7 @@ on_each_engine! {
         assert_eq!(outcome.out(), format!("{}\nz\n", &engine.name[..1]), "{outcome:?}");
     }
 
+    #[docker_api]
     fn a_failed_build_is_an_error_with_its_output(engine) {
         let case = project(engine, "RUN echo $((6 * 7)); exit 3");
         case.run("echo ran").fails(1, &["42\n", "cannot build build/Containerfile"]);

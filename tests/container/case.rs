@@ -1,5 +1,6 @@
 //! A project with one container command, whose name marks every container made for it.
 
+use crate::cluster::Namespace;
 use crate::engines::Engine;
 use crate::support::{self, Outcome, Running, Sandbox, wait_until};
 use std::fs;
@@ -17,6 +18,8 @@ pub const UNTIL_RELEASED: &str = "until rm /dev/shm/go 2>/dev/null; do sleep 0.0
 /// A user other than root and any image's.
 pub const CALLER: u32 = 23456;
 
+const KUBECONFIG: &str = ".kube/config";
+
 /// Runs the check with a fresh container and with a persistent one.
 pub fn in_both_lifetimes(engine: &'static Engine, check: impl Fn(Case)) {
     check(Case::new(engine, ""));
@@ -31,6 +34,7 @@ pub struct Case {
     /// The engine's address as ivk is given it.
     pub address: String,
     is_unprivileged: bool,
+    namespace: Option<Namespace>,
 }
 
 impl Case {
@@ -49,7 +53,15 @@ impl Case {
             .variables
             .iter()
             .fold(Sandbox::new(), |sandbox, (name, value)| sandbox.env(name, value));
-        let case = Self { sandbox, engine, name, binary, address, is_unprivileged: false };
+        let namespace = engine.is_kubernetes().then(|| Namespace::new(engine, &name));
+        let kubeconfig = sandbox.home().join(KUBECONFIG);
+        if let Some(namespace) = &namespace {
+            let user = format!("token: {}", namespace.token);
+            sandbox.write(&kubeconfig, namespace.kubeconfig(&namespace.server(), &user));
+        }
+        let sandbox = sandbox.env("KUBECONFIG", kubeconfig);
+        let case =
+            Self { sandbox, engine, name, binary, address, is_unprivileged: false, namespace };
         case.declare("", &format!("image: {:?}, {settings}", engine.image(image)));
         case
     }
@@ -75,6 +87,15 @@ impl Case {
 
     pub fn configure(&self, text: &str) {
         self.sandbox.write(self.sandbox.home().join(".config/invowk/config.cue"), text);
+    }
+
+    /// On Kubernetes.
+    pub fn namespace(&self) -> &Namespace {
+        self.namespace.as_ref().unwrap()
+    }
+
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.sandbox.home().join(KUBECONFIG)
     }
 
     /// Uses a copy of the binary, which the test may then change.
@@ -137,16 +158,30 @@ impl Case {
     /// Ends the wait of a script at `UNTIL_RELEASED`.
     pub fn release(&self) {
         // The container may end before the exec has.
-        let _ = self.engine.run(Command::new("docker").args([
-            "exec",
-            &self.container(),
-            "touch",
-            "/dev/shm/go",
-        ]));
+        let _ = self.exec(&self.container(), &["touch", "/dev/shm/go"]);
+    }
+
+    /// Has the engine's own program run a command in a container.
+    pub fn exec(&self, container: &str, words: &[&str]) -> Outcome {
+        match &self.namespace {
+            Some(it) => self.engine.run(it.kubectl().args(["exec", container, "--"]).args(words)),
+            None => self.engine.run(Command::new("docker").args(["exec", container]).args(words)),
+        }
+    }
+
+    /// All that the engine tells of the command's container.
+    pub fn inspect(&self) -> String {
+        match &self.namespace {
+            Some(namespace) => serde_json::Value::from(namespace.objects()).to_string(),
+            None => self.engine.ask(&["inspect", &self.container()]),
+        }
     }
 
     /// The names of the command's containers.
     pub fn containers(&self) -> Vec<String> {
+        if let Some(namespace) = &self.namespace {
+            return namespace.pods_of(&self.name);
+        }
         let filter = format!("label=dev.invowk.command.namespace={}", self.name);
         let mut listing = Command::new("docker");
         listing.args(["ps", "-a", "--format", "{{.Names}}", "--filter", &filter]);
@@ -166,6 +201,9 @@ impl Case {
     }
 
     pub fn remove_containers(&self) {
+        if let Some(namespace) = &self.namespace {
+            return ["jobs", "pods"].into_iter().for_each(|kind| namespace.delete(kind));
+        }
         for name in self.containers() {
             let _ = self.engine.run(Command::new("docker").args(["kill", &name]));
             let _ = self.engine.run(Command::new("docker").args(["rm", "-fv", &name]));
@@ -174,7 +212,10 @@ impl Case {
 
     #[track_caller]
     pub fn leaves_nothing(&self) {
-        wait_until("the containers to go", || self.containers().is_empty());
+        wait_until("the containers to go", || match &self.namespace {
+            Some(namespace) => namespace.objects().is_empty(),
+            None => self.containers().is_empty(),
+        });
         wait_until("the temporary files to go", || {
             fs::read_dir(self.sandbox.tmp()).unwrap().count() == 0
         });

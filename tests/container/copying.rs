@@ -1,7 +1,7 @@
 //! The workspace that is copied to an engine on another machine, and back.
 
 use crate::case::{Case, PERSISTENT, in_both_lifetimes};
-use crate::support::wait_until;
+use crate::support::{Running, wait_until};
 use rustix::process::Signal;
 use std::fs;
 use std::io::{Read, Write};
@@ -60,6 +60,22 @@ on_each_engine! {
             case.run("echo $(cat both removed new; ls -A)")
                 .prints("ours ours ours alike both invowkfile.cue new only removed\n");
         });
+    }
+
+    #[elsewhere]
+    fn a_sub_project_gets_the_root_and_the_declared_user_may_write_it(engine) {
+        let case = Case::new(engine, "");
+        let script = "echo $PWD $(id -u) $(id -g); cat ../../shared >../../made";
+        case.sandbox.write("invowkfile.cue", r#"projects: ["libs/*"]"#).write("shared", "shared");
+        case.sandbox.write("libs/core/invowkfile.cue", format!(
+            r#"cmds: [{{name: {:?}, script: {script:?}, runtimes: [{{name: "container", {}, user: "12:34"}}]}}]"#,
+            case.name,
+            case.busybox(),
+        ));
+        let mut command = case.ivk(&[]);
+        command.current_dir(case.sandbox.path("libs/core"));
+        Running::start(command).close_stdin().finish().prints("/workspace/libs/core 12 34\n");
+        assert_eq!(case.sandbox.read("made"), "shared");
     }
 
     #[elsewhere]

@@ -50,6 +50,7 @@ on_each_engine! {
         wait_until("the sleepers to end", || case.run(COUNT_SLEEPERS).out() == "0\n");
     }
 
+    #[docker_api]
     fn a_container_that_is_killed_is_an_error_and_not_a_code(engine) {
         let case = Case::new(engine, "");
         let running = case.start("echo up >&2; sleep 99");

@@ -82,6 +82,27 @@ pub fn remote() -> Option<&'static Engine> {
     engine.as_ref().or_else(|| support::skip("the remote Docker does not start"))
 }
 
+/// Two nodes. Each `Case` has a namespace there, and a kubeconfig of its own.
+pub fn kubernetes() -> Option<&'static Engine> {
+    static ENGINE: OnceLock<Option<Engine>> = OnceLock::new();
+    support::static_binary()
+        .and_then(|_| support::program("busybox"))
+        .and_then(|_| support::root())?;
+    let engine = ENGINE.get_or_init(|| {
+        let mut service =
+            keeper(Command::new(script("kube-cluster")).env("NODES", "2"), Stdio::piped());
+        let variables = [("DOCKER_HOST", "unix:///nonexistent"), ("IVK_ENGINE", "kubernetes")];
+        Some(Engine {
+            name: "kubernetes",
+            socket: announced_directory(&mut service)?.join("socket"),
+            variables: variables.map(|(name, value)| (name.into(), value.into())).into(),
+            images: Mutex::default(),
+            _keeper: service,
+        })
+    });
+    engine.as_ref().or_else(|| support::skip("the Kubernetes cluster does not start"))
+}
+
 fn announced_directory(service: &mut Child) -> Option<PathBuf> {
     match BufReader::new(service.stdout.take().unwrap()).lines().next() {
         Some(Ok(directory)) => Some(directory.into()),
@@ -111,6 +132,10 @@ fn label() -> String {
 impl Engine {
     pub fn is_local(&self) -> bool {
         self.variables.is_empty()
+    }
+
+    pub fn is_kubernetes(&self) -> bool {
+        self.name == "kubernetes"
     }
 
     pub fn address(&self) -> String {
@@ -157,6 +182,17 @@ impl Engine {
     fn import(&self, kind: &str) -> String {
         let name = format!("ivk-test-{}:{kind}", std::process::id());
         let files = if kind == "empty" { "tar -c -T /dev/null" } else { "\"$0\"" };
+        let mut command = Command::new("sh");
+        let source = script(if kind == "redis" { "redis-image" } else { "busybox-image" });
+        if self.is_kubernetes() {
+            command
+                .args(["-c", &format!("{files} | \"$@\"")])
+                .args([source, script("kube-cluster")]);
+            command.arg("import").arg(self.socket.parent().unwrap()).arg(&name);
+            let user = r#"{"User": "4321:4321", "Entrypoint": ["false"], "Cmd": ["no"], "Env": ["PATH=/opt/x:/bin"]}"#;
+            self.run(command.args((kind == "user").then_some(user))).prints("");
+            return name;
+        }
         let changes: &[&str] = match kind {
             "user" => &[
                 "USER 4321:4321",
@@ -171,10 +207,7 @@ impl Engine {
             ],
             _ => &[],
         };
-        let mut command = Command::new("sh");
-        command
-            .args(["-c", &format!("{files} | docker import \"$@\"")])
-            .arg(script(if kind == "redis" { "redis-image" } else { "busybox-image" }));
+        command.args(["-c", &format!("{files} | docker import \"$@\"")]).arg(source);
         for change in [&*format!("LABEL {}", label())].iter().chain(changes) {
             command.args(["-c", change]);
         }

@@ -34,7 +34,8 @@ on_each_engine! {
         command.env("LEAK", "1");
         let running = Running::start(command);
         running.wait_for_stdout("hunter2,unset\n");
-        assert!(!engine.ask(&["inspect", &case.container()]).contains("hunter2"));
+        let told = case.inspect();
+        assert!(told.contains(&case.name) && !told.contains("hunter2"), "{told}");
         running.feed("\n").finish().prints("hunter2,unset\n");
     }
 

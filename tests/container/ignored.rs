@@ -16,7 +16,7 @@ on_each_engine! {
         let sent = ". ./.gitignore ./gen ./gen/a ./gen/a/x.h ./invowkfile.cue ./src ./src/main.c\n";
         case.run("echo $(find . | grep -v '^./.ivk' | sort)").prints(sent);
         case.run_with(&["--dry-run", "--force"])
-            .shows(&["4 files", &format!("copied to {}", case.address)]);
+            .shows(&["4 files", &format!("copied to {}", if engine.is_kubernetes() { "Kubernetes (context test" } else { &case.address })]);
     }
 
     #[elsewhere]

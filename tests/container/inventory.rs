@@ -56,6 +56,7 @@ fn build(case: &Case, edition: &str, settings: &str) {
 }
 
 on_each_engine! {
+    #[docker_api]
     fn what_is_listed_can_be_removed_and_nothing_else(engine) {
         let mut case = Case::new(engine, "");
         let _proxy = narrow_lists(&mut case);

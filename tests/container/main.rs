@@ -1,11 +1,12 @@
-//! The container runtime, through the static binary: on the machine's Docker, on a Podman and a
-//! remote Docker that the suite starts for itself, and on mock sockets for what no real engine can show offline.
+//! The container runtime, through the static binary: on the machine's Docker, on a Podman, a remote
+//! Docker and a Kubernetes cluster that the suite starts for itself, and on mock sockets for what no
+//! real engine can show offline.
 
 #[path = "../support/mod.rs"]
 mod support;
 
 /// Declares tests that run once on each engine, or on those that an attribute names: `#[local]` ones
-/// see the project, and those `#[elsewhere]` get a copy.
+/// see the project, those `#[elsewhere]` get a copy, and `#[docker_api]` leaves out Kubernetes.
 macro_rules! on_each_engine {
     ($($(#[$reach:ident])? fn $name:ident($engine:ident) $body:block)*) => {$(
         mod $name {
@@ -19,9 +20,10 @@ macro_rules! on_each_engine {
 }
 
 macro_rules! tests_for {
-    () => { tests_for!(on docker podman remote); };
+    () => { tests_for!(on docker podman remote kubernetes); };
+    (docker_api) => { tests_for!(on docker podman remote); };
     (local) => { tests_for!(on docker podman); };
-    (elsewhere) => { tests_for!(on remote); };
+    (elsewhere) => { tests_for!(on remote kubernetes); };
     (on $($engine:ident)*) => {$(
         #[test]
         fn $engine() {
@@ -34,6 +36,7 @@ mod as_on_the_host;
 mod building;
 mod bundles;
 mod case;
+mod cluster;
 mod copying;
 mod discovery;
 mod elsewhere;
@@ -43,6 +46,7 @@ mod fresh;
 mod host;
 mod ignored;
 mod inventory;
+mod kubernetes;
 mod library;
 mod mock;
 mod options;

@@ -21,6 +21,7 @@ on_each_engine! {
         case.run("true").fails(1, &["nobody-here"]);
     }
 
+    #[docker_api]
     fn the_network_is_the_declared_one(engine) {
         let case = Case::new(engine, r#"network: "none""#);
         case.run("ip -o address | grep -v -c ' lo '").exits(1, "0\n");
@@ -31,6 +32,7 @@ on_each_engine! {
         case.leaves_nothing();
     }
 
+    #[docker_api]
     fn the_declared_platform_wins_over_the_default(engine) {
         let own = engine.ask(&["image", "inspect", "-f", "{{.Architecture}}", &engine.image("busybox")]);
         let case = Case::new(engine, &format!(r#"platform: "linux/{own}""#));
@@ -39,6 +41,7 @@ on_each_engine! {
         Running::start(command).close_stdin().finish().prints("ran\n");
     }
 
+    #[docker_api]
     fn build_arguments_and_the_target_each_make_another_image(engine) {
         let case = Case::new(engine, "");
         let text = "ARG BASE\nFROM $BASE AS first\nARG WORD=usual\nENV SAID=$WORD\nFROM first\nENV SAID=last";

@@ -57,6 +57,7 @@ on_each_engine! {
         case.run("pidof invowk | grep -qw 1 && tr '\\0' ' ' </proc/$PPID/cmdline").shows(&["accept"]);
     }
 
+    #[docker_api]
     fn a_container_whose_image_was_replaced_is_refused(engine) {
         let case = Case::new(engine, "");
         let image = engine.import_edition(&case.name, "one");
@@ -113,6 +114,7 @@ on_each_engine! {
         assert_eq!(case.sandbox.read("done"), "done\n");
     }
 
+    #[docker_api]
     fn a_container_that_was_stopped_paused_or_removed_is_handled(engine) {
         let case = Case::new(engine, PERSISTENT);
         case.run(COUNT_RUNS).prints("1\n");
@@ -195,6 +197,7 @@ on_each_engine! {
         case.run("echo ran").fails(1, &["not managed by invowk"]);
     }
 
+    #[docker_api]
     fn a_container_of_the_users_own_need_not_have_a_workspace(engine) {
         let case = Case::new(engine, "");
         let (name, label) = (format!("own-{}", case.name), format!("dev.invowk.command.namespace={}", case.name));

@@ -4,8 +4,13 @@ use crate::case::{Case, PERSISTENT, UNTIL_RELEASED};
 use crate::engines::Engine;
 use crate::support::{self, wait_until};
 use rustix::process::Signal;
+use serde_json::Value;
 
 const ASKS: &str = "redis-cli -h key-store ping";
+
+/// With a script, which Kubernetes needs.
+const SERVICE: &str =
+    r#"service: port: 6379, script: "redis-server --protected-mode no --dir /tmp""#;
 
 /// The case's command needs a service, whose name is no host's name as it stands.
 fn project(engine: &'static Engine, service: &str, settings: [&str; 2]) -> Option<Case> {
@@ -29,6 +34,13 @@ fn project(engine: &'static Engine, service: &str, settings: [&str; 2]) -> Optio
 fn start(case: &Case, script: &str) -> (support::Running, Vec<String>) {
     let running = case.start(&format!("{ASKS}; {UNTIL_RELEASED}; {script}"));
     running.wait_for_stdout("PONG");
+    if case.engine.is_kubernetes() {
+        let objects = case.namespace().objects();
+        let is_fresh = |it: &&Value| it["metadata"]["labels"]["dev.ivk.fresh"] == "true";
+        let made: Vec<_> = objects.iter().filter(is_fresh).map(uid).collect();
+        assert!(!made.is_empty(), "{objects:?}");
+        return (running, made);
+    }
     let own = case.container();
     let format = "{{range $name, $_ := .NetworkSettings.Networks}}{{$name}} {{end}}";
     let networks = case.engine.ask(&["inspect", "-f", format, &own]);
@@ -47,7 +59,18 @@ fn start(case: &Case, script: &str) -> (support::Running, Vec<String>) {
     (running, made)
 }
 
+fn uid(object: &Value) -> String {
+    object["metadata"]["uid"].to_string()
+}
+
 fn remaining(case: &Case, made: &[String]) -> usize {
+    if case.engine.is_kubernetes() {
+        // A cluster removes them in its own time.
+        wait_until("all to go", || {
+            !case.namespace().objects().iter().any(|it| made.contains(&uid(it)))
+        });
+        return 0;
+    }
     let exists = |name: &&String| {
         let ask = |kind| {
             case.engine.run(std::process::Command::new("docker").args([kind, "inspect", name]))
@@ -59,7 +82,7 @@ fn remaining(case: &Case, made: &[String]) -> usize {
 
 on_each_engine! {
     fn a_service_answers_by_name_and_nothing_is_left_however_the_run_ends(engine) {
-        let Some(case) = project(engine, "service: port: 6379", ["", ""]) else { return };
+        let Some(case) = project(engine, SERVICE, ["", ""]) else { return };
         for status in [0, 3] {
             let (running, made) = start(&case, &format!("exit {status}"));
             case.release();
@@ -75,6 +98,7 @@ on_each_engine! {
         case.leaves_nothing();
     }
 
+    #[docker_api]
     fn the_images_command_runs_in_its_directory_and_gets_its_stop_signal(engine) {
         let service = r#"service: ready: "redis-cli ping""#;
         let Some(case) = project(engine, service, ["", ""]) else { return };
@@ -96,7 +120,7 @@ on_each_engine! {
     }
 
     fn a_persistent_container_joins_the_network_for_the_run(engine) {
-        let Some(case) = project(engine, "service: port: 6379", ["", PERSISTENT]) else { return };
+        let Some(case) = project(engine, SERVICE, ["", PERSISTENT]) else { return };
         for _ in 0..2 {
             let (running, made) = start(&case, "");
             case.release();
@@ -108,13 +132,16 @@ on_each_engine! {
     fn a_service_in_a_persistent_container_answers_by_name_in_each_run(engine) {
         let name = format!("service-{}", std::process::id());
         let kept = format!("persistent: {{name: {name:?}, create_if_missing: true}}");
-        let Some(case) = project(engine, "service: port: 6379", [&kept, ""]) else { return };
+        let Some(case) = project(engine, SERVICE, [&kept, ""]) else { return };
         let outcomes = [case.run(ASKS), case.run(ASKS)];
-        let processes = engine.ask(&["exec", &name, "ps", "-o", "comm"]);
-        engine.ask(&["kill", &name]);
-        engine.ask(&["rm", &name]);
+        let container = if engine.is_kubernetes() { case.namespace().pods_of("key store").remove(0) } else { name };
+        let processes = case.exec(&container, &["ps", "-o", "comm"]).out();
+        if !engine.is_kubernetes() {
+            engine.ask(&["kill", &container]);
+            engine.ask(&["rm", &container]);
+        }
         assert!(outcomes.iter().all(|it| it.status == 0 && it.out().contains("PONG")), "{outcomes:?}");
-        assert!(!processes.contains("redis"), "{processes}");
+        assert!(processes.contains("ps") && !processes.contains("redis"), "{processes}");
     }
 
     fn two_services_of_one_host_name_are_refused(engine) {
