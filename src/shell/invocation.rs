@@ -17,7 +17,7 @@ use crate::sys::os_str::OsStringExt;
 use crate::sys::process::{Exit, Resource};
 use crate::sys::signal::{Disposition, Mailbox, Signal, process_mailbox, route};
 use crate::sys::supervise::Tree;
-use crate::sys::{self, describe};
+use crate::sys::{self, UniquePid, describe};
 use std::io;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
@@ -116,7 +116,7 @@ impl Run {
             tree: None,
             owns_process: false,
             name: name.to_vec(),
-            pid: std::process::id() as i32,
+            pid: OnceLock::new(),
             pid_is_foreign: false,
             started: Instant::now(),
             on_lingering: None.into(),
@@ -129,12 +129,18 @@ impl Run {
         }
     }
 
-    /// For a subshell in a copy of the process.
+    /// `$$`
+    #[inline(never)]
+    pub(super) fn pid(&self) -> i32 {
+        self.pid.get_or_init(UniquePid::take).number
+    }
+
+    /// For a subshell in a copy of the process, which was made after [`Self::pid`] was settled.
     pub(super) fn for_copy(&self, mailbox: &Mailbox) -> Self {
         Self {
             utilities: self.utilities,
             owns_process: true,
-            pid: self.pid,
+            pid: UniquePid::of(self.pid()).into(),
             pid_is_foreign: self.pid_is_foreign,
             started: self.started,
             line_to_script: self.line_to_script.clone(),

@@ -28,6 +28,7 @@ pub mod signal;
 pub mod supervise;
 pub mod temp;
 pub mod terminal;
+mod unique_pid;
 #[cfg(unix)]
 mod unix;
 pub mod users;
@@ -57,6 +58,7 @@ pub use os::{
     fork, handle, network, os_str, peer, pty, resources, socket, stream, suspend, terminal_lock,
     wait, witness,
 };
+pub use unique_pid::UniquePid;
 
 use std::fs::File;
 use std::io::{self, Read};

@@ -9,6 +9,7 @@ use crate::shell::state::options::Options;
 use crate::shell::state::value::integer;
 use crate::shell::state::{Shell, show};
 use crate::shell::syntax::{Context, is_name};
+use crate::sys::UniquePid;
 use crate::sys::describe;
 use crate::sys::fs::Errno;
 use crate::sys::handle::AsHandle;
@@ -224,8 +225,13 @@ fn send(shell: &Shell, signal: Option<Signal>, pid: i32) -> io::Result<()> {
         (Some(signal), Some(_)) => signal.send(pid),
         (Some(signal), None) if leads_running_job(shell, pid.wrapping_neg()) => signal.send(pid),
         (Some(signal), None) => send_to_other(shell, signal, pid),
-        (None, _) => probe(pid),
+        (None, _) => probe(as_script(shell, pid).map_or(pid, UniquePid::for_system)),
     }
+}
+
+/// The script's `$$`, if that is what `pid` is.
+fn as_script(shell: &Shell, pid: i32) -> Option<&UniquePid> {
+    shell.run.pid.get().filter(|own| own.number == pid)
 }
 
 fn leads_running_job(shell: &Shell, group: i32) -> bool {
@@ -241,24 +247,26 @@ fn send_to_other(shell: &Shell, signal: Signal, pid: i32) -> io::Result<()> {
     let run = &shell.run;
     let confined = shell.state.files.policy().is_some();
     let own_group = pid == 0 || Some(pid) == group_of(0).map(|group| -group);
-    if pid == std::process::id() as i32 && (signal.kills() || !run.owns_process) {
+    let script = as_script(shell, pid);
+    let is_script = script.is_some();
+    let is_here = pid == std::process::id() as i32 || (is_script && !run.owns_process);
+    if is_here && (signal.kills() || !run.owns_process) {
         let uncatchable = matches!(signal, Signal::KILL | Signal::PIPE);
         // That fails for a signal that has been ignored from the start.
         if !run.owns_process || uncatchable || route(signal, Disposition::Catch) {
             shell.signal_script(signal);
         }
-    } else if let Some(line) = run.line_to_script.get().filter(|_| pid == run.pid && signal.kills())
-    {
+    } else if let Some(line) = run.line_to_script.get().filter(|_| is_script && signal.kills()) {
         stream::write(line.as_handle(), &[signal.number() as u8]).map_err(|_| Errno::SRCH)?;
     } else if own_group && (!run.owns_process || run.pid_is_foreign || confined) {
         processes(shell)
             .filter(|job| job.exit().is_none())
             .for_each(|job| _ = signal.send(job.pid));
         run.mailbox.post(signal);
-    } else if run.pid_is_foreign && (pid == run.pid || pid == -1) || confined && pid != run.pid {
+    } else if run.pid_is_foreign && (is_script || pid == -1) || confined && !is_script {
         return Err(Errno::PERM.into());
     } else {
-        signal.send(pid)?;
+        signal.send(script.map_or(pid, UniquePid::for_system))?;
     }
     Ok(())
 }

@@ -58,6 +58,8 @@ impl Shell {
         let files = self.files().clone();
         self.linger();
         let run = self.run.clone();
+        // The copy could not tell us which one it has taken.
+        run.pid();
         let line_to_script = run.line_to_script.get().map(AsHandle::as_handle);
         let mut streams: Vec<Arc<Stream>> = Vec::new();
         for (_, stream) in self.state.descriptors.iter().filter(|(_, stream)| !stream.is_null()) {

@@ -118,7 +118,7 @@ impl Shell {
         line: u32,
         group: Group,
     ) -> io::Result<Child> {
-        let mut record = self.header(self.run.pid, &self.run.name);
+        let mut record = self.header(self.run.pid(), &self.run.name);
         let mut declarations = set_arguments(self.arguments.iter());
         let text_of = |slot| match &self.variables.get(slot).value {
             Value::Text(text) => {
@@ -367,7 +367,9 @@ pub fn resume(words: &[&[u8]], userland: &'static dyn Userland) -> Option<Exit> 
         if let Some((_, line)) = line {
             run.line_to_script = std::sync::Arc::new(line).into();
         }
-        run.pid = if pid == 0 { run.pid } else { pid as i32 };
+        if pid != 0 {
+            run.pid = crate::sys::UniquePid::of(pid as i32).into();
+        }
     });
     if pid == 0 {
         shell.initialize(crate::shell::invocation::process_environment());

@@ -125,7 +125,7 @@ impl Shell {
     /// `$BASHPID`. For a subshell that is not a process, it is a number that only `kill` knows.
     pub fn subshell_pid(&self) -> i32 {
         if self.is_outermost() {
-            return std::process::id() as i32;
+            return if self.run.owns_process { std::process::id() as i32 } else { self.run.pid() };
         }
         let pid = self.state.stand_in_pid.get().unwrap_or_else(super::worker::new_stand_in_pid);
         self.state.stand_in_pid.set(Some(pid));

@@ -154,7 +154,7 @@ impl Shell {
         match letter {
             b'#' => Some(self.arguments.len() as i64),
             b'?' => Some(self.settled_status().into()),
-            b'$' => Some(self.run.pid.into()),
+            b'$' => Some(self.run.pid().into()),
             b'!' => self.state.last_job.map(i64::from),
             _ => None,
         }

@@ -19,6 +19,7 @@ use super::io::{Collector, Descriptors, Displaced, Outbox};
 use super::syntax::tree::Function;
 use super::syntax::{CommandId, Context, Slot};
 use super::utility::{Regex, Userland, Utility};
+use crate::sys::UniquePid;
 use crate::sys::handle::Handle;
 use crate::sys::signal::{Mailbox, SignalSet};
 use crate::sys::supervise::Tree;
@@ -68,8 +69,8 @@ pub struct Run {
     pub owns_process: bool,
     /// `$0`
     pub name: Vec<u8>,
-    /// `$$`
-    pub pid: i32,
+    /// `$$`, once it has been asked for.
+    pub pid: OnceLock<UniquePid>,
     /// Whether `$$` is a library's caller, which no signal of ours may reach.
     pub pid_is_foreign: bool,
     pub started: Instant,
