@@ -54,7 +54,8 @@ pub struct Runner<'a> {
     pub jobs: Option<usize>,
     /// Ignore freshness.
     pub force: bool,
-    /// Where commands with `cache: true` are kept; if unset, as the `IVK_CACHE_*` variables say.
+    /// Where commands with `cache: true` are kept; if unset, as the `IVK_CACHE_*` variables and the
+    /// project's `Config` say.
     pub cache: Option<CacheConfig>,
     /// After a failure, run all that does not depend on it.
     pub keep_going: bool,
@@ -72,7 +73,8 @@ pub struct Runner<'a> {
     pub color_scheme: ColorScheme,
     /// Answers a command's `confirm`, before anything runs. The default fails.
     pub confirm: &'a (dyn Fn(&str) -> Result<bool> + Sync),
-    /// Called on the thread that runs the command, which waits for it.
+    /// Called on the thread that runs the command, which waits for it. A panic there stops the run,
+    /// and goes on from [`Runner::run`].
     pub on_event: &'a (dyn Fn(Event<'_>) + Sync),
 }
 
@@ -102,7 +104,7 @@ impl<'a> Runner<'a> {
             output_style: OutputStyle::default(),
             live_line: false,
             interactive: false,
-            color_scheme: ColorScheme::default(),
+            color_scheme: project.config.color_scheme,
             confirm: &preflight::refuse_to_confirm,
             on_event: &|_| {},
         }

@@ -19,7 +19,7 @@ pub struct Request<'a> {
     pub flags: Vec<(String, OsString)>,
     /// Its positionals.
     pub args: Vec<OsString>,
-    /// Needs prefer the same runtime.
+    /// Needs prefer the same runtime. By default, the `default_runtime` of the project's `Config`.
     pub runtime: RuntimeChoice<'a>,
     /// What `-e`, `-E` and the inheritance flags give.
     pub env: EnvContext,
@@ -285,6 +285,7 @@ impl Request<'_> {
         step.lacks_needs = self.without_needs && !command.needs.is_empty();
         let choice = match self.runtime {
             RuntimeChoice::Only(name) if !is_root => RuntimeChoice::Prefer(name),
+            RuntimeChoice::Default => RuntimeChoice::configured(&runner.project.config),
             choice => choice,
         };
         let mut context = if command.has_script() {

@@ -57,6 +57,20 @@ struct State<'a> {
     interrupt_grace: Option<Instant>,
 }
 
+/// A caller's listener or runtime may panic, and the other threads would wait for its step for ever.
+struct StopOnPanic<'s, 'a>(&'s Schedule<'a>);
+
+impl Drop for StopOnPanic<'_, '_> {
+    fn drop(&mut self) {
+        let Self(schedule) = self;
+        if std::thread::panicking() && schedule.plan.steps.len() > 1 {
+            schedule.stop(&mut lock(&schedule.state));
+            schedule.services.values().for_each(Cancel::cancel);
+            schedule.has_task.notify_all();
+        }
+    }
+}
+
 impl Runner<'_> {
     /// Runs the plan until it is done, a command fails, or `cancel` stops it. A command that fails
     /// or cannot be run is in the summary, and is no error here.
@@ -264,9 +278,12 @@ impl<'a> Schedule<'a> {
     }
 
     fn work(&self) {
+        let _guard = StopOnPanic(self);
         let mut state = lock(&self.state);
         loop {
-            let task = if self.scripts.is_cancelled() { Task::Finish } else { state.queue.next() };
+            // The caller's may not have been passed on yet.
+            let is_stopped = self.scripts.is_cancelled() || self.cancel.is_cancelled();
+            let task = if is_stopped { Task::Finish } else { state.queue.next() };
             if state.idle_workers > 0 {
                 match task {
                     Task::Finish => self.has_task.notify_all(),
@@ -388,6 +405,7 @@ impl<'a> Schedule<'a> {
     }
 
     fn serve(&self, index: usize) {
+        let _guard = StopOnPanic(self);
         let is_waiting = |state: &mut State<'_>| state.queue.phase(index) == Phase::Waiting;
         let woken = self.phase_changed.wait_while(lock(&self.state), is_waiting);
         if woken.unwrap_or_else(PoisonError::into_inner).queue.phase(index) == Phase::Over {

@@ -7,6 +7,7 @@ use ivk::project::{Config, Project};
 use ivk::run::{Event, Outcome, Request, Runner, State, Summary};
 use ivk::runtime::{Cancel, IoContext, Output};
 use serde_json::json;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 
 pub fn discover(sandbox: &Sandbox) -> Project {
@@ -73,6 +74,47 @@ fn cancelling_stops_the_graph_and_still_cleans_up() {
     let states: Vec<_> = summary.reports.iter().map(|report| report.state()).collect();
     assert_eq!(states, [State::Stopped, State::NotStarted]);
     assert_eq!(sandbox.read("status"), "143\n");
+}
+
+#[test]
+fn nothing_starts_after_a_listener_has_cancelled_or_panicked() {
+    let sandbox = Sandbox::with_commands(json!([
+        {"name": "server", "service": {"ready": "true"}, "script": "sleep 999"},
+        {"name": "first", "needs": ["server"], "script": ":"},
+        {"name": "top", "needs": ["first"], "script": "echo >ran"},
+    ]));
+    let project = discover(&sandbox);
+    let registry = standard();
+    for panics in [false, true] {
+        let cancel = Cancel::new();
+        let listen = |event: Event<'_>| {
+            if matches!(event, Event::Ended(step, _) if step.label() == "first") {
+                assert!(!panics, "the listener fails");
+                cancel.cancel();
+            }
+        };
+        let mut runner = Runner::new(&project, &registry);
+        runner.jobs = Some(2);
+        runner.on_event = &listen;
+        let plan = runner.plan("top", &Request::default()).unwrap();
+        let ended = catch_unwind(AssertUnwindSafe(|| runner.run(&plan, &cancel).unwrap()));
+        let last = ended.ok().map(|summary| (summary.status, summary.reports[2].state()));
+        assert_eq!(last, (!panics).then_some((143, State::NotStarted)));
+        assert!(!sandbox.dir().join("ran").exists());
+    }
+}
+
+#[test]
+fn the_config_of_the_project_chooses_the_runtime() {
+    let runtimes = json!([{"name": "native"}, {"name": "virtual"}]);
+    let sandbox =
+        Sandbox::with_commands(json!([{"name": "a", "script": ":", "runtimes": runtimes}]));
+    let mut config = Config::default();
+    config.default_runtime = Some("virtual".into());
+    let project = Project::discover(&sandbox.dir(), &config).unwrap();
+    let registry = standard();
+    let plan = Runner::new(&project, &registry).plan("a", &Request::default()).unwrap();
+    assert_eq!(plan.root().context.as_ref().unwrap().runtime.kind.name(), "virtual");
 }
 
 #[test]

@@ -204,9 +204,7 @@ fn execute(
         cancel: cancel.clone(),
         is_dry,
         earlier: watcher.as_ref().map(Watcher::env_cache),
-        runtime: forced_runtime
-            .as_deref()
-            .map_or(RuntimeChoice::configured(config), RuntimeChoice::Only),
+        runtime: forced_runtime.as_deref().map_or(RuntimeChoice::Default, RuntimeChoice::Only),
         env: env_context(arguments, invocation.directory.clone())?,
         workdir: arguments.value("ivk-workdir").filter(|path| !path.is_empty()).map(PathBuf::from),
         container_name: arguments.text("ivk-container-name"),
@@ -248,7 +246,6 @@ fn execute(
     runner.keep_going = arguments.is_on("ivk-keep-going");
     // Verbose lines are written past it.
     runner.live_line = !is_verbose;
-    runner.color_scheme = config.color_scheme;
     let on_event = |event: Event<'_>| report::progress(event, is_verbose && !is_json);
     runner.on_event = &on_event;
     let confirm =

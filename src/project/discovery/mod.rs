@@ -42,6 +42,8 @@ pub struct Project {
     faulty: Vec<faulty::Faulty>,
     /// What forbids running anything.
     faults: Vec<Error>,
+    /// What it was discovered with.
+    pub(crate) config: Config,
 }
 
 /// A module that was found, with or without commands.

@@ -74,6 +74,7 @@ impl Project {
 
     /// Adds the modules that apply in every directory.
     fn with_shared(mut self, config: &Config) -> Self {
+        self.config = config.clone();
         config.includes.iter().for_each(|include| self.add_include(include));
         self.add_provisioned();
         if let Some(directory) = module::global_directory() {

@@ -22,7 +22,8 @@ pub struct Recording {
 
 impl Freshness<'_> {
     pub(super) fn cache_config(&self) -> Result<CacheConfig> {
-        self.runner.cache.clone().map_or_else(|| CacheConfig::default().with_environment(), Ok)
+        let configured = || self.runner.project.config.cache.clone().with_environment();
+        self.runner.cache.clone().map_or_else(configured, Ok)
     }
 
     fn cache(&self) -> Result<Option<&Cache>> {
