@@ -209,5 +209,11 @@ def line(words: Words) -> str:
     return shlex.join(map(str, words))
 
 
+def figure(value: float) -> str:
+    """Two digits, since the third is noise."""
+    rounded = float(f"{value:.2g}")
+    return f"{rounded:,.0f}" if rounded >= 10 else f"{rounded:#.2g}"
+
+
 def duration(seconds: float) -> str:
-    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
+    return f"{figure(seconds)} s" if seconds >= 1 else f"{figure(seconds * 1000)} ms"

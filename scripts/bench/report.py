@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from html import escape
 
-from harness import Ceiling, Goal, Growth, duration
+from harness import Ceiling, Goal, Growth, duration, figure
 
 LABEL_WIDTH, BAR_WIDTH, ROW_HEIGHT = 400, 380, 24
 LARGEST_RATIO = 100
@@ -19,28 +19,31 @@ def overview(goals: Sequence[Goal], ceilings: Sequence[Ceiling], growths: Sequen
     for goal in goals:
         worst = min(row.ratio for row in goal.rows)
         target = f"{goal.target:g}" + (f", worst {goal.worst:g}" if goal.worst > 1 else "")
-        lines.append(f"| {goal.title} | {goal.ratio:.2f} | {worst:.2f} | {target} | {verdict(goal.holds)} |")
+        lines.append(f"| {goal.title} | {figure(goal.ratio)} | {figure(worst)} | {target} | {verdict(goal.holds)} |")
     if ceilings:
         lines += ["", "| Figure | Measured | Bound | Met |", "|---|--:|--:|---|"]
     for each in ceilings:
         lines.append(
-            f"| {each.title} | {each.value:.1f} {each.unit} | {each.bound:g} {each.unit} | {verdict(each.holds)} |"
+            f"| {each.title} | {figure(each.value)} {each.unit} | {each.bound:g} {each.unit} | {verdict(each.holds)} |"
         )
     if growths:
-        lines += ["", "| Input | Time and memory | At ten times the size | In proportion |", "|---|--:|--:|---|"]
+        lines += ["", "| Input | Time | At ten times the size | Memory | At ten times the size | In proportion |"]
+        lines.append("|---|--:|--:|--:|--:|---|")
     for growth in growths:
-        costs = (f"{duration(cost.seconds)}, {cost.megabytes:.0f} MB" for cost in (growth.usual, growth.tenfold))
+        both = (growth.usual, growth.tenfold)
+        costs = [duration(cost.seconds) for cost in both] + [f"{figure(cost.megabytes)} MB" for cost in both]
         lines.append(f"| {growth.title} | {' | '.join(costs)} | {verdict(growth.holds)} |")
     return "\n".join(lines) + "\n"
 
 
 def workloads(goals: Sequence[Goal]) -> str:
-    lines = ["| Workload | ivk | Fastest peer | Times as fast |", "|---|--:|--:|--:|"]
+    lines = ["| Workload | ivk | Fastest peer | Its time | Times as fast |", "|---|--:|---|--:|--:|"]
     for goal in goals:
-        lines.append(f"| **{goal.title}** | | | |")
+        lines.append(f"| **{goal.title}** | | | | |")
         for row in goal.rows:
-            peer = f"{row.fastest} {duration(row.peers[row.fastest])}"
-            lines.append(f"| {row.name} | {duration(row.ours)} | {peer} | {row.ratio:.2f} |")
+            peer = f"{row.fastest} | {duration(row.peers[row.fastest])}"
+            name = row.name.replace("|", r"\|")
+            lines.append(f"| {name} | {duration(row.ours)} | {peer} | {figure(row.ratio)} |")
     return "\n".join(lines) + "\n"
 
 
