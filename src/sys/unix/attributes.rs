@@ -10,7 +10,26 @@ const DEFAULT_LIST: &[u8] = b"system.posix_acl_default";
 /// The kernel's limit for one value, and for the list of names.
 const MAX_SIZE: usize = 64 << 10;
 
+#[cfg(target_os = "macos")]
+const ABSENT: Errno = Errno::NOATTR;
+#[cfg(not(target_os = "macos"))]
+const ABSENT: Errno = Errno::NODATA;
+
+/// Gives `to` the entries that are `from`'s own. macOS does not show them as attributes.
+#[cfg(target_os = "macos")]
+pub fn copy_access_lists(from: impl AsHandle, to: impl AsHandle, _: bool) -> io::Result<()> {
+    use std::os::fd::AsRawFd;
+    let [from, to] = [from.as_handle(), to.as_handle()].map(|file| file.as_raw_fd());
+    // SAFETY: both descriptors are open, and the call needs no state.
+    if unsafe { libc::fcopyfile(from, to, std::ptr::null_mut(), libc::COPYFILE_ACL) } == 0 {
+        return Ok(());
+    }
+    let error = io::Error::last_os_error();
+    if Errno::from_io_error(&error) == Some(Errno::NOTSUP) { Ok(()) } else { Err(error) }
+}
+
 /// Gives `to` the access control lists of `from`, and none that it had or inherited.
+#[cfg(not(target_os = "macos"))]
 pub fn copy_access_lists(
     from: impl AsHandle,
     to: impl AsHandle,
@@ -48,7 +67,7 @@ fn read(call: impl Fn(&mut [u8]) -> Result<usize, Errno>) -> io::Result<Option<V
         match call(&mut buffer) {
             Ok(length) => return Ok(Some(buffer[..length].to_vec())),
             Err(Errno::RANGE) if buffer.len() < MAX_SIZE => buffer.resize(MAX_SIZE, 0),
-            Err(Errno::NODATA | Errno::NOTSUP | Errno::NOSYS) => return Ok(None),
+            Err(ABSENT | Errno::NOTSUP | Errno::NOSYS) => return Ok(None),
             Err(error) => return Err(error.into()),
         }
     }

@@ -1,19 +1,5 @@
 //! What Unix has and Windows lacks. Each says so in the way that its callers already handle.
 
-/// Files have no extended attributes, and a copy gets the access list of its directory.
-pub mod attributes {
-    use crate::sys::handle::AsHandle;
-    use std::io;
-
-    pub fn copy_access_lists(_: impl AsHandle, _: impl AsHandle, _: bool) -> io::Result<()> {
-        Ok(())
-    }
-
-    pub fn copy_attributes(_: impl AsHandle, _: impl AsHandle) -> io::Result<()> {
-        Ok(())
-    }
-}
-
 /// A process cannot be copied.
 pub mod fork {
     use crate::sys::handle::{Handle, HandleRef};

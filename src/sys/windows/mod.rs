@@ -1,6 +1,7 @@
 //! Windows, in the terms that the rest of `sys` has from Unix.
 
 mod absent;
+pub mod attributes;
 mod bell;
 pub mod child;
 mod command_line;
@@ -28,7 +29,7 @@ pub mod volumes;
 pub mod wait;
 pub mod witness;
 
-pub use absent::{attributes, fork, suspend};
+pub use absent::{fork, suspend};
 pub use bell::Bell;
 pub use std::env::current_exe as running_binary;
 
