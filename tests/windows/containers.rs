@@ -265,14 +265,15 @@ fn an_engine_behind_a_pipe_that_knows_no_drives_gets_a_copy() {
 fn what_windows_cannot_hold_is_set_aside_and_the_rest_comes_back() {
     let project = OnEngine::by_tcp(
         r#"cmds: [{name: "a", runtimes: _box, script: """
-            mkdir a:b; for name in fine 12:00.log a:b/x aux.c 'end.' README; do echo new >$name; done
+            mkdir a:b C:
+            for name in fine 12:00.log a:b/x C:/x '..\\up' aux.c 'end.' README; do echo new >$name; done
             ln -s fine link
             """}]"#,
     );
     project.write("Readme", "mine");
     project.run(&["a"]).fails(1, "`12:00.log`: this system has no file of that name");
-    let aside = "%61ux.c\n12%3A00.log\nREADME\na%3Ab/x\nend%2E\nlink\n";
-    project.sh("cd .ivk-conflicts-*; find * -type f | LC_ALL=C sort").prints(aside);
+    let aside = "%61ux.c\n..%5Cup\n12%3A00.log\nC%3A/x\nREADME\na%3Ab/x\nend%2E\nlink\n";
+    project.sh("cd .ivk-conflicts-*; find . -type f | cut -c3- | LC_ALL=C sort").prints(aside);
     assert_eq!((&*project.read("fine"), &*project.read("Readme")), ("new\n", "mine"));
 }
 

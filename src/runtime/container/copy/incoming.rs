@@ -8,7 +8,7 @@ use super::staging::{self, Staging};
 use crate::agent::files::{self, Entry, Form, Receiver, Sender, at};
 use crate::agent::frames::{Inbox, Kind, malformed};
 use crate::error::{Context, Result};
-use crate::sys::fs::{Place, Time, has_separator, parent, trim_slashes};
+use crate::sys::fs::{Place, Time};
 use crate::sys::handle::AsHandle;
 use std::collections::HashMap;
 use std::fs::File;
@@ -115,7 +115,8 @@ fn add_size(total: u64, entry: &Entry) -> io::Result<u64> {
 fn check(listing: &[Entry]) -> io::Result<HashMap<&[u8], Form>> {
     let mut forms = HashMap::with_capacity(listing.len());
     for Entry { path, form, stamp, .. } in listing {
-        let above = trim_slashes(parent(path));
+        // The path is Linux's. One that Windows would read otherwise is set aside on arrival.
+        let above = &path[..memchr::memrchr(b'/', path).unwrap_or(0)];
         let is_sound = path.len() <= MAX_PATH
             && path.split(|&byte| byte == b'/').all(is_name)
             && !staging::is_ours(path)
@@ -130,7 +131,7 @@ fn check(listing: &[Entry]) -> io::Result<HashMap<&[u8], Form>> {
 }
 
 fn is_name(name: &[u8]) -> bool {
-    !(matches!(name, b"" | b"." | b"..") || name.contains(&0) || has_separator(name))
+    !(matches!(name, b"" | b"." | b"..") || name.contains(&0))
 }
 
 #[cfg(test)]
