@@ -18,6 +18,8 @@ impl Lookahead {
     /// `None` for any other kind of file, and where the system cannot do it.
     pub fn of(source: HandleRef<'_>) -> Option<Self> {
         match Status::of(source).ok()?.kind {
+            // Wine cannot look into a pipe of Unix's.
+            Kind::Fifo if cfg!(windows) && stream::pipe_length(source).is_err() => None,
             Kind::Fifo => Peeker::new().ok().map(Self::Pipe),
             Kind::Socket => Some(Self::Socket),
             _ => None,

@@ -1,14 +1,18 @@
 //! ivk.exe on Windows, or under Wine: `make test-windows`.
 #![cfg(windows)]
 
+mod access_lists;
 mod containers;
 mod desktop;
 mod graph;
+mod kubernetes;
 mod locks;
+mod lua;
 mod native;
 mod policy;
 mod processes;
 mod shell;
+mod stdin;
 
 use std::env::temp_dir;
 use std::fs;

@@ -3,6 +3,7 @@
 //! A command reads on from where those that it waits for have stopped, so two that run side by side
 //! each get the whole. What no command reads stays unread, as it must under `curl | sh`.
 
+mod opaque;
 mod relay;
 mod source;
 
@@ -13,6 +14,7 @@ use crate::runtime::Input;
 use crate::sys::fs::{Kind, Status};
 use crate::sys::handle::{AsHandle, HandleRef};
 use crate::sys::{Flag, lock, stream, terminal, wait};
+use opaque::PipeState;
 use relay::Relay;
 use source::{Source, View};
 use std::collections::{BTreeMap, HashSet};
@@ -108,12 +110,7 @@ impl<'a> Stdin<'a> {
         if is_private && !demand.is_recorded {
             return Ok((run(None), None));
         }
-        let Some(source) = self.source() else {
-            let before = self.supply(index);
-            let result = run(None);
-            let is_unread = before != Supply::Bytes && self.supply(index) == before;
-            return Ok((result, is_unread.then_some(before)));
-        };
+        let Some(source) = self.source() else { return self.lend_as_it_is(index, demand, run) };
         let offset = self.offset_of(index);
         let is_in_front = offset == source.taken();
         if is_in_front && demand.is_awaited_by_all && !demand.is_recorded {
@@ -129,6 +126,23 @@ impl<'a> Stdin<'a> {
                 })
                 .context(|| format!("cannot give stdin to `{}`", self.steps[index].label())),
         }
+    }
+
+    fn lend_as_it_is<T>(
+        &self,
+        index: usize,
+        demand: Demand,
+        run: impl FnOnce(Option<Input>) -> T,
+    ) -> Result<(T, Option<Supply>)> {
+        let state = || self.opaque_pipe().and_then(PipeState::of);
+        let (earlier, before) = (state(), self.supply(index));
+        let result = run(None);
+        let is_read = state().zip(earlier).is_some_and(|(now, it)| now.has_lost_bytes_since(&it));
+        if is_read && !demand.is_awaited_by_all {
+            return Err(opaque::cannot_share(&self.steps[index].label()));
+        }
+        let is_unread = !is_read && before != Supply::Bytes && self.supply(index) == before;
+        Ok((result, is_unread.then_some(before)))
     }
 
     fn relay<T>(
@@ -162,18 +176,21 @@ impl<'a> Stdin<'a> {
                 Ok(View::End) | Err(_) => Supply::Nothing,
             };
         }
-        let is_pipe = |it| Status::of(it).is_ok_and(|status| status.kind == Kind::Fifo);
-        match self.descriptor() {
-            Some(pipe) if *self.is_opaque.get_or_init(|| is_pipe(pipe)) => {
-                match wait::readable(&[pipe], Some(Instant::now())) {
-                    Ok(None) => Supply::Silence,
-                    _ if stream::holds_bytes(pipe) => Supply::Bytes,
-                    _ => Supply::Nothing,
-                }
-            }
+        match self.opaque_pipe() {
+            Some(pipe) => match wait::readable(&[pipe], Some(Instant::now())) {
+                Ok(None) => Supply::Silence,
+                _ if matches!(stream::pipe_length(pipe), Ok(0)) => Supply::Nothing,
+                _ => Supply::Bytes,
+            },
             None if matches!(self.input, Input::Reader(_)) => Supply::Bytes,
-            _ => Supply::Nothing,
+            None => Supply::Nothing,
         }
+    }
+
+    /// For a stdin that is no [`Source`].
+    fn opaque_pipe(&self) -> Option<HandleRef<'a>> {
+        let is_pipe = |it| Status::of(it).is_ok_and(|status| status.kind == Kind::Fifo);
+        self.descriptor().filter(|&it| *self.is_opaque.get_or_init(|| is_pipe(it)))
     }
 
     /// The furthest that those have read which the step waits for.

@@ -133,7 +133,12 @@ pub fn write(sink: BorrowedFd<'_>, data: &[u8]) -> io::Result<usize> {
 
 /// Whether a pipe holds any bytes.
 pub fn holds_bytes(pipe: BorrowedFd<'_>) -> bool {
-    rustix::io::ioctl_fionread(pipe).is_ok_and(|length| length > 0)
+    pipe_length(pipe).is_ok_and(|length| length > 0)
+}
+
+/// How many bytes a pipe holds.
+pub fn pipe_length(pipe: BorrowedFd<'_>) -> io::Result<usize> {
+    Ok(rustix::io::ioctl_fionread(pipe)? as usize)
 }
 
 /// Moves a file's offset back.

@@ -34,6 +34,11 @@ pub fn available(pipe: HandleRef<'_>) -> io::Result<usize> {
     Ok(count as usize)
 }
 
+/// To Windows, the end of a pipe is an error.
+pub fn zero_at_end(error: io::Error) -> io::Result<usize> {
+    if Errno::from_io_error(&error) == Some(Errno::PIPE) { Ok(0) } else { Err(error) }
+}
+
 /// Looks into pipes without taking anything out of them.
 pub struct Peeker;
 
@@ -48,14 +53,17 @@ impl Peeker {
         let mut count = 0;
         // SAFETY: the call fills `count` bytes of the room.
         unsafe {
-            checked(PeekNamedPipe(
+            let peeked = checked(PeekNamedPipe(
                 pipe.raw(),
                 room.as_mut_ptr().cast(),
                 room.len() as u32,
                 &mut count,
                 null_mut(),
                 null_mut(),
-            ))?;
+            ));
+            if let Err(error) = peeked {
+                return zero_at_end(error).map(Some);
+            }
             copy.set_len(copy.len() + count as usize);
         }
         Ok((count > 0).then_some(count as usize))

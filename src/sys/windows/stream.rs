@@ -104,8 +104,7 @@ pub fn read(source: HandleRef<'_>, buffer: &mut [u8]) -> io::Result<usize> {
         Err(error) if error.raw_os_error() == Some(ERROR_NO_DATA as i32) => {
             Err(Errno::AGAIN.into())
         }
-        Err(error) if Errno::from_io_error(&error) == Some(Errno::PIPE) => Ok(0),
-        read => read.map(|()| count as usize).map_err(misuse),
+        read => read.map(|()| count as usize).or_else(pipes::zero_at_end).map_err(misuse),
     }
 }
 
@@ -186,7 +185,6 @@ fn standard(which: STD_HANDLE) -> HandleRef<'static> {
     unsafe { HandleRef::from_raw(GetStdHandle(which)) }
 }
 
-/// The process's own standard input.
 /// Whether what is written to the two goes to the same place. Only a file has an identity.
 pub fn are_same(one: HandleRef<'_>, other: HandleRef<'_>) -> bool {
     let identity = |file| Status::of(file).ok().map(|status| status.identity());
@@ -198,6 +196,7 @@ pub fn are_same(one: HandleRef<'_>, other: HandleRef<'_>) -> bool {
     }
 }
 
+/// The process's own standard input.
 pub fn stdin() -> HandleRef<'static> {
     standard(STD_INPUT_HANDLE)
 }
@@ -243,5 +242,10 @@ pub(super) fn is_ready(source: Source<'_>) -> io::Result<()> {
 
 /// Whether a pipe holds any bytes.
 pub fn holds_bytes(pipe: HandleRef<'_>) -> bool {
-    Peeker.peek(pipe, &mut Vec::with_capacity(1)).is_ok_and(|length| length > Some(0))
+    pipe_length(pipe).is_ok_and(|length| length > 0)
+}
+
+/// How many bytes a pipe holds.
+pub fn pipe_length(pipe: HandleRef<'_>) -> io::Result<usize> {
+    pipes::available(pipe).or_else(pipes::zero_at_end)
 }
