@@ -13,6 +13,7 @@ mod policy;
 mod processes;
 mod shell;
 mod stdin;
+mod variables;
 
 use std::env::temp_dir;
 use std::fs;

@@ -1,6 +1,7 @@
 //! The dotenv files of a command and of its caller.
 
 use super::resolve::Resolver;
+use super::spelling::lay_over;
 use super::{Environment, Host, expand};
 use crate::error::{Error, ErrorKind, Result};
 use crate::project::paths;
@@ -56,7 +57,7 @@ fn add(
             },
         };
         match context.env_cache.read(&path, &context.cancel)? {
-            Some(variables) => files.variables.extend(variables.iter().cloned()),
+            Some(variables) => lay_over(&mut files.variables, variables.iter().cloned(), context),
             None => {
                 files.are_all_there = false;
                 files.missing = files.missing.take().or((!is_optional).then(|| absent(&path)));
@@ -94,7 +95,7 @@ pub fn of_caller(context: &ExecutionContext) -> Result<Environment> {
         let name = written.strip_suffix(b"?").unwrap_or(written);
         let path = base.join(OsStr::from_bytes(name));
         match context.env_cache.read(&path, &context.cancel)? {
-            Some(read) => variables.extend(read.iter().cloned()),
+            Some(read) => lay_over(&mut variables, read.iter().cloned(), context),
             None if name == written => return Err(absent(&path)),
             None => {}
         }

@@ -1,6 +1,7 @@
 //! Which of the host's variables a script inherits, and which `${NAME}` can see.
 
 use super::Environment;
+use super::spelling::is_same;
 use crate::project::InheritMode;
 use crate::runtime::{ExecutionContext, Isolation};
 use std::collections::BTreeSet;
@@ -74,6 +75,9 @@ impl<'a> Host<'a> {
     pub fn raw(&self, name: &str) -> Option<OsString> {
         match self.variables {
             Some(variables) => variables.get(OsStr::new(name)).cloned(),
+            None if cfg!(windows) && name == "HOME" => {
+                crate::sys::process::own_variables().find(|it| it.0 == name).map(|it| it.1)
+            }
             None => std::env::var_os(name),
         }
     }
@@ -103,7 +107,8 @@ impl<'a> Host<'a> {
         let named = script.as_ref().map(|script| script.names());
         let is_accounted_for = |name: &str, named: &BTreeSet<&str>| {
             named.contains(name)
-                || self.allow.iter().any(|listed| listed == name)
+                || cfg!(windows) && named.iter().any(|word| is_same(word, name))
+                || self.allow.iter().any(|listed| is_same(listed, name))
                 || EVEN_WHEN_CACHED.contains(&name)
                 || name.starts_with("LC_")
                 || name.starts_with("XDG_")
@@ -131,13 +136,13 @@ impl<'a> Host<'a> {
     pub fn denies(&self, name: impl AsRef<OsStr>) -> bool {
         let context = self.context;
         let mut denied = context.env.inherit_deny.iter().chain(&context.runtime.env_inherit_deny);
-        denied.any(|listed| name.as_ref() == listed.as_str())
+        denied.any(|listed| is_same(&name, listed))
     }
 
     pub fn keeps(&self, name: &OsStr) -> bool {
         let admitted = match self.mode {
             InheritMode::None => false,
-            InheritMode::Allow => self.allow.iter().any(|listed| name == listed.as_str()),
+            InheritMode::Allow => self.allow.iter().any(|listed| is_same(name, listed)),
             InheritMode::All => {
                 let is_foreign = cfg!(windows) && self.context.layout.is_some();
                 !(is_foreign && OWN_DIRECTORIES.iter().any(|it| name.eq_ignore_ascii_case(it)))

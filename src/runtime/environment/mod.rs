@@ -8,6 +8,7 @@ mod files;
 mod host;
 mod long_lists;
 mod resolve;
+mod spelling;
 
 pub(crate) use cache::{EnvCache, Moment};
 pub(crate) use host::{FORCE, for_nested_call, is_positional};
@@ -20,6 +21,7 @@ use crate::tui;
 use files::Files;
 use host::Host;
 use resolve::{Failure, Resolver, Scripts};
+use spelling::lay_over;
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
@@ -115,7 +117,8 @@ impl EnvBuilder for DefaultEnvBuilder {
         if context.is_forced {
             environment.insert(FORCE.into(), "1".into());
         }
-        environment.extend(levels.declared(context, &host).map_err(|failure| failure.error)?);
+        let declared = levels.declared(context, &host).map_err(|failure| failure.error)?;
+        lay_over(&mut environment, declared, context);
         if context.tui.is_configured() {
             environment.insert(tui::ADDRESS_VARIABLE.into(), (&context.tui.url).into());
             environment.insert(tui::TOKEN_VARIABLE.into(), (&context.tui.token).into());
@@ -138,8 +141,8 @@ struct Levels {
 impl Levels {
     fn read(context: &ExecutionContext, host: &Host<'_>) -> Result<Self> {
         let mut overrides = host.overrides();
-        overrides.extend(files::of_caller(context)?);
-        overrides.extend(context.env.vars.iter().cloned());
+        lay_over(&mut overrides, files::of_caller(context)?, context);
+        lay_over(&mut overrides, context.env.vars.iter().cloned(), context);
         let files = files::declared(context, host, &overrides)?;
         let overridden =
             overrides.keys().filter(|name| !host::is_callers_input(name)).cloned().collect();
@@ -169,8 +172,8 @@ impl Levels {
             variables.extend(resolver.value(name)?.map(|value| (name.into(), value)));
         }
         let mut declared = self.files.variables;
-        declared.extend(variables);
-        declared.extend(self.given);
+        lay_over(&mut declared, variables, context);
+        lay_over(&mut declared, self.given, context);
         Ok(declared)
     }
 }

@@ -3,7 +3,7 @@
 
 use super::cache::Computation;
 use super::expand::{self, Piece};
-use super::{Environment, Files, Host, computed, host};
+use super::{Environment, Files, Host, computed, host, spelling};
 use crate::error::{Error, ErrorKind};
 use crate::project::{Script, Step};
 use crate::runtime::{ExecutionContext, script};
@@ -109,18 +109,24 @@ impl<'a> Resolver<'a> {
 
     /// Looks in the given number of levels of `env.vars`, from the root's, and in all the rest.
     fn lookup(&mut self, name: &'a str, levels: usize) -> Result<Option<OsString>, Failure> {
-        if let Some(value) = self.given.get(OsStr::new(name)) {
-            return Ok(Some(value.clone()));
+        if let Some(value) = spelling::get(self.given, name, self.context) {
+            return Ok(Some(value));
         }
-        match (0..levels).rev().find(|&level| self.written.contains_key(&(level, name))) {
-            Some(level) => self.variable((level, name)).map(Some),
-            None => Ok(self
-                .files
-                .variables
-                .get(OsStr::new(name))
-                .cloned()
+        match (0..levels).rev().find_map(|level| self.key(level, name)) {
+            Some(key) => self.variable(key).map(Some),
+            None => Ok(spelling::get(&self.files.variables, name, self.context)
                 .or_else(|| self.host.visible(name))),
         }
+    }
+
+    /// The variable that a name means at one level.
+    fn key(&self, level: usize, name: &'a str) -> Option<Key<'a>> {
+        let other = || {
+            let mut keys = self.written.keys().copied();
+            keys.find(|key| key.0 == level && spelling::is_same(key.1, name))
+        };
+        let exact = Some((level, name)).filter(|key| self.written.contains_key(key));
+        exact.or_else(|| spelling::ignores_case(self.context).then(other)?)
     }
 
     fn variable(&mut self, key: Key<'a>) -> Result<OsString, Failure> {
@@ -223,7 +229,7 @@ impl<'a> Resolver<'a> {
             };
             let found = match self.chain.last() {
                 // In `PATH: "bin:${PATH}"` the name means what lies below.
-                Some(&(level, own)) if own == name => self.lookup(name, level)?,
+                Some(&own) if self.key(own.0, name) == Some(own) => self.lookup(name, own.0)?,
                 Some(&(level, _)) => self.lookup(name, level + 1)?,
                 None => self.value(name)?,
             };
