@@ -47,6 +47,12 @@ impl Config {
         self.settings.iter().rfind(|(known, _)| known == name).map(|(_, value)| value.as_str())
     }
 
+    /// A name with no value is on.
+    pub fn is_on(&self, name: &str) -> bool {
+        let is_off = |value: &str| matches!(&*value.to_lowercase(), "0" | "false" | "no" | "off");
+        self.get(name).is_some_and(|value| !is_off(value))
+    }
+
     pub fn path(&self, name: &str) -> Option<PathBuf> {
         expand_home(self.get(name)?)
     }

@@ -68,8 +68,10 @@ impl GitIgnore {
             Some(parent) => Arc::clone(&parent.repository),
             None => Arc::new(Repository::at(path)),
         };
-        let rules =
-            if is_excluded { Rules::default() } else { Rules::read(&path.join(".gitignore")) };
+        let rules = match is_excluded {
+            true => Rules::default(),
+            false => Rules::read(&path.join(".gitignore"), repository.case),
+        };
         let directory =
             Arc::new(Directory { path: path.into(), rules, parent, repository, is_excluded });
         self.directories.insert(path.into(), Arc::clone(&directory));
@@ -84,16 +86,38 @@ impl Directory {
             return true;
         }
         let mut upwards = std::iter::successors(Some(self), |each| each.parent.as_deref());
+        let case = self.repository.case;
         upwards
-            .find_map(|each| each.rules.verdict(&relative(path, &each.path), is_directory))
+            .find_map(|each| each.rules.verdict(&relative(path, &each.path, case), is_directory))
             .unwrap_or_else(|| self.repository.excludes(path, is_directory))
     }
 }
 
+/// What `core.ignoreCase` says of letter case. Git folds only ASCII.
+#[derive(Clone, Copy, Default)]
+enum Case {
+    #[default]
+    Counts,
+    Ignored,
+}
+
+impl Case {
+    fn ignored_if(is_ignored: bool) -> Self {
+        if is_ignored { Self::Ignored } else { Self::Counts }
+    }
+
+    fn fold(self, mut text: Vec<u8>) -> Vec<u8> {
+        if let Self::Ignored = self {
+            text.make_ascii_lowercase();
+        }
+        text
+    }
+}
+
 /// As git spells it: with `/` on every system.
-fn relative(path: &Path, directory: &Path) -> Vec<u8> {
+fn relative(path: &Path, directory: &Path, case: Case) -> Vec<u8> {
     let names = path.strip_prefix(directory).unwrap_or(path).iter();
-    names.map(|name| name.as_encoded_bytes()).collect::<Vec<_>>().join(&b'/')
+    case.fold(names.map(|name| name.as_encoded_bytes()).collect::<Vec<_>>().join(&b'/'))
 }
 
 /// A file of git's. One that is absent, or is a pipe or a device, says nothing.

@@ -2,14 +2,15 @@
 
 use super::config::Config;
 use super::rules::Rules;
-use super::{index, read, relative};
-use crate::sys::dirs;
+use super::{Case, index, read, relative};
+use crate::sys::{dirs, fs};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 #[derive(Default)]
 pub struct Repository {
     top: PathBuf,
+    pub case: Case,
     /// The repository's own, then the user's.
     excludes: Vec<Rules>,
     index: PathBuf,
@@ -24,7 +25,8 @@ impl Repository {
     pub fn at(top: &Path) -> Self {
         let mut own = top.join(".git");
         if !own.exists() {
-            return Self::default();
+            // As `git init` would set it.
+            return Self { case: Case::ignored_if(fs::IGNORES_CASE), ..Self::default() };
         }
         // A worktree or a submodule has a file that names its directory.
         if let Some(named) = text(&own).strip_prefix("gitdir:") {
@@ -32,13 +34,15 @@ impl Repository {
         }
         let common = own.join(text(&own.join("commondir")).trim());
         let config = Config::read(&own, &common);
+        let case = Case::ignored_if(config.is_on("core.ignorecase"));
         let usual = || Some(dirs::xdg_config()?.join("git/ignore"));
         let users = config.path("core.excludesfile").or_else(usual);
-        let users = users.map(|path| Rules::read(&top.join(path)));
+        let users = users.map(|path| Rules::read(&top.join(path), case));
         let is_sha256 = config.get("extensions.objectformat") == Some("sha256");
         Self {
             top: top.into(),
-            excludes: [Rules::read(&common.join("info/exclude"))]
+            case,
+            excludes: [Rules::read(&common.join("info/exclude"), case)]
                 .into_iter()
                 .chain(users)
                 .collect(),
@@ -49,18 +53,18 @@ impl Repository {
     }
 
     pub fn excludes(&self, path: &Path, is_directory: bool) -> bool {
-        let path = relative(path, &self.top);
+        let path = relative(path, &self.top, self.case);
         self.excludes.iter().find_map(|rules| rules.verdict(&path, is_directory)).unwrap_or(false)
     }
 
     /// Whether the index has this file or submodule.
     pub fn has_entry(&self, path: &Path) -> bool {
-        self.tracked().binary_search(&relative(path, &self.top)).is_ok()
+        self.tracked().binary_search(&relative(path, &self.top, self.case)).is_ok()
     }
 
     /// Whether the index has this path, or one inside it.
     pub fn tracks(&self, path: &Path) -> bool {
-        let mut prefix = relative(path, &self.top);
+        let mut prefix = relative(path, &self.top, self.case);
         prefix.push(b'/');
         let tracked = self.tracked();
         let next = tracked.get(tracked.partition_point(|name| *name < prefix));
@@ -68,8 +72,12 @@ impl Repository {
     }
 
     fn tracked(&self) -> &[Vec<u8>] {
-        self.tracked
-            .get_or_init(|| index::paths(&read(&self.index), self.id_length).unwrap_or_default())
+        self.tracked.get_or_init(|| {
+            let listed = index::paths(&read(&self.index), self.id_length).unwrap_or_default();
+            let mut paths: Vec<_> = listed.into_iter().map(|path| self.case.fold(path)).collect();
+            paths.sort_unstable();
+            paths
+        })
     }
 }
 

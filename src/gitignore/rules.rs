@@ -1,5 +1,6 @@
 //! One file of patterns, as gitignore(5) describes them.
 
+use super::Case;
 use crate::shell::pattern::PathGlob;
 use std::path::Path;
 
@@ -15,8 +16,8 @@ struct Rule {
 }
 
 impl Rules {
-    pub fn read(path: &Path) -> Self {
-        let text = super::read(path);
+    pub fn read(path: &Path, case: Case) -> Self {
+        let text = case.fold(super::read(path));
         let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
         Self(text.split(|&byte| byte == b'\n').filter_map(Rule::parse).collect())
     }

@@ -18,7 +18,8 @@ fn write(path: &Path, text: &str) {
 }
 
 fn rules(rng: &mut Rng) -> String {
-    let names = ["a", "b", "*", "**", "*.o", "x.?", "[xy].c", "\\#n", "{x,y}.c", ".", "[!a]"];
+    let names =
+        ["a", "b", "*", "**", "*.o", "x.?", "[xy].c", "\\#n", "{x,y}.c", ".", "[!a]", "A", "*.O"];
     let mut text = String::new();
     for _ in 0..rng.usize(..5) {
         let path: Vec<_> = (0..rng.usize(1..3)).map(|_| rng.choice(names).unwrap()).collect();
@@ -34,15 +35,20 @@ fn it_ignores_what_git_does() {
     let directories = ["", "a/", "b/", "a/a/", "a/b/", "b/a/b/"];
     let files: Vec<_> = directories
         .iter()
-        .flat_map(|directory| ["x.o", "x.c", "y.c", "#n"].map(|name| format!("{directory}{name}")))
+        .flat_map(|directory| {
+            ["x.o", "x.c", "y.c", "#n", "Z.O"].map(|name| format!("{directory}{name}"))
+        })
         .collect();
-    for (version, format) in [("2", "sha1"), ("4", "sha1"), ("4", "sha256")] {
+    for (version, format, ignores_case) in
+        [("2", "sha1", "false"), ("4", "sha1", "true"), ("4", "sha256", "false")]
+    {
         let root = tempfile::tempdir().unwrap();
         let root = root.path();
         files.iter().for_each(|file| write(&root.join(file), ""));
         git(root, &["init", "-q", "--object-format", format]);
         git(root, &["config", "core.excludesFile", ".git/mine"]);
-        git(root, &["add", "a/b/x.o", "a/b/y.c", "y.c"]);
+        git(root, &["config", "core.ignoreCase", ignores_case]);
+        git(root, &["add", "a/b/Z.O", "a/b/x.o", "a/b/y.c", "y.c"]);
         git(root, &["add", "--intent-to-add", "b/x.c"]);
         git(root, &["update-index", "--index-version", version]);
         for seed in 0..60 {
