@@ -187,6 +187,8 @@ fn enter_directory(arguments: &Arguments) -> Result<PathBuf> {
         std::env::set_current_dir(&directory)
             .context(|| format!("cannot start in {}", directory.display()))?;
     }
+    #[cfg(windows)]
+    crate::sys::fs::correct_current_directory();
     current()
 }
 

@@ -53,6 +53,7 @@ impl Ignore {
 
 impl Rule {
     fn parse(line: &str) -> Option<Self> {
+        let line = if cfg!(windows) { &line.replace('\\', "/") } else { line };
         let kept = line.strip_prefix('!').map(str::trim_start);
         let pattern = clean(Some(kept.unwrap_or(line)).filter(|pattern| !pattern.is_empty())?);
         let keeps = kept.map(|_| {

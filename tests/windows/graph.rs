@@ -56,3 +56,25 @@ fn a_watch_hears_an_edit_in_a_directory_that_was_there_before() {
     ivk.kill().unwrap();
     finish(ivk);
 }
+
+#[test]
+fn a_glob_may_have_backslashes_and_any_letter_case() {
+    for glob in [r"src\*.txt", "SRC/A*.TXT", r"${PWD}\**\a\[1].txt"] {
+        let project = Project::new(&format!(
+            r##"cmds: [{{name: "a", sources: ["invowkfile.cue", #"{glob}"#], script: "cat src/*"}}]"##
+        ));
+        for text in ["one", "other"] {
+            project.write("src/a[1].txt", text);
+            project.run(&["a"]).prints(text);
+            project.run(&["a"]).prints("");
+        }
+    }
+}
+
+#[test]
+fn a_project_is_the_same_in_any_letter_case() {
+    let project =
+        Project::new(r#"cmds: [{name: "a", sources: ["*.cue"], script: "echo ${PWD##*/}"}]"#);
+    project.run(&["--ivk-dir", &project.spelled(".").to_ascii_lowercase(), "a"]).prints("Work\n");
+    project.run(&["a"]).prints("");
+}

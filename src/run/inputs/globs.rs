@@ -160,6 +160,7 @@ fn trees(workdir: &[u8], text: &str, hidden: Hidden) -> Result<Vec<Tree>, String
     if text.is_empty() {
         return Err("it is empty".into());
     }
+    let text = if cfg!(windows) { &with_slashes(text) } else { text };
     let mut choices = expand_braces(text.as_bytes())?;
     // Braces may be part of a name, as in `{{project}}/**`.
     if text.contains('{') {
@@ -188,12 +189,20 @@ fn trees(workdir: &[u8], text: &str, hidden: Hidden) -> Result<Vec<Tree>, String
                 names.remove(0);
                 super::bytes(home.as_ref().ok_or("HOME is not set")?)
             }
+            None if cfg!(windows) && choice.starts_with(b"//") => b"//",
             None if fs::is_absolute(choice) => b"/",
             None => workdir,
         };
         by_base.entry(descend(start, &names)).or_default().push(Segments::new(&wild, hidden));
     }
     Ok(by_base.into_iter().map(|(base, choices)| Tree { base, choices }).collect())
+}
+
+/// On Windows a backslash separates names, unless it quotes a character that a name may hold.
+fn with_slashes(text: &str) -> String {
+    let quotes = |at: usize| text[at + 1..].starts_with(['[', ']', '{', '}', '(', ')', ',', '!']);
+    let is_separator = |at, character| character == '\\' && !quotes(at);
+    text.char_indices().map(|(at, it)| if is_separator(at, it) { '/' } else { it }).collect()
 }
 
 /// `..` leads out of the real directory, as it does for the script.

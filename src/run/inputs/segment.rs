@@ -43,7 +43,7 @@ impl Segment {
             return Self::AnyDepth;
         }
         let pattern =
-            |extglob| Pattern::new(text, Options { utf8: true, extglob, fold_case: false });
+            |extglob| Pattern::new(text, Options { utf8: true, extglob, fold_case: cfg!(windows) });
         // `*(1).txt` may be meant either way.
         let readings = [Some(false), text.contains(&b'(').then_some(true)];
         Self::Name {
@@ -108,9 +108,10 @@ impl Segments {
         positions
     }
 
-    /// How every name begins that can match first.
+    /// How every name begins that can match first. On Windows it may begin in any letter case.
     pub fn name_prefix(&self) -> &[u8] {
-        let Some(Segment::Name { text, .. }) = self.segments.first() else { return b"" };
+        let first = self.segments.first().filter(|_| !cfg!(windows));
+        let Some(Segment::Name { text, .. }) = first else { return b"" };
         &text[..text.iter().take_while(|byte| !b"*?[\\(@+!".contains(byte)).count()]
     }
 }

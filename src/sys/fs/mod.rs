@@ -14,6 +14,8 @@ mod volumes;
 
 pub use super::os::attributes::{copy_access_lists, copy_attributes};
 pub use super::os::errno::Errno;
+#[cfg(windows)]
+pub use super::os::fs::correct_current_directory;
 pub use super::os::fs::{
     close, current_directory, data_after, dates_its_directories, entries, join_device, link_to,
     lockable, path_of, split_device,

@@ -255,6 +255,18 @@ pub fn current_directory() -> io::Result<Vec<u8>> {
     Ok(bytes(&std::env::current_dir()?))
 }
 
+/// Windows keeps the letter case that was typed, which would give one project several names.
+pub fn correct_current_directory() {
+    let real =
+        open_for(0, ".".as_ref(), Follow::Yes).and_then(|it| names::final_path(it.as_handle()));
+    let folded = |path: &Path| path.to_string_lossy().to_uppercase();
+    if let (Ok(typed), Ok(real)) = (std::env::current_dir(), real)
+        && folded(&typed) == folded(&real)
+    {
+        let _ = std::env::set_current_dir(real);
+    }
+}
+
 /// Where an open directory is now.
 pub fn path_of(directory: HandleRef<'_>) -> Option<Vec<u8>> {
     names::final_path(directory).ok().map(|path| bytes(&path))
