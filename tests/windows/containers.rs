@@ -84,6 +84,7 @@ fn a_script_works_in_its_directory_and_its_changes_are_the_projects() {
         assert_eq!(project.read("a/b/né/result"), "HELLO\r\n");
         assert!(!project.path("a/b/old").exists());
         project.run(&["outside"]).prints("/bin\n/workspace\n");
+        project.run(&["outside", "-w", r"\tmp"]).prints("/tmp\n/workspace\n");
         project.run(&["drive"]).fails(1, "outside the container's workspace");
     }
 }
@@ -140,8 +141,9 @@ fn a_build_obeys_the_ignore_file_and_follows_what_it_copies() {
     );
     let copies = "COPY src/deep/tool /first\r\nCOPY src/deep /app/deep\r\n";
     project.write("build/Containerfile", &format!("FROM localhost/busybox:1\r\n{copies}"));
-    project.write("build/Containerfile.dockerignore", "src/deep/secret\r\n");
+    project.write("build/Containerfile.dockerignore", "src/deep/secret\r\nsrc\\deep\\key\r\n");
     project.write("src/deep/secret", "");
+    project.write("src/deep/key", "");
     for word in ["one", "two"] {
         project.write("src/deep/tool", &format!("#!/bin/sh\necho {word}\n"));
         let outcome = project.run(&["a"]);
@@ -271,7 +273,9 @@ fn what_windows_cannot_hold_is_set_aside_and_the_rest_comes_back() {
             """}]"#,
     );
     project.write("Readme", "mine");
-    project.run(&["a"]).fails(1, "`12:00.log`: this system has no file of that name");
+    let outcome = project.run(&["a"]);
+    outcome.fails(1, "`12:00.log`: this system has no file of that name");
+    outcome.fails(1, "`README`: its name differs from `Readme` only in letter case");
     let aside = "%61ux.c\n..%5Cup\n12%3A00.log\nC%3A/x\nREADME\na%3Ab/x\nend%2E\nlink\n";
     project.sh("cd .ivk-conflicts-*; find . -type f | cut -c3- | LC_ALL=C sort").prints(aside);
     assert_eq!((&*project.read("fine"), &*project.read("Readme")), ("new\n", "mine"));

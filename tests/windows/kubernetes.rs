@@ -9,6 +9,7 @@ use std::net::TcpListener;
 use std::sync::{Arc, mpsc};
 
 /// A token is sent only over TLS. The certificate holds a key, and the least that DER asks for.
+#[expect(deprecated, reason = "ivk uses the same provider")]
 fn tls() -> Arc<ServerConfig> {
     let private = Ed25519KeyPair::generate_pkcs8(&ring::rand::SystemRandom::new()).unwrap();
     let pair = Ed25519KeyPair::from_pkcs8(private.as_ref()).unwrap();

@@ -74,7 +74,9 @@ pub fn directory(context: &ExecutionContext) -> Result<PathBuf> {
         ))
         .hint("an absolute `workdir` is a path in the container")),
         // Windows would put a drive before it.
-        (None, Some(declared)) if declared.is_relative() => Ok(declared.into()),
+        (None, Some(declared)) if declared.is_relative() => {
+            Ok(declared.to_string_lossy().replace('\\', "/").into())
+        }
         (None, _) => Ok(workdir),
     }
 }

@@ -186,7 +186,9 @@ impl<'a> Arrival<'a> {
                 place.set_mode(entry.directory_mode())?;
             }
             (Some(staged), Some(found)) if has_changed && are_alike(&staged, &place, &found)? => {}
-            (Some(_), _) if has_changed => return Err(io::Error::other(BOTH_SIDES)),
+            (Some(_), _) if has_changed => {
+                return Err(self.case_clash(path).unwrap_or_else(|| io::Error::other(BOTH_SIDES)));
+            }
             (Some(staged), Some(found)) if found.is_directory() => {
                 place.remove_directory().map_err(|_| in_the_way(false))?;
                 staged.rename(&place)?;
@@ -208,8 +210,9 @@ impl<'a> Arrival<'a> {
                                 .keep(self.copy.root.as_handle(), path)?;
                         }
                         _ => {
-                            self.has_unseen = true;
-                            return Err(io::Error::other(UNSEEN));
+                            let clash = self.case_clash(path);
+                            self.has_unseen |= clash.is_none();
+                            return Err(clash.unwrap_or_else(|| io::Error::other(UNSEEN)));
                         }
                     }
                 }
@@ -217,6 +220,15 @@ impl<'a> Arrival<'a> {
             }
         }
         Ok(stamp(&place.status(Follow::No)?))
+    }
+
+    /// Where the file that is in the way has this name in another letter case.
+    fn case_clash(&self, path: &[u8]) -> Option<io::Error> {
+        let workspace = self.copy.context.invowkfile.workspace().as_os_str().as_encoded_bytes();
+        let real = fs::IGNORES_CASE.then(|| fs::resolve(workspace, path, Follow::No).path)?;
+        let name = Some(fs::base_name(&real)).filter(|name| *name != fs::base_name(path))?;
+        let name = String::from_utf8_lossy(name);
+        Some(io::Error::other(format!("its name differs from `{name}` only in letter case")))
     }
 
     /// The project's version is then the one that the container gets next.
