@@ -18,6 +18,7 @@ mod links;
 mod lua;
 mod native;
 mod positionals;
+mod powershell;
 mod prepared;
 pub(crate) mod pumps;
 mod registry;

@@ -1,12 +1,11 @@
 //! Runs a script with the host's shell, or with the interpreter that it names.
 
 use super::script::{
-    Interpreter, LoadedScript, POWERSHELL_STATUS, SCRIPT_NAME, SOURCE_FILE, shell_line,
-    shell_quote, temporary_copy,
+    Interpreter, LoadedScript, SCRIPT_NAME, SOURCE_FILE, shell_line, shell_quote, temporary_copy,
 };
 use super::{
     CapturingRuntime, DefaultEnvBuilder, EnvBuilder, ExecutionContext, ExecutionResult,
-    InteractiveRuntime, PreparedCommand, Runtime, links,
+    InteractiveRuntime, PreparedCommand, Runtime, links, powershell,
 };
 use crate::error::{Context, Error, ErrorKind, Result};
 use crate::sys::fs::{self, Access};
@@ -113,15 +112,7 @@ impl NativeRuntime {
         } else if script.interpreter().is_some() && !(cfg!(windows) && reader.is_powershell()) {
             pass_as_file(&mut command, &script, reader.suffix())?;
         } else if reader.is_powershell() {
-            // After `-Command`, PowerShell would read the arguments as code.
-            if cfg!(windows) {
-                // By default Windows runs no script file at all, and reads one with no BOM as ANSI.
-                command.argv.extend(["-ExecutionPolicy", "Bypass"].map(OsString::from));
-                script.text.splice(..0, "\u{feff}".bytes());
-            }
-            command.argv.extend(["-NoProfile", "-File"].map(OsString::from));
-            script.text.extend(POWERSHELL_STATUS);
-            script.file_is_usable = false;
+            powershell::prepare(&mut command, &mut script, &context.args);
             pass_as_file(&mut command, &script, ".ps1")?;
         } else if !reader.is_posix_shell() {
             pass_as_file(&mut command, &script, reader.suffix())?;

@@ -25,6 +25,7 @@ impl ExecutionContext {
     fn script_reads_arguments(&self) -> Reads {
         let Ok(script) = self.script() else { return Reads::Perhaps };
         let default_shell = self.invowkfile.default_shell.as_deref().and_then(Interpreter::parse);
+        let default_shell = default_shell.or(cfg!(windows).then(|| Interpreter::named("pwsh")));
         let own_shell = default_shell.filter(|_| self.runtime.kind == RuntimeType::Native);
         let reader = script.interpreter().or(own_shell.as_ref());
         let is_shell = reader.is_none_or(Interpreter::is_posix_shell)

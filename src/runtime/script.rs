@@ -11,10 +11,6 @@ use std::path::PathBuf;
 /// With `-c`, runs the file that follows `$0`, and so keeps its text out of the process list.
 pub const SOURCE_FILE: &str = r#"_ivk_script=$1; shift; . "$_ivk_script""#;
 
-/// Run from a file, PowerShell would end with 0 after a failed last command.
-pub const POWERSHELL_STATUS: &[u8] =
-    b"\nif (!$?) { if ($LASTEXITCODE) { exit $LASTEXITCODE }; exit 1 }\n";
-
 /// Around a script, these make the first failure of a cmdlet or a program its end and its status.
 const POWERSHELL_STRICT: [&[u8]; 2] = [
     b"$ErrorActionPreference = 'Stop'; $PSNativeCommandUseErrorActionPreference = $true; try { . { ",

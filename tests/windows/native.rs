@@ -13,7 +13,8 @@ fn native(script: &str) -> Project {
 /// `IVK_TEST_POWERSHELL` names the directory of PowerShell 7, where that is not on `PATH`.
 fn in_powershell(script: &str, arguments: &[&str]) -> Outcome {
     let project = native(script);
-    let mut command = project.command(&[&["cmd", "x", "--"], arguments].concat());
+    let dashes = &["--"][..usize::from(arguments.iter().any(|it| it.starts_with('-')))];
+    let mut command = project.command(&[&["cmd", "x"], dashes, arguments].concat());
     if let Ok(directory) = std::env::var("IVK_TEST_POWERSHELL") {
         command.env("PATH", format!("{directory};{}", system_directory().display()));
     }
@@ -58,4 +59,12 @@ fn a_script_for_bash_runs_in_our_own_shell() {
 #[test]
 fn an_exit_code_above_255_is_still_a_failure() {
     Project::new("").sh("cmd /c 'exit 256'; echo $?").prints("255\n");
+}
+
+#[test]
+fn powershell_splits_an_argument_at_its_colon_only_for_a_parameter() {
+    let arguments = ["-p:Name=1", "it's \u{2019}; exit 9"];
+    in_powershell(r#"$args[0]; $args[1].Length; $args.Count"#, &arguments)
+        .prints("-p:Name=1\n14\n2\n");
+    in_powershell("param($p)\n$p", &arguments[..1]).prints("Name=1\n");
 }
