@@ -8,6 +8,7 @@ mod graph;
 mod kubernetes;
 mod locks;
 mod lua;
+mod modules;
 mod native;
 mod policy;
 mod processes;

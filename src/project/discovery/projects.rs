@@ -87,8 +87,9 @@ pub(crate) fn enclosing_root(start: &Path) -> Result<Option<PathBuf>> {
             continue;
         }
         let Some(globs) = declared_globs(&path)? else { continue };
-        let inner =
-            |path: &Path| path.strip_prefix(directory).is_ok_and(|rest| globs.include(rest));
+        let inner = |path: &Path| {
+            path.strip_prefix(directory).is_ok_and(|rest| globs.include(&paths::clean(rest)))
+        };
         if inner(start) || root.is_some_and(inner) {
             root = Some(directory);
         }

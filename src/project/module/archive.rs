@@ -75,7 +75,7 @@ fn add(
 ) -> io::Result<()> {
     let inside = relative.to_str().ok_or_else(|| io::Error::other("its name is not UTF-8"))?;
     let name = format!("{}{SUFFIX}/{inside}", module.manifest.id);
-    let options = SimpleFileOptions::default().unix_permissions(found.mode & 0o777);
+    let options = SimpleFileOptions::default().unix_permissions(found.mode_for_linux() & 0o777);
     if found.is_directory() {
         return Ok(zip.add_directory(name, options)?);
     }

@@ -1,6 +1,5 @@
 //! The files of a module that are its user's own, and stay behind when the module travels.
 
-use std::ffi::OsStr;
 use std::path::Path;
 
 use super::lock::LOCK_FILE;
@@ -8,7 +7,7 @@ use super::{MANIFEST, Module, VENDOR_DIRECTORY};
 use crate::error::{Error, Result};
 use crate::project::{Invowkfile, Project, paths};
 use crate::redact;
-use crate::sys::fs::Status;
+use crate::sys::fs::{IGNORES_CASE, Status};
 
 /// Whether every user may read the file, or list and enter the directory.
 pub fn is_public(status: &Status) -> bool {
@@ -74,17 +73,25 @@ impl DotenvFiles {
     /// `relative` starts at the module's directory. A vendored copy has none: it is published
     /// content, and its hash covers every file.
     pub fn contain(&self, relative: &Path) -> bool {
-        let name = relative.file_name().and_then(OsStr::to_str).unwrap_or_default();
+        let path = comparable(&relative.to_string_lossy());
+        let name = path.rsplit('/').next().unwrap_or_default();
         let is_usual = name.ends_with(".env") || name.starts_with(".env.") || name == ".envrc";
-        let path = relative.to_string_lossy();
-        let names_it = |declared: &String| may_name(declared.trim_end_matches('?'), &path);
+        let names_it =
+            |declared: &String| may_name(comparable(declared).trim_end_matches('?'), &path);
         !relative.starts_with(VENDOR_DIRECTORY) && (is_usual || self.declared.iter().any(names_it))
     }
 
     /// Whether some command names exactly this file, and fails without it.
     pub fn require(&self, relative: &Path) -> bool {
-        self.declared.iter().any(|declared| relative == Path::new(declared))
+        let path = comparable(&relative.to_string_lossy());
+        self.declared.iter().any(|declared| Path::new(&path) == Path::new(&comparable(declared)))
     }
+}
+
+/// Equal for two spellings that this system takes for one path.
+fn comparable(path: &str) -> String {
+    let path = if cfg!(windows) { path.replace('\\', "/") } else { path.into() };
+    if IGNORES_CASE { path.trim_start_matches("./").to_lowercase() } else { path }
 }
 
 fn declared_in(file: &Invowkfile) -> Vec<String> {

@@ -11,7 +11,8 @@ use ring::digest;
 
 use crate::error::{Context, Result};
 use crate::hex::hex;
-use crate::sys::fs::{Follow, Kind, Place, entries, exchange, normal};
+use crate::project::paths;
+use crate::sys::fs::{Follow, Kind, Place, entries, exchange};
 
 /// The names in a directory, and what each is. musl's own reader maps memory for each directory,
 /// which doubles the time that a hundred modules take.
@@ -27,15 +28,15 @@ pub fn list(directory: &Path) -> io::Result<Vec<(OsString, Kind)>> {
     named.collect()
 }
 
-/// Visits everything under `root` by its relative path, following no link. A directory is
-/// entered if `visit` says so.
+/// Visits everything under `root` by its relative path with `/`, following no link. A directory
+/// is entered if `visit` says so.
 pub fn walk(root: &Path, mut visit: impl FnMut(&Path, Kind) -> bool) -> Result<()> {
     let mut pending = vec![PathBuf::new()];
     while let Some(parent) = pending.pop() {
         let directory = root.join(&parent);
         let reading = || format!("cannot read {}", directory.components().as_path().display());
         for (name, kind) in list(&directory).context(reading)? {
-            let relative = parent.join(name);
+            let relative = paths::join_with_slashes(&parent, name.as_ref());
             if visit(&relative, kind) && kind.is_dir() {
                 pending.push(relative);
             }
@@ -56,7 +57,7 @@ pub fn files(root: &Path, history: History) -> Result<Vec<OsString>> {
     let mut files = Vec::new();
     walk(root, |relative, kind| {
         let counts = history == History::Included || relative.as_os_str() != ".git";
-        let name = || normal(relative.as_os_str().as_bytes()).into_owned();
+        let name = || relative.as_os_str().as_bytes().to_vec();
         files.extend((counts && kind.is_file()).then(name));
         counts
     })?;
