@@ -78,3 +78,23 @@ fn a_project_is_the_same_in_any_letter_case() {
     project.run(&["--ivk-dir", &project.spelled(".").to_ascii_lowercase(), "a"]).prints("Work\n");
     project.run(&["a"]).prints("");
 }
+
+#[test]
+fn a_restore_spares_what_is_excluded_in_any_spelling() {
+    let project = Project::new(
+        r#"cmds: [{name: "a", sources: ["*.cue"], outputs: ["out", "!OUT/Keep", "!out\\too"]
+            cache: true, script: "mkdir -p out; echo made >out/file; echo >>runs"}]"#,
+    );
+    let line = "ivk a; rm out/file; echo 1 >out/keep; echo 2 >out/too; ivk a; cat out/* runs";
+    project.sh(line).prints("made\n1\n2\n\n");
+}
+
+#[test]
+fn deep_sub_projects_are_found_from_above_and_from_inside() {
+    let project = Project::new(
+        r#"projects: ["libs/*"]
+        project_cmds: [{name: "show", script: "echo ${PWD##*/}"}]"#,
+    );
+    project.write("libs/a/invowkfile.cue", "");
+    project.sh("ivk '@*' show; cd libs/a; ivk show").prints("a\na\n");
+}

@@ -4,7 +4,7 @@ use super::segment::{Hidden, MOST_SEGMENTS, Positions, Segments, is_plain};
 use crate::error::{Error, Result};
 use crate::shell::pattern::expand_braces;
 use crate::sys::dirs;
-use crate::sys::fs::{self, Follow, is_within};
+use crate::sys::fs::{self, Follow};
 use std::collections::BTreeMap;
 
 #[derive(Default)]
@@ -150,6 +150,14 @@ impl Tree {
             None => is_within(&self.base, directory),
         }
     }
+}
+
+/// On Windows, in any letter case.
+fn is_within(path: &[u8], directory: &[u8]) -> bool {
+    if cfg!(windows) {
+        return fs::is_within(&path.to_ascii_lowercase(), &directory.to_ascii_lowercase());
+    }
+    fs::is_within(path, directory)
 }
 
 fn names(path: &[u8]) -> impl Iterator<Item = &[u8]> {
