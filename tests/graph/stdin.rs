@@ -99,3 +99,19 @@ fn a_second_reader_of_a_huge_pipe_is_refused() {
     shell(&sandbox, "head -c 68000000 /dev/zero | ivk all --jobs 1")
         .fails(1, &["stdin to `b`", "limit of 64 MiB"]);
 }
+
+#[test]
+#[cfg(feature = "plain-unix")]
+fn a_pipe_that_cannot_be_shared_fails_the_run_if_it_is_read_beside_others() {
+    let run = |script: &str, top: Value| {
+        let sandbox = readers("native", script, top);
+        let (reader, mut writer) = std::io::pipe().unwrap();
+        writer.write_all(b"line\n").unwrap();
+        drop(writer);
+        Running::with_stdin(sandbox.ivk(["all"]), reader).finish()
+    };
+    let side_by_side = json!({"name": "all", "needs": ["a", "b"], "script": "cat"});
+    run("cat", side_by_side.clone()).fails(1, &["cannot give one pipe to several"]);
+    run(":", side_by_side).prints("line\n");
+    run("cat", json!({"name": "all", "steps": ["a", "b"]})).prints("");
+}
