@@ -285,7 +285,8 @@ fn what_windows_cannot_hold_is_set_aside_and_the_rest_comes_back() {
 #[ignore = "it needs an engine"]
 fn checks_and_inherited_variables_fit_the_container() {
     let project = OnEngine::by_tcp(
-        r#"cmds: [{name: "a", script: "echo $OS $HOME $TMP; which sed", runtimes: [_image & {
+        r#"cmds: [{name: "a", env: vars: PATH: "/x:${PATH}", script: "echo $OS $HOME $TMP; which sed"
+            runtimes: [_image & {
             env_inherit_mode: "all", depends_on: filepaths: [{alternatives: ["a/b"]}]
         }]}]"#,
     );

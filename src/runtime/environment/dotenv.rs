@@ -26,6 +26,9 @@ pub fn parse(text: &[u8]) -> Result<Vec<(OsString, OsString)>, (usize, &'static 
         }
         let (name, written) = split_assignment(line).map_err(|why| (index, why))?;
         let (value, further_lines) = value(written, &lines[index..]).map_err(|why| (index, why))?;
+        if cfg!(windows) && str::from_utf8(&value).is_err() {
+            return Err((index, "the value is not UTF-8; save the file as UTF-8"));
+        }
         variables.push((OsString::from_vec(name.into()), OsString::from_vec(value)));
         index += further_lines;
     }

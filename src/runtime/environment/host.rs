@@ -4,6 +4,7 @@ use super::Environment;
 use super::spelling::is_same;
 use crate::project::InheritMode;
 use crate::runtime::{ExecutionContext, Isolation};
+use crate::sys::process::DEFAULT_PATH;
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 
@@ -97,6 +98,8 @@ impl<'a> Host<'a> {
                 Some(context.path_for_script(context.env.caller_directory.as_ref()?).into())
             }
             _ if self.denies(name) || is_callers_input(name.as_ref()) => None,
+            // Windows' own would leave a container with no programs.
+            "PATH" if cfg!(windows) && context.layout.is_some() => Some(DEFAULT_PATH.into()),
             _ => self.raw(name),
         }
     }
