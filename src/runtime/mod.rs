@@ -128,6 +128,9 @@ pub trait Runtime: Send + Sync {
         Ok(Vec::new())
     }
 
+    /// Told of the files that the cache has restored in place of a run here.
+    fn outputs_restored(&self, _context: &ExecutionContext, _paths: &[&std::path::Path]) {}
+
     /// The project's files that the fingerprint follows, as globs from the invowkfile's directory.
     /// A change to one wakes a watch.
     fn input_globs(&self, _context: &ExecutionContext) -> Vec<String> {

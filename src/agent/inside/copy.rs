@@ -40,10 +40,18 @@ fn root() -> io::Result<Handle> {
 
 fn list(payload: &[u8], sender: &mut Sender) -> io::Result<Vec<u8>> {
     let left_out = Reader(payload).list().ok_or_else(malformed)?;
-    let mut choose = |path: &[u8], _| {
-        Ok(if left_out.iter().any(|it| it == path) { Choice::Skip } else { Choice::Take })
+    let root = root()?;
+    let is_root = rustix::process::geteuid().is_root();
+    let mut choose = |path: &[u8], is_directory| {
+        if left_out.iter().any(|it| it == path) {
+            return Ok(Choice::Skip);
+        }
+        if is_directory && !is_root {
+            grant_owner(&root, path, 0o700);
+        }
+        Ok(Choice::Take)
     };
-    for entry in files::list(root()?.as_handle(), &mut choose)? {
+    for entry in files::list(root.as_handle(), &mut choose)? {
         sender.entry(&entry)?;
     }
     Ok(std::fs::read(places::COPY_ID).unwrap_or_default())
@@ -122,5 +130,19 @@ fn get(receiver: &mut Receiver, sender: &mut Sender) -> io::Result<()> {
         paths.push(entry.path);
     }
     let root = root()?;
-    paths.iter().try_for_each(|path| sender.file(root.as_handle(), path, &mut drop).map(drop))
+    for path in paths {
+        let mut send = || sender.file(root.as_handle(), &path, &mut drop);
+        send()
+            .or_else(|error| if grant_owner(&root, &path, 0o400) { send() } else { Err(error) })?;
+    }
+    Ok(())
+}
+
+/// A script may close its own files to itself, and so to us. Says whether the mode has changed.
+fn grant_owner(root: &Handle, path: &[u8], bits: u32) -> bool {
+    let grant = |place: Place| {
+        let mode = place.status(Follow::No)?.mode;
+        Ok(mode & bits != bits && place.set_mode(mode | bits).is_ok())
+    };
+    Place::pinned(Some(root.as_handle()), path).and_then(grant).unwrap_or(false)
 }

@@ -127,6 +127,10 @@ impl Claim<'_> {
         let read =
             || output_states(&job.files.scan_outputs(job.scanner, &job.stop), &[], &job.stop).ok();
         if let Some(outputs) = restored?.or_else(read) {
+            if let Ok(runtime) = self.freshness.runner.registry.get_for_context(job.context) {
+                let paths: Vec<_> = outputs.iter().map(|it| inputs::as_path(&it.path)).collect();
+                runtime.outputs_restored(job.context, &paths);
+            }
             let record = Record {
                 fingerprint: start.record.fingerprint,
                 left_unread: hit.left_unread(),

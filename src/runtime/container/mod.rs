@@ -30,6 +30,7 @@ mod network;
 mod persistent;
 
 mod plain;
+mod progress;
 mod reclaim;
 mod request;
 mod service;
@@ -67,6 +68,7 @@ use kubernetes::Kubernetes;
 use persistent::Name;
 use session::Session;
 
+use std::path::Path;
 use std::sync::Arc;
 use std::thread;
 
@@ -233,6 +235,13 @@ impl Runtime for ContainerRuntime {
 
     fn fingerprint(&self, context: &ExecutionContext) -> Result<Vec<u8>> {
         self.backend.image_id(context)
+    }
+
+    fn outputs_restored(&self, context: &ExecutionContext, paths: &[&Path]) {
+        if let Some(state) = self.backend.elsewhere().and(self.provisioner.state_directory()) {
+            // Without the record, the next run finds conflicts, and loses nothing.
+            let _ = copy::note_restored(context, &state, paths);
+        }
     }
 
     fn validate(&self, context: &ExecutionContext) -> Result<()> {

@@ -4,6 +4,7 @@ use super::agent_binary::Architecture;
 use super::connection::Connection;
 use super::layer::Layer;
 use super::mounts::{self, View};
+use super::progress::Upload;
 use super::session::Files;
 use super::workspace::Workspace;
 use super::{Docker, bundled, image, labels};
@@ -269,9 +270,12 @@ impl<'a> Setup<'a> {
 
     pub fn upload(&self, container: &str, layer: &Layer, stamp: &str) -> Result<(), StartError> {
         let upload = || {
-            self.client.upload(container, |out| match self.copies {
-                true => layer.write_archive_for_copy(stamp, out),
-                false => layer.write_archive(stamp, out),
+            self.client.upload(container, |out| {
+                let out = &mut Upload::new(out, &self.context.io, layer.binary.metadata()?.len());
+                match self.copies {
+                    true => layer.write_archive_for_copy(stamp, out),
+                    false => layer.write_archive(stamp, out),
+                }
             })
         };
         // Podman now and then fails one with a broken pipe of its own.

@@ -89,7 +89,9 @@ impl<'a> Arrival<'a> {
         let WorkspaceCopy { context, state, interrupt, .. } = &*self.copy;
         if let Some(state) = state {
             // Without the record, the next run finds conflicts, and loses nothing.
-            let _ = Products::add(context.invowkfile.workspace(), state, arrived, interrupt);
+            let _ = Products::add(context.invowkfile.workspace(), state, arrived, &|| {
+                interrupt.check()
+            });
         }
         self.conclude()
     }

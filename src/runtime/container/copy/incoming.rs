@@ -3,11 +3,11 @@
 
 use super::WorkspaceCopy;
 use super::arrival::Arrival;
-use super::progress::Progress;
 use super::staging::{self, Staging};
 use crate::agent::files::{self, Entry, Form, Receiver, Sender, at};
 use crate::agent::frames::{Inbox, Kind, malformed};
 use crate::error::{Context, Result};
+use crate::runtime::container::progress::Progress;
 use crate::sys::fs::{Place, Time};
 use crate::sys::handle::AsHandle;
 use std::collections::HashMap;

@@ -1,6 +1,5 @@
 //! What the project and a container's copy of it held when they last agreed.
 
-use super::Interrupt;
 use crate::agent::files::Form;
 use crate::record::{Reader, Writer};
 use crate::sys::fs::{Time, create_private_directories};
@@ -94,13 +93,13 @@ impl Store {
         self.0.parent().map_or(Ok(()), create_private_directories)
     }
 
-    /// Keeps other runs waiting until it is dropped.
-    pub fn lock(&self, interrupt: &Interrupt) -> io::Result<File> {
+    /// Keeps other runs waiting until it is dropped. A failure of `check` ends our own wait.
+    pub fn lock(&self, check: &dyn Fn() -> io::Result<()>) -> io::Result<File> {
         let file = File::create(self.0.with_extension("lock"))?;
         loop {
             match file.try_lock() {
                 Ok(()) => return Ok(file),
-                Err(TryLockError::WouldBlock) => interrupt.check()?,
+                Err(TryLockError::WouldBlock) => check()?,
                 Err(TryLockError::Error(error)) => return Err(error),
             }
             std::thread::sleep(PAUSE);

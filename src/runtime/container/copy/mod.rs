@@ -10,11 +10,11 @@ mod incoming;
 mod manifest;
 mod outgoing;
 mod products;
-mod progress;
 mod replaced;
 mod staging;
 
 pub use outgoing::measure;
+pub use products::note_restored;
 
 use crate::agent::files::{Entry, Receiver};
 use crate::agent::frames::{Inbox, Kind, Link};
@@ -131,7 +131,7 @@ impl WorkspaceCopy {
     }
 
     fn wait_for_turn(&self) -> io::Result<Option<std::fs::File>> {
-        self.store.as_ref().map(|store| store.lock(&self.interrupt)).transpose()
+        self.store.as_ref().map(|store| store.lock(&|| self.interrupt.check())).transpose()
     }
 
     fn save(&self) -> io::Result<()> {

@@ -1,15 +1,15 @@
 //! Which of the project's files a container gets, and sending those that it lacks.
 
 use super::manifest::{Known, Manifest};
-use super::products::Products;
-use super::progress::Progress;
+use super::products::{Products, ToolDirectories, is_unchanged, repository_around};
 use super::{WorkspaceCopy, staging};
 use crate::agent::files::{self, Choice, Entry, Form, Receiver, Sender};
 use crate::agent::frames::{Inbox, Kind, malformed};
 use crate::agent::places;
 use crate::gitignore::GitIgnore;
 use crate::runtime::ExecutionContext;
-use crate::sys::fs::{self, Follow, Place, is_within};
+use crate::runtime::container::progress::Progress;
+use crate::sys::fs::{self, Follow, Place, is_within, parent, trim_slashes};
 use crate::sys::handle::{AsHandle, HandleRef};
 use crate::sys::os_str::OsStrExt;
 use std::collections::HashMap;
@@ -34,7 +34,7 @@ pub fn mount_points(context: &ExecutionContext) -> Vec<Vec<u8>> {
 }
 
 /// All but what git ignores. Of that: what the graph declares, what the command cannot start
-/// without, what has come from this container, and what others have made.
+/// without, what containers have made, and what this one has already, until it is changed here.
 fn choose(
     context: &ExecutionContext,
     state: Option<&Path>,
@@ -48,6 +48,7 @@ fn choose(
     let mut needed = vec![context.effective_workdir()];
     needed.extend(context.script().ok().and_then(|script| script.file));
     let products = Products::of(workspace, state);
+    let mut tools = ToolDirectories::new(workspace);
     let declared = context.graph_files.as_deref();
     files::list(root, &mut |relative, is_directory| {
         check()?;
@@ -56,11 +57,16 @@ fn choose(
         }
         let path = workspace.join(OsStr::from_bytes(relative));
         let bytes = &fs::normal(path.as_os_str().as_bytes());
-        let is_taken = manifest.shares(relative)
-            || !git.ignores(&path, is_directory)
+        let is_taken = !git.ignores(&path, is_directory)
             || needed.iter().any(|it| it.starts_with(&path))
             || declared.is_some_and(|files| files.covers(bytes))
-            || products.has(workspace, relative);
+            || products.has(workspace, relative)
+            || manifest.shares(relative)
+                && (is_directory
+                    || is_unchanged(workspace, relative, manifest.files[relative].ours)
+                    // It would be of no use there with a part missing.
+                    || tools.around(trim_slashes(parent(relative))).is_some()
+                    || repository_around(relative).is_some());
         let is_searched = || {
             is_directory
                 && (declared.is_some_and(|it| it.may_cover_inside(bytes))

@@ -4,12 +4,12 @@
 //! what containers have made goes out again, and any other ignored file is replaced only in a
 //! directory that a tool fills, such as `target` or `node_modules`. Those are too large to send.
 
-use super::Interrupt;
 use super::manifest::Store;
 use crate::agent::files::{Entry, Form, stamp};
 use crate::engine::sha256_hex;
 use crate::gitignore::GitIgnore;
 use crate::record::{Reader, Writer};
+use crate::runtime::ExecutionContext;
 use crate::sys::fs::{self, Follow, parent, trim_slashes};
 use crate::sys::os_str::OsStrExt;
 use std::collections::{BTreeMap, HashMap};
@@ -44,7 +44,7 @@ impl Products {
         workspace: &Path,
         state: &Path,
         mut arrived: Vec<(&Entry, u64)>,
-        interrupt: &Interrupt,
+        check: &dyn Fn() -> io::Result<()>,
     ) -> io::Result<()> {
         let mut git = GitIgnore::new(workspace);
         let mut tools = ToolDirectories::new(workspace);
@@ -65,7 +65,7 @@ impl Products {
         }
         let store = store(workspace, state);
         store.make_directory()?;
-        let _turn = store.lock(interrupt)?;
+        let _turn = store.lock(check)?;
         let Self(mut files) = Self::of(workspace, Some(state));
         files.retain(|path, known| is_unchanged(workspace, path, *known));
         files.extend(arrived.into_iter().map(|(entry, stamp)| (entry.path.clone(), stamp)));
@@ -89,11 +89,27 @@ impl Products {
     }
 }
 
+/// What the cache has restored for a container command counts as made by a container.
+pub fn note_restored(context: &ExecutionContext, state: &Path, paths: &[&Path]) -> io::Result<()> {
+    let workspace = context.invowkfile.workspace();
+    let entry = |path: &&Path| {
+        let path = context.invowkfile.directory.join(path);
+        let relative = fs::normal(path.strip_prefix(workspace).ok()?.as_os_str().as_bytes());
+        Some(Entry::of(&relative, &fs::status(&path, Follow::No).ok()?))
+    };
+    let entries: Vec<_> = paths.iter().filter_map(entry).collect();
+    let check = || match context.cancel.is_cancelled() {
+        true => Err(io::Error::other("interrupted")),
+        false => Ok(()),
+    };
+    Products::add(workspace, state, entries.iter().map(|it| (it, it.stamp)).collect(), &check)
+}
+
 fn store(workspace: &Path, state: &Path) -> Store {
     Store::new(state, &format!("made-{}", &sha256_hex(&[workspace.as_os_str().as_bytes()])[..24]))
 }
 
-fn is_unchanged(workspace: &Path, path: &[u8], known: u64) -> bool {
+pub fn is_unchanged(workspace: &Path, path: &[u8], known: u64) -> bool {
     fs::status(&in_workspace(workspace, path), Follow::No).is_ok_and(|it| stamp(&it) == known)
 }
 
@@ -109,7 +125,7 @@ fn outermost_first(path: &[u8]) -> impl Iterator<Item = &[u8]> {
         .map(|end| &path[..end])
 }
 
-fn repository_around(path: &[u8]) -> Option<&[u8]> {
+pub fn repository_around(path: &[u8]) -> Option<&[u8]> {
     outermost_first(path).find(|it| fs::base_name(it) == b".git")
 }
 

@@ -1,6 +1,6 @@
 //! Which image a name means to the cluster. Only a pod's status tells.
 
-use super::launch::Launch;
+use super::launch::{Launch, Until};
 use super::manifest::Manifest;
 use super::pod::Pod;
 use super::{Kubernetes, manifest};
@@ -45,8 +45,10 @@ impl Images {
 
     /// What a command's own pod has got is as good an answer.
     pub fn note(&self, context: &ExecutionContext, pod: &Pod) {
-        if let Ok(mut answer) = self.slot(context).try_lock() {
-            *answer = Some((Instant::now(), pod.image_id().map(String::from)));
+        if let Some(id) = pod.image_id()
+            && let Ok(mut answer) = self.slot(context).try_lock()
+        {
+            *answer = Some((Instant::now(), Some(id.into())));
         }
     }
 
@@ -62,8 +64,8 @@ fn ask(backend: &Kubernetes, context: &ExecutionContext) -> Result<Option<String
         let api = cluster.api(Some(stop));
         let architecture = backend.architecture(context, &api)?;
         let manifest = Manifest::fresh(context, backend.settings(), &architecture, 1)?;
-        let (_job, pod) = Launch { backend, cluster, api, context }.start_fresh(&manifest)?;
-        Ok(pod.image_id().map(String::from))
+        let launch = Launch { backend, cluster, api, context };
+        Ok(launch.start_fresh(&manifest, Until::Reported)?.pod.image_id().map(String::from))
     });
     Ok(asked?.ok().flatten())
 }

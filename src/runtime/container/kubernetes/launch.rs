@@ -7,7 +7,7 @@ use super::pod::Pod;
 use super::room::RoomWait;
 use super::startup::Startup;
 use crate::engine::Failure;
-use crate::engine::kubernetes::{Api, Cluster, Resource};
+use crate::engine::kubernetes::{Api, Cluster, PodStream, Resource};
 use crate::error::{Error, Result};
 use crate::runtime::ExecutionContext;
 use serde_json::Value;
@@ -22,6 +22,20 @@ pub struct Launch<'a> {
     pub cluster: &'a Arc<Cluster>,
     pub api: Api<'a>,
     pub context: &'a ExecutionContext,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Until {
+    /// The pod's status may still lack its address and its image's id.
+    Running,
+    Reported,
+}
+
+pub struct Started {
+    pub job: Job,
+    pub pod: Pod,
+    /// To its first process, if that is how it was found to run.
+    pub attached: Option<PodStream>,
 }
 
 /// Why no pod runs. Nothing of the attempt is left, and no script has run.
@@ -61,18 +75,18 @@ impl Setback {
 }
 
 impl Launch<'_> {
-    pub fn start_fresh(&self, manifest: &Manifest) -> Result<(Job, Pod)> {
+    pub fn start_fresh(&self, manifest: &Manifest, until: Until) -> Result<Started> {
         let taken = || Error::new(format!("the cluster already has a Job {}", manifest.name));
-        self.start(manifest)?.ok_or_else(taken)
+        self.start(manifest, until)?.ok_or_else(taken)
     }
 
     /// `None` if the name is taken.
-    pub fn start(&self, manifest: &Manifest) -> Result<Option<(Job, Pod)>> {
+    pub fn start(&self, manifest: &Manifest, until: Until) -> Result<Option<Started>> {
         let limit = &self.backend.settings().wait_for_room;
         let mut room = RoomWait::new(&self.backend.occupants, limit, self.context);
         let mut has_tried = false;
         loop {
-            match self.attempt(manifest, &mut room) {
+            match self.attempt(manifest, until, &mut room) {
                 Ok(started) => return Ok(Some(started)),
                 Err(Setback::OverQuota(why)) => room.go_on(&why)?,
                 // Our last attempt's ConfigMap is still on its way out.
@@ -87,11 +101,16 @@ impl Launch<'_> {
         }
     }
 
-    fn attempt(&self, manifest: &Manifest, room: &mut RoomWait) -> Result<(Job, Pod), Setback> {
+    fn attempt(
+        &self,
+        manifest: &Manifest,
+        until: Until,
+        room: &mut RoomWait,
+    ) -> Result<Started, Setback> {
         let pod = self.admissible(manifest)?;
         let mut job = Job::create(self.cluster, &self.api, manifest, &pod)?;
-        let pod = Startup::new(self, manifest, &mut job, room).await_running()?;
-        Ok((job, pod))
+        let (pod, attached) = Startup::new(self, manifest, &mut job, room).await_running(until)?;
+        Ok(Started { job, pod, attached })
     }
 
     /// A Job whose pod is refused is accepted all the same, so the pod is tried out first. Only a

@@ -21,6 +21,8 @@ const LOADER_DIRECTORY: &str = "/.ivk-loader";
 
 /// Who runs the script under the "restricted" profile, which forbids root.
 const UNPRIVILEGED: u32 = 65532;
+/// No image has a home for that user.
+const UNPRIVILEGED_HOME: &str = "/.ivk-home";
 
 pub struct Manifest {
     pub name: String,
@@ -154,6 +156,7 @@ impl Manifest {
             if security["runAsUser"].is_null() {
                 security["runAsUser"] = UNPRIVILEGED.into();
                 security["runAsGroup"] = UNPRIVILEGED.into();
+                add_home(&mut pod["spec"]);
             }
         }
         if self.is_persistent {
@@ -196,8 +199,20 @@ fn add_own_hosts_file(spec: &mut Value) {
     first["name"] = "hosts".into();
     first["command"] = json!([first["command"][0], "0", format!("{}/hosts", places::LAYER)]);
     spec["initContainers"] = json!([first]);
-    if let Some(mounts) = spec["containers"][0]["volumeMounts"].as_array_mut() {
-        mounts.push(json!({"name": "layer", "subPath": "hosts", "mountPath": places::HOSTS}));
+    let mount = json!({"name": "layer", "subPath": "hosts", "mountPath": places::HOSTS});
+    append(&mut spec["containers"][0]["volumeMounts"], mount);
+}
+
+fn add_home(spec: &mut Value) {
+    append(&mut spec["volumes"], json!({"name": "home", "emptyDir": {}}));
+    let container = &mut spec["containers"][0];
+    append(&mut container["volumeMounts"], json!({"name": "home", "mountPath": UNPRIVILEGED_HOME}));
+    container["env"] = json!([{"name": "HOME", "value": UNPRIVILEGED_HOME}]);
+}
+
+fn append(list: &mut Value, item: Value) {
+    if let Some(list) = list.as_array_mut() {
+        list.push(item);
     }
 }
 

@@ -4,6 +4,7 @@
 //! `exec`, since the first process's output goes to the cluster's logs.
 
 mod ending;
+mod head_start;
 mod identity;
 mod job;
 mod launch;
@@ -20,7 +21,7 @@ use super::connection::{ANSWER_TIMEOUT, Connection};
 use super::layer::{Layer, LayerProvisioner};
 use super::persistent::Name;
 use super::session::{Files, Session};
-use super::{agent_binary::Architecture, image};
+use super::{agent_binary::Architecture, image, network};
 use crate::agent::places;
 use crate::engine::kubernetes::{Api, Cluster, PodStream};
 use crate::error::{Error, Result};
@@ -29,7 +30,7 @@ use crate::runtime::ExecutionContext;
 use crate::sys::handle::HandleRef;
 use crate::sys::{self, lock};
 use ending::Tenant;
-use launch::Launch;
+use launch::{Launch, Started, Until};
 use loader::Payload;
 use manifest::Manifest;
 use std::sync::atomic::AtomicBool;
@@ -44,6 +45,8 @@ pub struct Kubernetes {
     is_restricted: AtomicBool,
     occupants: room::Occupants,
     images: identity::Images,
+    /// Held by the pod that has the `HeadStart`.
+    head_start: Mutex<()>,
 }
 
 impl Kubernetes {
@@ -55,6 +58,7 @@ impl Kubernetes {
             is_restricted: false.into(),
             occupants: Default::default(),
             images: Default::default(),
+            head_start: Mutex::default(),
         }
     }
 
@@ -101,11 +105,14 @@ impl Kubernetes {
         let mut manifest = Manifest::fresh(context, self.settings(), &architecture, payload.size)?;
         manifest.add_hosts(&services::hosts(context)?);
         let launch = Launch { backend: self, cluster: &cluster, api, context };
-        let (job, pod) = launch.start_fresh(&manifest)?;
+        // Only the node's report has a service's address, and the image's id for freshness.
+        let needs_report = network::is_service(context) || !context.command.sources.is_empty();
+        let until = if needs_report { Until::Reported } else { Until::Running };
+        let Started { job, pod, attached } = launch.start_fresh(&manifest, until)?;
         self.images.note(context, &pod);
         let mut tenant = Tenant::new(&cluster, pod.clone(), Some(job));
         let blame = |error| tenant.blame(error, api.stop);
-        let lifeline = payload.send(&api, pod.name(), None).map_err(blame)?;
+        let lifeline = payload.send(&launch, pod.name(), attached, None).map_err(blame)?;
         tenant.job.iter().for_each(job::Job::lengthen_lease);
         let (connection, stream) = greet(&api, pod.name(), "once").map_err(blame)?;
         if !connection.is_understood() {

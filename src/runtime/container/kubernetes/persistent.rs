@@ -1,7 +1,7 @@
 //! A pod that is kept between runs. Its Job has a lease until ivk is inside, and none after.
 
 use super::ending::Tenant;
-use super::launch::Launch;
+use super::launch::{Launch, Started, Until};
 use super::loader::{self, Payload};
 use super::manifest::{self, Manifest};
 use super::pod::Pod;
@@ -98,8 +98,12 @@ impl Persistent<'_> {
             Manifest::new(name, true, context, settings, &architecture, payload.size)?;
         manifest.annotate(NAME, self.name);
         self.declaration.labels().iter().for_each(|(name, value)| manifest.annotate(name, value));
-        let Some((job, pod)) = self.launch.start(&manifest)? else { return Ok(false) };
-        let sent = payload.send(api, pod.name(), Some(&services::own_hosts(&pod)));
+        let Some(Started { job, pod, attached }) = self.launch.start(&manifest, Until::Reported)?
+        else {
+            return Ok(false);
+        };
+        let sent =
+            payload.send(&self.launch, pod.name(), attached, Some(&services::own_hosts(&pod)));
         sent.map_err(|error| Tenant::new(cluster, pod, None).blame(error, api.stop))?;
         job.keep(api).map_err(|failure| failure.while_trying("keep the pod"))?;
         Ok(true)
@@ -107,11 +111,16 @@ impl Persistent<'_> {
 
     fn check(&self, pod: &Pod) -> Result<()> {
         let Launch { backend, context, .. } = self.launch;
-        let asked = manifest::architecture(context, backend.settings())?;
+        let settings = backend.settings();
+        let asked = manifest::architecture(context, settings)?;
         let problem = if let Some(change) = self.declaration.change_from(|it| pod.annotation(it)) {
             format!("has a different runtime configuration: {change}")
         } else if let Some(asked) = asked.filter(|asked| asked != pod.architecture()) {
             format!("runs on {}, not {asked}", pod.architecture())
+        } else if pod.service_account() != settings.service_account.as_deref() {
+            "was made with another `kubernetes.service_account`".into()
+        } else if !settings.node_selector.iter().all(|(name, it)| pod.node_label(name) == it) {
+            "was made with another `kubernetes.node_selector`".into()
         } else {
             return Ok(());
         };
@@ -125,7 +134,7 @@ impl Persistent<'_> {
         let stamp = self.stamp(&layer)?;
         let (mut connection, mut stream) = greet(api, pod.name(), "exec")?;
         if !connection.is_current(&stamp) {
-            loader::upgrade(api, pod.name(), &layer, &stamp)?;
+            loader::upgrade(&self.launch, pod.name(), &layer, &stamp)?;
             (connection, stream) = greet(api, pod.name(), "exec")?;
         }
         if !connection.is_understood() {

@@ -32,7 +32,18 @@ impl Pod {
     }
 
     pub fn architecture(&self) -> &str {
-        self.0["spec"]["nodeSelector"][super::manifest::ARCHITECTURE].as_str().unwrap_or_default()
+        self.node_label(super::manifest::ARCHITECTURE)
+    }
+
+    /// The value that it asks of its node.
+    pub fn node_label(&self, name: &str) -> &str {
+        self.0["spec"]["nodeSelector"][name].as_str().unwrap_or_default()
+    }
+
+    /// The one whose token it holds.
+    pub fn service_account(&self) -> Option<&str> {
+        let spec = &self.0["spec"];
+        text(&spec["serviceAccountName"]).filter(|_| spec["automountServiceAccountToken"] != false)
     }
 
     pub fn address(&self) -> Option<&str> {
@@ -61,6 +72,12 @@ impl Pod {
         let message = text(&self.condition("PodScheduled", "False")?["message"])?;
         let (cause, _) = message.split_once(" preemption:").unwrap_or((message, ""));
         Some(cause.split(" no new claims").next()?.trim_end_matches([',', '.']))
+    }
+
+    /// Of a claim that its volumes name, which the scheduler reports as a lack of room.
+    pub fn missing_claim(&self) -> Option<&str> {
+        let (_, rest) = self.lack_of_room()?.split_once("persistentvolumeclaim \"")?;
+        Some(rest.split_once("\" not found")?.0)
     }
 
     /// Why a container of it cannot start, and whether that is a failed pull.

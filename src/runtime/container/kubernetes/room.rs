@@ -56,8 +56,12 @@ impl<'a> RoomWait<'a> {
         if self.since.get_or_insert_with(Instant::now).elapsed() < self.limit.length.max(for_node) {
             return Ok(());
         }
+        let remedy = match why.contains("selector") && !why.contains("Insufficient") {
+            true => "check `platform` and `kubernetes.node_selector`",
+            false => "ask for less",
+        };
         Err(Error::new(format!("the cluster has no room for the pod: {why}")).hint(format!(
-            "ask for less, or wait longer than {} with the config's `kubernetes.wait_for_room`",
+            "{remedy}, or wait longer than {} with the config's `kubernetes.wait_for_room`",
             self.limit.text
         )))
     }

@@ -1,12 +1,13 @@
 //! Waits for a new Job's pod to run, and names what keeps it from that.
 
+use super::head_start::HeadStart;
 use super::job::Job;
-use super::launch::{Launch, Setback};
+use super::launch::{Launch, Setback, Until};
 use super::manifest::{self, Manifest};
 use super::pod::{Pod, reason_and_message};
 use super::room::RoomWait;
 use crate::engine::Failure;
-use crate::engine::kubernetes::{Change, Resource, text};
+use crate::engine::kubernetes::{Change, PodStream, Resource, text};
 use crate::error::{Error, Result};
 use crate::runtime::container::network;
 use serde_json::Value;
@@ -32,7 +33,7 @@ const NO_OBSTACLES: [&str; 4] = [
     "FailedToRetrieveImagePullSecret",
 ];
 
-/// Until then a warning may be of what passes, such as a ConfigMap that the node has yet to see.
+/// Until then a warning may be of what passes.
 const WARNING_DELAY: Duration = Duration::from_secs(8);
 
 /// A node starts only so many pulls in a second, and comes back to the others.
@@ -61,14 +62,17 @@ impl<'a, 'b> Startup<'a, 'b> {
         Self { launch, manifest, job, room, pod: None, progress, told, was_throttled: false }
     }
 
-    pub fn await_running(mut self) -> Result<Pod, Setback> {
+    pub fn await_running(mut self, until: Until) -> Result<(Pod, Option<PodStream>), Setback> {
         let api = self.launch.api;
         let selector = manifest::selector(&self.job.name);
         let watch = || api.watch_pods(&selector, None).map_err(cannot_watch);
         let mut changes = watch()?;
         let mut events_read = Instant::now();
+        let turn = &self.launch.backend.head_start;
+        let mut head_start = (until == Until::Running).then(|| HeadStart::claim(turn)).flatten();
         loop {
-            match changes.next(TICK) {
+            let pause = head_start.as_ref().and_then(HeadStart::pause);
+            match changes.next(pause.unwrap_or(TICK).min(TICK)) {
                 Change::Updated(pod) if self.is_ours(&pod) => self.pod = Some(Pod(pod)),
                 Change::Deleted(pod) if self.is_ours(&pod) => {
                     return Err(ended(&Pod(pod).ending().unwrap_or("was deleted".into())).into());
@@ -80,10 +84,13 @@ impl<'a, 'b> Startup<'a, 'b> {
                 _ => {}
             }
             api.pause(Duration::ZERO).map_err(cannot_watch)?;
-            if let Some(pod) = self.pod.clone()
-                && self.has_started(&pod)?
-            {
-                return Ok(pod);
+            if let Some(pod) = self.pod.clone() {
+                if self.has_started(&pod)? {
+                    return Ok((pod, None));
+                }
+                if let Some(stream) = head_start.as_mut().and_then(|it| it.try_attach(&api, &pod)) {
+                    return Ok((pod, Some(stream)));
+                }
             }
             if events_read.elapsed() >= EVENT_INTERVAL {
                 self.read_events()?;
@@ -104,6 +111,14 @@ impl<'a, 'b> Startup<'a, 'b> {
         let stays = self.manifest.is_persistent || network::is_service(self.launch.context);
         if pod.is_scheduled() && !stays {
             self.job.occupant.get_or_insert_with(|| self.launch.backend.occupants.add());
+        }
+        if let Some(claim) = pod.missing_claim() {
+            let namespace = &self.launch.cluster.namespace;
+            let message =
+                format!("the namespace {namespace} has no PersistentVolumeClaim `{claim}`");
+            return Err(
+                Error::new(message).hint("on Kubernetes, a name in `volumes` is that of a claim")
+            );
         }
         if let Some(why) = pod.lack_of_room() {
             self.progress = Instant::now();
@@ -151,7 +166,9 @@ impl<'a, 'b> Startup<'a, 'b> {
             return Err(Error::new(format!("the pod has not started in {seconds} s: {why}")).into());
         }
         let is_due = is_pulling || self.progress.elapsed() > WARNING_DELAY;
-        if let Some(news) = last.filter(|last| is_due && *last != self.told) {
+        // The ConfigMap is made after its Job, so a node may look for it too early.
+        let is_news = |last: &String| *last != self.told && !last.contains("volume \"loader\"");
+        if let Some(news) = last.filter(|last| is_due && is_news(last)) {
             let context = self.launch.context;
             context
                 .io

@@ -5,13 +5,15 @@
 //! makes the file. It ends with 125 if it cannot copy, and with 126 if the copy does not run.
 //! `scripts/assemble-loaders` makes the `.base64` files from the `.s` files.
 
+use super::launch::Launch;
 use crate::agent::places;
-use crate::engine::kubernetes::{Api, PodStream};
+use crate::engine::kubernetes::PodStream;
 use crate::error::{Context, Error, Result};
 use crate::runtime::container::layer::Layer;
+use crate::runtime::container::progress::Upload;
 use crate::sys;
 use std::fs::File;
-use std::io::{self, BufReader, Read, Write};
+use std::io::{self, BufReader, Read, Take, Write};
 
 /// In base64, by Kubernetes' name for the architecture.
 pub fn program(architecture: &str) -> Option<String> {
@@ -52,32 +54,49 @@ impl Payload {
     }
 
     /// Gives the stream with which a fresh pod ends. A persistent one takes its `/etc/hosts` too.
-    pub fn send(&self, api: &Api, pod: &str, hosts: Option<&str>) -> Result<PodStream> {
-        let stream = api.attach(pod).map_err(|it| it.while_trying("attach to the pod"))?;
-        let binary = BufReader::with_capacity(64 << 10, (&self.binary).take(self.size));
+    pub fn send(
+        &self,
+        launch: &Launch,
+        pod: &str,
+        attached: Option<PodStream>,
+        hosts: Option<&str>,
+    ) -> Result<PodStream> {
+        let stream = attached.map_or_else(|| launch.api.attach(pod), Ok);
+        let stream = stream.map_err(|it| it.while_trying("attach to the pod"))?;
+        let binary = (&self.binary).take(self.size);
         let parts: Vec<_> =
             hosts.map(str::as_bytes).into_iter().chain([&self.archive[..]]).collect();
-        install(api, &stream, binary, &parts).map(|()| stream)
+        install(launch, &stream, Some(binary), &parts).map(|()| stream)
     }
 }
 
 /// Replaces the binary and the modules of a running pod.
-pub fn upgrade(api: &Api, pod: &str, layer: &Layer, stamp: &str) -> Result<()> {
+pub fn upgrade(launch: &Launch, pod: &str, layer: &Layer, stamp: &str) -> Result<()> {
     let mut archive = Vec::new();
     layer.write_archive(stamp, &mut archive).context(|| "cannot read the files to provision")?;
-    let started = api.exec(pod, &places::role("container-install", &[]));
+    let started = launch.api.exec(pod, &places::role("container-install", &[]));
     let stream = started.map_err(|it| it.while_trying("start ivk in the pod"))?;
-    install(api, &stream, io::empty(), &[&archive])
+    install(launch, &stream, None, &[&archive])
 }
 
 /// The agent answers with one byte once all is in place.
-fn install(api: &Api, stream: &PodStream, mut binary: impl Read, parts: &[&[u8]]) -> Result<()> {
-    let mut send = || {
-        let mut socket = stream.socket_until(api.stop)?;
-        io::copy(&mut binary, &mut socket)?;
+fn install(
+    launch: &Launch,
+    stream: &PodStream,
+    binary: Option<Take<&File>>,
+    parts: &[&[u8]],
+) -> Result<()> {
+    let total = binary.as_ref().map_or(0, Take::limit)
+        + parts.iter().map(|part| part.len() as u64).sum::<u64>();
+    let send = || {
+        let mut socket = stream.socket_until(launch.api.stop)?;
+        let mut upload = Upload::new(&mut socket, &launch.context.io, total);
+        if let Some(binary) = binary {
+            io::copy(&mut BufReader::with_capacity(64 << 10, binary), &mut upload)?;
+        }
         for part in parts {
-            socket.write_all(&(part.len() as u64).to_le_bytes())?;
-            socket.write_all(part)?;
+            upload.write_all(&(part.len() as u64).to_le_bytes())?;
+            upload.write_all(part)?;
         }
         socket.read_exact(&mut [0])
     };
