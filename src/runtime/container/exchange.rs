@@ -6,6 +6,7 @@ use crate::agent::message::{Streams, decode_count, decode_exit, encode_size};
 use crate::error::{Context, Error, Result};
 use crate::sys::fs::Status;
 use crate::sys::handle::{AsHandle, Handle, HandleRef};
+use crate::sys::lock;
 use crate::sys::lookahead::{self, Lookahead};
 use crate::sys::process::Exit;
 use crate::sys::relay::Sink;
@@ -15,14 +16,18 @@ use crate::sys::stream::are_same;
 use crate::sys::supervise::Supervisor;
 use crate::sys::terminal::Size;
 use crate::sys::wait::{self, Source};
+use std::cell::Cell;
 use std::io::{self, Read, Write};
 use std::net::Shutdown;
-use std::sync::mpsc;
+use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
 /// How long the end of a killed script is waited for.
 const KILL_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// Once the container has been silent for this long after a Ctrl-C, another gives it up.
+const INTERRUPT_PATIENCE: Duration = Duration::from_secs(2);
 
 /// How often a background job looks whether its terminal has become its own.
 const FOREGROUND_CHECK: Duration = Duration::from_millis(200);
@@ -53,6 +58,8 @@ pub struct Exchange {
     is_paused: bool,
     /// Takes the word that Ctrl-Z has stopped the script.
     stopped: Option<mpsc::Sender<()>>,
+    /// When a Ctrl-C was sent, if no frame has come since.
+    unanswered: Arc<Mutex<Option<Instant>>>,
 }
 
 impl Exchange {
@@ -81,6 +88,7 @@ impl Exchange {
             pause: None,
             is_paused: false,
             stopped: None,
+            unanswered: Arc::default(),
         })
     }
 
@@ -101,18 +109,28 @@ impl Exchange {
         let action = || "cannot wait for the container";
         let (over, open_until_then) = LocalStream::pair().context(action)?;
         let (report, outcome) = mpsc::sync_channel(1);
+        // For the bridge, the answer to a `Flush` means something else.
+        let unanswered = self.pause.is_none().then(|| Arc::clone(&self.unanswered));
+        let stderr =
+            self.outputs[1].as_ref().and_then(|it| it.as_handle().try_clone_to_owned().ok());
+        let is_given_up = Cell::new(false);
         let serve = move || {
             let _open_until_then = open_until_then;
             let _ = report.send(self.run());
         };
         thread::Builder::new().spawn(serve).context(action)?;
         let deliver = |signal: Signal| {
+            if let (Signal::INT, Some(unanswered)) = (signal, &unanswered) {
+                let since = *lock(unanswered).get_or_insert_with(Instant::now);
+                is_given_up.set(since.elapsed() > INTERRUPT_PATIENCE);
+                link.send(Kind::Flush, &[]);
+            }
             match (signal, terminal) {
                 (Signal::WINCH, Some(it)) => link.send(Kind::Resize, &encode_size(Size::of(it))),
                 (Signal::WINCH, None) => {}
                 _ => link.send(Kind::Signal, &[signal.linux_number()]),
             }
-            if signal == Signal::KILL {
+            if signal == Signal::KILL || is_given_up.get() {
                 let _ = over.shutdown(Shutdown::Read);
             }
         };
@@ -121,7 +139,15 @@ impl Exchange {
         while supervisor.wait(&awaited, &deliver).context(action)? != 0 {
             suspension.as_ref().map(Suspension::serve);
         }
-        outcome.recv_timeout(KILL_TIMEOUT).unwrap_or(Ok(Exit::Signal(Signal::KILL)))
+        outcome.recv_timeout(KILL_TIMEOUT).unwrap_or_else(|_| {
+            if !is_given_up.get() {
+                return Ok(Exit::Signal(Signal::KILL));
+            }
+            let note =
+                b"note: the container does not answer, so the script's end was not awaited\n";
+            let _ = stderr.map(|stderr| Sink::new(&stderr).write_all(note));
+            Ok(Exit::Signal(Signal::INT))
+        })
     }
 
     fn streams(&self) -> Streams {
@@ -217,6 +243,7 @@ impl Exchange {
 
     fn take_frames(&mut self) -> io::Result<Option<Result<Exit>>> {
         while let Some(frame) = self.inbox.take()? {
+            *lock(&self.unanswered) = None;
             match frame {
                 (kind @ (Kind::Stdout | Kind::Stderr), bytes) => {
                     let output = &mut self.outputs[usize::from(kind == Kind::Stderr)];
