@@ -16,7 +16,7 @@ use crate::sys::process::{Child, Spawn, find_host_program};
 use crate::sys::relay::{Sink, relay};
 use crate::sys::signal::{Signal, SignalSet};
 use crate::sys::socket::{self, LocalStream};
-use crate::sys::temp::{Temporary, nameless_file};
+use crate::sys::temp::{Temporary, is_private_directory, nameless_file};
 use crate::sys::{self, lock};
 use std::ffi::OsString;
 use std::io::{self, BufReader, Read, Seek, Write};
@@ -53,6 +53,7 @@ const SHARES_LOGINS: bool = !cfg!(windows);
 
 /// A socket's path has about a hundred bytes, and `ssh` makes it longer for a moment.
 const LONGEST_DIRECTORY: usize = 72;
+const DIRECTORY_PREFIX: &str = "ivk-ssh-";
 
 pub struct SshHost {
     /// `[user@]host[:port][/socket]`
@@ -163,6 +164,7 @@ impl SshHost {
 
     fn log_in(&self, stop: Option<HandleRef>) -> io::Result<Login> {
         let directory = socket_directory()?;
+        directory.path().parent().map(remove_abandoned);
         let near = forwarded_socket(directory.path());
         let far = self.socket.as_deref().unwrap_or(USUAL_SOCKET);
         let options = [
@@ -315,9 +317,26 @@ fn socket_directory() -> io::Result<Temporary> {
         let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"/._-".contains(byte);
         path.len() <= LONGEST_DIRECTORY && path.iter().all(is_plain)
     };
-    match Temporary::directory("ivk-ssh-") {
+    match Temporary::directory(DIRECTORY_PREFIX) {
         Ok(made) if fits(&made) => Ok(made),
-        _ => Temporary::directory_in("/tmp".as_ref(), "ivk-ssh-"),
+        _ => Temporary::directory_in("/tmp".as_ref(), DIRECTORY_PREFIX),
+    }
+}
+
+/// The directories of killed runs. Their `ssh` has removed one of its sockets, and left the other.
+fn remove_abandoned(parent: &Path) {
+    let is_dead = |socket: &Path| {
+        LocalStream::connect(socket).is_err_and(|it| it.kind() == io::ErrorKind::ConnectionRefused)
+    };
+    for entry in std::fs::read_dir(parent).into_iter().flatten().flatten() {
+        let directory = entry.path();
+        if entry.file_name().as_encoded_bytes().starts_with(DIRECTORY_PREFIX.as_bytes())
+            && is_private_directory(&directory).unwrap_or(false)
+            && !control_socket(&directory).exists()
+            && is_dead(&forwarded_socket(&directory))
+        {
+            let _ = std::fs::remove_dir_all(directory);
+        }
     }
 }
 
