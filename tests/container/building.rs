@@ -72,7 +72,6 @@ on_each_engine! {
         case.run_with(&["--ivk-force-rebuild", "--", "true"]).fails(1, &["FROM ", "no longer names"]);
     }
 
-    #[docker_api]
     fn a_command_is_stale_once_its_image_is_another(engine) {
         let case = Case::new(engine, "");
         let image = engine.import_edition(&case.name, "one");

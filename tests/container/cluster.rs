@@ -127,7 +127,7 @@ users:\n- name: test\n  user:\n    {user}\n"
     }
 
     #[track_caller]
-    fn expect(&self, method: &str, path: &str, body: Value) -> Value {
+    pub fn expect(&self, method: &str, path: &str, body: Value) -> Value {
         let body = if body.is_null() { String::new() } else { body.to_string() };
         let (code, reply) = self.call(method, path, &body);
         assert!(code < 300, "{method} {path}: {reply}");

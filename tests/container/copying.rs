@@ -1,11 +1,21 @@
 //! The workspace that is copied to an engine on another machine, and back.
 
 use crate::case::{Case, PERSISTENT, in_both_lifetimes};
+use crate::relay::Relay;
 use crate::support::{Running, wait_until};
 use rustix::process::Signal;
 use std::fs;
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::time::Duration;
+
+/// `None` once the process has ended.
+fn peak_megabytes(running: &Running) -> Option<u64> {
+    let status =
+        fs::read_to_string(format!("/proc/{}/status", running.pid().as_raw_nonzero())).ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    line.trim_end_matches("kB").trim().parse::<u64>().ok().map(|kilobytes| kilobytes >> 10)
+}
 
 on_each_engine! {
     #[elsewhere]
@@ -79,6 +89,14 @@ on_each_engine! {
     }
 
     #[elsewhere]
+    fn what_a_script_has_closed_to_its_own_user_comes_back_too(engine) {
+        let case = Case::new(engine, &format!(r#"user: "12:34", {PERSISTENT}"#));
+        case.run("mkdir shut fixed; echo a >shut/a; echo b >fixed/b; chmod 0 shut/a shut; chmod 555 fixed").prints("");
+        case.host_shell("cat shut/a fixed/b; stat -c %a shut/a; echo c >fixed/b").prints("a\nb\n400\n");
+        case.run("cat shut/a fixed/b").prints("a\nc\n");
+    }
+
+    #[elsewhere]
     fn too_much_is_refused_and_changes_no_file(engine) {
         let case = Case::new(engine, "");
         case.run("echo x >small; truncate -s 17G huge").fails(1, &["limit of 16 GiB", "huge"]);
@@ -100,6 +118,23 @@ on_each_engine! {
         }
         case.run("true").prints("");
         assert_eq!(names(), 2);
+    }
+
+    #[elsewhere]
+    fn a_long_transfer_shows_progress_and_is_not_held_in_memory(engine) {
+        const MEGABYTES: u64 = 128;
+        let mut case = Case::new(engine, "");
+        let _relay = Relay::insert(&mut case, Duration::from_millis(2100));
+        fs::File::create(case.sandbox.path("large")).unwrap().set_len(MEGABYTES << 20).unwrap();
+        let running = case.start("mv large moved").close_stdin();
+        let mut peak = None;
+        wait_until("ivk to end", || peak_megabytes(&running).inspect(|&it| peak = Some(it)).is_none());
+        for heading in ["Copying ivk to", "Copying to", "Copying from"] {
+            running.wait_for_stderr(&format!("{heading} the container: "));
+        }
+        running.finish().prints("");
+        assert_eq!(fs::metadata(case.sandbox.path("moved")).unwrap().len(), MEGABYTES << 20);
+        assert!(peak.unwrap() < MEGABYTES / 2, "{peak:?} MB");
     }
 
     #[elsewhere]

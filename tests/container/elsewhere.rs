@@ -2,7 +2,7 @@
 
 use crate::case::{Case, in_both_lifetimes};
 use crate::engines::{self, Engine};
-use crate::support::{self, Outcome};
+use crate::support::{self, Outcome, wait_until};
 use std::fs;
 use std::io::{Read, Write};
 use std::net::TcpListener;
@@ -56,6 +56,9 @@ fn ssh_logs_in_once_for_a_whole_graph_and_leaves_nothing() {
     assert_eq!(logins(engine) - before, 1);
 
     case.declare("", &case.busybox());
+    let killed = r#""$0" cmd $1 -- 'echo up; sleep 999' >~/up & until [ -s ~/up ]; do sleep 0.05; done; kill -KILL $!"#;
+    over(&case, "ssh", killed).prints("");
+    wait_until("the container to go", || case.containers().is_empty());
     // A socket that the address names, and an sshd that forwards none.
     over(&case, "ssh", "DOCKER_HOST=$DOCKER_HOST/run/docker.sock; ivk 'echo named'")
         .prints("named\n");

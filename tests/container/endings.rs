@@ -1,8 +1,10 @@
 //! However a run ends, the code is right and nothing is left.
 
 use crate::case::{Case, PERSISTENT};
-use crate::support::wait_until;
+use crate::relay::Relay;
+use crate::support::{is_alive, wait_until};
 use rustix::process::Signal;
+use std::time::Duration;
 
 const WAITS: &str = "echo up; sleep 99";
 const COUNT_SLEEPERS: &str = "ps -o comm | grep -c '^sleep'; true";
@@ -57,6 +59,53 @@ on_each_engine! {
         running.wait_for_stderr("up\n");
         engine.ask(&["kill", &case.container()]);
         running.finish().fails(1, &["lost the script's container"]);
+        case.leaves_nothing();
+    }
+
+    #[elsewhere]
+    fn a_connection_that_is_cut_is_an_error_and_the_script_runs_once(engine) {
+        let mut case = Case::new(engine, "");
+        let relay = Relay::insert(&mut case, Duration::ZERO);
+        let running = case.start("echo x >made; echo up >&2; sleep 999");
+        running.wait_for_stderr("up\n");
+        relay.cut();
+        let outcome = running.finish();
+        outcome.fails(1, &["lost the script's container"]);
+        assert_eq!(outcome.err().matches("up\n").count(), 1, "{outcome:?}");
+        assert!(!case.sandbox.path("made").exists());
+        case.leaves_nothing();
+    }
+
+    #[elsewhere]
+    fn a_later_interrupt_ends_the_run_only_if_the_container_is_silent(engine) {
+        let mut case = Case::new(engine, "");
+        let relay = Relay::insert(&mut case, Duration::ZERO);
+        let running = case.start("trap 'echo $((n += 1))' INT; echo 0; while :; do sleep 0.1; done");
+        running.wait_for_stdout("0\n");
+        let interrupt = || {
+            running.signal(Signal::INT);
+            std::thread::sleep(Duration::from_millis(2100));
+        };
+        for answer in ["1\n", "2\n"] {
+            interrupt();
+            running.wait_for_stdout(answer);
+        }
+        let silence = relay.silence();
+        wait_until("ivk to end", || {
+            interrupt();
+            !is_alive(&running.pid().as_raw_nonzero().to_string())
+        });
+        drop(silence);
+        running.wait_for_stderr("does not answer");
+        assert_eq!(running.finish().status, -2);
+        case.leaves_nothing();
+    }
+
+    #[elsewhere]
+    fn memory_that_runs_out_is_named(engine) {
+        let case = Case::new(engine, r#"memory: "96Mi""#);
+        let outcome = case.run("exec tail /dev/zero");
+        assert!(outcome.status != 0 && outcome.err().contains("ran out of memory"), "{outcome:?}");
         case.leaves_nothing();
     }
 

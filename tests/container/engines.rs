@@ -121,7 +121,7 @@ fn keeper(command: &mut Command, stdout: Stdio) -> Child {
     command.process_group(0).spawn().unwrap()
 }
 
-fn script(name: &str) -> PathBuf {
+pub fn script(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("scripts").join(name)
 }
 
@@ -166,6 +166,11 @@ impl Engine {
     /// A busybox that only this test uses, with this value in `EDITION`. It may replace another.
     pub fn import_edition(&self, test: &str, edition: &str) -> String {
         let name = format!("ivk-test-{test}:own");
+        if self.is_kubernetes() {
+            let config = format!(r#"{{"Env": ["PATH=/usr/bin:/bin", "EDITION={edition}"]}}"#);
+            self.import_on_nodes(&name, r#""$0""#, "busybox-image", Some(&config));
+            return name;
+        }
         let mut command = Command::new("sh");
         command.args(["-c", r#""$0" | docker import "$@""#]).arg(script("busybox-image"));
         command.args([
@@ -179,18 +184,25 @@ impl Engine {
         name
     }
 
+    /// `files` is a line that prints them, with the script `source` as its `$0`.
+    fn import_on_nodes(&self, name: &str, files: &str, source: &str, config: Option<&str>) {
+        let mut command = Command::new("sh");
+        command
+            .args(["-c", &format!("{files} | \"$@\"")])
+            .args([source, "kube-cluster"].map(script));
+        command.arg("import").arg(self.socket.parent().unwrap()).arg(name).args(config);
+        self.run(&mut command).prints("");
+    }
+
     fn import(&self, kind: &str) -> String {
         let name = format!("ivk-test-{}:{kind}", std::process::id());
         let files = if kind == "empty" { "tar -c -T /dev/null" } else { "\"$0\"" };
-        let mut command = Command::new("sh");
-        let source = script(if kind == "redis" { "redis-image" } else { "busybox-image" });
+        let source = if kind == "redis" { "redis-image" } else { "busybox-image" };
         if self.is_kubernetes() {
-            command
-                .args(["-c", &format!("{files} | \"$@\"")])
-                .args([source, script("kube-cluster")]);
-            command.arg("import").arg(self.socket.parent().unwrap()).arg(&name);
             let user = r#"{"User": "4321:4321", "Entrypoint": ["false"], "Cmd": ["no"], "Env": ["PATH=/opt/x:/bin"]}"#;
-            self.run(command.args((kind == "user").then_some(user))).prints("");
+            let redis = r#"{"Entrypoint": ["redis-server"], "Cmd": ["--protected-mode", "no"], "WorkingDir": "/tmp", "StopSignal": "SIGINT", "Env": ["PATH=/usr/bin:/bin"]}"#;
+            let config = [("user", user), ("redis", redis)].into_iter().find(|it| it.0 == kind);
+            self.import_on_nodes(&name, files, source, config.map(|it| it.1));
             return name;
         }
         let changes: &[&str] = match kind {
@@ -207,7 +219,8 @@ impl Engine {
             ],
             _ => &[],
         };
-        command.args(["-c", &format!("{files} | docker import \"$@\"")]).arg(source);
+        let mut command = Command::new("sh");
+        command.args(["-c", &format!("{files} | docker import \"$@\"")]).arg(script(source));
         for change in [&*format!("LABEL {}", label())].iter().chain(changes) {
             command.args(["-c", change]);
         }

@@ -1,6 +1,6 @@
 //! What git ignores, where the container gets a copy of the workspace.
 
-use crate::case::{Case, in_both_lifetimes};
+use crate::case::{Case, PERSISTENT, in_both_lifetimes};
 
 const TAG: &str = "echo Signature: 8a477f597d28d172789f06886806bc55";
 
@@ -57,6 +57,36 @@ on_each_engine! {
         case.host_shell("echo $(cat log build/app; ls build); echo secret >>log").prints("1 2 2 app empty private\n");
         case.run("test ! -e log && echo 3 >>log").fails(1, &["`log`"]);
         assert_eq!(case.sandbox.read("log"), "1\n2\nsecret\n");
+    }
+
+    #[elsewhere]
+    fn a_persistent_container_does_not_get_what_the_user_writes_into_an_ignored_file(engine) {
+        let case = Case::new(engine, PERSISTENT);
+        case.sandbox.write(".gitignore", ".env\nnode_modules\n").write("later", "");
+        case.run("mkdir node_modules; touch .env node_modules/a node_modules/b").prints("");
+        case.host_shell("echo later >>.gitignore; echo secret | tee .env >later; echo patch >node_modules/a").prints("");
+        case.run("echo $(ls -A . node_modules; cat node_modules/a)")
+            .prints(".: .gitignore invowkfile.cue node_modules node_modules: a b patch\n");
+        case.host_shell("cat .env later").prints("secret\nsecret\n");
+    }
+
+    #[elsewhere]
+    fn what_the_cache_restores_for_a_container_goes_out_as_if_it_had_run(engine) {
+        let case = Case::new(engine, "");
+        let text = format!(r#"runtimes: [{{name: "container", {}}}]
+            cmds: [
+                {{name: "make", sources: ["*.cue"], outputs: ["build/gen"], cache: true, script: "mkdir -p build/gen; cat /proc/sys/kernel/random/uuid >build/gen/a"}},
+                {{name: {:?}, script: "rm -r build"}},
+            ]"#, case.busybox(), case.name);
+        case.sandbox.write("invowkfile.cue", text).write(".gitignore", "build\n");
+        let made = [(); 2].map(|()| {
+            case.host_shell(r#""$binary" make"#).shows(&[]);
+            let made = case.sandbox.read("build/gen/a");
+            case.run_with(&[]).prints("");
+            assert!(!case.sandbox.path("build").exists());
+            made
+        });
+        assert_eq!(made[0], made[1]);
     }
 
     #[elsewhere]

@@ -55,6 +55,7 @@ mod persistent;
 mod provisioning;
 mod pulling;
 mod registry;
+mod relay;
 mod remote;
 mod services;
 mod soak;

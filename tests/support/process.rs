@@ -11,6 +11,10 @@ use std::time::{Duration, Instant};
 /// Far above what any test needs, so that only a hang reaches it.
 const DEADLINE: Duration = Duration::from_secs(120);
 
+/// In lines that say only that something is slow. A busy machine can add them to any run.
+const SLOWNESS: [&str; 4] =
+    ["Copying ivk to the ", "Copying to the ", "Copying from the ", "` waits for its pod: "];
+
 #[track_caller]
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     assert!(within_deadline(&mut holds), "gave up waiting for {what}");
@@ -161,8 +165,17 @@ impl Running {
         let Some(status) = self.leader.wait() else {
             panic!("it hangs\nstdout:\n{}\nstderr:\n{}", self.stdout.text(), self.stderr.text())
         };
-        Outcome { status, stdout: self.stdout.finish(), stderr: self.stderr.finish() }
+        let stdout = self.stdout.finish();
+        Outcome { status, stdout, stderr: without_slowness(&self.stderr.finish()) }
     }
+}
+
+fn without_slowness(stderr: &[u8]) -> Vec<u8> {
+    let is_kept = |line: &&[u8]| {
+        let start = String::from_utf8_lossy(&line[..line.len().min(200)]);
+        !SLOWNESS.iter().any(|phrase| start.contains(phrase))
+    };
+    stderr.split_inclusive(|&byte| byte == b'\n').filter(is_kept).collect::<Vec<_>>().concat()
 }
 
 #[derive(PartialEq)]

@@ -3,7 +3,7 @@
 use super::case;
 use crate::case::Case;
 use crate::cluster::ACCOUNT;
-use crate::support::Outcome;
+use crate::support::{Outcome, Running, wait_until};
 use serde_json::json;
 
 fn run_as(case: &Case, user: &str) -> Outcome {
@@ -81,6 +81,41 @@ fn a_token_comes_from_a_file_or_a_plugin_and_so_does_a_certificate() {
         run_as(&case, &format!("exec: {exec}")).prints("ran\n");
     }
     assert_eq!(case.sandbox.read(beside("plugin.log")), "a b c\na b c\n");
+}
+
+#[test]
+fn a_plugin_is_asked_again_when_its_token_is_refused() {
+    let Some(case) = case("") else { return };
+    let answer = |token: &str| json!({"kind": "ExecCredential", "status": {"token": token}});
+    let (stale, valid) = (answer("stale"), answer(&case.namespace().token));
+    let line =
+        format!("if [ -e ~/asked ]; then echo '{valid}'; else touch ~/asked; echo '{stale}'; fi");
+    let exec = json!({
+        "apiVersion": "client.authentication.k8s.io/v1", "command": "sh", "args": ["-c", line],
+    });
+    run_as(&case, &format!("exec: {exec}")).prints("ran\n");
+}
+
+#[test]
+fn credentials_that_lapse_during_a_script_fail_the_next_and_leave_nothing() {
+    let Some(case) = case("") else { return };
+    let fields = r#"script: "echo waiting; read x; echo x >made", finally: "echo ran""#;
+    case.declare(fields, &case.busybox());
+    let running = Running::start(case.ivk(&[]));
+    running.wait_for_stdout("waiting\n");
+    let namespace = case.namespace();
+    namespace.delete(&format!("serviceaccounts/{ACCOUNT}"));
+    // The server believes a token for some seconds more.
+    wait_until("the token to be refused", || {
+        let mut asked = case.sandbox.command(namespace.file("kubectl"));
+        asked.arg("--kubeconfig").arg(case.kubeconfig()).args(["get", "--raw", "/version"]);
+        Running::start(asked).finish().status != 0
+    });
+    let outcome = running.feed("\n").finish();
+    let is_named = outcome.err().contains("wrong or have expired");
+    assert!(outcome.status == 1 && outcome.out() == "waiting\n" && is_named, "{outcome:?}");
+    assert_eq!(case.sandbox.read("made"), "x\n");
+    case.leaves_nothing();
 }
 
 #[test]

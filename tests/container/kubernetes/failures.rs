@@ -4,9 +4,6 @@ use super::case;
 use crate::support::wait_until;
 use rustix::process::Signal;
 use serde_json::json;
-use std::net::{Shutdown, TcpListener, TcpStream};
-use std::sync::{Arc, Mutex};
-use std::{io, thread};
 
 const WAITS: &str = "echo x >made; echo up >&2; sleep 999";
 
@@ -26,7 +23,7 @@ fn no_node_has_room_or_fits() {
     case.run("echo ran").fails(1, &["Insufficient cpu"]);
     case.declare("", &case.busybox());
     case.configure(r#"kubernetes: {wait_for_room: "1s", node_selector: disk: "none"}"#);
-    case.run("echo ran").fails(1, &["selector"]);
+    case.run("echo ran").fails(1, &["didn't match", "`kubernetes.node_selector`"]);
     case.leaves_nothing();
 }
 
@@ -64,14 +61,6 @@ fn a_job_or_its_pod_is_refused() {
 }
 
 #[test]
-fn memory_runs_out() {
-    let Some(case) = case(r#"memory: "96Mi""#) else { return };
-    let outcome = case.run("exec tail /dev/zero");
-    assert!(outcome.status != 0 && outcome.err().contains("memory"), "{outcome:?}");
-    case.leaves_nothing();
-}
-
-#[test]
 fn the_pod_is_deleted_or_evicted() {
     let Some(case) = case("") else { return };
     for how in ["deleted", "evicted"] {
@@ -89,45 +78,9 @@ fn the_pod_is_deleted_or_evicted() {
         let outcome = running.finish();
         outcome.fails(1, &[how]);
         assert_eq!(outcome.err().matches("up\n").count(), 1, "{outcome:?}");
+        assert!(!case.sandbox.path("made").exists());
         case.leaves_nothing();
     }
-}
-
-/// Passes connections on to `server`, and keeps their ends for the test to cut.
-fn relay(server: &str) -> (String, Arc<Mutex<Vec<TcpStream>>>) {
-    let server = server.strip_prefix("https://").unwrap().to_owned();
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let address = format!("https://{}", listener.local_addr().unwrap());
-    let ends = Arc::<Mutex<Vec<TcpStream>>>::default();
-    let kept = Arc::clone(&ends);
-    thread::spawn(move || {
-        for near in listener.incoming().flatten() {
-            let far = TcpStream::connect(&server).unwrap();
-            for (from, to) in [(&near, &far), (&far, &near)] {
-                let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
-                thread::spawn(move || (io::copy(&mut from, &mut to), to.shutdown(Shutdown::Write)));
-            }
-            kept.lock().unwrap().extend([near, far]);
-        }
-    });
-    (address, ends)
-}
-
-#[test]
-fn the_connection_is_cut() {
-    let Some(case) = case("") else { return };
-    let namespace = case.namespace();
-    let (address, ends) = relay(&namespace.server());
-    let user = format!("token: {}", namespace.token);
-    case.sandbox.write(case.kubeconfig(), namespace.kubeconfig(&address, &user));
-    let running = case.start(WAITS);
-    running.wait_for_stderr("up\n");
-    ends.lock().unwrap().drain(..).for_each(|end| drop(end.shutdown(Shutdown::Both)));
-    let outcome = running.finish();
-    outcome.fails(1, &["lost"]);
-    assert_eq!(outcome.err().matches("up\n").count(), 1, "{outcome:?}");
-    assert!(!case.sandbox.path("made").exists());
-    case.leaves_nothing();
 }
 
 #[test]
@@ -137,7 +90,7 @@ fn what_a_cluster_cannot_do_is_refused_by_name() {
         (r#"volumes: ["./data:/data"]"#, "`volumes`"),
         (r#"network: "none""#, "`network`"),
         (r#"user: "nobody""#, "`user`"),
-        (r#"platform: "linux/s390x""#, "linux/s390x"),
+        (r#"platform: "linux/s390x""#, "not s390x"),
         (r#"ports: ["53:53/udp"]"#, "`ports`"),
     ] {
         case.declare("", &format!("{}, {settings}", case.busybox()));

@@ -3,6 +3,7 @@
 use super::case;
 use crate::case::{Case, PERSISTENT};
 use crate::support::{Outcome, Running, wait_until};
+use serde_json::json;
 use std::collections::BTreeSet;
 
 #[test]
@@ -42,6 +43,50 @@ fn a_persistent_pod_is_kept_until_it_is_deleted_and_refused_once_declared_otherw
     case.run(count_runs).fails(1, &["image"]);
     case.declare("", &format!(r#"{}, persistent: name: "absent""#, case.busybox()));
     case.run(count_runs).fails(1, &["absent", "does not exist"]);
+}
+
+#[test]
+fn a_persistent_pod_is_listed_keeps_its_settings_and_is_removed() {
+    let Some(case) = case(r#"persistent: {name: "kept", create_if_missing: true}"#) else { return };
+    let container = |words: &str| case.host_shell(&format!(r#""$binary" container {words}"#));
+    case.run("touch /tmp/mark").prints("");
+    container("list").shows(&["kept", "running", &case.engine.image("busybox")]);
+    for (key, value) in [("service_account", r#""ivk""#), ("node_selector", r#"disk: "ssd""#)] {
+        case.configure(&format!("kubernetes: {key}: {value}"));
+        case.run("echo ran").fails(1, &[key, "container remove kept"]);
+    }
+    case.configure("");
+    container("remove other").fails(1, &["is no persistent container"]);
+    container("remove kept").prints("Removed kept\n");
+    case.run("ls /tmp").prints("");
+    container("remove kept").prints("Removed kept\n");
+    case.leaves_nothing();
+}
+
+#[test]
+fn a_named_volume_is_a_claim() {
+    let Some(case) = case(r#"volumes: ["cache:/cache", "cache:/workspace/seen:ro"]"#) else {
+        return;
+    };
+    // Each node has a `/var/lib` of its own.
+    case.configure(r#"kubernetes: node_selector: "kubernetes.io/hostname": "node1""#);
+    case.run("echo ran").fails(1, &["no PersistentVolumeClaim `cache`"]);
+    let (namespace, name) = (case.namespace(), &case.name);
+    let (size, modes) = (json!({"storage": "1Mi"}), ["ReadWriteOnce"]);
+    let place = json!({"path": format!("/var/lib/{name}"), "type": "DirectoryOrCreate"});
+    let volume = json!({"capacity": size, "accessModes": modes, "hostPath": place});
+    let volume = json!({"metadata": {"name": name}, "spec": volume});
+    namespace.expect("POST", "/api/v1/persistentvolumes", volume);
+    let claim = json!({"resources": {"requests": size}, "accessModes": modes, "volumeName": name});
+    namespace
+        .create("persistentvolumeclaims", json!({"metadata": {"name": "cache"}, "spec": claim}));
+    wait_until("the claim to be bound", || {
+        namespace.list("persistentvolumeclaims")[0]["status"]["phase"] == "Bound"
+    });
+    case.run("echo kept >/cache/file").shows(&[]);
+    case.run("cat seen/file; touch seen/x 2>/dev/null || echo read-only")
+        .prints("kept\nread-only\n");
+    assert!(!case.sandbox.path("seen/file").exists());
 }
 
 /// Ten chains of ten, in which each adds its number to the output of the one before.
