@@ -17,7 +17,7 @@ from typing import Any
 SCRIPTS = Path(__file__).resolve().parent
 Package = dict[str, Any]
 
-LICENCE_FILE = re.compile(r"(un)?licen[sc]e|copying|copyright|notice", re.IGNORECASE)
+LICENCE_FILE = re.compile(r"(un|\w+-)?licen[sc]e|copying|copyright|notice", re.IGNORECASE)
 
 # Others' work inside a crate: its name, the crate that has its licence, and a glob for that file.
 # Each crate that links native code must be here, so that a new one cannot pass unseen.
