@@ -45,3 +45,12 @@ fn a_directory_has_one_lock_however_it_is_spelled() {
     project.write("go", "");
     assert_eq!([holder, vendor].map(|ivk| finish(ivk).status), [0, 0], "{}", project.read("said"));
 }
+
+#[test]
+fn nobody_waits_for_their_own_lock() {
+    let project = Project::new("");
+    project.sh("exec 9>lock; flock -s 9 && flock -n 9 && flock -n 9 && echo held").prints("held\n");
+    project.write("invowkmod.cue", "module: \"a\"\nversion: \"1.0.0\"\n");
+    let outcome = project.run(&["module", "sync"]);
+    assert_eq!(outcome.status, 0, "{outcome:?}");
+}

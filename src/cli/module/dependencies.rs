@@ -82,10 +82,12 @@ fn run(directory: &Path, work: impl FnOnce(&Dependencies<'_>) -> Result<String>)
 /// Two commands at once would each write a lock file without the other's change.
 fn take_turn(directory: &Path) -> Option<File> {
     let opened = directory_lock(directory).ok()?;
+    // On Windows a second lock would wait for the first.
     if matches!(opened.try_lock(), Err(TryLockError::WouldBlock)) {
         Console.progress(&format!("Waiting for another ivk in {}", directory.display()));
+        opened.lock().ok()?;
     }
-    opened.lock().ok().map(|()| opened)
+    Some(opened)
 }
 
 fn here() -> &'static Path {

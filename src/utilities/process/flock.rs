@@ -75,6 +75,10 @@ fn lock(
     const LONGEST_PAUSE: Duration = Duration::from_millis(20);
     let started = Instant::now();
     let mut pause = Duration::from_micros(200);
+    if cfg!(windows) && args.last_of(&["s", "x", "u"]) != Some("u") {
+        // There a handle's own lock would stand in the way of its next.
+        let _ = file.unlock();
+    }
     loop {
         let tried = match args.last_of(&["s", "x", "u"]) {
             Some("u") => return file.unlock().map(|()| true),
