@@ -40,7 +40,16 @@ impl<'a> BuildContext<'a> {
         let mut archive = Builder::new(out);
         self.walk(&mut |path, status| {
             // With the rules, the engine drops a containerfile that they exclude once it has read it.
-            if path != file && (self.holds(path) || self.is_ignore_file(path)) {
+            if path == file || !self.holds(path) && !self.is_ignore_file(path) {
+                return Ok(true);
+            }
+            if cfg!(windows) && status.is_file() && self.has_rules(path) {
+                // The engine applies them again, and reads them as Linux does.
+                let rules =
+                    String::from_utf8_lossy(&fs::read(directory.join(path))?).replace('\\', "/");
+                let mut header = tar_header(EntryType::Regular, 0o644, 0, rules.len() as u64);
+                archive.append_data(&mut header, path, rules.as_bytes())?;
+            } else {
                 append(&mut archive, path, &directory.join(path), status)?;
             }
             Ok(true)
@@ -82,6 +91,10 @@ impl<'a> BuildContext<'a> {
 
     fn is_ignore_file(&self, path: &Path) -> bool {
         path == ".dockerignore" || path == self.ignore_file
+    }
+
+    fn has_rules(&self, path: &Path) -> bool {
+        self.is_ignore_file(path) || path == self.recipe.file.with_added_extension("dockerignore")
     }
 
     /// In the order of names. An excluded directory is visited if it may hold an exception.
