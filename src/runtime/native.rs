@@ -112,7 +112,7 @@ impl NativeRuntime {
         } else if script.interpreter().is_some() && !(cfg!(windows) && reader.is_powershell()) {
             pass_as_file(&mut command, &script, reader.suffix())?;
         } else if reader.is_powershell() {
-            powershell::prepare(&mut command, &mut script, &context.args);
+            powershell::prepare(&mut command, &mut script, context);
             pass_as_file(&mut command, &script, ".ps1")?;
         } else if !reader.is_posix_shell() {
             pass_as_file(&mut command, &script, reader.suffix())?;

@@ -1,15 +1,26 @@
 //! What PowerShell needs to run a script's text as a shell would.
 
-use super::PreparedCommand;
 use super::script::{LoadedScript, names};
+use super::{ExecutionContext, PreparedCommand};
 use crate::shell::saved;
 use std::ffi::OsString;
 
 /// Run from a file, PowerShell would end with 0 after a failed last command.
 const STATUS: &[u8] = b"\nif (!$?) { if ($LASTEXITCODE) { exit $LASTEXITCODE }; exit 1 }\n";
 
+/// Around a condition. PowerShell's tests print `False` and succeed.
+const CONDITION: [&[u8]; 2] = [
+    b". { ",
+    b"} @args | ForEach-Object { $ivk_last = $_; $_ }
+if ($ivk_last -is [bool] -and !$ivk_last) { exit 1 }\n",
+];
+
 /// Adds the options that come before the script's file, and makes the text fit for that file.
-pub fn prepare(command: &mut PreparedCommand, script: &mut LoadedScript, arguments: &[OsString]) {
+pub fn prepare(
+    command: &mut PreparedCommand,
+    script: &mut LoadedScript,
+    context: &ExecutionContext,
+) {
     if cfg!(windows) {
         // By default Windows runs no script file at all.
         command.argv.extend(["-ExecutionPolicy", "Bypass"].map(OsString::from));
@@ -21,8 +32,10 @@ pub fn prepare(command: &mut PreparedCommand, script: &mut LoadedScript, argumen
     }
     // Windows reads a file with no BOM as ANSI.
     let mark = if cfg!(windows) { "\u{feff}" } else { "" };
-    let assignment = restore_arguments(&script.text, arguments).unwrap_or_default();
-    script.text = [mark.as_bytes(), assignment.as_bytes(), &script.text, STATUS].concat();
+    let assignment = restore_arguments(&script.text, &context.args).unwrap_or_default();
+    let [before, after] = if context.probe { CONDITION } else { Default::default() };
+    let parts = [mark.as_bytes(), assignment.as_bytes(), before, &script.text, STATUS, after];
+    script.text = parts.concat();
     script.file_is_usable = false;
 }
 

@@ -62,7 +62,8 @@ pub(super) fn is_ready_on_host(
         _ if context.isolation == Isolation::Isolated => {
             Err(Error::new(format!("runtime `{}` cannot run a service", runtime.name())))
         }
-        ReadyCheck::Script(script) => runtime.execute(&context.with_script(script.clone())),
+        ReadyCheck::Script(script) => runtime
+            .execute(&ExecutionContext { probe: true, ..context.with_script(script.clone()) }),
         ReadyCheck::Port(port) => Ok(ExecutionResult::exited(u8::from(!is_listening(*port)))),
     }
 }

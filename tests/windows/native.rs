@@ -10,9 +10,12 @@ fn native(script: &str) -> Project {
     ))
 }
 
-/// `IVK_TEST_POWERSHELL` names the directory of PowerShell 7, where that is not on `PATH`.
 fn in_powershell(script: &str, arguments: &[&str]) -> Outcome {
-    let project = native(script);
+    with_powershell(&native(script), arguments)
+}
+
+/// `IVK_TEST_POWERSHELL` names the directory of PowerShell 7, where that is not on `PATH`.
+fn with_powershell(project: &Project, arguments: &[&str]) -> Outcome {
     let dashes = &["--"][..usize::from(arguments.iter().any(|it| it.starts_with('-')))];
     let mut command = project.command(&[&["cmd", "x"], dashes, arguments].concat());
     if let Ok(directory) = std::env::var("IVK_TEST_POWERSHELL") {
@@ -67,4 +70,16 @@ fn powershell_splits_an_argument_at_its_colon_only_for_a_parameter() {
     in_powershell(r#"$args[0]; $args[1].Length; $args.Count"#, &arguments)
         .prints("-p:Name=1\n14\n2\n");
     in_powershell("param($p)\n$p", &arguments[..1]).prints("Name=1\n");
+}
+
+#[test]
+fn a_condition_in_powershell_that_says_false_does_not_hold() {
+    for (condition, printed) in
+        [("Test-Path absent", "ran\n"), ("Test-Path .", ""), ("cmd /c exit 1", "ran\n")]
+    {
+        let project = Project::new(&format!(
+            r#"cmds: [{{name: "x", runtimes: [{{name: "native"}}], skip_if: "{condition}", script: "'ran'"}}]"#
+        ));
+        with_powershell(&project, &[]).prints(printed);
+    }
 }
