@@ -2,7 +2,7 @@
 //!
 //! A command runs once, so one that an earlier stage needs is simply done by then. Everything else
 //! that a stage leads to waits for the stage before. An order that only a second run of some
-//! command could keep is an error.
+//! command could keep is an error, unless that is a need which a [recheck](super::rechecks) repeats.
 
 use super::plan::Step;
 use crate::error::{Error, Result};
@@ -27,7 +27,8 @@ pub fn apply(mut steps: Vec<Step>, sequences: &[Sequence]) -> Result<Vec<Step>> 
     }
     let shape = Shape::of(&steps, sequences);
     let mut reasons = Reasons::new();
-    for sequence in sequences {
+    // The outer ones come first, so that an inner one sees what they have put before it.
+    for sequence in sequences.iter().rev() {
         add_edges(&mut steps, sequence, &shape, &mut reasons)?;
     }
     (0..steps.len()).for_each(|owner| wait_for_condition(&mut steps, owner));
@@ -41,6 +42,8 @@ struct Shape<'a> {
     stages: HashMap<usize, &'a [Vec<usize>]>,
     /// For each step, whether several list it.
     is_shared: Vec<bool>,
+    /// For each step, whether several ways lead to it, and a recheck could repeat its work.
+    may_run_twice: Vec<bool>,
 }
 
 impl<'a> Shape<'a> {
@@ -51,7 +54,20 @@ impl<'a> Shape<'a> {
             is_shared[need] = std::mem::replace(&mut is_listed[need], true);
         }
         let stages = sequences.iter().filter_map(|it| Some((it.owner?, &it.stages[..]))).collect();
-        Self { stages, is_shared }
+        let mut may_run_twice = is_shared.clone();
+        for (index, step) in steps.iter().enumerate().rev() {
+            may_run_twice[index] |= step.is_root && is_listed[index];
+            for &need in &step.needs {
+                may_run_twice[need] |= may_run_twice[index];
+            }
+        }
+        for (index, step) in steps.iter().enumerate() {
+            may_run_twice[index] &= match step.command.has_script() {
+                true => step.can_repeat(),
+                false => !step.is_condition() && step.needs.iter().all(|&need| may_run_twice[need]),
+            };
+        }
+        Self { stages, is_shared, may_run_twice }
     }
 }
 
@@ -95,6 +111,7 @@ fn add_edges(
     reasons: &mut Reasons,
 ) -> Result<()> {
     let mut earlier = Earlier::default();
+    let mut awaited = HashSet::new();
     let mut listed = HashSet::<usize>::new();
     let mut previous: Vec<usize> = Vec::new();
     for stage in &sequence.stages {
@@ -121,12 +138,26 @@ fn add_edges(
         }
         listed.extend(stage);
         if !previous.is_empty() {
-            for index in first_of_stage(steps, shape, &heads, &mut earlier) {
+            // In `test release`, where `release` has the steps `clean` and `pack`, `clean` already
+            // waits for the `build` that `test` and `pack` need. It is left to a recheck.
+            let mut is_left_to_recheck = |need: usize| {
+                shape.may_run_twice[need] && {
+                    extend_closure(&mut awaited, &previous, |index| steps[index].needs.clone());
+                    awaited.contains(&need)
+                }
+            };
+            let mut has_run =
+                |need| earlier.contains_need(steps, shape, need) || is_left_to_recheck(need);
+            for index in first_of_stage(steps, shape, &heads, &mut has_run) {
                 for &before in &previous {
-                    if wait_for(&mut steps[index], before) {
+                    let step = &mut steps[index];
+                    let is_new = wait_for(step, before);
+                    if is_new {
                         reasons.insert((index, before), sequence.owner);
-                        let is_named = sequence.owner.is_none();
-                        steps[index].despite_failure.extend(is_named.then_some(before));
+                    }
+                    match sequence.owner {
+                        None => step.despite_failure.extend(is_new.then_some(before)),
+                        Some(_) => step.despite_failure.retain(|&named| named != before),
                     }
                 }
             }
@@ -144,14 +175,14 @@ fn first_of_stage(
     steps: &[Step],
     shape: &Shape<'_>,
     heads: &[usize],
-    earlier: &mut Earlier,
+    has_run: &mut dyn FnMut(usize) -> bool,
 ) -> Vec<usize> {
     let mut first = Vec::new();
     let mut seen: HashSet<usize> = heads.iter().copied().collect();
     let mut pending = heads.to_vec();
     while let Some(index) = pending.pop() {
         let mut still_to_run = |needs: &mut dyn Iterator<Item = usize>| -> Vec<usize> {
-            needs.filter(|&need| !earlier.contains_need(steps, shape, need)).collect()
+            needs.filter(|&need| !has_run(need)).collect()
         };
         let needs = match shape.stages.get(&index) {
             // Its later stages wait for this one already.

@@ -167,6 +167,11 @@ impl Step {
         !self.command.sources.is_empty() || !self.command.outputs.is_empty()
     }
 
+    /// Whether it may run a second time, when its files show that its work has been undone.
+    pub(super) fn can_repeat(&self) -> bool {
+        self.has_files() && self.command.service.is_none()
+    }
+
     /// What its own `needs` and `steps` name.
     pub(crate) fn own_needs(&self) -> impl Iterator<Item = usize> {
         self.needs.iter().copied().filter(|need| !self.only_after.contains(need))

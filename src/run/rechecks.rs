@@ -34,14 +34,13 @@ impl Rechecks {
                 .filter(|&need| can_repeat[need] && Some(need) >= last_fixed)
                 .collect();
             let is_group = step.context.is_none();
-            let has_files = step.has_files() && !step.is_service();
+            let has_files = step.can_repeat();
             can_repeat.push(if is_group { !along.is_empty() } else { has_files });
             runs_once.push(if is_group {
                 step.own_needs().any(|it| runs_once[it])
             } else {
                 !has_files
             });
-            rechecks.along_with.push(along);
 
             let inherited = step.own_needs().filter_map(|need| rechecks.gates[need]);
             let gate = inherited.chain(step.only_after.iter().copied()).max();
@@ -53,9 +52,21 @@ impl Rechecks {
                         && !step.despite_failure.contains(&need)
                 }
             };
-            // A command's own turn comes after its steps, which may have removed things on purpose.
-            let needs = step.needs.iter().copied().filter(|&need| !has_steps && can_repeat[need]);
-            let doubtful = needs.filter(is_doubtful).collect();
+            let doubtful = if !has_steps {
+                step.needs
+                    .iter()
+                    .copied()
+                    .filter(|&need| can_repeat[need])
+                    .filter(is_doubtful)
+                    .collect()
+            } else if step.only_after.is_empty() {
+                // Its steps have just run, and may have removed things on purpose.
+                Vec::new()
+            } else {
+                // All its steps had run before, for other commands.
+                along.iter().copied().filter(is_doubtful).collect()
+            };
+            rechecks.along_with.push(along);
             rechecks.before_turn.push(doubtful);
             rechecks.gates.push(gate);
         }

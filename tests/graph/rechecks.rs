@@ -35,6 +35,12 @@ fn a_need_runs_again_when_a_step_has_undone_it() {
     let sandbox = project(json!([
         {"name": "spoil", "script": "echo 0 >dist/app"},
         {"name": "release", "needs": ["build"], "steps": ["clean", "pack"]},
+        {"name": "fresh", "steps": ["clean", "pack"]},
+        {"name": "all", "needs": ["build"]},
+        {"name": "tested", "needs": ["all"], "script": ":"},
+        {"name": "packed", "needs": ["all"], "script": "cp dist/app packed"},
+        {"name": "anew", "steps": ["idle", "clean", "packed"]},
+        {"name": "wrapped", "steps": ["build"], "script": "cp dist/app packed"},
         {"name": "copy", "script": "cp dist/app packed"},
         {"name": "listed", "steps": ["build", "copy"]},
         {"name": "serve", "needs": ["build"], "service": {"ready": "test -e packed"},
@@ -42,6 +48,11 @@ fn a_need_runs_again_when_a_step_has_undone_it() {
         {"name": "e2e", "needs": ["serve"], "script": ":"},
     ]));
     check(&sandbox, "release", "build clean build pack", "1\n");
+    check(&sandbox, "fresh", "clean build pack", "1\n");
+    check(&sandbox, "test fresh", "build test clean build pack", "1\n");
+    check(&sandbox, "build fresh", "build clean build pack", "1\n");
+    check(&sandbox, "tested anew", "build tested idle clean build packed", "1\n");
+    check(&sandbox, "test clean wrapped", "build test clean build wrapped", "1\n");
     check(&sandbox, "test edit pack", "build test edit build pack", "2\n");
     check(&sandbox, "build spoil pack", "build spoil build pack", "1\n");
     check(&sandbox, "test clean listed", "build test clean build copy", "1\n");

@@ -1,5 +1,6 @@
 //! A piped or redirected stdin: as an input of freshness, and among several commands.
 
+use crate::engines;
 use crate::support::{Outcome, Running, Sandbox, binary, in_each_runtime};
 use serde_json::{Value, json};
 use std::io::Write;
@@ -114,4 +115,19 @@ fn a_pipe_that_cannot_be_shared_fails_the_run_if_it_is_read_beside_others() {
     run("cat", side_by_side.clone()).fails(1, &["cannot give one pipe to several"]);
     run(":", side_by_side).prints("line\n");
     run("cat", json!({"name": "all", "steps": ["a", "b"]})).prints("");
+}
+
+#[test]
+fn all_this_holds_in_a_container() {
+    let Some(engine) = engines::podman() else { return };
+    let runtimes = json!([{"name": "container", "image": engine.image("busybox")}]);
+    let boxed = |name: &str, script: &str| json!({"name": name, "script": script, "sources": ["src"], "runtimes": runtimes});
+    let sandbox = Sandbox::with_commands(json!([
+        boxed("a", "cat >a"), boxed("b", "cat >b"), boxed("deaf", "echo ran"),
+        {"name": "both", "needs": ["a", "b"]},
+    ]));
+    let sandbox = sandbox.env("IVK_ENGINE", engine.address());
+    let line = "for n in 2 9000; do seq $n >in; cat in | ivk both; cmp in a; cmp in b; done
+        seq 2 | while read n; do ivk deaf; echo $n; done";
+    shell(sandbox.write("src", ""), line).prints("ran\n1\n2\n");
 }
