@@ -108,4 +108,6 @@ fn the_example_monorepo_builds_serves_and_passes_its_tests() {
     sandbox.sh(r#"cp -R "$EXAMPLE/." ."#).prints("");
     sandbox.run(["check"]).shows(&["core passed", "<h1>hello world</h1>"]);
     assert!(std::net::TcpStream::connect(("127.0.0.1", port)).is_err());
+    sandbox.run(["release"]).shows(&["core passed"]);
+    sandbox.sh("tar xzOf apps/site/site-*.tgz ./index.html").shows(&["<h1>hello world</h1>"]);
 }

@@ -1,4 +1,4 @@
-// Two sub-projects and a service. Try `ivk`, `ivk check`, and `ivk @web serve`.
+// Two sub-projects and a service. Try `ivk`, `ivk check`, `ivk release` and `ivk @web serve`.
 projects: ["libs/*", "apps/*"]
 project_cmds: [
 	{
@@ -14,4 +14,6 @@ project_cmds: [
 cmds: [
 	{name: "check", description: "Test every sub-project", needs: ["@* test"]},
 	{name: "clean", description: "Remove what was built", needs: ["@* clean"]},
+	// The tests and `pack` both need the builds, so these are made again after `clean`.
+	{name: "release", description: "Test, then pack a clean build", steps: ["check", "clean", "@web pack"]},
 ]

@@ -76,6 +76,7 @@ fn rows(kind: Kind) -> Vec<Row> {
         row("project_cmds", json!([{"name": "y", "script": "echo y"}]))
             .beside(json!({"projects": ["sub"]}))
             .probe(": >sub/invowkfile.cue; ivk @sub y"),
+        row("name", json!("renamed")),
         row("uses", json!(["nosuch"])),
         row("finally", json!("echo finally")),
         row("flags", parameter("f")),
@@ -100,7 +101,6 @@ fn rows(kind: Kind) -> Vec<Row> {
 /// Without these there is no command to try, or they have tests of their own that wait for events.
 const TRIED_ELSEWHERE: &[&str] = &[
     "cmds",
-    "name",
     "script",
     "runtimes",
     "platforms",
