@@ -212,6 +212,37 @@ fn a_script_that_calls_ivk_follows_the_whole_invowkfile() {
 }
 
 #[test]
+fn a_script_that_calls_ivk_follows_what_the_called_commands_read_and_make() {
+    let calls =
+        ["ivk make lib", "ivk cmd 'make lib' -E A=$B", "x=lib; ivk make $x", "ivk", "ivk outer"];
+    for call in calls {
+        let file = json!({"default": "make lib", "cmds": [
+            {"name": "x", "sources": ["in"], "script": format!("{call}; cat lib")},
+            {"name": "outer", "script": "ivk make lib"},
+            {"name": "table", "sources": ["spec"], "outputs": ["table"], "script": "cp spec table"},
+            {"name": "make lib", "needs": ["table"], "sources": ["table"], "outputs": ["lib"],
+                "script": "echo $(cat table) $MODE >lib"},
+        ]});
+        let sandbox = Sandbox::with_invowkfile(file.to_string());
+        for word in ["one", "two"] {
+            sandbox.write("in", "").write("spec", word).cmd("x").prints(format!("{word}\n"));
+            sandbox.cmd("x").prints("");
+        }
+        sandbox.sh("rm lib; ivk x; MODE=fast ivk x").prints("two\ntwo fast\n");
+    }
+}
+
+#[test]
+fn a_script_is_not_skipped_where_its_call_decides_the_files() {
+    let sandbox = Sandbox::with_commands(json!([
+        {"name": "x", "sources": ["in"], "script": "FILE=other ivk show"},
+        {"name": "show", "sources": ["${FILE:-in}"], "script": "cat $FILE"},
+    ]));
+    sandbox.write("in", "").write("other", "one").cmd("x").prints("one");
+    sandbox.write("other", "two").cmd("x").prints("two");
+}
+
+#[test]
 fn a_terminal_is_told_of_an_absent_source_and_an_output_that_was_not_made() {
     let fields = json!({"sources": ["in", "cofnig"], "outputs": ["never"]});
     let sandbox = Sandbox::with_script("native", "true", fields);

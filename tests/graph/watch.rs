@@ -113,6 +113,18 @@ fn with_no_watch_field_it_watches_the_graphs_sources() {
 }
 
 #[test]
+fn it_hears_the_sources_of_a_command_that_a_script_calls() {
+    let sandbox = Sandbox::with_commands(json!([
+        {"name": "x", "sources": ["own"], "script": "ivk build"},
+        {"name": "build", "script": "cat in; cp in out", "sources": ["in"], "outputs": ["out"]},
+    ]));
+    let running = sandbox.write("own", "").write("in", "one\n").start(["cmd", "x", "-W"]);
+    running.wait_for_stdout(IDLE);
+    sandbox.write("in", "two\n");
+    running.wait_for_stdout("Detected 1 change(s). Re-executing 'x'...\ntwo\n");
+}
+
+#[test]
 fn an_edit_during_a_run_waits_for_it_and_brings_one_more() {
     let script = "echo begun; until [ -e \"$HOME/go\" ]; do sleep 0.01; done";
     let watched = Watched::start("native", script, json!({"watch": {"patterns": ["src/*"]}}));

@@ -122,6 +122,8 @@ impl Freshness<'_> {
         let mut now = Record::default();
         now.fingerprint.definition =
             inputs::definition(context).map_err(|error| error.to_string())?;
+        // What cannot be known says nothing of what other steps have done.
+        now.fingerprint.calls = self.digest_of_calls(context).unwrap_or_default();
         now.sources =
             source_states(&files.scan_sources(&self.scanner, &stop), &known.sources, &stop)?;
         now.outputs =

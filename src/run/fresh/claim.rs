@@ -176,6 +176,7 @@ impl Claim<'_> {
         let sources = files.scan_sources(&freshness.scanner, &stop);
         let sources = source_states(&sources, &start.sources, &stop)?;
         let is_untouched = fingerprint.definition == start.fingerprint.definition
+            && fingerprint.calls.inputs == start.fingerprint.calls.inputs
             && start.fingerprint.runtime.is_none_or(|before| before == runtime)
             && inputs::difference(&start.sources, &sources, FileState::is_untouched)
                 .next()

@@ -4,6 +4,7 @@
 
 mod baselines;
 mod cached;
+mod calls;
 mod claim;
 mod forecast;
 mod needs;
@@ -208,6 +209,7 @@ impl<'a> Freshness<'a> {
             definition: inputs::definition(context).map_err(|error| error.to_string())?,
             runtime: self.runtime_fingerprint(context),
             needs: self.digest_of_needs(index)?,
+            calls: self.digest_of_calls(context)?,
         })
     }
 
@@ -234,17 +236,17 @@ impl<'a> Freshness<'a> {
 }
 
 fn source_states(scan: &Scan, known: &[FileState], stop: &Stop) -> Result<Vec<FileState>, Doubt> {
-    states(scan, Look::is_file, known, stop)
+    states(scan, &Look::is_file, known, stop)
 }
 
 /// An empty directory is an output too.
 fn output_states(scan: &Scan, known: &[FileState], stop: &Stop) -> Result<Vec<FileState>, Doubt> {
-    states(scan, |look| look.is_covered, known, stop)
+    states(scan, &|look| look.is_covered, known, stop)
 }
 
 fn states(
     scan: &Scan,
-    counts: fn(&Look) -> bool,
+    counts: &dyn Fn(&Look) -> bool,
     known: &[FileState],
     stop: &Stop,
 ) -> Result<Vec<FileState>, Doubt> {
@@ -271,7 +273,9 @@ fn change(context: &ExecutionContext, last: &Record, now: &Record) -> Option<Str
         Some(format!("{role} `{}` {what}", String::from_utf8_lossy(&path)))
     };
     let needs_changed = last.fingerprint.needs != now.fingerprint.needs;
+    let calls_changed = last.fingerprint.calls != now.fingerprint.calls;
     first("source", &last.sources, &now.sources)
         .or_else(|| first("output", &last.outputs, &now.outputs))
         .or_else(|| needs_changed.then(|| "what its needs make has changed".into()))
+        .or_else(|| calls_changed.then(|| "a command that it calls has changed".into()))
 }

@@ -7,7 +7,7 @@ use crate::run::inputs::{Digest, FileState};
 use crate::run::stdin::Supply;
 
 /// Names the layout too, so that another one reads as no record.
-const MAGIC: &[u8] = b"ivk record 4\n";
+const MAGIC: &[u8] = b"ivk record 5\n";
 
 /// All of a command's inputs but its sources.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -18,6 +18,15 @@ pub struct Fingerprint {
     pub runtime: Option<Digest>,
     /// Of what its needs have made.
     pub needs: Digest,
+    pub calls: Calls,
+}
+
+/// Digests for the commands that its script calls through `ivk`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Calls {
+    pub inputs: Digest,
+    /// Unlike the rest of a fingerprint, these change while the script runs.
+    pub outputs: Digest,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -34,9 +43,10 @@ pub struct Record {
 
 impl Record {
     pub fn to_bytes(&self) -> Vec<u8> {
-        let Fingerprint { definition, runtime, needs } = &self.fingerprint;
+        let Fingerprint { definition, runtime, needs, calls } = &self.fingerprint;
         let mut out = Writer(MAGIC.into());
         out.fixed(definition).fixed(&runtime.unwrap_or_default()).fixed(needs);
+        out.fixed(&calls.inputs).fixed(&calls.outputs);
         out.fixed(&[self.left_unread as u8]).text(&self.stat_cache);
         // With a sum of its own, the start can be read without the rest.
         out.fixed(&checksum(&out.0));
@@ -67,6 +77,7 @@ impl<'a> Stored<'a> {
             definition: fields.fixed()?,
             runtime: Some(fields.fixed()?),
             needs: fields.fixed()?,
+            calls: Calls { inputs: fields.fixed()?, outputs: fields.fixed()? },
         };
         let left_unread = Supply::from_byte(u8::from_le_bytes(fields.fixed()?))?;
         let stat_cache = fields.text()?;

@@ -1,5 +1,6 @@
 //! All that the invowkfile, the caller and the environment decide about a run.
 
+use super::callees::calls_ivk;
 use super::{Digest, Sha256, bytes, expanded, relative};
 use crate::error::Result;
 use crate::project::{Os, RuntimeConfig};
@@ -57,11 +58,6 @@ pub fn definition(context: &ExecutionContext) -> Result<Digest> {
     }
     command.cache.hash(&mut all);
     Ok(Sha256::of_bytes(&all.0))
-}
-
-fn calls_ivk(script: &[u8]) -> bool {
-    let mut words = script.split(|byte| byte.is_ascii_whitespace() || b";&|(`".contains(byte));
-    words.any(|word| matches!(word, b"ivk" | b"invowk"))
 }
 
 /// Every field counts, also one that is added later.

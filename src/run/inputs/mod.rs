@@ -1,5 +1,6 @@
 //! What a command reads and writes. Freshness, the cache and watch all ask here, so they agree.
 
+mod callees;
 mod content;
 mod declared;
 mod definition;
@@ -8,6 +9,7 @@ mod scan;
 mod segment;
 mod stamp;
 
+pub use callees::callees;
 pub use content::{Digest, FileState, Sha256, difference, in_order, portable_digest, states};
 pub use declared::Declared;
 pub use definition::{definition, definition_files};

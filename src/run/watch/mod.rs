@@ -101,8 +101,7 @@ impl Watcher {
         tell: impl Fn(WatchEvent<'_>),
     ) -> Result<()> {
         self.env_cache = plan.env_cache.clone();
-        let before =
-            std::mem::replace(&mut self.scope, Arc::new(Scope::new(plan, runner.registry)?));
+        let before = std::mem::replace(&mut self.scope, Arc::new(Scope::new(plan, runner)?));
         self.settings = plan.root().command.watch.clone().unwrap_or_default();
         self.due = None;
         let looks = self.look()?;

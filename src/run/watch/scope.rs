@@ -3,9 +3,9 @@
 use super::own_output::Redirections;
 use crate::error::Result;
 use crate::gitignore::GitIgnore;
-use crate::run::Plan;
 use crate::run::inputs::{self, Files, Globs, Hidden, Look, Scanner, Stop, as_path};
-use crate::runtime::{ExecutionContext, Registry};
+use crate::run::{Plan, Runner};
+use crate::runtime::ExecutionContext;
 use crate::sys::fs::{self, Status};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -14,6 +14,8 @@ use std::path::PathBuf;
 pub struct Scope {
     /// One for each step.
     steps: Vec<StepFiles>,
+    /// Of the commands that a script with `sources` calls through `ivk`.
+    callees: Vec<Files>,
     /// From `watch.patterns`.
     patterns: Vec<Globs>,
     /// What is watched less what git ignores: all in the workdir of a command that does not say
@@ -35,7 +37,7 @@ struct StepFiles {
 }
 
 impl Scope {
-    pub fn new(plan: &Plan, registry: &Registry) -> Result<Self> {
+    pub fn new(plan: &Plan, runner: &Runner<'_>) -> Result<Self> {
         let mut scope = Self { redirections: Redirections::find(), ..Self::default() };
         let mut definitions = BTreeSet::new();
         let mut described = Vec::new();
@@ -65,6 +67,12 @@ impl Scope {
             definitions.extend(inputs::definition_files(context));
             scope.steps.push(StepFiles { files: Files::of(context)?, outputs_count });
             describe(&command.sources);
+            if !command.sources.is_empty() {
+                for callee in inputs::callees(runner.project, context) {
+                    definitions.extend(inputs::definition_files(&callee));
+                    scope.callees.extend(Files::of(&callee));
+                }
+            }
             if let Some(watch) = &command.watch {
                 describe(&watch.patterns);
                 scope.patterns.push(inputs::globs(context, &watch.patterns, Hidden::Tools)?);
@@ -75,7 +83,7 @@ impl Scope {
                 && !has_patterns(context)
                 && !has_patterns(root);
             if reads_anything || !command.sources.is_empty() {
-                let runtime = registry.get(&context.runtime.kind);
+                let runtime = runner.registry.get(&context.runtime.kind);
                 let texts = runtime.map(|it| it.input_globs(context)).unwrap_or_default();
                 if !texts.is_empty() {
                     let start = &context.invowkfile.directory;
@@ -112,10 +120,9 @@ impl Scope {
             );
         }
         let is_left_out = |path: &[u8], is_directory| {
-            self.ignores(path, is_directory)
-                || self.steps.iter().any(|step| step.files.outputs.covers_whole(path, is_directory))
+            self.ignores(path, is_directory) || self.is_output(path, is_directory)
         };
-        for globs in &self.patterns {
+        for globs in self.other_inputs() {
             looks.extend(scanner.scan(globs, stop, &mut &is_left_out).looks);
         }
         for (workdir, globs) in &self.workdirs {
@@ -149,16 +156,14 @@ impl Scope {
         let in_step = |step: &StepFiles| {
             fits(&step.files.sources) || step.outputs_count && fits(&step.files.outputs)
         };
-        let is_output =
-            || self.steps.iter().any(|step| step.files.outputs.covers_whole(path, is_directory));
         let mut workdirs = self.workdirs.iter().zip(git);
         !self.ignores(path, is_directory)
             && (self.steps.iter().any(in_step)
-                || (self.patterns.iter().any(fits)
+                || (self.other_inputs().any(fits)
                     || workdirs.any(|((_, globs), git)| {
                         fits(globs) && !git.ignores(as_path(path), is_directory)
                     }))
-                    && !is_output())
+                    && !self.is_output(path, is_directory))
     }
 
     /// What [`Self::may_find`] takes, as the rules are now.
@@ -178,6 +183,15 @@ impl Scope {
 
     pub fn is_own_output(&self, status: &Status) -> bool {
         self.redirections.lead_to(status)
+    }
+
+    fn other_inputs(&self) -> impl Iterator<Item = &Globs> {
+        self.patterns.iter().chain(self.callees.iter().map(|files| &files.sources))
+    }
+
+    fn is_output(&self, path: &[u8], is_directory: bool) -> bool {
+        let mut all = self.steps.iter().map(|step| &step.files).chain(&self.callees);
+        all.any(|files| files.outputs.covers_whole(path, is_directory))
     }
 
     fn ignores(&self, path: &[u8], is_directory: bool) -> bool {
