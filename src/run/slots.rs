@@ -5,8 +5,9 @@ use crate::sys::resources;
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-/// Enough for a command's streams, its supervision and a pipeline in the embedded shell.
-const HANDLES_PER_JOB: usize = 24;
+/// Enough for a command's streams, its supervision and a pipeline in the embedded shell or the
+/// connections to a pod.
+const HANDLES_PER_JOB: usize = 40;
 const HANDLES_IN_RESERVE: usize = 32;
 /// Waiting is usual while commands come and go. It is told once none has started for this long.
 const NOTICE_DELAY: Duration = Duration::from_secs(5);

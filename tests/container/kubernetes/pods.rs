@@ -3,6 +3,7 @@
 use super::case;
 use crate::case::{Case, PERSISTENT};
 use crate::support::{Outcome, Running, wait_until};
+use rustix::process::Signal;
 use serde_json::json;
 use std::collections::BTreeSet;
 
@@ -87,6 +88,24 @@ fn a_named_volume_is_a_claim() {
     case.run("cat seen/file; touch seen/x 2>/dev/null || echo read-only")
         .prints("kept\nread-only\n");
     assert!(!case.sandbox.path("seen/file").exists());
+}
+
+#[test]
+fn pods_that_run_together_get_the_open_files_that_they_need() {
+    let Some(case) = case("") else { return };
+    let parts: Vec<_> = (0..8).map(|n| format!("p{n}")).collect();
+    let command = |name| format!(r#"{{name: {name:?}, script: "echo {name} is up; sleep 999"}},"#);
+    let commands: String = parts.iter().map(command).collect();
+    let runtimes = format!(r#"runtimes: [{{name: "container", {}}}]"#, case.busybox());
+    let text = format!(r#"{runtimes}, cmds: [{commands} {{name: "all", needs: {parts:?}}}]"#);
+    case.sandbox.write("invowkfile.cue", text);
+    let mut limited = case.sandbox.command("/bin/sh");
+    limited.args(["-c", r#"ulimit -Sn 64; exec "$0" all --jobs 8"#]).arg(&case.binary);
+    let running = Running::start(limited).close_stdin();
+    parts.iter().for_each(|name| running.wait_for_stdout(&format!("{name} is up\n")));
+    running.signal(Signal::TERM);
+    assert_eq!(running.finish().status, 143);
+    case.leaves_nothing();
 }
 
 /// Ten chains of ten, in which each adds its number to the output of the one before.
