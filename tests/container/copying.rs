@@ -112,7 +112,8 @@ on_each_engine! {
             let running = case.start("echo new >a; truncate -s 8G b; rm invowkfile.cue");
             wait_until("the transfer to begin", || names() == 3);
             running.signal(signal);
-            assert_ne!(running.finish().status, 0);
+            let said = (signal == Signal::INT).then_some("none has changed here: interrupted");
+            running.finish().fails(-signal.as_raw(), said.as_slice());
             assert_eq!(case.sandbox.read("a"), "old");
             case.leaves_nothing();
         }

@@ -6,8 +6,9 @@
 use super::copy::{Interrupt, WorkspaceCopy};
 use crate::agent::channels::{Channels, End};
 use crate::agent::frames::{Inbox, Kind, Link};
-use crate::agent::message::decode_exit;
+use crate::agent::message::{decode_exit, encode_exit};
 use crate::sys::handle::AsHandle;
+use crate::sys::process::Exit;
 use crate::sys::signal::Signal;
 use crate::sys::socket::LocalStream;
 use crate::sys::supervise::STOPPING;
@@ -15,8 +16,8 @@ use crate::sys::{Flag, wait};
 use std::io;
 use std::net::TcpListener;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 
 /// What a run has besides its streams.
@@ -71,8 +72,13 @@ impl Switchboard {
             let channels = Arc::clone(&channels);
             board.spawn(move || publish(&ports, &channels, &stop))?;
         }
-        let route =
-            Arc::new(Route { agent: agent.clone(), exchange, channels, has_exited: false.into() });
+        let route = Arc::new(Route {
+            agent: agent.clone(),
+            exchange,
+            channels,
+            has_exited: false.into(),
+            stopped_by: OnceLock::new(),
+        });
         let outward = Arc::clone(&route);
         board.spawn(move || outward.pass_to_agent(interrupt.as_ref()))?;
         board.spawn(move || {
@@ -105,6 +111,8 @@ struct Route {
     exchange: Link,
     channels: Arc<Channels>,
     has_exited: AtomicBool,
+    /// The signal that has interrupted the transfer.
+    stopped_by: OnceLock<Signal>,
 }
 
 impl Route {
@@ -116,9 +124,10 @@ impl Route {
             if !self.has_exited.load(Ordering::SeqCst) {
                 self.agent.send(kind, payload);
             } else if kind == Kind::Signal
-                && STOPPING.iter().chain([&Signal::KILL]).any(stops)
+                && let Some(signal) = STOPPING.into_iter().chain([Signal::KILL]).find(stops)
                 && let Some(interrupt) = interrupt
             {
+                let _ = self.stopped_by.set(signal);
                 interrupt.set();
             }
         }
@@ -146,7 +155,13 @@ impl Route {
                         error.prefixed(format_args!("the script ended with status {status}, and "))
                     }
                 };
-                self.exchange.send(Kind::Failed, error.to_string().as_bytes());
+                match self.stopped_by.get() {
+                    Some(&signal) => {
+                        self.exchange.send(Kind::Stderr, format!("error: {error}\n").as_bytes());
+                        self.exchange.send(Kind::Exit, &encode_exit(Exit::Signal(signal)));
+                    }
+                    None => self.exchange.send(Kind::Failed, error.to_string().as_bytes()),
+                }
             }
             _ => self.exchange.send(Kind::Exit, &exit),
         }

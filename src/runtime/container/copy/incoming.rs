@@ -44,8 +44,8 @@ impl WorkspaceCopy {
         if removed.is_empty() && changed.is_empty() {
             return Ok(());
         }
-        let staging = self.fetch(&mut changed, inbox).and_then(|staging| {
-            self.interrupt.check()?;
+        let fetched = self.fetch(&mut changed, inbox);
+        let staging = self.interrupt.check().and(fetched).and_then(|staging| {
             staging.as_ref().map(|it| it.name(&changed)).transpose()?;
             Ok(staging)
         });
