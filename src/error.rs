@@ -143,6 +143,13 @@ impl Error {
         self
     }
 
+    pub(crate) fn replacing(mut self, text: &str, with: &str) -> Self {
+        for problem in &mut self.problems {
+            problem.message = problem.message.replace(text, with);
+        }
+        self
+    }
+
     /// Ends the last message with this text.
     pub(crate) fn suffixed(self, suffix: &str) -> Self {
         self.with_last(|problem| problem.message += suffix)

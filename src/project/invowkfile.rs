@@ -151,10 +151,17 @@ impl Invowkfile {
         let mut reader = Reader::new(&document).in_module(allows_script_files);
         reader.depth = file.depth();
         let root = reader.root();
+        let only_shares = file.depth() == 0
+            && root.value.get("cmds").is_none()
+            && root.value.get("projects").is_some();
         let mut commands = None;
         for field in reader.fields(root) {
             match field.name {
                 "cmds" => commands = Some(Commands::read(&mut reader, &document, Some(field))),
+                "env" | "workdir" | "default_shell" | "depends_on" | "strict" if only_shares => {
+                    let why = "applies to this file's `cmds`, and it has none: put it in `project_cmds`, or in the sub-projects";
+                    reader.refuse(field, format_args!("{why}"));
+                }
                 "env" => file.env = reader.env(field),
                 "workdir" => file.workdir = reader.workdir(field),
                 "default_shell" => file.default_shell = Some(reader.line(field, 1024)),

@@ -2,7 +2,7 @@
 
 use super::plan::{Root, Step};
 use super::variables::EarlyValue;
-use super::{forwarding, order};
+use super::{forwarding, order, shared_outputs};
 use crate::error::{Error, Result};
 use crate::project::{self, Call, Command, CommandId, Project};
 use crate::runtime::environment::{self, expand};
@@ -47,7 +47,11 @@ pub fn steps(
     if stages.len() > 1 {
         walk.sequences.push(order::Sequence { owner: None, stages });
     }
-    order::apply(walk.steps, &walk.sequences)
+    let mut steps = order::apply(walk.steps, &walk.sequences)?;
+    if walk.variants > 0 {
+        shared_outputs::take_turns(&mut steps);
+    }
+    Ok(steps)
 }
 
 /// What is wrong with the `needs` or `steps` of any command of these sources.
@@ -212,7 +216,11 @@ impl<'a> Walk<'a> {
     fn early_values(&self, edge: Edge) -> Vec<EarlyValue> {
         let from = &self.path[self.path.len() - 1].step;
         let of_call = |context| EarlyValue::of_call(context, edge.call(&from.command));
-        from.any_context().map(of_call).unwrap_or_default()
+        let mut values = from.any_context().map(of_call).unwrap_or_default();
+        if edge.is_step && edge.position == 0 {
+            values.extend(from.question.clone());
+        }
+        values
     }
 
     fn add_edges(&mut self, from: CommandId, calls: &[Call], is_step: bool, edges: &mut Vec<Edge>) {
@@ -293,7 +301,18 @@ impl<'a> Walk<'a> {
             Some(context) => context.env_cache.stands_in(value),
             None => expand::has_references(&value.to_string_lossy()),
         };
-        check_inputs(&target.command, &target.flags, &target.args, &is_unknown)?;
+        // A value may be a secret, so a message has it as the file does.
+        let as_written = |error: Error| {
+            let texts = call.args.iter().chain(call.flags.iter().map(|(_, text)| text));
+            texts.fold(error, |error, text| match value(text) {
+                Ok(value) => {
+                    error.replacing(&format!("`{}`", value.display()), &format!("`{text}`"))
+                }
+                Err(_) => error,
+            })
+        };
+        check_inputs(&target.command, &target.flags, &target.args, &is_unknown)
+            .map_err(as_written)?;
         if !target.args.is_empty() && !target.takes_words(self.project) {
             let name = &target.command.name;
             return Err(Error::new(format!("command `{name}` takes no arguments")));

@@ -18,6 +18,7 @@ mod queue;
 mod rechecks;
 mod schedule;
 mod service;
+mod shared_outputs;
 mod slots;
 mod stdin;
 mod step;

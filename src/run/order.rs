@@ -219,7 +219,7 @@ fn first_of(steps: &[Step], group: &HashSet<usize>) -> Vec<usize> {
 }
 
 /// Whether the edge is new.
-fn wait_for(step: &mut Step, before: usize) -> bool {
+pub(super) fn wait_for(step: &mut Step, before: usize) -> bool {
     let is_new = !step.needs.contains(&before);
     if is_new {
         step.needs.push(before);

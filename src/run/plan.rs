@@ -36,6 +36,8 @@ pub struct Request<'a> {
     pub cancel: Cancel,
     /// The plan is only to be shown, so planning runs no script.
     pub(crate) is_dry: bool,
+    /// Every `confirm` has its answer, so nobody is shown a question.
+    pub(crate) is_confirmed: bool,
     /// What the run before has read, under a watch. A pipe cannot be read again.
     pub(crate) earlier: Option<EnvCache>,
 }
@@ -108,6 +110,8 @@ pub struct Step {
     pub(super) conditional: Vec<usize>,
     /// What its inputs, workdir, image and volumes took from variables that may change.
     pub(super) early_values: Vec<EarlyValue>,
+    /// The same for its `confirm`, if it has `steps`: the first of those checks it.
+    pub(super) question: Option<EarlyValue>,
     /// For a command that has no script, but checks or variables.
     without_script: Option<Box<ExecutionContext>>,
     inputs: String,
@@ -131,6 +135,7 @@ impl Step {
             condition: None,
             conditional: Vec::new(),
             early_values: Vec::new(),
+            question: None,
             without_script: None,
             inputs: inputs.into(),
         }
@@ -315,6 +320,12 @@ impl Request<'_> {
             let written = context.clone();
             context.expand_fields()?;
             step.early_values = EarlyValue::of(&written, written.expandable_fields());
+        }
+        let asked = command.confirm.as_deref().filter(|_| !self.is_confirmed);
+        let question = EarlyValue::of(&context, asked.into_iter()).pop();
+        match command.steps.is_empty() {
+            true => step.early_values.extend(question.filter(|_| command.has_script())),
+            false => step.question = question,
         }
         match command.has_script() {
             true => step.context = Some(context.into()),

@@ -325,6 +325,7 @@ impl<'a> Schedule<'a> {
         let is_left_out =
             self.conditions.leaves_out(index, &self.scripts).and_then(|is_left_out| {
                 if !is_left_out {
+                    self.freshness.check_needs_stand(index)?;
                     self.variables.settle(index, &self.scripts)?;
                 }
                 Ok(is_left_out)

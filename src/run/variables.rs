@@ -9,6 +9,7 @@ use std::ffi::OsString;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 /// A text that planning had to expand, though a script may decide its value.
+#[derive(Clone)]
 pub struct EarlyValue {
     /// Whose variables it sees.
     context: ExecutionContext,
@@ -49,7 +50,7 @@ impl EarlyValue {
             step.label(),
             self.text
         ))
-        .hint("read the variable in the command's script, or give it `once: true` to keep the first value"))
+        .hint("call ivk again for this command, or give the variable `once: true` to keep its first value"))
     }
 }
 

@@ -125,3 +125,14 @@ fn a_slip_in_uses_or_project_cmds_is_located() {
         sandbox.run(["validate"]).fails(1, &phrases);
     }
 }
+
+#[test]
+fn what_could_have_no_effect_at_the_root_is_refused() {
+    let root = |fields: &str| {
+        let shared = r#"projects: ["p"], project_cmds: [{name: "test", script: ":"}]"#;
+        let sandbox = Sandbox::with_invowkfile(format!("{shared}\n{fields}"));
+        sandbox.write("p/invowkfile.cue", "").cmd("ci")
+    };
+    root(r#"env: vars: A: "a""#).fails(1, &["`env` applies to this file's `cmds`"]);
+    root(r#"cmds: [{name: "ci", needs: ["@^ test"]}]"#).fails(1, &["write `@* test`"]);
+}

@@ -124,3 +124,34 @@ fn a_variable_that_is_once_or_made_up_keeps_its_value() {
     with_bump(json!({"script": dated})).cmd("tag").prints("v1\n");
     with_bump(json!({"script": dated, "once": false})).cmd("tag").prints("v2\n");
 }
+
+#[test]
+fn a_command_does_not_run_with_another_value_than_was_confirmed() {
+    let sandbox = project(
+        json!({"V": {"script": "cat version # keep up to date"}}),
+        json!([
+            {"name": "bump", "script": "echo 2 >version"},
+            {"name": "publish", "confirm": "Publish ${V}?", "script": "echo published $V"},
+        ]),
+    );
+    let terminal =
+        crate::support::Terminal::start(sandbox.write("version", "1").ivk(["bump", "publish"]));
+    terminal.wait_for("Publish 1?");
+    terminal.type_keys("y\n");
+    let (status, shown) = terminal.finish();
+    assert!(status == 1 && shown.contains("was settled before the run"), "{shown}");
+    sandbox.write("version", "1").cmd("bump publish --yes").prints("published 2\n");
+}
+
+#[test]
+fn a_refused_input_of_a_need_is_shown_as_written() {
+    let sandbox = project(
+        json!({"TOKEN": {"script": "echo hunter2"}}),
+        json!([
+            {"name": "login", "args": [{"name": "pin", "type": "int"}], "script": ":"},
+            {"name": "x", "needs": [{"cmd": "login", "args": ["${TOKEN}"]}]},
+        ]),
+    );
+    let said = sandbox.cmd("x").err();
+    assert!(said.contains("`${TOKEN}`") && !said.contains("hunter2"), "{said}");
+}

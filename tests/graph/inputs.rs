@@ -250,3 +250,22 @@ fn a_terminal_is_told_of_an_absent_source_and_an_output_that_was_not_made() {
         crate::support::Terminal::start(sandbox.write("in", "").ivk(["cmd", "x"])).finish();
     assert!(status == 0 && shown.contains("`cofnig`") && shown.contains("`never`"), "{shown}");
 }
+
+#[test]
+fn a_need_that_leaves_no_outputs_counts_by_its_inputs() {
+    let project = |need: Value| {
+        let report = json!({"name": "x", "needs": ["need"], "sources": ["in"], "script": "cat db"});
+        json!({"cmds": [report, need]}).to_string()
+    };
+    let sandbox = Sandbox::new();
+    for word in ["one", "two"] {
+        let need = json!({"name": "need", "script": format!("echo {word} >db")});
+        sandbox.write("in", "").write("invowkfile.cue", project(need));
+        sandbox.sh("ivk x; ivk x").prints(format!("{word}\n"));
+    }
+    sandbox.write("invowkfile.cue", project(json!({"name": "need", "script": "cat >db"})));
+    sandbox.sh("echo 1 | ivk x; echo 2 | ivk x").prints("1\n2\n");
+    let unbuilt = json!({"name": "need", "sources": ["db"], "outputs": ["dist"], "skip_if": "true", "script": ":"});
+    sandbox.write("invowkfile.cue", project(unbuilt));
+    sandbox.sh("echo 3 >db; ivk x; ivk x; echo 4 >db; ivk x").prints("3\n4\n");
+}

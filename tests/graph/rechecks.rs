@@ -90,3 +90,27 @@ fn a_need_that_fails_the_second_time_stops_its_dependants() {
     sandbox.write("src", "").cmd("test lose pack idle --keep-going").fails(1, &["`build`"]);
     assert_eq!(sandbox.read("log"), "build\ntest\nlose\nbuild\nidle\n");
 }
+
+#[test]
+fn a_change_that_a_second_run_overwrites_is_not_relied_on() {
+    let sandbox = project(json!([
+        {"name": "sign", "needs": ["build"], "script": "echo signed >>dist/app"},
+        {"name": "ship", "needs": ["sign"], "script": ":"},
+    ]));
+    check(&sandbox, "sign edit pack", "build sign edit build pack", "2\n");
+    sandbox.write("src", "1\n").cmd("sign edit pack ship").fails(1, &["`ship` needs `sign`"]);
+}
+
+#[test]
+fn each_user_of_shared_outputs_gets_those_of_its_own_inputs() {
+    let user = |name: &str, kind: &str| {
+        let script = format!("sleep 0.1; cp dist {name}");
+        json!({"name": name, "needs": [{"cmd": "make", "args": [kind]}], "script": script})
+    };
+    let sandbox = Sandbox::with_commands(json!([
+        {"name": "make", "sources": ["src"], "outputs": ["dist"], "script": "echo $1 >dist"},
+        user("a", "next"), user("b", "latest"), user("c", "next"),
+        {"name": "all", "needs": ["a", "b", "c"]},
+    ]));
+    sandbox.write("src", "").sh("ivk all --jobs 4; cat a b c").prints("next\nlatest\nnext\n");
+}

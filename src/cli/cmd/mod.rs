@@ -203,6 +203,7 @@ fn execute(
     let request = Request {
         cancel: cancel.clone(),
         is_dry,
+        is_confirmed: arguments.is_on("ivk-yes"),
         earlier: watcher.as_ref().map(Watcher::env_cache),
         runtime: forced_runtime.as_deref().map_or(RuntimeChoice::Default, RuntimeChoice::Only),
         env: env_context(arguments, invocation.directory.clone())?,

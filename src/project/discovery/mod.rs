@@ -59,6 +59,8 @@ pub(crate) struct Member {
     pub source: Option<usize>,
     /// The module id and source id of each requirement that is locked.
     requires: Vec<(String, String)>,
+    /// The hash of its files in the lock of the module that requires it.
+    locked_content: Option<String>,
 }
 
 /// How a module came to be found.
@@ -129,6 +131,10 @@ impl Project {
 
     pub(crate) fn members(&self) -> &[Member] {
         &self.members
+    }
+
+    pub(crate) fn locked_content(&self, file: &Invowkfile) -> Option<&str> {
+        self.member(&file.source)?.locked_content.as_deref()
     }
 
     fn member(&self, source_id: &str) -> Option<&Member> {

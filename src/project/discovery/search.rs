@@ -294,9 +294,19 @@ impl Project {
         let required = lock.iter().filter(|entry| module.manifest.requires.contains(&entry.key));
         let requires =
             required.map(|entry| (entry.module_id.clone(), entry.source_id.clone())).collect();
+        let own_entry = lock.iter().find(|entry| entry.source_id == source_id);
+        let locked_content = own_entry.and_then(|entry| entry.content_hash.clone());
         let Terms { origin, global, .. } = terms;
         self.member_ids.insert(source_id.clone(), self.members.len());
-        self.members.push(Member { module, source_id, origin, global, source, requires });
+        self.members.push(Member {
+            module,
+            source_id,
+            origin,
+            global,
+            source,
+            requires,
+            locked_content,
+        });
     }
 }
 

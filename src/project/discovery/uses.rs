@@ -9,6 +9,12 @@ impl Project {
     /// The command of each project that the file uses. One that lacks it stands for those that it
     /// uses itself.
     pub(super) fn find_in_used(&self, from: &Invowkfile, name: &str) -> Result<Vec<CommandId>> {
+        if from.depth() == 0 && from.uses.is_empty() {
+            return Err(Error::new(format!(
+                "`@^ {name}` means nothing here: the root has no `uses`"
+            ))
+            .hint(format!("for every sub-project, write `@* {name}`")));
+        }
         let mut found = Vec::new();
         let mut seen = BTreeSet::new();
         let mut pending: Vec<_> = from.uses.iter().rev().collect();

@@ -3,21 +3,29 @@
 
 use super::record::{Record, Stored};
 use super::{Doubt, Freshness, output_states, source_states};
+use crate::error::{Error, Result};
 use crate::run::inputs::{self, FileState, Files, Stop};
+use crate::run::order::extend_closure;
 use crate::runtime::ExecutionContext;
 use crate::sys::lock;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Mutex;
 
-/// One entry for each step that may be rechecked.
 #[derive(Default)]
-pub struct Baselines(BTreeMap<usize, Entry>);
+pub struct Baselines {
+    /// One for each step that may be rechecked.
+    entries: BTreeMap<usize, Entry>,
+    /// Each step whose changes to a need's outputs were overwritten, with that need.
+    undone: Mutex<BTreeMap<usize, usize>>,
+}
 
 #[derive(Default)]
 struct Entry {
     /// `None` for a step that has no files, or was left out.
     files: Mutex<Option<Record>>,
     changes: Mutex<Changes>,
+    /// The steps that have changed its outputs since it last ran.
+    amended_by: Mutex<Vec<usize>>,
 }
 
 #[derive(Default)]
@@ -30,20 +38,20 @@ struct Changes {
 
 impl Baselines {
     pub fn new(steps: impl Iterator<Item = usize>) -> Self {
-        Self(steps.map(|index| (index, Entry::default())).collect())
+        Self { entries: steps.map(|index| (index, Entry::default())).collect(), ..Self::default() }
     }
 }
 
 impl Freshness<'_> {
     /// Call when a step has succeeded, with whether it has done any work for that.
     pub fn take_baseline(&self, index: usize, has_worked: bool) {
-        if self.baselines.0.is_empty() {
+        if self.baselines.entries.is_empty() {
             return;
         }
         if has_worked {
             self.accept_changes_by(index);
         }
-        let Some(entry) = self.baselines.0.get(&index) else { return };
+        let Some(entry) = self.baselines.entries.get(&index) else { return };
         lock(&entry.changes).of_needs = self.changes_of_needs(index);
         if let Some(context) = self.plan.steps[index].context.as_deref() {
             // The record's digests save reading the files again.
@@ -56,7 +64,7 @@ impl Freshness<'_> {
 
     /// Whether the step has to be judged again.
     pub fn recheck(&self, index: usize) -> bool {
-        let Some(entry) = self.baselines.0.get(&index) else { return false };
+        let Some(entry) = self.baselines.entries.get(&index) else { return false };
         let of_needs = self.changes_of_needs(index);
         let needs_changed =
             std::mem::replace(&mut lock(&entry.changes).of_needs, of_needs) != of_needs;
@@ -69,22 +77,50 @@ impl Freshness<'_> {
         if needs_changed || is_outdated {
             self.note_change(index, entry);
         }
+        if is_outdated {
+            let amended_by = std::mem::take(&mut *lock(&entry.amended_by));
+            lock(&self.baselines.undone).extend(amended_by.into_iter().map(|step| (step, index)));
+        }
         is_outdated
+    }
+
+    /// Fails if the step needs one that cannot run twice, and whose work a recheck has overwritten.
+    pub fn check_needs_stand(&self, index: usize) -> Result<()> {
+        let steps = &self.plan.steps;
+        let undone = lock(&self.baselines.undone);
+        if undone.is_empty() || steps[index].context.is_none() {
+            return Ok(());
+        }
+        let needs = self.nearest_with_scripts(index).into_iter();
+        let mut fixed = needs.filter(|&need| !steps[need].can_repeat());
+        let Some((need, base)) = fixed.find_map(|need| Some((need, *undone.get(&need)?))) else {
+            return Ok(());
+        };
+        let [name, need, base] = [index, need, base].map(|it| steps[it].label());
+        let why = format!("whose changes a second run of `{base}` has overwritten");
+        Err(Error::new(format!("`{name}` needs `{need}`, {why}"))
+            .hint(format!("give `{need}` `outputs`, so that it can run again, or run it later")))
+    }
+
+    /// The step's needs, with each that only lists others replaced by those.
+    fn nearest_with_scripts(&self, index: usize) -> Vec<usize> {
+        let steps = &self.plan.steps;
+        let is_group = |index: usize| steps[index].context.is_none();
+        let listed = |from: usize| steps[from].own_needs().filter(|_| is_group(from)).collect();
+        let needs: Vec<_> = steps[index].own_needs().collect();
+        let all = extend_closure(&mut HashSet::new(), &needs, listed);
+        all.into_iter().filter(|&need| !is_group(need)).collect()
     }
 
     /// A command that needs another may finish its outputs, as by signing them.
     fn accept_changes_by(&self, index: usize) {
-        let mut pending: Vec<_> = self.plan.steps[index].own_needs().collect();
-        let mut seen = std::collections::HashSet::new();
-        while let Some(need) = pending.pop() {
-            let step = &self.plan.steps[need];
-            match (step.context.as_deref(), self.baselines.0.get(&need)) {
-                _ if !seen.insert(need) => {}
-                (None, _) => pending.extend(step.own_needs()),
-                (Some(context), Some(entry)) if self.amend(context, entry) => {
-                    self.note_change(need, entry);
-                }
-                _ => {}
+        for need in self.nearest_with_scripts(index) {
+            if let Some(context) = self.plan.steps[need].context.as_deref()
+                && let Some(entry) = self.baselines.entries.get(&need)
+                && self.amend(context, entry)
+            {
+                lock(&entry.amended_by).push(index);
+                self.note_change(need, entry);
             }
         }
     }
@@ -112,7 +148,8 @@ impl Freshness<'_> {
     }
 
     fn changes_of_needs(&self, index: usize) -> u64 {
-        let entries = self.plan.steps[index].own_needs().filter_map(|it| self.baselines.0.get(&it));
+        let entries =
+            self.plan.steps[index].own_needs().filter_map(|it| self.baselines.entries.get(&it));
         entries.map(|entry| lock(&entry.changes).own).sum()
     }
 

@@ -28,7 +28,7 @@ impl Freshness<'_> {
             let sources =
                 states(&files.scan_sources(&self.scanner, &stop), &is_source, &[], &stop)?;
             let outputs = output_states(&files.scan_outputs(&self.scanner, &stop), &[], &stop)?;
-            read.push(inputs::definition(callee).map_err(|error| error.to_string())?);
+            read.push(self.definition(callee)?);
             read.push(inputs::portable_digest(&sources, root));
             made.push(inputs::portable_digest(&outputs, root));
         }

@@ -114,8 +114,9 @@ impl Freshness<'_> {
 }
 
 impl Claim<'_> {
+    /// Whether its own record, or a dependant's, would vouch for this run.
     pub fn is_recorded(&self) -> bool {
-        self.start.is_some()
+        self.start.is_some() || self.freshness.counts_by_inputs(self.index)
     }
 
     /// Call before the script starts, so that a failed or killed run leaves no record.
@@ -135,6 +136,9 @@ impl Claim<'_> {
     pub fn end(mut self, ran: &ExecutionContext, success: Option<(&ExecutionResult, Supply)>) {
         let freshness = self.freshness;
         freshness.scanner.forget();
+        if success.is_none() && freshness.counts_by_inputs(self.index) {
+            freshness.note_unknown_input(self.index);
+        }
         let mut was_disturbed = false;
         if let Some((result, left_unread)) = success
             && let Some(start) = self.start.take()

@@ -206,10 +206,19 @@ impl<'a> Freshness<'a> {
 
     fn fingerprint(&self, index: usize, context: &ExecutionContext) -> Result<Fingerprint, Doubt> {
         Ok(Fingerprint {
-            definition: inputs::definition(context).map_err(|error| error.to_string())?,
+            definition: self.definition(context)?,
             runtime: self.runtime_fingerprint(context),
             needs: self.digest_of_needs(index)?,
             calls: self.digest_of_calls(context)?,
+        })
+    }
+
+    /// A fetched module's script may use any of the module's files, so its locked content counts.
+    fn definition(&self, context: &ExecutionContext) -> Result<Digest, Doubt> {
+        let definition = inputs::definition(context).map_err(|error| error.to_string())?;
+        Ok(match self.runner.project.locked_content(&context.invowkfile) {
+            Some(content) => Sha256::of((definition, content)),
+            None => definition,
         })
     }
 

@@ -1,6 +1,6 @@
 //! What a command's needs have made counts among its inputs.
 //!
-//! A need stands for its outputs. One that declares none stands for its own inputs, since its
+//! A need stands for its outputs. One that has none stands for its own inputs, since its
 //! result lies somewhere that we cannot see. Either way it stands for its own needs too. Each is
 //! read once, however many depend on it.
 
@@ -114,6 +114,20 @@ impl Freshness<'_> {
         }
     }
 
+    /// Whether a dependant will take the step's inputs for its result, which stdin may be one of.
+    pub(super) fn counts_by_inputs(&self, index: usize) -> bool {
+        let step = &self.plan.steps[index];
+        let is_wanted = self.needs.get(index).is_some_and(|entry| entry.is_wanted);
+        is_wanted && step.command.outputs.is_empty() && !step.is_service()
+    }
+
+    /// No dependant can then be skipped or recorded.
+    pub(super) fn note_unknown_input(&self, index: usize) {
+        if let Some(entry) = self.needs.get(index) {
+            let _ = entry.product.set(Err("it has read stdin".into()));
+        }
+    }
+
     fn product(&self, index: usize) -> Result<Arc<Product>, Doubt> {
         let entry = self.needs.get(index).ok_or("a need is unknown")?;
         let product = entry.product.get_or_init(|| self.read_product(index).map(Arc::new));
@@ -124,19 +138,23 @@ impl Freshness<'_> {
 
     fn read_product(&self, index: usize) -> Result<Product, Doubt> {
         let step = &self.plan.steps[index];
-        let Some(context) = step.context.as_deref().filter(|_| step.has_files()) else {
-            let digest = Some(self.digest_of_needs(index)?).filter(|it| *it != Digest::default());
+        let needs = self.digest_of_needs(index)?;
+        let Some(context) = step.context.as_deref() else {
+            let digest = Some(needs).filter(|it| *it != Digest::default());
             return Ok(Product { digest, outputs: Vec::new() });
         };
+        if !step.has_files() {
+            let digest = Some(Sha256::of((self.definition(context)?, needs)));
+            return Ok(Product { digest, outputs: Vec::new() });
+        }
         let files = Files::of(context).map_err(|error| error.to_string())?;
         let stop = self.stop(context);
         let mut record = Record::default();
-        if step.command.outputs.is_empty() {
+        record.fingerprint.needs = needs;
+        record.outputs = output_states(&files.scan_outputs(&self.scanner, &stop), &[], &stop)?;
+        if record.outputs.is_empty() {
             record.fingerprint = self.fingerprint(index, context)?;
             record.sources = source_states(&files.scan_sources(&self.scanner, &stop), &[], &stop)?;
-        } else {
-            record.fingerprint.needs = self.digest_of_needs(index)?;
-            record.outputs = output_states(&files.scan_outputs(&self.scanner, &stop), &[], &stop)?;
         }
         Ok(product_of(context, record))
     }
@@ -183,7 +201,7 @@ impl Freshness<'_> {
 
 fn product_of(context: &ExecutionContext, record: Record) -> Product {
     let root = inputs::bytes(&context.invowkfile.directory);
-    let digest = if context.command.outputs.is_empty() {
+    let digest = if record.outputs.is_empty() {
         Sha256::of((record.fingerprint, inputs::portable_digest(&record.sources, root)))
     } else {
         let outputs = inputs::portable_digest(&record.outputs, root);

@@ -56,16 +56,18 @@ impl Store {
     }
 
     /// A command has one record, as each run may undo the last. It has one for each set of
-    /// variables that its outputs depend on, and for each set of inputs within one plan.
+    /// variables that its outputs depend on, for each set of inputs within one plan, and for each
+    /// project that uses its module.
     pub fn name(&self, context: &ExecutionContext) -> Result<RecordName> {
         let lock = Self::lock_name(context);
         let outputs = inputs::expanded(context, &context.command.outputs)?;
         let is_repeated = !self.repeated.is_empty() && self.repeated.contains(&identity(context));
-        if !is_repeated && *outputs == context.command.outputs {
+        let project = context.invowkfile.is_module.then_some(&context.invowkfile.root);
+        if !is_repeated && project.is_none() && *outputs == context.command.outputs {
             return Ok(RecordName { file: lock.clone(), lock });
         }
         let inputs = is_repeated.then_some((&context.args, &context.env.injected));
-        Ok(RecordName { file: hex(&Sha256::of((&lock, outputs, inputs))[..16]), lock })
+        Ok(RecordName { file: hex(&Sha256::of((&lock, outputs, inputs, project))[..16]), lock })
     }
 
     pub fn lock_name(context: &ExecutionContext) -> String {

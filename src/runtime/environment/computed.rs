@@ -31,8 +31,15 @@ const INVENTING: [&str; 12] = [
 pub fn invents_its_value(text: &[u8]) -> bool {
     // `--date=short` and `date.txt` are other words.
     let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.=".contains(byte);
-    let mut words = text.split(|byte| !is_in_word(byte));
+    let code = text.split(|&byte| byte == b'\n').map(without_comment);
+    let mut words = code.flat_map(|line| line.split(|byte| !is_in_word(byte)));
     words.any(|word| INVENTING.iter().any(|listed| listed.as_bytes() == word))
+}
+
+fn without_comment(line: &[u8]) -> &[u8] {
+    let starts_comment =
+        |&at: &usize| line[at] == b'#' && (at == 0 || line[at - 1].is_ascii_whitespace());
+    &line[..(0..line.len()).find(starts_comment).unwrap_or(line.len())]
 }
 
 /// What the script prints, trimmed. It gets the host's variables and these.
