@@ -79,7 +79,10 @@ fn two_projects_cannot_have_one_name() {
     run_in(&sandbox, "old/core", "test").shows(&["old/core"]);
     let hidden = monorepo(json!(["libs/*", "libs/.*/*"]));
     hidden.write("libs/.test/probe/invowkfile.cue", twin).cmd("@probe test").shows(&["work"]);
-    monorepo(json!(["libs/*", "lbis/*"])).run(["validate"]).fails(1, &["`lbis/*` matches no"]);
+    let mistyped = monorepo(json!(["libs/*", "lbis/*"]));
+    mistyped.run(["validate"]).fails(1, &["`lbis/*` matches no"]);
+    let said = mistyped.cmd("@* test").err();
+    assert!(said.contains("`lbis/*` matches no"), "{said}");
 }
 
 /// `app` uses `types`, which uses `core`. Each has the root's `build`, unless it is given its own.

@@ -146,7 +146,7 @@ fn a_command_does_not_run_with_another_value_than_was_confirmed() {
 #[test]
 fn a_refused_input_of_a_need_is_shown_as_written() {
     let sandbox = project(
-        json!({"TOKEN": {"script": "echo hunter2"}}),
+        json!({"TOKEN": {"script": "echo hunter$((1 + 1))"}}),
         json!([
             {"name": "login", "args": [{"name": "pin", "type": "int"}], "script": ":"},
             {"name": "x", "needs": [{"cmd": "login", "args": ["${TOKEN}"]}]},

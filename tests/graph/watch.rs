@@ -125,6 +125,17 @@ fn it_hears_the_sources_of_a_command_that_a_script_calls() {
 }
 
 #[test]
+fn each_run_reads_a_file_on_stdin_from_its_start() {
+    let sandbox = Sandbox::with_script("native", "cat in -", json!({"sources": ["in"]}));
+    sandbox.write("in", "one\n").write("data", "data\n");
+    let data = fs::File::open(sandbox.path("data")).unwrap();
+    let running = Running::with_stdin(sandbox.ivk(["cmd", "x", "-W"]), data);
+    running.wait_for_stdout(IDLE);
+    sandbox.write("in", "two\n");
+    running.wait_for_stdout("two\ndata\n");
+}
+
+#[test]
 fn an_edit_during_a_run_waits_for_it_and_brings_one_more() {
     let script = "echo begun; until [ -e \"$HOME/go\" ]; do sleep 0.01; done";
     let watched = Watched::start("native", script, json!({"watch": {"patterns": ["src/*"]}}));

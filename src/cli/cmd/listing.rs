@@ -6,7 +6,7 @@ use crate::cli::columns::Columns;
 use crate::cli::output::{self, print};
 use crate::error::{Error, Result};
 use crate::project::module::SUFFIX;
-use crate::project::{Command, Invowkfile, Os, ROOT_SOURCE, RuntimeConfig, RuntimeType};
+use crate::project::{Command, Invowkfile, Os, Project, ROOT_SOURCE, RuntimeConfig, RuntimeType};
 use crate::runtime::{Registry, RuntimeChoice};
 use crate::tui::{Palette, Role, text};
 use serde_json::{Value, json};
@@ -73,6 +73,13 @@ pub fn report_diagnostics(invocation: &Invocation) {
             "{} file(s) had issues and were skipped; `ivk validate` says why",
             diagnostics.len()
         ));
+    }
+}
+
+/// `@*` would pass in silence over what a mistyped glob was meant to find.
+pub fn warn_of_unmatched_projects(project: &Project) {
+    for unmatched in project.diagnostics().iter().filter(|it| it.code == "projects_unmatched") {
+        output::eprint(output::render(&unmatched.error, Role::Warning, output::stderr_palette()));
     }
 }
 

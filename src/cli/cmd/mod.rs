@@ -237,6 +237,8 @@ fn execute(
     let is_verbose = invocation.is_verbose();
     if is_verbose {
         listing::report_diagnostics(invocation);
+    } else {
+        listing::warn_of_unmatched_projects(project);
     }
     runner.jobs = jobs.map(NonZeroUsize::get);
     if is_json {

@@ -18,6 +18,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 pub struct Needs {
     /// One for each step that a command with sources depends on, or that is such a command.
     entries: Vec<Option<Mutex<Arc<Entry>>>>,
+    /// For each of them, whether it or any that it needs declares outputs.
+    leads_to_outputs: Vec<bool>,
     /// How many have been forgotten.
     revision: AtomicU64,
 }
@@ -51,8 +53,13 @@ impl Needs {
                 }
             }
         }
+        let mut leads_to_outputs = Vec::with_capacity(entries.len());
+        for step in &plan.steps[..entries.len()] {
+            let through_needs = step.own_needs().any(|need| leads_to_outputs[need]);
+            leads_to_outputs.push(through_needs || !step.command.outputs.is_empty());
+        }
         let entries = entries.into_iter().map(|entry| Some(Mutex::new(entry?.into()))).collect();
-        Self { entries, revision: AtomicU64::new(0) }
+        Self { entries, leads_to_outputs, revision: AtomicU64::new(0) }
     }
 
     pub fn revision(&self) -> u64 {
@@ -181,7 +188,7 @@ impl Freshness<'_> {
         while let Some(need) = ahead.pop() {
             let step = &self.plan.steps[need];
             match step.context.as_deref() {
-                _ if !seen.insert(need) => {}
+                _ if !self.needs.leads_to_outputs[need] || !seen.insert(need) => {}
                 Some(context) if !step.command.outputs.is_empty() => {
                     let before = &self.product(need)?.outputs;
                     let files = Files::of(context).map_err(|error| error.to_string())?;

@@ -13,11 +13,12 @@ use super::plan::Plan;
 use super::summary::Summary;
 use crate::error::{Context, Result};
 use crate::project::Watch;
-use crate::runtime::Cancel;
 use crate::runtime::environment::EnvCache;
+use crate::runtime::{Cancel, Input};
+use crate::sys::fs::Status;
 use crate::sys::handle::{AsHandle, HandleRef};
 use crate::sys::signal::{Mailbox, Signal};
-use crate::sys::{Flag, lock, wait};
+use crate::sys::{Flag, lock, stream, wait};
 use baseline::{Baseline, Changes};
 use scope::Scope;
 use std::ops::ControlFlow;
@@ -56,12 +57,19 @@ pub struct Watcher {
     errors: usize,
     /// The last plan's.
     env_cache: EnvCache,
+    /// Where each run starts to read a stdin that is a file.
+    stdin_start: Option<u64>,
 }
 
 enum Wake {
     Signal(Signal),
     Changed,
     RunEnded,
+}
+
+fn stdin_file(runner: &Runner<'_>) -> Option<HandleRef<'static>> {
+    let is_file = || Status::of(stream::stdin()).is_ok_and(|status| status.is_file());
+    (matches!(runner.io.stdin, Input::Inherit) && is_file()).then(stream::stdin)
 }
 
 impl Watcher {
@@ -82,6 +90,7 @@ impl Watcher {
             cause: None,
             has_leftovers: false,
             env_cache: EnvCache::default(),
+            stdin_start: stdin_file(runner).and_then(|file| stream::position(file).ok()),
             errors: ERRORS_IN_A_ROW - 1,
         };
         watcher.follow(runner, plan, tell)?;
@@ -120,6 +129,9 @@ impl Watcher {
         plan: &Plan,
         tell: impl Fn(WatchEvent<'_>),
     ) -> Result<ControlFlow<u8>> {
+        if let Some((file, start)) = stdin_file(runner).zip(self.stdin_start) {
+            stream::seek_to(file, start).context(|| "cannot rewind stdin")?;
+        }
         let (summary, was_stopped) = self.run_once(runner, plan)?;
         // On a terminal of its own, only the command hears Ctrl-C.
         let was_interrupted =

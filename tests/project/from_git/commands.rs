@@ -212,3 +212,21 @@ fn removing_a_module_names_those_that_require_it() {
         assert!(outcome.err().contains(&app.expand("a@1 requires ~b~")), "{outcome:?}");
     }
 }
+
+#[test]
+fn a_modules_command_is_stale_after_an_update_and_in_another_project() {
+    let Some(app) = App::new() else { return };
+    let release = |tag: &str| {
+        app.author("tools", "", "tools", "");
+        let file = r#"cmds: [{name: "show", sources: ["*.cue"], script: "cat data"}]"#;
+        app.server.host.write("tools.git/invowkfile.cue", file).write("tools.git/data", tag);
+        app.tag("tools", tag);
+    };
+    release("v1.0.0");
+    app.module("add ~tools~ ^1.0.0").shows(&[]);
+    app.sandbox.sh("ivk show; ivk show").prints("v1.0.0");
+    app.sandbox.sh("mkdir other; cp invowk*.cue other; cd other; ivk show").prints("v1.0.0");
+    release("v1.1.0");
+    app.module("update").shows(&[]);
+    app.sandbox.cmd("show").prints("v1.1.0");
+}
