@@ -122,6 +122,25 @@ fn records_and_fields() {
 }
 
 #[test]
+fn long_texts_grow_and_are_read_in_place() {
+    let mut comparison = Comparison::new();
+    comparison
+        .locale("C.UTF-8")
+        .file("wide", format!("{} {}\n", "aé語".repeat(70), "b".repeat(300)).repeat(2));
+    against(
+        &["gawk"],
+        &mut comparison,
+        r#"
+        awk '{ for (i = 1; i <= length($0); i += 7) printf "%s", substr($0, i, 2); for (i = length($1) + 2; i > 0; i--) printf "%s", substr($1, i, 1) }' wide
+        awk '{ x = $0; y = $2; y = y "c"; $1 = "z"; print $0, length($2), length(x); OFS = "-"; x = $0; NF = 1; print; $0 = y; print $1; sub(/b/, ""); print length }' wide
+        awk '{ a[1] = a[1] $1; a[2] = a[1] "," a[2] a[1]; b = a[1]; a[1] = a[1] a[1] 1; a[3] = a[3] 4 NR } END { print a[1], a[2], a[3] + 1, b }' wide
+        awk '{ s = (s ? s "," : "") $1 NR; t = (NR > 1 ? t : 1) "x" t; i = 1; i = (i ? 2 : 3) $i } END { print s, t, i }' wide
+        awk 'function f(x) { s = "lost"; return x } function g(x) { return length(s) } { s = s f($1) ","; s = s g() "."; t = t f(NR) t; print s, t }' wide
+    "#,
+    );
+}
+
+#[test]
 fn extensions_and_what_only_gawk_settles() {
     let mut comparison = Comparison::with_awkward_files();
     against(

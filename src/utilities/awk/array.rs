@@ -290,6 +290,13 @@ impl Names {
         self.0.get(Key::text(name)).map(|number| number.number() as usize)
     }
 
+    /// The same for a value that is a short text, whose key needs no copy.
+    #[inline]
+    pub fn get_short(&self, name: &Value) -> Option<usize> {
+        let key = Key::if_short(name)?;
+        Some(self.0.entries[self.0.find(&key, key.hash())?].value.number() as usize)
+    }
+
     pub fn set(&mut self, name: &[u8], number: usize) {
         self.0.element(Key::text(name)).set_number(number as f64);
     }

@@ -1,6 +1,6 @@
 //! The subscripts of arrays, and their hashes.
 
-use super::number::{Digits, NumberFormat, as_integer};
+use super::number::{NumberFormat, as_integer};
 use super::value::{SHORT, Value};
 
 /// A subscript. A text that spells an index is always that index.
@@ -43,10 +43,12 @@ impl<'k> Key<'k> {
     }
 
     pub fn text(text: &'k [u8]) -> Self {
-        let mut bytes = [0; SHORT];
-        let Some(room) = bytes.get_mut(..text.len()) else { return Self::Long(text) };
-        room.copy_from_slice(text);
-        Self::index(text).unwrap_or_else(|| Self::short(&bytes, text.len() as u8))
+        Self::index(text).unwrap_or_else(|| {
+            let mut bytes = [0; SHORT];
+            let Some(room) = bytes.get_mut(..text.len()) else { return Self::Long(text) };
+            room.copy_from_slice(text);
+            Self::short(&bytes, text.len() as u8)
+        })
     }
 
     #[inline]
@@ -75,7 +77,7 @@ impl<'k> Key<'k> {
 
     pub fn to_value(self) -> Value {
         match self {
-            Self::Index(index) => Value::string(Digits::integer(index as i64).bytes()),
+            Self::Index(index) => spelled(index),
             Self::Short(words) => {
                 let bytes = words.map(u64::to_le_bytes);
                 let bytes = bytes.as_flattened();
@@ -96,6 +98,20 @@ impl<'k> Key<'k> {
         };
         (hash >> 16) as u32
     }
+}
+
+/// The digits are gathered in a register, as a copy of bytes that were stored one by one stalls.
+fn spelled(mut index: usize) -> Value {
+    let mut digits = 0u128;
+    let mut length = 0;
+    while length == 0 || index > 0 {
+        digits = digits << 8 | u128::from(b'0' + (index % 10) as u8);
+        index /= 10;
+        length += 1;
+    }
+    let mut bytes = [0; SHORT];
+    bytes[..16].copy_from_slice(&digits.to_le_bytes());
+    Value::Short { is_input: false, length, bytes }
 }
 
 #[inline(always)]

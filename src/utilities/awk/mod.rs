@@ -9,6 +9,7 @@ mod compile;
 mod format;
 mod key;
 mod lexer;
+mod long_text;
 mod machine;
 mod number;
 mod parse;

@@ -2,6 +2,7 @@
 
 use super::array::Names;
 use super::lexer::escape;
+use super::value::Value;
 use crate::utilities::options::show;
 use crate::utilities::regex::{Flags, OwnedMatcher, Regex, enclosed};
 use std::cell::RefCell;
@@ -90,6 +91,11 @@ pub struct Cache {
 }
 
 impl Cache {
+    #[inline]
+    pub fn get_short(&self, source: &Value) -> Option<Pattern> {
+        self.sources.get_short(source).map(|index| self.patterns[index].clone())
+    }
+
     pub fn get(&mut self, source: &[u8], utf8: bool) -> Result<Pattern, String> {
         if let Some(index) = self.sources.get(source) {
             return Ok(self.patterns[index].clone());

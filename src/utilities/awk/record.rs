@@ -8,6 +8,8 @@ use std::ops::Range;
 
 /// The most that an assignment may give a record.
 const MAX_FIELDS: usize = 10_000_000;
+/// A field this long is copied only once, however often it is read.
+const LONG_FIELD: usize = 192;
 
 #[derive(Default)]
 pub struct Record {
@@ -15,7 +17,8 @@ pub struct Record {
     text: Vec<u8>,
     length: usize,
     fields: Fields,
-    /// By number, the values that the program has put in place of what was read.
+    /// By number, the values that the program has put in place of what was read, and long ones
+    /// that it has read.
     assigned: Vec<Option<Value>>,
     /// A field has changed since the text was made.
     is_stale: bool,
@@ -83,11 +86,15 @@ impl Record {
         }
         let count = self.count()?;
         self.set_count(count.max(number))?;
+        self.keep(number, value);
+        Ok(())
+    }
+
+    fn keep(&mut self, number: usize, value: &Value) {
         if self.assigned.len() <= number {
             self.assigned.resize_with(number + 1, || None);
         }
         self.assigned[number] = Some(value.clone());
-        Ok(())
     }
 
     /// Brings the text up to date with the fields.
@@ -135,7 +142,11 @@ impl Record {
             *into = value.clone();
         } else {
             let place = self.locate(number)?;
+            let is_long = place.len() >= LONG_FIELD;
             into.set_part(&self.text, place, true);
+            if is_long {
+                self.keep(number, into);
+            }
         }
         Ok(())
     }

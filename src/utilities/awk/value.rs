@@ -1,8 +1,8 @@
 //! What a variable holds. A short text lies in the value itself, and a long one is shared.
 
+use super::long_text::LongText;
 use super::number::{self, NumberFormat};
 use std::borrow::Cow;
-use std::cell::Cell;
 use std::cmp::Ordering;
 use std::ops::Range;
 use std::rc::Rc;
@@ -28,25 +28,6 @@ pub enum Value {
         is_input: bool,
         text: Rc<LongText>,
     },
-}
-
-pub struct LongText {
-    bytes: Vec<u8>,
-    /// How much is known to be ASCII, so that a loop over the characters stays linear.
-    ascii: Cell<usize>,
-}
-
-impl LongText {
-    #[inline(never)]
-    fn scan_ascii(&self) -> bool {
-        let unknown = &self.bytes[self.ascii.get()..];
-        let found = match unknown.is_ascii() {
-            true => unknown.len(),
-            false => unknown.iter().take_while(|byte| byte.is_ascii()).count(),
-        };
-        self.ascii.set(self.ascii.get() + found);
-        found == unknown.len()
-    }
 }
 
 impl Value {
@@ -143,12 +124,9 @@ impl Value {
             && text.bytes.capacity() / 16 <= new.len()
         {
             *was_input = is_input;
-            text.ascii.set(0);
-            text.bytes.clear();
-            text.bytes.extend_from_slice(new);
+            text.replace(new);
         } else {
-            let text = Rc::new(LongText { bytes: new.into(), ascii: Cell::new(0) });
-            *self = Self::Long { is_input, text };
+            *self = Self::Long { is_input, text: Rc::new(LongText::new(new.into())) };
         }
     }
 
@@ -184,10 +162,7 @@ impl Value {
             bytes.extend_from_slice(more);
             *self = match bytes.len() {
                 ..=SHORT => Self::string(&bytes),
-                _ => Self::Long {
-                    is_input: false,
-                    text: Rc::new(LongText { bytes, ascii: Cell::new(0) }),
-                },
+                _ => Self::Long { is_input: false, text: Rc::new(LongText::new(bytes)) },
             };
         }
     }
@@ -230,7 +205,7 @@ impl Value {
             Self::Short { bytes, .. } => {
                 bytes.iter().fold(0, |all, byte| all | byte).is_ascii() || self.bytes().is_ascii()
             }
-            Self::Long { text, .. } => text.ascii.get() == text.bytes.len() || text.scan_ascii(),
+            Self::Long { text, .. } => text.is_ascii(),
             _ => true,
         }
     }

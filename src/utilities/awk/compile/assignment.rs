@@ -70,6 +70,17 @@ impl Compiler<'_> {
                 self.evaluate(value, to);
                 to
             }
+            (None, Target::Element(element))
+                if let Expression::Concatenate(parts) = value
+                    && let Expression::Lvalue(Lvalue::Element(array, _)) = parts[0]
+                    && self.register(array) == element.array =>
+            {
+                // In `a[k] = a[k] x` the element lets go of its text, which can then grow in place.
+                let parts = self.values(parts);
+                self.store(target, special::FALSE);
+                self.append(parts[0], &parts[1..]);
+                parts[0]
+            }
             (None, _) => self.value(value),
             (Some(Operator::Add), Target::Element(element)) if result.is_none() => {
                 let from = self.number(value);

@@ -130,12 +130,39 @@ impl Compiler<'_> {
 
     /// `s = s x` appends in place, so that a loop of it takes linear time.
     fn concatenate(&mut self, parts: &[Expression], to: Register) {
-        let parts = self.values(parts);
-        if parts[0] != to || parts[1..].contains(&to) {
-            return self.emit(Instruction::Concatenate { to, parts: parts.into() });
+        if let [choice @ Expression::Conditional(_), rest @ ..] = parts
+            && rest.iter().all(|part| self.is_plain_without(part, to))
+        {
+            // As in `s = (s ? s "," : "") x`.
+            self.evaluate(choice, to);
+            let rest = self.values(rest);
+            return self.append(to, &rest);
         }
-        for &from in &parts[1..] {
+        let appends = self.at_hand(&parts[0]) == Some(to);
+        let parts = self.values(parts);
+        if !appends || parts[1..].contains(&to) {
+            return self.emit(Instruction::Concatenate { to, parts: parts.into() });
+        } else if parts[0] != to {
+            // The copy that was kept from a call, as in `s = s f(x)`, must let go of the text.
+            self.copy(to, parts[0]);
+            self.copy(parts[0], special::FALSE);
+        }
+        self.append(to, &parts[1..]);
+    }
+
+    pub(super) fn append(&mut self, to: Register, parts: &[Register]) {
+        for &from in parts {
             self.emit(Instruction::Append { to, from });
+        }
+    }
+
+    /// Whether it is a constant, a variable, a field or an element, and does not read `register`.
+    fn is_plain_without(&self, expression: &Expression, register: Register) -> bool {
+        match expression {
+            Expression::Lvalue(Lvalue::Field(inner) | Lvalue::Element(_, inner)) => {
+                self.is_plain_without(inner, register)
+            }
+            _ => self.at_hand(expression).is_some_and(|own| own != register),
         }
     }
 

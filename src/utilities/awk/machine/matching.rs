@@ -31,7 +31,11 @@ impl Machine<'_, '_> {
         match source {
             PatternSource::Fixed(pattern) => Ok(pattern.clone()),
             PatternSource::Text(register) => {
-                let text = self.registers[*register].text(&self.record.conversion);
+                let source = &self.registers[*register];
+                if let Some(pattern) = self.patterns.get_short(source) {
+                    return Ok(pattern);
+                }
+                let text = source.text(&self.record.conversion);
                 self.patterns.get(&text, self.utf8).map_err(io::Error::other)
             }
         }
@@ -237,7 +241,10 @@ fn expand(
             ([b'\\', b'\\', b'&', ..], None) => (b"\\", 2),
             _ => (&replacement[..1], 1),
         };
-        out.extend_from_slice(piece);
+        match *piece {
+            [byte] => out.push(byte),
+            _ => out.extend_from_slice(piece),
+        }
         check_length(out.len())?;
         replacement = &replacement[length..];
     }

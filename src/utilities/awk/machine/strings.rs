@@ -56,6 +56,7 @@ impl Machine<'_, '_> {
     pub(super) fn length(&self, register: Register) -> usize {
         match self.registers[register] {
             Value::Array(array) => self.arrays[array].len(),
+            Value::Long { ref text, .. } if self.is_wide(register) => text.count(),
             _ => characters::count(&self.text(register), self.is_wide(register)),
         }
     }
@@ -79,8 +80,12 @@ impl Machine<'_, '_> {
             self.registers[to].set_byte(byte);
             return Ok(());
         }
+        let start = match &self.registers[from] {
+            Value::Long { text, .. } if is_wide => Some(text.offset(skipped)),
+            _ => None,
+        };
         let part = |text: &[u8]| {
-            let start = characters::offset(text, skipped, is_wide);
+            let start = start.unwrap_or_else(|| characters::offset(text, skipped, is_wide));
             start..start + characters::offset(&text[start..], length, is_wide)
         };
         match self.registers.0.get_disjoint_mut([to as usize, from as usize]) {
