@@ -191,6 +191,24 @@ fn thousands_of_texts_are_found_as_gnu_finds_them() {
 }
 
 #[test]
+fn texts_of_many_lengths_are_found_in_either_case() {
+    let mut rng = seeded();
+    let pieces = ["a", "b", "C", "d", "E", "/", "1"];
+    let patterns: String = (0..200)
+        .map(|n| (0..3 + n % 7).map(|_| pick(&mut rng, &pieces)).collect::<String>() + "\n")
+        .collect();
+    let text: String = (0..12_000)
+        .map(|_| some_of(&mut rng, 9, &["a", "B", "c", "C", "d", "E", "/", "1", " "], "") + "\n")
+        .collect();
+    let mut comparison = Comparison::new();
+    comparison.file("patterns", &patterns).file("more", patterns + "1\n").file("text", text);
+    for options in ["-o", "-ni", "-oi", "-niw", "-nix"] {
+        comparison.case(format!("grep {options} -Ff patterns text; grep {options} -Ff more text"));
+    }
+    comparison.check();
+}
+
+#[test]
 fn sets_beyond_ascii_match_alike_in_much_text() {
     let mut rng = seeded();
     let letters = ["é", "É", "ж", "Ж", "я", "語", "a", "B", " ", "×", "😀"];

@@ -4,6 +4,7 @@
 //! ASCII, or on a back-reference, it gives none, and the backtracker decides that line.
 
 use super::Flags;
+use super::factor::factored_texts;
 use super::needles::Needles;
 use super::parse::{Look, Node, UNBOUNDED};
 use super::set::{Member, Set, Wide};
@@ -34,7 +35,8 @@ pub struct Automaton {
 impl Automaton {
     /// Gives none for an expression that is too large, which is then left to the backtracker.
     pub fn build(tree: &Node, flags: Flags) -> Option<Self> {
-        let mut translator = Translator { flags, is_loose: false, needs_ascii: false };
+        let mut translator =
+            Translator { flags, is_loose: false, needs_ascii: false, factors: flags.ignore_case };
         let hir = translator.translate(tree);
         let mut looks = LookMatcher::new();
         looks.set_line_terminator(flags.line_end.unwrap_or(b'\n'));
@@ -165,6 +167,8 @@ struct Translator {
     flags: Flags,
     is_loose: bool,
     needs_ascii: bool,
+    /// Lists of texts have yet to be factored.
+    factors: bool,
 }
 
 impl Translator {
@@ -186,6 +190,15 @@ impl Translator {
             }
             Node::Concat(nodes) => {
                 Hir::concat(nodes.iter().map(|node| self.translate(node)).collect())
+            }
+            Node::Alternate(nodes)
+                if self.factors
+                    && let Some(tree) = factored_texts(nodes) =>
+            {
+                self.factors = false;
+                let hir = self.translate(&tree);
+                self.factors = true;
+                hir
             }
             Node::Alternate(nodes) => {
                 Hir::alternation(nodes.iter().map(|node| self.translate(node)).collect())

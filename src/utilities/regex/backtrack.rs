@@ -303,6 +303,12 @@ impl<const REMEMBERS: bool> Search<'_, REMEMBERS> {
 
     /// Narrows the sorted texts byte by byte. The longest that fits is tried first.
     fn one_of(&mut self, mut texts: &[Box<[u8]>], step: usize, at: usize) -> Option<usize> {
+        if matches!(self.program.steps[step + 1], Step::Look(Look::End))
+            && !self.program.flags.ignore_case
+        {
+            let rest = &self.text[at..];
+            return texts.binary_search_by(|text| text[..].cmp(rest)).ok().map(|_| self.text.len());
+        }
         let mut longest = texts.first().is_some_and(|text| text.is_empty()).then_some(at);
         for (index, &byte) in self.text[at..].iter().enumerate() {
             let byte =

@@ -17,6 +17,15 @@ pub fn factored(branches: Vec<Node>) -> Node {
     factor(branches, 0)
 }
 
+/// For an automaton, which does this by itself only where case matters.
+pub fn factored_texts(branches: &[Node]) -> Option<Node> {
+    let copy = |branch: &Node| match branch {
+        Node::Literal(text) => Some(Node::Literal(text.clone())),
+        _ => None,
+    };
+    Some(factor(branches.iter().map(copy).collect::<Option<_>>()?, 0))
+}
+
 fn factor(branches: Vec<Node>, depth: usize) -> Node {
     if branches.len() < FEW_BRANCHES || depth == MAX_DEPTH {
         return single_or(branches, Node::Alternate);

@@ -20,12 +20,13 @@ pub use bracket::enclosed;
 pub use parse::escaped_byte;
 
 use super::input::line_ranges;
+use crate::shell::characters;
 use crate::sys::bits::{find_near, rfind_near};
 use automaton::{Automaton, Runner};
 use backtrack::{Backtracker, Goal};
 use memchr::memmem::Finder;
 use parse::{Look, Node, UNBOUNDED};
-use program::{Program, Run};
+use program::{Program, Run, Step};
 use std::io;
 use std::ops::{Deref, Range};
 use std::sync::{Arc, OnceLock};
@@ -183,6 +184,12 @@ impl<R: Deref<Target = Regex>> Searcher<R> {
     }
 
     pub fn is_match(&mut self, text: &[u8]) -> io::Result<bool> {
+        if let [Step::Look(Look::Start), Step::Literal(start), ..] = &self.regex.program.steps[..]
+            && !self.regex.flags.ignore_case
+            && !text.get(..start.len()).is_some_and(|text| characters::same(text, start))
+        {
+            return Ok(false);
+        }
         match &self.regex.required {
             // The automaton begins with the same search.
             Some(_) if self.runner.as_ref().is_some_and(|runner| runner.has_prefix()) => {

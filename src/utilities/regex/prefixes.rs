@@ -1,6 +1,8 @@
 //! Finds where one of a list of texts may begin, with a Bloom filter of their first bytes.
 
 const MANY_TEXTS: usize = 1000;
+const FEW_PROBES: usize = 2;
+const OPENINGS: usize = 1 << 12;
 const WIDTH: usize = size_of::<u64>();
 
 pub struct Prefixes {
@@ -12,6 +14,9 @@ pub struct Prefixes {
     masks: Vec<u64>,
     /// Setting these bits makes the cases equal. It also lets a few other bytes through.
     fold: u64,
+    /// By [`opening`], whether a text begins so. It spares most places the filter, where that
+    /// takes many probes.
+    openings: Option<Box<[bool; OPENINGS]>>,
 }
 
 impl Prefixes {
@@ -21,6 +26,7 @@ impl Prefixes {
             words: vec![0; texts.len().next_power_of_two()].into(),
             masks: Vec::new(),
             fold: u64::from_le_bytes([if ignore_case { 0x20 } else { 0 }; WIDTH]),
+            openings: None,
         };
         for text in texts {
             let mask = window(&[0xff; WIDTH][..text.len().min(WIDTH)]);
@@ -29,6 +35,13 @@ impl Prefixes {
             }
             let (index, bits) = prefixes.place(window(text), mask);
             prefixes.words[index] |= bits;
+        }
+        if prefixes.masks.len() > FEW_PROBES && texts.iter().all(|text| !text.is_empty()) {
+            let openings = prefixes.openings.insert(Box::new([false; OPENINGS]));
+            for text in texts {
+                let seconds = text.get(1).map_or(0..=u8::MAX, |&second| second..=second);
+                seconds.for_each(|second| openings[opening(text[0], second)] = true);
+            }
         }
         prefixes
     }
@@ -42,7 +55,13 @@ impl Prefixes {
                 self.words[index] & bits == bits
             })
         };
-        (0..text.len()).find(may_begin).unwrap_or(text.len())
+        let Some(openings) = &self.openings else {
+            return (0..text.len()).find(may_begin).unwrap_or(text.len());
+        };
+        let pairs = text.windows(2).enumerate();
+        let mut places = pairs.filter(|(_, pair)| openings[opening(pair[0], pair[1])]);
+        let last = || text.len().checked_sub(1).filter(may_begin);
+        places.find(|(at, _)| may_begin(at)).map(|(at, _)| at).or_else(last).unwrap_or(text.len())
     }
 
     #[inline(always)]
@@ -51,6 +70,13 @@ impl Prefixes {
         let hash = product as u64 ^ (product >> 64) as u64;
         (hash as usize & (self.words.len() - 1), 1 << (hash >> 58) | 1 << (hash >> 52 & 63))
     }
+}
+
+/// Six bits of each of two bytes, which are the same in either case.
+#[inline(always)]
+fn opening(first: u8, second: u8) -> usize {
+    let bits = |byte: u8| usize::from(byte & 0x1f | byte >> 1 & 0x20);
+    bits(first) << 6 | bits(second)
 }
 
 /// The first bytes of a text, and zeros past its end.

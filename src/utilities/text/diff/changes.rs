@@ -28,6 +28,18 @@ fn is_space(byte: &u8) -> bool {
     matches!(byte, b' ' | b'\t'..=b'\r')
 }
 
+/// It takes no branch on the text, where spaces are too irregular to be predicted.
+fn without_spaces(line: &[u8]) -> Vec<u8> {
+    let mut kept = line.to_vec();
+    let mut length = 0;
+    for byte in line {
+        kept[length] = *byte;
+        length += usize::from(!is_space(byte));
+    }
+    kept.truncate(length);
+    kept
+}
+
 impl Likeness {
     /// Whether texts are alike only if their bytes are.
     pub fn is_exact(self) -> bool {
@@ -47,9 +59,11 @@ impl Likeness {
             Spaces::NotTrailing => trimmed().into(),
             Spaces::NotTheirAmount => {
                 let runs = trimmed().chunk_by(|one, next| is_space(one) && is_space(next));
-                runs.map(|run| if is_space(&run[0]) { b' ' } else { run[0] }).collect()
+                let mut key = Vec::with_capacity(line.len());
+                key.extend(runs.map(|run| if is_space(&run[0]) { b' ' } else { run[0] }));
+                key.into()
             }
-            Spaces::None => line.iter().copied().filter(|byte| !is_space(byte)).collect(),
+            Spaces::None => without_spaces(line).into(),
         };
         if self.ignores_case {
             key.to_mut().make_ascii_lowercase();
