@@ -16,12 +16,13 @@ use crate::utilities::{Job, Result};
 use crate::web::{self, Client, Event, Head, Request};
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read, Write};
+use std::rc::Rc;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 /// How much of a body may wait to be written.
 const MAX_WAITING: usize = 512 << 10;
-/// How long a body's next bytes may wait for more. Waking the utility for each TLS record would
+/// How long a part of a response may wait for more. Waking the utility for each TLS record would
 /// cost more than decrypting it.
 const GATHERING: Duration = Duration::from_millis(2);
 
@@ -64,12 +65,24 @@ pub struct Wishes {
     pub decodes: bool,
 }
 
+/// What one transfer leaves to the next: its connections and its thread.
+pub struct Session {
+    client: Client,
+    idle: Option<Rc<Fetcher>>,
+}
+
+/// The utility's end of a thread, which ends when this has been dropped.
+struct Fetcher {
+    mailbox: Arc<Mailbox>,
+    /// Holds a byte while the mailbox has messages that must not wait. A byte the other way
+    /// announces an order.
+    bell: LocalStream,
+}
+
 pub struct Transfer<'a> {
     shell: &'a dyn Caller,
     client: Client,
-    mailbox: Arc<Mailbox>,
-    /// Holds a byte while the mailbox has messages that must not wait.
-    bell: LocalStream,
+    fetcher: Rc<Fetcher>,
     is_gathering: bool,
     taken: VecDeque<Message>,
     has_ended: bool,
@@ -89,6 +102,7 @@ struct Mailbox {
 
 #[derive(Default)]
 struct Waiting {
+    order: Option<(Client, Request, Wishes)>,
     messages: VecDeque<Message>,
     is_abandoned: bool,
     has_rung: bool,
@@ -102,28 +116,39 @@ struct Sender {
     ringer: LocalStream,
 }
 
+impl Session {
+    pub fn new(client: Client) -> Self {
+        Self { client, idle: None }
+    }
+}
+
+impl Fetcher {
+    fn start() -> io::Result<Rc<Self>> {
+        let mailbox = Arc::<Mailbox>::default();
+        let (bell, ringer) = LocalStream::pair()?;
+        let sender = Sender { mailbox: mailbox.clone(), ringer };
+        std::thread::Builder::new().spawn(move || sender.serve())?;
+        Ok(Rc::new(Self { mailbox, bell }))
+    }
+}
+
 impl<'a> Transfer<'a> {
     pub fn start(
         job: &mut Job<'a>,
-        client: &Client,
+        session: &mut Session,
         request: Request,
         wishes: Wishes,
     ) -> Result<Self> {
         job.out.flush()?;
-        let mailbox = Arc::<Mailbox>::default();
-        let (bell, ringer) = LocalStream::pair()?;
-        let mut sender = Sender { mailbox: mailbox.clone(), ringer };
-        let worker = client.clone();
-        std::thread::Builder::new().spawn(move || {
-            let last = sender.fetch(&worker, request, wishes);
-            sender.post(last.map_or_else(Message::Failed, Message::End));
-        })?;
+        let fetcher = session.idle.take().map_or_else(Fetcher::start, Ok)?;
+        let order = Some((session.client.clone(), request, wishes));
+        *lock(&fetcher.mailbox.state) = Waiting { order, is_gathering: true, ..Waiting::default() };
+        (&fetcher.bell).write_all(&[0])?;
         Ok(Self {
             shell: job.shell,
-            client: client.clone(),
-            mailbox,
-            bell,
-            is_gathering: false,
+            client: session.client.clone(),
+            fetcher,
+            is_gathering: true,
             taken: VecDeque::new(),
             has_ended: false,
             has_sent: false,
@@ -198,10 +223,11 @@ impl<'a> Transfer<'a> {
         Ok(())
     }
 
-    /// Stops the thread if it is still at work, and then gives `client` new connections.
-    pub fn end(self, client: &mut Client) {
-        if !self.has_ended {
-            client.renew();
+    /// Stops the thread if it is still at work, and then gives the session new connections.
+    pub fn end(self, session: &mut Session) {
+        match self.has_ended {
+            true => session.idle = Some(self.fetcher.clone()),
+            false => session.client.renew(),
         }
     }
 
@@ -212,32 +238,41 @@ impl<'a> Transfer<'a> {
                 return Ok(message);
             }
             let deadline = self.is_gathering.then(|| Instant::now() + GATHERING);
-            self.shell.wait(&[Source::readable(self.bell.as_handle())], deadline)?;
-            let mut waiting = lock(&self.mailbox.state);
+            self.shell.wait(&[Source::readable(self.fetcher.bell.as_handle())], deadline)?;
+            let mut waiting = lock(&self.fetcher.mailbox.state);
             std::mem::swap(&mut self.taken, &mut waiting.messages);
             self.is_gathering = matches!(self.taken.back(), Some(Message::Data(_)));
             waiting.is_gathering = self.is_gathering;
             let has_rung = std::mem::take(&mut waiting.has_rung);
             drop(waiting);
             if has_rung {
-                self.bell.read_exact(&mut [0])?;
+                (&self.fetcher.bell).read_exact(&mut [0])?;
             }
-            self.mailbox.has_room.notify_one();
+            self.fetcher.mailbox.has_room.notify_one();
         }
     }
 }
 
 impl Drop for Transfer<'_> {
     fn drop(&mut self) {
-        lock(&self.mailbox.state).is_abandoned = true;
-        self.mailbox.has_room.notify_one();
         if !self.has_ended {
+            lock(&self.fetcher.mailbox.state).is_abandoned = true;
+            self.fetcher.mailbox.has_room.notify_one();
             self.client.abort();
         }
     }
 }
 
 impl Sender {
+    fn serve(mut self) {
+        while self.ringer.read_exact(&mut [0]).is_ok() {
+            let order = lock(&self.mailbox.state).order.take();
+            let Some((client, request, wishes)) = order else { return };
+            let last = self.fetch(&client, request, wishes);
+            self.post(last.map_or_else(Message::Failed, Message::End));
+        }
+    }
+
     fn fetch(
         &mut self,
         client: &Client,
@@ -282,6 +317,7 @@ impl Sender {
 fn ring_if_urgent(mut waiting: MutexGuard<'_, Waiting>, mut ringer: &LocalStream) {
     let is_urgent = match waiting.messages.back() {
         Some(Message::Sent | Message::HeadText(..)) => false,
+        Some(Message::Head(_)) => !waiting.is_gathering,
         Some(Message::Data(data)) => !waiting.is_gathering || data.len() >= MAX_WAITING / 2,
         _ => true,
     };

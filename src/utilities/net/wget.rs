@@ -3,7 +3,7 @@
 use super::destination::{self, Destination};
 use super::progress::Progress;
 use super::settings::{self, Inputs, header_text, numeric, with_status};
-use super::transfer::{Cause, Failure, Outcome, Transfer, Wishes};
+use super::transfer::{Cause, Failure, Outcome, Session, Transfer, Wishes};
 use super::wgetrc::Commands;
 use crate::sys::fs::{self, Follow};
 use crate::utilities::options::{Arguments, show, usage};
@@ -21,7 +21,7 @@ const SYNTAX: &str = "q|quiet no-verbose O|output-document= P|directory-prefix= 
 
 struct Wget<'w> {
     args: &'w Arguments<'w>,
-    client: Client,
+    session: Session,
     request: Request,
     tries: u64,
     longest_wait: Duration,
@@ -69,7 +69,7 @@ pub fn run(job: &mut Job<'_>) -> Result {
     let tries = args.value("t").map(|count| if count == b"inf" { b"0" } else { count });
     let mut wget = Wget {
         args: &args,
-        client: client(&inputs, &args)?,
+        session: Session::new(client(&inputs, &args)?),
         request: request(&inputs, &args)?,
         tries: numeric(tries)?.unwrap_or(20),
         longest_wait: period(args.value("waitretry").or(Some(b"10")))?.unwrap_or_default(),
@@ -223,9 +223,9 @@ impl Wget<'_> {
             if document.length > 0 {
                 ranged.add_header("Range", format!("bytes={}-", document.length));
             }
-            let mut transfer = Transfer::start(job, &self.client, ranged, Wishes::default())?;
+            let mut transfer = Transfer::start(job, &mut self.session, ranged, Wishes::default())?;
             let outcome = self.attempt(job, &mut transfer, document);
-            transfer.end(&mut self.client);
+            transfer.end(&mut self.session);
             self.can_defer = false;
             tried += 1;
             match outcome? {

@@ -8,19 +8,19 @@ mod write_out;
 use super::destination::{self, Destination};
 use super::progress::Progress;
 use super::settings::{self, Inputs, numeric, seconds};
-use super::transfer::{Cause, Failure, Outcome, Transfer, Wishes};
+use super::transfer::{Cause, Failure, Outcome, Session, Transfer, Wishes};
 use crate::http;
 use crate::shell::utility::Stop;
 use crate::sys::fs::{self, Follow};
 use crate::utilities::options::{Arguments, show, usage};
 use crate::utilities::{Job, Result};
-use crate::web::{self, Client, Head, Payload, Request};
+use crate::web::{self, Head, Payload, Request};
 use std::time::{Duration, Instant};
 use write_out::Summary;
 
 struct Curl<'c, 'a> {
     args: &'c Arguments<'c>,
-    client: Client,
+    session: Session,
     allows_http: bool,
     retries: u32,
     retry_delay: Option<Duration>,
@@ -64,7 +64,7 @@ pub fn run(job: &mut Job<'_>) -> Result {
     let (common, query) = request::build(&inputs, &args)?;
     let mut curl = Curl {
         args: &args,
-        client,
+        session: Session::new(client),
         allows_http,
         retries: numeric(args.value("retry"))?.unwrap_or(0),
         retry_delay: seconds(args.value("retry-delay"))?,
@@ -244,7 +244,7 @@ impl<'a> Curl<'_, 'a> {
         }
         to.appends = offset.is_some();
         let wishes = Wishes { traces: self.args.has("v"), decodes: self.args.has("compressed") };
-        let mut transfer = Transfer::start(job, &self.client, ranged, wishes)?;
+        let mut transfer = Transfer::start(job, &mut self.session, ranged, wishes)?;
         let head = transfer.head(job)?;
         if let (Err(failure), true) = (&head, self.can_defer) {
             transfer.defer_on(job, failure, request)?;
@@ -261,7 +261,7 @@ impl<'a> Curl<'_, 'a> {
             failed => failed,
         };
         summary.received = transfer.received;
-        transfer.end(&mut self.client);
+        transfer.end(&mut self.session);
         Ok(outcome)
     }
 
