@@ -17,11 +17,13 @@ use std::ops::Range;
 /// The most that one read of a file asks for. It stays in the processor's cache.
 const CHUNK: usize = 128 << 10;
 pub const LARGE_FILE: u64 = 1 << 20;
+const MAX_LINE: usize = 256 << 20;
 
 /// Buffered input that fails once a signal has come.
 pub struct Source<'a> {
     stream: Stream<'a>,
     pub shell: &'a dyn Caller,
+    longest_line: usize,
 }
 
 enum Stream<'a> {
@@ -41,13 +43,25 @@ struct Buffered {
 
 impl<'a> Source<'a> {
     pub fn stdin(input: RefMut<'a, &'a mut dyn Input>, shell: &'a dyn Caller) -> Self {
-        Self { stream: Stream::Stdin(input), shell }
+        Self { stream: Stream::Stdin(input), shell, longest_line: usize::MAX }
     }
 
     pub fn file(opened: Opened, shell: &'a dyn Caller) -> Self {
         let file =
             Buffered { opened, buffer: Vec::new(), consumed: 0, offset: 0, is_read_whole: false };
-        Self { stream: Stream::File(file), shell }
+        Self { stream: Stream::File(file), shell, longest_line: usize::MAX }
+    }
+
+    /// Refuses a line that has no end, long before it has filled the memory.
+    pub fn with_line_limit(self) -> Self {
+        Self { longest_line: MAX_LINE, ..self }
+    }
+
+    fn check_line(&self, line: &[u8]) -> io::Result<()> {
+        match line.len() > self.longest_line {
+            true => Err(io::Error::other("a line exceeds the limit of 256 MiB")),
+            false => Ok(()),
+        }
     }
 
     /// The descriptor and its length, if this is a regular file of which nothing is buffered.
@@ -264,6 +278,7 @@ impl<'s, 'a> Blocks<'s, 'a> {
             if line_end.is_some() {
                 break;
             }
+            self.source.check_line(&self.joined)?;
         }
         Ok((!self.joined.is_empty()).then_some(&self.joined))
     }
@@ -386,6 +401,7 @@ impl<'a> LineReader<'a> {
             extend(line, &rest[..length.unwrap_or(rest.len())])?;
             self.at += length.map_or(rest.len(), |length| length + 1);
             found = Some(length.is_some());
+            self.source.check_line(line)?;
         }
         Ok(found)
     }

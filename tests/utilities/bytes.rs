@@ -158,6 +158,14 @@ fn envsubst_replaces_only_whole_references_to_chosen_names() {
 }
 
 #[test]
+fn an_endless_line_is_refused() {
+    let sandbox = Sandbox::new();
+    for script in ["join /dev/zero -", "comm /dev/zero -", "envsubst </dev/zero"] {
+        bare(&sandbox, script).fails(1, &["limit of 256 MiB"]);
+    }
+}
+
+#[test]
 fn join_pairs_lines_as_gnu_does() {
     let mut comparison = Comparison::new();
     let mut rng = seeded();

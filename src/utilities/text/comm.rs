@@ -22,7 +22,7 @@ impl<'a> Side<'a> {
     fn open(job: &mut Job<'a>, path: &'a [u8], end: u8) -> Result<Self> {
         let mut side = Self {
             path,
-            reader: LineReader::new(job.require(path, job.open(path))?, end),
+            reader: LineReader::new(job.require(path, job.open(path))?.with_line_limit(), end),
             line: Vec::new(),
             previous: Vec::new(),
             has_line: false,

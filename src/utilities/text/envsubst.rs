@@ -33,7 +33,7 @@ pub fn run(job: &mut Job<'_>) -> Result {
         return Ok(chosen.iter().flatten().try_for_each(|name| job.out.line(name, b'\n'))?);
     }
     let environment: HashMap<_, _> = job.shell.environment().into_iter().collect();
-    let mut source = job.stdin()?;
+    let mut source = job.stdin()?.with_line_limit();
     let mut blocks = Blocks::new(&mut source, b'\n');
     while let Some(mut text) = blocks.next(&mut job.out)? {
         while let Some((before, name, rest)) = next_reference(text) {

@@ -197,7 +197,8 @@ impl Line {
 impl<'a> Side<'a> {
     fn open(job: &mut Job<'a>, args: &Arguments<'a>, rules: &Rules, index: usize) -> Result<Self> {
         let path = args.operands[index];
-        let reader = LineReader::new(job.require(path, job.open(path))?, rules.end);
+        let reader =
+            LineReader::new(job.require(path, job.open(path))?.with_line_limit(), rules.end);
         let mut side =
             Self { index, path, reader, line: None, spare: Vec::new(), has_warned: false };
         side.line = side.read(job, rules)?;
