@@ -2,13 +2,14 @@
 
 use super::number::{self, NumberFormat};
 use super::split::{Fields, Separator, WINDOW};
-use super::value::Value;
+use super::value::{SHORT, Value};
 use std::io;
 use std::ops::Range;
 
 /// The most that an assignment may give a record.
 const MAX_FIELDS: usize = 10_000_000;
-/// A field this long is copied only once, however often it is read.
+/// A field this long is copied only once, however often it is read. A shorter one is kept once it
+/// has been read twice in a row.
 const LONG_FIELD: usize = 192;
 
 #[derive(Default)]
@@ -22,6 +23,8 @@ pub struct Record {
     assigned: Vec<Option<Value>>,
     /// A field has changed since the text was made.
     is_stale: bool,
+    /// The last field that was read and did not fit in a value.
+    last_copied: Option<usize>,
     spare: Vec<u8>,
     separator: Separator,
     /// What `FS` has become, which counts only from the next record.
@@ -41,6 +44,7 @@ impl Record {
         self.text[..text.len()].copy_from_slice(text);
         self.length = text.len();
         self.fields.reset();
+        self.last_copied = None;
         self.is_stale = false;
         if !self.assigned.is_empty() || self.next_separator.is_some() {
             self.forget_changes();
@@ -142,9 +146,11 @@ impl Record {
             *into = value.clone();
         } else {
             let place = self.locate(number)?;
-            let is_long = place.len() >= LONG_FIELD;
+            let length = place.len();
             into.set_part(&self.text, place, true);
-            if is_long {
+            if length >= LONG_FIELD
+                || length > SHORT && self.last_copied.replace(number) == Some(number)
+            {
                 self.keep(number, into);
             }
         }

@@ -54,7 +54,8 @@ impl Needles {
         // Setting this bit in both makes the cases equal. It also lets a few other bytes through.
         let fold = if self.ignores_case { 0x20 } else { 0 };
         needle.probes.iter().fold(u64::MAX, |places, &probe| {
-            let bytes = std::array::from_fn(|index| window[probe % 32 + index] | fold);
+            let mut bytes = [fold; 64];
+            bytes.iter_mut().zip(&window[probe % 32..][..64]).for_each(|(byte, own)| *byte |= own);
             places & within(&bytes, needle.text[probe] | fold, needle.text[probe] | fold)
         })
     }
