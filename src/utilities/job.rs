@@ -63,10 +63,22 @@ impl<'a> Job<'a> {
 
     /// Opens an operand for reading. `-` is standard input.
     pub fn open(&self, operand: &[u8]) -> io::Result<Source<'a>> {
-        if operand == b"-" || descriptor_named(operand) == Some(0) {
+        if is_stdin(operand) {
             return self.stdin();
         }
         Ok(Source::file(self.open_file(operand, Open::Read)?, self.shell))
+    }
+
+    /// The same for one of several. The output so far goes out before it waits for a FIFO.
+    pub fn open_next(&mut self, operand: &[u8]) -> io::Result<Source<'a>> {
+        if is_stdin(operand) {
+            return self.stdin();
+        }
+        let (out, shell) = (RefCell::new(&mut self.out), self.shell);
+        let reached = self.files.open(operand, Open::Read, &|opener| {
+            out.borrow_mut().flush().and_then(|()| shell.wait_readable(opener))
+        })?;
+        Ok(Source::file(self.opened(reached)?, shell))
     }
 
     /// The status of an operand, also of one that can be opened though `/dev` or `/proc` is missing.
@@ -118,11 +130,14 @@ impl<'a> Job<'a> {
     }
 
     pub fn open_file(&self, path: &[u8], mode: Open) -> io::Result<Opened> {
-        let number =
-            match self.files.open(path, mode, &|opener| self.shell.wait_readable(opener))? {
-                Reached::File(opened) => return Ok(opened),
-                Reached::Descriptor(number) => number,
-            };
+        self.opened(self.files.open(path, mode, &|opener| self.shell.wait_readable(opener))?)
+    }
+
+    fn opened(&self, reached: Reached<Opened>) -> io::Result<Opened> {
+        let number = match reached {
+            Reached::File(opened) => return Ok(opened),
+            Reached::Descriptor(number) => number,
+        };
         let file = File::from(self.shell.descriptor(number)?);
         let Status { kind, size, .. } = Status::of(&file)?;
         Ok(Opened { file, kind, size })
@@ -135,7 +150,8 @@ impl<'a> Job<'a> {
         mut work: impl FnMut(&mut Self, &'a [u8], &mut Source<'a>) -> io::Result<()>,
     ) -> Result {
         for &operand in operands {
-            let done = self.open(operand).and_then(|mut source| work(self, operand, &mut source));
+            let done =
+                self.open_next(operand).and_then(|mut source| work(self, operand, &mut source));
             self.attempt(operand, done)?;
         }
         Ok(())
@@ -178,4 +194,8 @@ impl<'a> Job<'a> {
     fn must_stop(&self, error: &io::Error) -> bool {
         error.kind() == io::ErrorKind::BrokenPipe || self.shell.check_signals().is_err()
     }
+}
+
+fn is_stdin(operand: &[u8]) -> bool {
+    operand == b"-" || descriptor_named(operand) == Some(0)
 }

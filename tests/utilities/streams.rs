@@ -27,6 +27,25 @@ fn a_locale_that_collates_is_handed_over() {
 }
 
 #[test]
+fn output_goes_out_before_a_fifo_is_waited_for() {
+    let sandbox = Sandbox::new();
+    sandbox.write("first", "a\n");
+    for utility in ["cat", "cut -c1", "grep -h .", "sed s/x/y/", "awk 1"] {
+        let reader = "{ read line; echo \"$line\"; echo b >fifo; cat; }";
+        let script = format!("mkfifo fifo; {utility} first fifo | {reader}; rm fifo");
+        bare(&sandbox, &script).prints("a\nb\n");
+    }
+}
+
+#[test]
+fn cat_refuses_to_read_what_it_has_just_written() {
+    let sandbox = Sandbox::new();
+    sandbox.write("first", "a\n");
+    bare(&sandbox, "cat first made >made").fails(1, &["input file is output file"]);
+    bare(&sandbox, "cat made; cat made first >made; cat made").prints("a\na\n");
+}
+
+#[test]
 fn a_full_disk_is_an_error() {
     let sandbox = Sandbox::new();
     let commands = [

@@ -26,8 +26,7 @@ pub fn run(job: &mut Job<'_>) -> Result {
     };
     let is_plain = args.options.iter().all(|option| option.0 == "u");
     job.each_input(args.inputs(), |job, _, source| {
-        job.out.flush()?;
-        copy_between_files(source, &job.out, is_plain)?;
+        copy_between_files(source, &mut job.out, is_plain)?;
         source.each_chunk(&mut job.out, |chunk, out| {
             if is_plain {
                 return out.put(chunk);
@@ -42,14 +41,22 @@ pub fn run(job: &mut Job<'_>) -> Result {
 }
 
 /// Refuses to append a file to itself, and lets the kernel copy as much of a large one as it can.
-fn copy_between_files(source: &Source<'_>, out: &Printer<'_>, is_plain: bool) -> io::Result<()> {
-    let Some(target) = out.descriptor() else { return Ok(()) };
-    let Some((origin, 1..)) = source.regular() else { return Ok(()) };
-    let written = Status::of(target)?;
-    if written.size > 0 && written.identity() == Status::of(origin)?.identity() {
+fn copy_between_files(
+    source: &Source<'_>,
+    out: &mut Printer<'_>,
+    is_plain: bool,
+) -> io::Result<()> {
+    let Some((origin, size)) = source.regular() else { return Ok(()) };
+    let written = out.descriptor().map(Status::of).transpose()?;
+    let Some(written) = written.filter(Status::is_file) else { return Ok(()) };
+    // An empty one fills with what has yet to be flushed.
+    if (size > 0 || !out.buffer.is_empty()) && written.identity() == Status::of(origin)?.identity()
+    {
         return Err(io::Error::other("input file is output file"));
     }
-    if is_plain && written.is_file() && source.large_span().is_some() {
+    if is_plain && source.large_span().is_some() {
+        out.flush()?;
+        let Some(target) = out.descriptor() else { return Ok(()) };
         // Whatever makes this fail will show, rightly named, in the plain copy that follows.
         while crate::sys::stream::copy_in_kernel(origin, target, 16 << 20) > 0 {
             source.shell.check_signals()?;

@@ -66,7 +66,7 @@ pub fn tail(job: &mut Job<'_>) -> Result {
     let mut follower = Follower::chosen(&args)?;
     let mut headers = Headers::new(&args);
     for &path in args.inputs() {
-        let printed = job.open(path).and_then(|mut source| {
+        let printed = job.open_next(path).and_then(|mut source| {
             headers.print(path, &mut job.out)?;
             if sign == Some(b'+') {
                 let skipped = Amount { count: amount.count.saturating_sub(1), ..amount };

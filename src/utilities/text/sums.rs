@@ -34,7 +34,7 @@ impl Algorithm {
     }
 
     fn sum(self, job: &mut Job<'_>, path: &[u8]) -> io::Result<String> {
-        let mut source = job.open(path)?;
+        let mut source = job.open_next(path)?;
         let mut feed = |update: &mut dyn FnMut(&[u8])| {
             source.each_chunk(&mut job.out, |chunk, _| {
                 update(chunk);

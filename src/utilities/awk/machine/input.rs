@@ -183,7 +183,7 @@ impl Machine<'_, '_> {
         self.input.is_stdin = is_stdin(name);
         if !self.input.is_stdin {
             let source =
-                self.job.open(name).map_err(|error| failure("cannot open", name, &error))?;
+                self.job.open_next(name).map_err(|error| failure("cannot open", name, &error))?;
             self.input.file = Some(Reader::new(source));
         }
         self.registers[special::FILENAME] = Value::input(name);

@@ -239,7 +239,7 @@ impl Search<'_> {
         if self.is_settled() {
             return Ok(());
         }
-        let opened = job.open(if is_in_tree && path == b"-" { b"./-" } else { path });
+        let opened = job.open_next(if is_in_tree && path == b"-" { b"./-" } else { path });
         let name = if path == b"-" && !is_in_tree { self.settings.label } else { path };
         let Some(mut source) = self.attempt(job, name, opened)? else { return Ok(()) };
         self.begin(name, is_in_tree);

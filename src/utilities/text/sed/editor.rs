@@ -56,7 +56,10 @@ impl<'e, 'a> Editor<'e, 'a> {
     }
 
     fn open(&mut self, path: &[u8]) -> Result<Option<Source<'a>>> {
-        self.job.open(path).map(Some).or_else(|error| self.cannot_read(path, &error).map(|()| None))
+        self.job
+            .open_next(path)
+            .map(Some)
+            .or_else(|error| self.cannot_read(path, &error).map(|()| None))
     }
 
     pub fn cannot_read(&mut self, path: &[u8], error: &io::Error) -> Result {
