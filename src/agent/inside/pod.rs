@@ -25,10 +25,12 @@ pub fn pod(arguments: &[OsString]) -> Result<u8> {
     };
     install().context(|| "cannot set up the pod")?;
     let _ = io::copy(&mut io::stdin(), &mut io::sink());
-    while life == "persistent" {
+    if life != "persistent" {
+        return Ok(0);
+    }
+    loop {
         std::thread::park();
     }
-    Ok(0)
 }
 
 /// The role `container-install`. Later versions of ivk upgrade a pod through it, so its input
