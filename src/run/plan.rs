@@ -299,7 +299,14 @@ impl Request<'_> {
             choice => choice,
         };
         let mut context = if command.has_script() {
-            runner.registry.context(&step.invowkfile, Arc::clone(command), choice)?
+            let in_source = |error: Error| match step.invowkfile.depth() {
+                0 => error,
+                _ => error.prefixed(format_args!("`@{}`: ", step.invowkfile.source)),
+            };
+            runner
+                .registry
+                .context(&step.invowkfile, Arc::clone(command), choice)
+                .map_err(in_source)?
         } else if command.uses_variables() || !command.depends_on.is_empty() {
             ExecutionContext::without_script(&step.invowkfile, command)
         } else {

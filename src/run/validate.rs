@@ -149,10 +149,12 @@ impl Inspection<'_> {
             self.registry.context(self.file, Arc::new(command.clone()), RuntimeChoice::default());
         let context = context.and_then(|mut context| {
             context.env_cache = EnvCache::shared(true);
+            context.env.caller_directory = Some(self.file.root.clone());
             context.expand_fields().map(|()| context)
         });
         for remark in context.iter().flat_map(inputs::remarks) {
-            self.found.warnings.push(format!("command `{}`: {remark}", command.name));
+            let name = self.file.qualified(&command.name);
+            self.found.warnings.push(format!("command `{name}`: {remark}"));
         }
     }
 

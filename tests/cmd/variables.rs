@@ -110,6 +110,10 @@ fn with_bump(version: Value) -> Sandbox {
 fn a_variable_follows_the_work_that_a_command_waits_for() {
     let run = |words: &str| with_bump(json!({"script": "cat version"})).cmd(words);
     run("tag").prints("v2\n");
+    with_bump(json!({"script": "cat version"}))
+        .write("version", "\u{feff}1")
+        .cmd("tag")
+        .prints("v2\n");
     run("build bump pack").prints("2\n");
     run("passing").fails(1, &["`${TAG}` was settled before the run"]);
     run("inside").fails(1, &["`${V}` was settled before the run"]);

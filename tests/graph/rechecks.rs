@@ -48,6 +48,7 @@ fn a_need_runs_again_when_a_step_has_undone_it() {
         {"name": "e2e", "needs": ["serve"], "script": ":"},
     ]));
     check(&sandbox, "release", "build clean build pack", "1\n");
+    sandbox.cmd("release --dry-run").shows(&["it runs again if a later step undoes its work"]);
     check(&sandbox, "fresh", "clean build pack", "1\n");
     check(&sandbox, "test fresh", "build test clean build pack", "1\n");
     check(&sandbox, "build fresh", "build clean build pack", "1\n");

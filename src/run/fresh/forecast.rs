@@ -1,9 +1,11 @@
 //! What a run would do with each step, for the dry run. It changes nothing.
 
 use super::{Freshness, Stale, Verdict};
+use crate::run::rechecks::Rechecks;
 use crate::run::stdin::Stdin;
 use crate::run::{Plan, Runner, Step, inputs};
 use crate::runtime::{Cancel, environment};
+use std::collections::HashSet;
 
 /// What a run would do with a command.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -47,6 +49,7 @@ pub fn forecast(runner: &Runner<'_>, plan: &Plan) -> Vec<Forecast> {
     let stdin = Stdin::new(&runner.io.stdin, &plan.steps);
     let freshness =
         Freshness { is_dry: true, ..Freshness::new(runner, plan, &stdin, Cancel::new()) };
+    let rechecked: HashSet<_> = Rechecks::new(&plan.steps).candidates().collect();
     let mut forecasts: Vec<Forecast> = Vec::new();
     for (index, step) in plan.steps.iter().enumerate() {
         let follows_a_run = step.own_needs().any(|need| forecasts[need].action != Action::Skip);
@@ -67,6 +70,9 @@ pub fn forecast(runner: &Runner<'_>, plan: &Plan) -> Vec<Forecast> {
         };
         if step.command.skip_if.is_some() && action != Action::Skip {
             reason += ", unless `skip_if` holds";
+        }
+        if rechecked.contains(&index) && step.context.is_some() {
+            reason += "; it runs again if a later step undoes its work";
         }
         let remarks = step.context.as_deref().map(inputs::remarks).unwrap_or_default();
         forecasts.push(Forecast { action, reason, remarks });

@@ -82,5 +82,6 @@ pub fn run(
     if result.stdout.contains(&0) {
         return Err(Error::new("its script printed a NUL byte"));
     }
-    Ok(OsString::from_vec(result.stdout.trim_ascii().into()))
+    let printed = result.stdout.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&result.stdout);
+    Ok(OsString::from_vec(printed.trim_ascii().into()))
 }
