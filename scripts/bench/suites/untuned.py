@@ -33,7 +33,7 @@ POSIX = {
     "grep, classes beyond ASCII": "LC_ALL=C.UTF-8 grep -c '^[[:upper:]][[:alpha:]]* .*é.$' accents",
     "wc -mwL": "LC_ALL=C.UTF-8 wc -mwL accents",
     "sort in UTF-8": "LC_ALL=C.UTF-8 sort accents",
-    "grep -if, 200 patterns": "sed -n 1,200p patterns >few; grep -cif few prose",
+    "grep -iFf, 200 patterns": "tail -n 200 patterns >few; grep -ciFf few prose",
     "awk, the characters of a long line": "head -c 500000 prose | tr -d '\\n'"
     " | awk '{ for (i = 1; i <= length($0); i++) n += substr($0, i, 1) == \"e\" } END { print n }'",
     "awk, lists by key": "head -n 30000 left | awk -F, '{ k = $1 % 9; a[k] = a[k] \",\" $2 } END { print a[1] }'",
