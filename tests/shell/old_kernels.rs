@@ -29,10 +29,13 @@ const EXPECTED: &str = "tests\ncopies\n700\n30000\n30000\n50000\njob\n3\ntempora
 fn runs_without_newer_calls(sandbox: &Sandbox, words: &[&str], expected: &str) {
     let Some(strace) = program("strace") else { return };
     for error in ["ENOSYS", "EPERM"] {
+        // glibc does without clone3 only after ENOSYS. The static binary never calls it.
+        let spares_clone = error == "EPERM" && std::env::var_os("IVK_TEST_BINARY").is_none();
+        let calls = NEWER_CALLS.replace("clone3,", if spares_clone { "" } else { "clone3," });
         let mut traced = sandbox.command(&strace);
         traced.args(["-f", "-qq", "--seccomp-bpf", "-o"]).arg(sandbox.tmp().join("trace"));
-        traced.arg(format!("--trace={NEWER_CALLS}"));
-        traced.arg(format!("--inject={NEWER_CALLS}:error={error}"));
+        traced.arg(format!("--trace={calls}"));
+        traced.arg(format!("--inject={calls}:error={error}"));
         traced.arg(binary()).args(words);
         Running::start(traced).close_stdin().finish().prints(expected);
         assert!(sandbox.read(sandbox.tmp().join("trace")).contains("(INJECTED)"));
