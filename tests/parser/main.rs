@@ -11,6 +11,12 @@ mod shell {
     pub mod syntax;
 }
 
+#[allow(dead_code, unsafe_code)]
+#[path = "../../src/sys"]
+mod sys {
+    pub mod bits;
+}
+
 mod ours;
 #[path = "../support/mod.rs"]
 mod support;

@@ -1,7 +1,7 @@
 //! The outline of our parser's tree.
 
 use crate::shell::syntax::tree::{Command, Connector};
-use crate::shell::syntax::{Input, Unbound};
+use crate::shell::syntax::{Input, Parser, Unbound};
 
 pub fn outline(script: &str) -> String {
     let mut input = Input::script(script.as_bytes());
@@ -49,7 +49,8 @@ fn of(command: &Command) -> String {
             format!("case({})", arms.collect::<String>())
         }
         Command::Function(function) => {
-            format!("{}({})", function.name.escape_ascii(), of(&function.body))
+            let body = function.body.get_or_init(|| Parser::function_body(function, &mut Unbound));
+            format!("{}({})", function.name.escape_ascii(), of(body))
         }
         _ => "an extension".into(),
     }
