@@ -36,7 +36,6 @@ fn an_error_names_its_line_and_is_status_1() {
     run("error(setmetatable({}, {__tostring = function() return 'own' end}))").fails(1, &["own"]);
     run("\nio.write({})").fails(1, &["script:2:", "string expected, got table"]);
     run("print(type(select(2, pcall(invowk.path, 'x'))))").prints("string\n");
-    run("return false").prints("");
     for target in ["invowk.x", "invowk.env.X", "invowk.state.bin_path", "invowk.cmd.x"] {
         run(&format!("{target} = 1")).fails(1, &["is read-only"]);
     }
@@ -48,8 +47,38 @@ fn what_is_not_lua_runs_nothing() {
     broken.cmd("x").fails(1, &["syntax error", ":2:"]);
     broken.run(["validate"]).fails(1, &["syntax error"]);
     run("#!/bin/sh\nprint(1)").fails(1, &["interpreter not allowed"]);
-    let strict = Sandbox::with_script("virtual-lua", "print(1)", json!({"strict": true}));
-    strict.cmd("x").fails(1, &["`strict` cannot hold"]);
+}
+
+fn shorthand(mut command: Value) -> Outcome {
+    command["name"] = "x".into();
+    command["runtimes"] = json!([{"name": "virtual-lua"}]);
+    Sandbox::with_commands(json!([command])).cmd("x")
+}
+
+#[test]
+fn the_shorthand_fails_with_a_command_or_by_its_result() {
+    let script = |text: &str| shorthand(json!({"script": text}));
+    script("\ninvowk.cmd.cat('nope') error('went on')").fails(1, &["script:2: `cat` failed"]);
+    script("invowk.cmd.git() error('went on')").fails(1, &["denied"]);
+    script("print((pcall(invowk.cmd, 'false')))").prints("false\n");
+    script("return false").fails(1, &[]);
+    script("return 3").fails(3, &[]);
+    script("return 256").fails(1, &[]);
+    script("return io.open('nope')").fails(1, &["nope"]);
+    shorthand(json!({"script": "return nil", "finally": "invowk.cmd('false')"})).fails(1, &[]);
+    shorthand(json!({"script": "invowk.cmd('false') invowk.cmd.echo(1)", "strict": false}))
+        .prints("1\n");
+    let strict =
+        Sandbox::with_script("virtual-lua", "invowk.cmd('false')", json!({"strict": true}));
+    strict.cmd("x").fails(1, &["`false` failed"]);
+}
+
+#[test]
+fn a_condition_is_judged_by_its_result() {
+    let with = |condition: &str| shorthand(json!({"script": "print('ran')", "skip_if": condition}));
+    with("return false").prints("ran\n");
+    with("return os.getenv('UNSET')").prints("ran\n");
+    with("return 1 < 2").prints("");
 }
 
 #[test]
@@ -114,7 +143,7 @@ fn a_command_reads_on_from_where_the_script_has_got_to() {
 }
 
 #[test]
-fn commands_give_their_status_and_raise_nothing() {
+fn without_strict_commands_give_their_status_and_raise_nothing() {
     let script = r#"
         print(invowk.cmd("echo", "$HOME *", 1.5))
         print(invowk.cmd.sh("-c", "exit 7"))
@@ -122,7 +151,11 @@ fn commands_give_their_status_and_raise_nothing() {
         print(invowk.capture.nonesuch())
         print(#invowk.capture.seq(100000), (pcall(invowk.cmd.echo, nil)))
     "#;
-    with_entry(script, json!({"allowed_binaries": ["sh"]})).cmd("x").prints(
+    let entry = json!({"name": "virtual-lua", "allowed_binaries": ["sh"]});
+    let implementation = json!({"script": {"content": format!("{script} return false")},
+        "runtimes": [entry], "platforms": [{"name": "linux"}]});
+    let command = json!({"name": "x", "implementations": [implementation]});
+    Sandbox::with_commands(json!([command])).cmd("x").prints(
         "$HOME * 1.5\n0\n7\texit status 7\nout\n\terr\n\t137\n\
          \tnonesuch: not found\n\t126\n588895\tfalse\n",
     );

@@ -5,10 +5,11 @@ use super::in_place::InPlace;
 use super::job::Job;
 use super::limits::{Limits, Meter};
 use super::reporter::Reporter;
+use super::status::Rules;
 use crate::runtime::Environment;
 use crate::shell::files::Files;
 use crate::sys::handle::HandleRef;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::io;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -23,6 +24,9 @@ pub struct Host {
     pub base: Vec<u8>,
     pub utilities: bool,
     pub limits: Limits,
+    pub rules: Rules,
+    /// That of the last `invowk.cmd`, unless it raised.
+    pub last_status: Cell<u8>,
     pub meter: Arc<Meter>,
     pub reporter: Reporter,
     /// `None` where the script has a process of its own.
@@ -47,6 +51,8 @@ impl Host {
             base: job.base,
             utilities: job.utilities,
             limits: job.limits,
+            rules: job.rules,
+            last_status: Cell::new(0),
             meter: Meter::new(job.limits.instructions, reporter.clone()).into(),
             reporter: reporter.clone(),
             in_place,

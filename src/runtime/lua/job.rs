@@ -1,6 +1,7 @@
 //! All that one run of a script needs, and its way to a new process of our binary.
 
 use super::limits::Limits;
+use super::status::Rules;
 use crate::error::{Context, Error, Result};
 use crate::record::{Reader, Writer};
 use crate::runtime::{Environment, PreparedCommand};
@@ -22,6 +23,7 @@ pub struct Job {
     /// Where `require` looks.
     pub base: Vec<u8>,
     pub limits: Limits,
+    pub rules: Rules,
     pub utilities: bool,
     pub environment: Environment,
     pub files: Files,
@@ -31,7 +33,9 @@ impl Job {
     pub fn prepare(self) -> Result<PreparedCommand> {
         let mut record = Writer::default();
         record.text(&self.script).list(&self.arguments).text(&self.base);
-        record.number(self.limits.instructions).number(self.limits.bytes).number(self.utilities);
+        record.number(self.limits.instructions).number(self.limits.bytes);
+        let Rules { is_strict, has_status, is_condition } = self.rules;
+        record.number(is_strict).number(has_status).number(is_condition).number(self.utilities);
         record.text(self.files.directory());
         record.text(&self.files.policy().map(Policy::to_bytes).unwrap_or_default());
         let cannot = || "cannot start Lua";
@@ -50,6 +54,11 @@ impl Job {
             arguments: fields.list()?,
             base: fields.text()?.into(),
             limits: Limits { instructions: fields.number()?, bytes: fields.number()? },
+            rules: Rules {
+                is_strict: fields.number()? != 0,
+                has_status: fields.number()? != 0,
+                is_condition: fields.number()? != 0,
+            },
             utilities: fields.number()? != 0,
             environment: sys::process::own_variables().collect(),
             files: Files::current(Some(fields.text()?), Some(Policy::from_bytes(fields.text()?)?)),

@@ -13,9 +13,10 @@ mod limits;
 mod primitives;
 mod reporter;
 mod state;
+mod status;
 
 use super::native::check_workdir;
-use super::script::{LoadedScript, Strictness, syntax_error};
+use super::script::{LoadedScript, syntax_error};
 use super::{
     CapturingRuntime, DeclaredScript, DefaultEnvBuilder, Description, EnvBuilder, ExecutionContext,
     ExecutionResult, InteractiveRuntime, Isolation, PreparedCommand, Runtime, Setting, confinement,
@@ -80,6 +81,7 @@ impl LuaRuntime {
             arguments: context.args.iter().map(|argument| argument.as_bytes().into()).collect(),
             base: context.invowkfile.directory.as_os_str().as_bytes().into(),
             limits: Limits::of(&context.runtime)?,
+            rules: status::Rules::of(context),
             utilities: self.utilities,
             environment,
             files,
@@ -93,10 +95,6 @@ fn check_language(script: &LoadedScript) -> Result<()> {
     {
         let message = format!("interpreter not allowed: `{asked}` for the virtual-lua runtime");
         return Err(Error::new(message).hint("use the native or the container runtime"));
-    }
-    if script.strictness == Strictness::Required {
-        let hint = "check a command's status with `assert(invowk.cmd(…) == 0)`";
-        return Err(Error::new("`strict` cannot hold under Lua").hint(hint));
     }
     Ok(())
 }

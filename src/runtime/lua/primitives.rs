@@ -187,6 +187,12 @@ fn with_words<T>(call: &Call<'_>, run: fn(&Host, &[&[u8]]) -> io::Result<T>) -> 
 
 fn cmd(call: &Call<'_>) -> Result<MultiValue> {
     let outcome = with_words(call, commands::stream)?;
+    if call.host.rules.is_strict && outcome.status != 0 {
+        let name = show(&call.text(0)?);
+        let failed = || format!("`{name}` failed with status {}", outcome.status);
+        return Err(Error::runtime(outcome.refusal.clone().unwrap_or_else(failed)));
+    }
+    call.host.last_status.set(outcome.status);
     match (outcome.status, outcome.refusal) {
         (0, _) => call.give(0),
         (status, Some(refusal)) => {

@@ -24,10 +24,11 @@ pub fn run(
 ) -> u8 {
     let Ok(stderr) = streams[2].try_clone_to_owned() else { return 1 };
     let reporter = Reporter::new(stderr);
-    if let Err(error) = interpret(compiled, job, streams, &reporter, in_place) {
+    let status = interpret(compiled, job, streams, &reporter, in_place).unwrap_or_else(|error| {
         reporter.fail(message_of(error));
-    }
-    reporter.finish()
+        1
+    });
+    status.max(reporter.finish())
 }
 
 fn interpret(
@@ -36,7 +37,7 @@ fn interpret(
     streams: [HandleRef<'_>; 3],
     reporter: &Reporter,
     in_place: Option<InPlace>,
-) -> Result<()> {
+) -> Result<u8> {
     let Compiled { lua, script } = compiled;
     let arguments = job.arguments.iter().map(|word| lua.create_string(word).map(Value::String));
     let arguments: MultiValue = arguments.collect::<Result<_>>()?;
@@ -53,14 +54,19 @@ fn interpret(
     if host.limits.instructions > 0 {
         host.meter.start(&lua)?;
     }
-    match pcall.call::<(bool, Value)>((script, arguments)) {
-        Ok((true, _)) => {}
-        Ok((false, Value::String(message))) if message == NO_MEMORY => host.out_of_memory(),
-        Ok((false, error)) => reporter.fail(&*tostring.call::<mlua::LuaString>(error)?.as_bytes()),
+    let error = match pcall.call::<(bool, MultiValue)>((script, arguments)) {
+        Ok((true, values)) => {
+            return Ok(host.rules.status(&values, host.last_status.get(), reporter));
+        }
+        Ok((false, mut values)) => values.pop_front().unwrap_or_default(),
         Err(Error::MemoryError(_)) => host.out_of_memory(),
         Err(error) => return Err(error),
+    };
+    if error.as_string().is_some_and(|message| *message == NO_MEMORY) {
+        host.out_of_memory();
     }
-    Ok(())
+    reporter.fail(&*tostring.call::<mlua::LuaString>(error)?.as_bytes());
+    Ok(1)
 }
 
 fn install_libraries(lua: &Lua, host: &Rc<Host>, arguments: MultiValue) -> Result<()> {
