@@ -83,3 +83,16 @@ fn a_condition_in_powershell_that_says_false_does_not_hold() {
         with_powershell(&project, &[]).prints(printed);
     }
 }
+
+#[test]
+fn a_service_is_not_ready_while_powershell_says_false() {
+    let project = Project::new(
+        r#"cmds: [
+            {name: "db", runtimes: [{name: "native"}], script: "Start-Sleep 600"
+                service: ready: "Add-Content asked 1; @(Get-Content asked).Count -eq 2"},
+            {name: "x", needs: ["db"], script: "wc -l <asked >count"},
+        ]"#,
+    );
+    let outcome = with_powershell(&project, &[]);
+    assert_eq!((outcome.status, &*project.read("count")), (0, "2\n"), "{outcome:?}");
+}
