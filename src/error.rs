@@ -1,6 +1,6 @@
 //! Errors as data: what went wrong, where, and what to try.
 
-use crate::redact::hide_passwords;
+use crate::redact::{hide_bare_logins, hide_passwords};
 use std::fmt::{self, Display};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -146,6 +146,17 @@ impl Error {
     pub(crate) fn replacing(mut self, text: &str, with: &str) -> Self {
         for problem in &mut self.problems {
             problem.message = problem.message.replace(text, with);
+        }
+        self
+    }
+
+    /// For an error that may quote a repository's URL which has lost its scheme.
+    pub(crate) fn hiding_logins(mut self) -> Self {
+        for problem in &mut self.problems {
+            problem.message = hide_bare_logins(&problem.message);
+            if let Some(location) = &mut problem.location {
+                location.excerpt = hide_bare_logins(&location.excerpt);
+            }
         }
         self
     }

@@ -17,6 +17,24 @@ pub fn hide_passwords(text: String) -> String {
     hidden
 }
 
+/// For a text about repositories, where `user:password@host` is a URL whose scheme is mistyped or
+/// forgotten. Elsewhere it could be an image's tag and digest.
+pub fn hide_bare_logins(text: &str) -> String {
+    let hide = |word: &str| {
+        let at = word.rfind('@').filter(|_| !word.contains("://") && !word.starts_with("git@"))?;
+        let user = word[..at].find(":/").map_or(0, |scheme| scheme + 2);
+        let start = match word[user..at].find(':') {
+            Some(colon) => user + colon + 1,
+            None if at - user >= SHORTEST_TOKEN && !word[user..at].contains(['/', '.']) => user,
+            None => return None,
+        };
+        let stars = "*".repeat(word[start..at].chars().count());
+        Some(format!("{}{stars}{}", &word[..start], &word[at..]))
+    };
+    let words = text.split_inclusive(|c: char| c.is_whitespace() || c == '"' || c == '`');
+    words.map(|word| hide(word).unwrap_or_else(|| word.into())).collect()
+}
+
 /// Where the passwords and tokens of the URLs in a text are.
 pub fn secrets(text: &str) -> impl Iterator<Item = Range<usize>> {
     text.match_indices("://").filter_map(|(at, mark)| {

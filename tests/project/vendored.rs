@@ -62,6 +62,8 @@ fn a_vendored_module_runs_under_its_locked_source_id() {
         [(r#"alias: "a", command_source_id: "s""#, "s\n"), (r#"alias: "a""#, "a\n"), ("", "dep\n")]
     {
         write_lock(&sandbox, &copy, fields);
+        let alias = if fields.is_empty() { "{" } else { r#"{alias: "a", "# };
+        sandbox.write("app.invowkmod/invowkmod.cue", requiring("app", &[URL]).replace('{', alias));
         sandbox.run(["cmd", "who"]).prints(source);
     }
 }

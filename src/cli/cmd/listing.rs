@@ -63,12 +63,15 @@ pub fn show(invocation: &Invocation, prefix: &str) -> Result<u8> {
 
 pub fn report_diagnostics(invocation: &Invocation) {
     let diagnostics = invocation.project.diagnostics();
-    if invocation.is_verbose() {
+    // That is the state of every new clone, and one command ends it.
+    let awaits_sync =
+        diagnostics.iter().all(|it| it.code == crate::project::Diagnostic::NOT_SYNCED);
+    if invocation.is_verbose() || awaits_sync {
         let palette = output::stderr_palette();
         diagnostics.iter().for_each(|diagnostic| {
             output::eprint(output::render(&diagnostic.error, Role::Warning, palette))
         });
-    } else if !diagnostics.is_empty() {
+    } else {
         output::warn(format!(
             "{} file(s) had issues and were skipped; `ivk validate` says why",
             diagnostics.len()

@@ -8,9 +8,9 @@ use crate::cli::arguments::Arguments;
 use crate::cli::table::{Action, Flag, Subcommand, Takes};
 use crate::cli::{absolute, output};
 use crate::error::{Error, Result};
-use crate::project::module::Requirement;
-use crate::project::module::fetch::{Dependencies, Git, Outcome, Prefer, Report};
+use crate::project::module::fetch::{self, Dependencies, Git, Outcome, Prefer, Report};
 use crate::project::module::lock::{LOCK_FILE, Lock, Locked};
+use crate::project::module::{MANIFEST, Manifest, Requirement};
 use crate::sys::fs::directory_lock;
 use crate::sys::relay::Sink;
 use crate::sys::signal;
@@ -141,7 +141,14 @@ fn tidy(_: &Arguments) -> Result<u8> {
 
 fn vendor(arguments: &Arguments) -> Result<u8> {
     let prefer = if arguments.is_on("update") { Prefer::Newest } else { Prefer::Locked };
-    run(arguments.operands.first().map_or(here(), Path::new), |module| {
+    let directory = arguments.operands.first().map_or(here(), Path::new);
+    // A URL is not repeated, since it may hold a password.
+    let is_url = |text: String| text.contains("://") || text.contains('@') && text.contains(':');
+    if operand(arguments, 0).is_some_and(is_url) && !directory.exists() {
+        let error = Error::new(format!("`vendor` takes a directory with an {MANIFEST}, not a URL"));
+        return Err(error.hint("without one, it copies all that this directory requires"));
+    }
+    run(directory, |module| {
         let outcome = module.vendor(prefer, arguments.is_on("prune"))?;
         let mut text = summary(&outcome, "No dependencies declared");
         text.extend(outcome.pruned.iter().map(|name| format!("Pruned {name}\n")));
@@ -155,7 +162,11 @@ fn vendor(arguments: &Arguments) -> Result<u8> {
 fn summary(outcome: &Outcome, if_none: &str) -> String {
     let mut text = String::new();
     for entry in &outcome.entries {
-        text += &format!("  {} → {}\n", entry.namespace, entry.resolved_version);
+        let Locked { key, namespace, resolved_version: tag, .. } = entry;
+        let earlier =
+            outcome.earlier.iter().find(|it| it.key == *key && it.resolved_version != *tag);
+        let note = earlier.map(|it| format!(" (was {})", it.resolved_version)).unwrap_or_default();
+        text += &format!("  {namespace} → {tag}{note}\n");
     }
     if outcome.entries.is_empty() {
         text += &format!("{if_none}\n");
@@ -169,7 +180,16 @@ fn summary(outcome: &Outcome, if_none: &str) -> String {
 }
 
 fn deps(_: &Arguments) -> Result<u8> {
-    let entries = Lock::read(&absolute(here())?)?.entries;
+    let directory = absolute(here())?;
+    fetch::check_is_not_inside_module(&directory)?;
+    let lock = Lock::read(&directory)?;
+    for requirement in Manifest::read(&directory, None).unwrap_or_default().distinct_requirements()
+    {
+        if let Err(misfit) = lock.check_fits(&requirement) {
+            output::warn(format!("{misfit}; run `ivk module sync`"));
+        }
+    }
+    let entries = lock.entries;
     let mut text = match entries.len() {
         0 => "No module dependencies found\n".into(),
         count => format!("Found {count} module dependency(ies)\n"),

@@ -1,36 +1,35 @@
 //! The modules that a module requires: vendored inside it, or kept in the download cache.
 //!
-//! A copy is loaded only if the parent requires it, the lock file names it, and its content is
-//! what the lock file recorded.
+//! A copy is loaded only if the parent requires it, the lock file names a version that fits, and
+//! its content is what the lock file recorded. Any other requirement is a fault that keeps its id.
+
+use std::path::Path;
 
 use super::places::{Candidate, Place};
 use super::search::Terms;
-use super::{Origin, Project};
-use crate::error::Error;
+use super::{Diagnostic, Origin, Project};
+use crate::error::{Error, Result};
 use crate::project::module::lock::{LOCK_FILE, Lock, Locked};
-use crate::project::module::{Module, VENDOR_DIRECTORY, id_in_name, tree};
+use crate::project::module::{Module, Requirement, VENDOR_DIRECTORY, id_in_name};
 
 #[derive(Default)]
 pub(super) struct Dependencies {
     /// The lock entries of the parent's requirements.
     pub locked: Vec<Locked>,
+    /// A vendored copy has been changed, which leaves out a parent that is a module too.
+    pub tampering: Option<Error>,
     /// Each copy that passed, with its source id.
     copies: Vec<(Module, String, Origin)>,
 }
 
 impl Project {
-    /// `None` if a vendored copy was tampered with, which disqualifies the parent too.
-    pub(super) fn dependencies_of(&mut self, parent: &Module) -> Option<Dependencies> {
+    pub(super) fn dependencies_of(&mut self, parent: &Module) -> Dependencies {
         let mut found = Dependencies::default();
         if parent.manifest.requires.is_empty() && !parent.has_vendored {
-            return Some(found);
+            return found;
         }
         let directory = &parent.directory;
-        let Some(lock) =
-            self.attempt("lock_load_failed", &directory.join(LOCK_FILE), Lock::read(directory))
-        else {
-            return Some(found);
-        };
+        let Some((lock, stale)) = self.lock_of(parent) else { return found };
         found.locked.extend(
             lock.entries.into_iter().filter(|entry| parent.manifest.requires.contains(&entry.key)),
         );
@@ -39,6 +38,7 @@ impl Project {
             .attempt("module_scan_failed", &vendor, Place::read(&vendor))
             .unwrap_or_default()
             .modules;
+        let mut sound = Vec::new();
         for candidate in &vendored {
             let Some(module) = self.load_candidate(candidate, Origin::Vendored) else {
                 let id = id_in_name(&candidate.path);
@@ -49,32 +49,68 @@ impl Project {
                 continue;
             };
             let Some(entry) = self.entry_for(&module, &found.locked) else { continue };
-            let verified =
-                entry.verify(&module.directory, tree::History::Included).map_err(|error| {
-                    error.hint(format!(
-                        "`{}` is left out too, until the copy is restored: run `ivk module vendor` in it",
-                        parent.manifest.id
-                    ))
-                });
-            if self.attempt("vendored_integrity_failed", &module.directory, verified).is_none() {
-                self.keep_faulty(&entry.source_id, &module.directory);
-                return None;
+            if stale.contains(&entry.key) {
+                continue;
             }
-            if self.has_its_requirements(&module, entry, parent) {
-                found.copies.push((module, entry.source_id.clone(), Origin::Vendored));
+            match entry.verify(&module.directory) {
+                Ok(()) => sound.push((module, entry, Origin::Vendored)),
+                Err(error) => {
+                    let hint =
+                        format!("`ivk module vendor` in {} restores it", directory.display());
+                    let fault = error.hint(hint);
+                    self.skip("vendored_integrity_failed", &module.directory, fault.clone());
+                    self.keep_faulty(&entry.source_id, &module.directory);
+                    found.tampering = Some(fault);
+                }
             }
         }
         for entry in &found.locked {
             let is_it =
                 |candidate: &Candidate| id_in_name(&candidate.path) == Some(&entry.module_id);
-            if !vendored.iter().any(is_it)
-                && let Some(module) = self.cached_copy(entry)
-                && self.has_its_requirements(&module, entry, parent)
-            {
-                found.copies.push((module, entry.source_id.clone(), Origin::Cached));
+            if !vendored.iter().any(is_it) && !stale.contains(&entry.key) {
+                let copy = self.cached_copy(entry, directory);
+                sound.extend(copy.map(|module| (module, entry, Origin::Cached)));
             }
         }
-        Some(found)
+        for (module, entry, origin) in sound {
+            let checked = check_requirements(&module, parent, &found.locked);
+            match self.attempt("vendored_transitive_skipped", &module.directory, checked) {
+                Some(()) => found.copies.push((module, entry.source_id.clone(), origin)),
+                None => self.keep_faulty(&entry.source_id, &module.directory),
+            }
+        }
+        found
+    }
+
+    /// The parent's lock file, and the keys of the requirements that it does not fit, which are faults.
+    fn lock_of(&mut self, parent: &Module) -> Option<(Lock, Vec<String>)> {
+        let (directory, requirements) =
+            (&parent.directory, parent.manifest.distinct_requirements());
+        let path = directory.join(LOCK_FILE);
+        let lock = Lock::read(directory).inspect_err(|error| {
+            self.skip("lock_load_failed", &path, error.clone());
+            for requirement in &requirements {
+                self.keep_with_fault(requirement.presumed_id(), None, error.clone());
+            }
+        });
+        let lock = lock.ok()?;
+        let mut stale = Vec::new();
+        for requirement in &requirements {
+            let Err(misfit) = lock.check_fits(requirement) else { continue };
+            let fault = misfit.hint(format!("run `ivk module sync` in {}", directory.display()));
+            self.skip(Diagnostic::NOT_SYNCED, &path, fault.clone());
+            stale.push(requirement.key());
+            let entry = lock.entry(&requirement.key());
+            if let Some(entry) = entry {
+                let mut copies = [entry.vendored(directory)].into_iter().chain(entry.cached());
+                let copy = copies.find(|copy| copy.exists());
+                self.keep_with_fault(&entry.source_id, copy.as_deref(), fault.clone());
+            }
+            if entry.is_none() || !requirement.alias.is_empty() {
+                self.keep_with_fault(requirement.presumed_id(), None, fault);
+            }
+        }
+        Some((lock, stale))
     }
 
     fn entry_for<'a>(&mut self, module: &Module, locked: &'a [Locked]) -> Option<&'a Locked> {
@@ -90,48 +126,35 @@ impl Project {
             ),
         };
         let directory = &module.directory;
-        self.skip(
-            code,
-            directory,
-            Error::new(format!("the vendored module {} {why}", directory.display())),
-        );
+        let error = Error::new(format!("the vendored module {} {why}", directory.display()));
+        let hint = "`ivk module sync` locks what is required, and `ivk module vendor --prune` removes the rest";
+        self.skip(code, directory, error.hint(hint));
         None
     }
 
     /// The cache is shared and outside version control, so a copy there needs a hash to count.
-    fn cached_copy(&mut self, entry: &Locked) -> Option<Module> {
-        let path = entry.content_hash.as_ref().and(entry.cached()).filter(|path| path.exists())?;
+    fn cached_copy(&mut self, entry: &Locked, parent: &Path) -> Option<Module> {
+        let sync = || format!("run `ivk module sync` in {}", parent.display());
+        let Some(path) = entry.content_hash.as_ref().and(entry.cached()).filter(|it| it.exists())
+        else {
+            let Locked { source_id, resolved_version: tag, .. } = entry;
+            let fault =
+                Error::new(format!("the required module `{source_id}` {tag} is not fetched"))
+                    .hint(sync() + "; a container has only what `ivk module vendor` has copied");
+            self.skip(Diagnostic::NOT_SYNCED, &parent.join(LOCK_FILE), fault.clone());
+            self.keep_with_fault(source_id, None, fault);
+            return None;
+        };
         let module =
             self.load_candidate(&Candidate::at(path.clone()), Origin::Cached).filter(|module| {
-                self.attempt(
-                    "cached_integrity_failed",
-                    &path,
-                    entry.verify_cached(&module.directory),
-                )
-                .is_some()
+                let verified = entry.verify_cached(&module.directory);
+                let verified = verified.map_err(|error| error.hint(sync() + " to fetch it again"));
+                self.attempt("cached_integrity_failed", &path, verified).is_some()
             });
         if module.is_none() {
             self.keep_faulty(&entry.source_id, &path);
         }
         module
-    }
-
-    /// Nothing is pulled in implicitly: the parent declares what its dependencies require.
-    fn has_its_requirements(&mut self, module: &Module, entry: &Locked, parent: &Module) -> bool {
-        let mut keys = module.manifest.requires.iter();
-        let Some(key) = keys.find(|key| !parent.manifest.requires.contains(*key)) else {
-            return true;
-        };
-        let (id, parent) = (&module.manifest.id, &parent.manifest.id);
-        let error = Error::new(format!("module `{id}` requires {key}, which `{parent}` does not"));
-        self.skip(
-            "vendored_transitive_skipped",
-            &module.directory,
-            error
-                .hint(format!("add it to the `requires` of `{parent}`, as `ivk module tidy` does")),
-        );
-        self.keep_faulty(&entry.source_id, &module.directory);
-        false
     }
 
     pub(super) fn add_dependencies(&mut self, found: Dependencies, global: bool) {
@@ -150,4 +173,22 @@ impl Project {
             }
         }
     }
+}
+
+/// Nothing is pulled in implicitly: the parent declares what its dependencies require, and has
+/// locked versions that suit them.
+fn check_requirements(module: &Module, parent: &Module, locked: &[Locked]) -> Result<()> {
+    let (id, parent_id) = (&module.manifest.id, &parent.manifest.id);
+    let check = |requirement: &Requirement| {
+        let key = requirement.key();
+        if !parent.manifest.requires.contains(&key) {
+            let message = format!("module `{id}` requires {key}, which `{parent_id}` does not");
+            let hint =
+                format!("add it to the `requires` of `{parent_id}`, as `ivk module tidy` does");
+            return Err(Error::new(message).hint(hint));
+        }
+        let entry = locked.iter().find(|entry| entry.key == key);
+        entry.map_or(Ok(()), |entry| entry.check_suits(id, requirement))
+    };
+    module.manifest.distinct_requirements().iter().try_for_each(check)
 }

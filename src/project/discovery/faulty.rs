@@ -16,7 +16,8 @@ const SEARCH_LIMIT: u64 = 16 << 20;
 #[derive(Debug, Clone)]
 pub(super) struct Faulty {
     source_id: String,
-    names: Vec<String>,
+    /// `None` where there is no copy to tell.
+    names: Option<Vec<String>>,
     fault: Error,
 }
 
@@ -30,15 +31,15 @@ impl Faulty {
 impl Project {
     /// Notes that the latest diagnostic has left out this module, unless its id is another's.
     pub(super) fn keep_faulty(&mut self, source_id: &str, directory: &Path) {
-        if self.member(source_id).is_none()
-            && self.faulty_source(source_id).is_none()
-            && let Some(diagnostic) = self.diagnostics.last()
-        {
-            self.faulty.push(Faulty {
-                source_id: source_id.into(),
-                names: names_in(&directory.join(INVOWKFILE)),
-                fault: diagnostic.error.clone(),
-            });
+        if let Some(diagnostic) = self.diagnostics.last() {
+            self.keep_with_fault(source_id, Some(directory), diagnostic.error.clone());
+        }
+    }
+
+    pub(super) fn keep_with_fault(&mut self, source_id: &str, copy: Option<&Path>, fault: Error) {
+        if self.member(source_id).is_none() && self.faulty_source(source_id).is_none() {
+            let names = copy.map(|copy| names_in(&copy.join(INVOWKFILE)));
+            self.faulty.push(Faulty { source_id: source_id.into(), names, fault });
         }
     }
 
@@ -58,13 +59,28 @@ impl Project {
     /// Fails, with its fault, if a module that was left out has a command of this name.
     pub(crate) fn check_name(&self, name: &str) -> Result<()> {
         let is_it = |own: &String| own.split_ascii_whitespace().eq(name.split(' '));
-        let Some(faulty) = self.faulty.iter().find(|faulty| faulty.names.iter().any(is_it)) else {
-            return Ok(());
+        let has_it = |faulty: &&Faulty| faulty.names.iter().flatten().any(is_it);
+        let Some(faulty) = self.faulty.iter().find(has_it) else {
+            return self.check_is_no_stand_in(name);
         };
         let id = &faulty.source_id;
         let message =
             format!("`{name}` belongs to the module `{id}`, which is left out for that fault");
         Err(faulty.error(message, "mend the module, or name another source: `ivk cmd @SOURCE …`"))
+    }
+
+    /// A module that the project lacks may have any name. The project's other commands were
+    /// written beside it, but one from elsewhere on this machine could run in its place.
+    fn check_is_no_stand_in(&self, name: &str) -> Result<()> {
+        if let Some(faulty) = self.faulty[..self.own_faulty].iter().find(|it| it.names.is_none())
+            && let Some(other) = self.find(name).find(|id| id.source >= self.own_sources)
+        {
+            let (id, other) = (&faulty.source_id, &self.sources[other.source].source);
+            let message = format!("`{name}` may belong to the module `{id}`, which is missing");
+            let hint = format!("for the one in `{other}`, run `ivk cmd @{other} {name}`");
+            return Err(faulty.error(message, &hint));
+        }
+        Ok(())
     }
 }
 

@@ -31,7 +31,7 @@ pub struct Project {
     has_own_file: bool,
     /// The sources of sub-projects, by name.
     projects: BTreeMap<String, usize>,
-    /// The sub-project that the search started in.
+    /// The sub-project or the dependency that the search started in.
     current: Option<usize>,
     /// The directory of the first source, or of the modules that stand in for it.
     root: Option<PathBuf>,
@@ -40,6 +40,9 @@ pub struct Project {
     member_ids: BTreeMap<String, usize>,
     diagnostics: Vec<Diagnostic>,
     faulty: Vec<faulty::Faulty>,
+    /// How many of `sources` and of `faulty` are the project's. The rest apply in every directory.
+    own_sources: usize,
+    own_faulty: usize,
     /// What forbids running anything.
     faults: Vec<Error>,
     /// What it was discovered with.
@@ -57,10 +60,18 @@ pub(crate) struct Member {
     pub global: bool,
     /// Its position in the project's sources, unless it is a library or its invowkfile is bad.
     pub source: Option<usize>,
-    /// The module id and source id of each requirement that is locked.
-    requires: Vec<(String, String)>,
+    /// Each of its requirements that is locked.
+    requires: Vec<Required>,
     /// The hash of its files in the lock of the module that requires it.
     locked_content: Option<String>,
+}
+
+#[derive(Debug, Clone)]
+struct Required {
+    module_id: String,
+    source_id: String,
+    /// What the requirer calls it. The project may have chosen another alias.
+    known_as: String,
 }
 
 /// How a module came to be found.
@@ -92,6 +103,11 @@ pub struct Diagnostic {
     pub path: PathBuf,
     /// What is wrong with it.
     pub error: Error,
+}
+
+impl Diagnostic {
+    /// The code of a requirement that `ivk module sync` has yet to lock or fetch.
+    pub(crate) const NOT_SYNCED: &str = "module_not_synced";
 }
 
 impl Project {

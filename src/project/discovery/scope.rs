@@ -3,7 +3,7 @@
 //! The project's own file may name any source. A module may name itself, global modules and
 //! those that it requires, so that it does not come to lean on its neighbours.
 
-use super::{CommandId, Project};
+use super::{CommandId, Project, Required};
 use crate::error::{Error, ErrorKind, Result};
 use crate::project::{Invowkfile, Step};
 
@@ -69,7 +69,8 @@ impl Project {
         }
         // The old dialect writes `tools build` for `@tools build`.
         if let Some((source, name)) = reference.split_once(' ')
-            && (self.source_for(from, source).is_some() || self.check_source(source).is_err())
+            && let id = self.source_id_for(from, source)
+            && (self.source_named(id).is_some() || self.check_source(id).is_err())
         {
             return self.resolve_in(from, source, name);
         }
@@ -83,15 +84,19 @@ impl Project {
         })
     }
 
-    /// A module knows itself by its id, whatever alias its user gave it.
-    fn source_for(&self, from: &Invowkfile, name: &str) -> Option<usize> {
-        let own = self.member(&from.source).filter(|own| own.module.manifest.id == name);
-        own.map_or_else(|| self.source_named(name), |own| own.source)
+    /// A module knows itself and its requirements by its own names, whatever aliases its user gave.
+    fn source_id_for<'a>(&'a self, from: &Invowkfile, name: &'a str) -> &'a str {
+        let Some(own) = self.member(&from.source) else { return name };
+        if own.module.manifest.id == name {
+            return &own.source_id;
+        }
+        own.requires.iter().find(|it| it.known_as == name).map_or(name, |it| &it.source_id)
     }
 
     fn resolve_in(&self, from: &Invowkfile, source: &str, name: &str) -> Result<CommandId> {
-        let Some(position) = self.source_for(from, source) else {
-            self.check_source(source)?;
+        let id = self.source_id_for(from, source);
+        let Some(position) = self.source_named(id) else {
+            self.check_source(id)?;
             let error = Error::new(format!("source `{source}` not found for command `{name}`"))
                 .with_kind(ErrorKind::NotFound);
             return Err(error.suggest(source, self.sources.iter().map(|file| file.source.as_str())));
@@ -113,8 +118,8 @@ impl Project {
             return true;
         };
         self.member(&target.source).is_some_and(|used| {
-            let is_required = |(id, source): &(String, String)| {
-                *id == used.module.manifest.id && *source == used.source_id
+            let is_required = |it: &Required| {
+                it.module_id == used.module.manifest.id && it.source_id == used.source_id
             };
             used.global || user.requires.iter().any(is_required)
         })

@@ -4,11 +4,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::places::{Candidate, Place};
-use super::{Diagnostic, Member, Origin, Project, enclosing_root};
+use super::{Diagnostic, Member, Origin, Project, Required, enclosing_root};
 use crate::error::{Error, Result};
 use crate::project::invowkfile::{INVOWKFILE, ROOT_SOURCE};
-use crate::project::module::lock::Locked;
-use crate::project::module::{self, Manifest, Module, tree};
+use crate::project::module::lock::{Lock, Locked, download_directory};
+use crate::project::module::{self, Manifest, Module, Requirement, VENDOR_DIRECTORY, tree};
 use crate::project::{Config, Include, Invowkfile, Step};
 
 /// The terms on which a module joins a project.
@@ -28,9 +28,34 @@ impl Terms<'_> {
 impl Project {
     /// Like [`Self::discover`], but goes on past faults, for those who report on a project.
     pub(crate) fn survey(directory: &Path, config: &Config) -> Self {
-        let mut project = Self::default();
         let bundled = crate::project::bundle::current().map(|it| it.start_of_search(directory));
-        match Place::nearest(bundled.as_deref().unwrap_or(directory)) {
+        let place = Place::nearest(bundled.as_deref().unwrap_or(directory));
+        if let Ok(Some(place)) = &place
+            && let Some(project) = Self::calling(place, config)
+        {
+            return project;
+        }
+        Self::at(place, config)
+    }
+
+    /// A dependency's script runs in the copy's directory, and an `ivk` that it calls still means
+    /// the project that has required it.
+    fn calling(place: &Place, config: &Config) -> Option<Self> {
+        let copy = place.has_manifest.then_some(&place.directory)?;
+        let root = std::env::var_os("IVK_PROJECT_DIR")?;
+        let is_cached = || Some(copy.starts_with(download_directory()?.canonicalize().ok()?));
+        if !copy.parent()?.ends_with(VENDOR_DIRECTORY) && !is_cached()? {
+            return None;
+        }
+        let mut project = Self::at(Place::nearest(root.as_ref()), config);
+        let is_it = |member: &&Member| is_same_directory(&member.module.directory, copy);
+        project.current = Some(project.members.iter().find(is_it)?.source?);
+        Some(project)
+    }
+
+    fn at(place: Result<Option<Place>>, config: &Config) -> Self {
+        let mut project = Self::default();
+        match place {
             Ok(Some(place)) => {
                 let error = project.add_from_root(&place, config).err();
                 project.faults.extend(error);
@@ -75,6 +100,7 @@ impl Project {
     /// Adds the modules that apply in every directory.
     fn with_shared(mut self, config: &Config) -> Self {
         self.config = config.clone();
+        (self.own_sources, self.own_faulty) = (self.sources.len(), self.faulty.len());
         config.includes.iter().for_each(|include| self.add_include(include));
         self.add_provisioned();
         if let Some(directory) = module::global_directory() {
@@ -139,7 +165,7 @@ impl Project {
             && module.has_invowkfile
         {
             self.add_module(module, Terms::of(Origin::Local));
-            self.has_own_file = self.members.first().is_some_and(|own| own.source.is_some());
+            self.has_own_file = self.sources.first().is_some_and(|own| own.directory == *directory);
             if !self.has_own_file {
                 self.faults.extend(self.diagnostics.drain(..).map(|skipped| skipped.error));
             }
@@ -152,16 +178,20 @@ impl Project {
     }
 
     fn add_own_dependencies(&mut self, directory: &Path) {
-        let manifest =
-            self.attempt("module_load_skipped", directory, Manifest::read(directory, None));
-        let module = manifest.map(|manifest| Module {
-            directory: directory.into(),
-            manifest,
-            has_invowkfile: true,
-            has_vendored: true,
-        });
-        if let Some(found) = module.and_then(|module| self.dependencies_of(&module)) {
-            self.add_dependencies(found, false);
+        match Manifest::read(directory, None) {
+            Ok(manifest) => {
+                let directory = directory.into();
+                let module =
+                    Module { directory, manifest, has_invowkfile: true, has_vendored: true };
+                let found = self.dependencies_of(&module);
+                self.add_dependencies(found, false);
+            }
+            Err(fault) => {
+                for entry in Lock::read(directory).unwrap_or_default().entries {
+                    self.keep_with_fault(&entry.source_id, None, fault.clone());
+                }
+                self.skip("module_load_skipped", directory, fault);
+            }
         }
     }
 
@@ -237,10 +267,14 @@ impl Project {
         if !self.is_new(&module, terms) {
             return;
         }
-        let Some(found) = self.dependencies_of(&module) else {
-            return self.keep_id_of(&module.directory, terms.alias);
-        };
-        self.admit(module, terms, &found.locked);
+        let mut found = self.dependencies_of(&module);
+        match found.tampering.take() {
+            Some(fault) => {
+                let source_id = terms.alias.unwrap_or(&module.manifest.id);
+                self.keep_with_fault(source_id, Some(&module.directory), fault);
+            }
+            None => self.admit(module, terms, &found.locked),
+        }
         self.add_dependencies(found, terms.global);
     }
 
@@ -291,9 +325,14 @@ impl Project {
             self.keep_faulty(&source_id, &module.directory);
         }
         let source = file.flatten().map(|file| self.add_source(file));
-        let required = lock.iter().filter(|entry| module.manifest.requires.contains(&entry.key));
-        let requires =
-            required.map(|entry| (entry.module_id.clone(), entry.source_id.clone())).collect();
+        let required = |requirement: &Requirement| {
+            let key = requirement.key();
+            let Locked { module_id, source_id, .. } = lock.iter().find(|entry| entry.key == key)?;
+            let alias = Some(&requirement.alias).filter(|alias| !alias.is_empty());
+            let known_as = alias.unwrap_or(module_id).clone();
+            Some(Required { module_id: module_id.clone(), source_id: source_id.clone(), known_as })
+        };
+        let requires = module.manifest.requirements.iter().filter_map(required).collect();
         let own_entry = lock.iter().find(|entry| entry.source_id == source_id);
         let locked_content = own_entry.and_then(|entry| entry.content_hash.clone());
         let Terms { origin, global, .. } = terms;

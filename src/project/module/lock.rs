@@ -4,7 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use super::manifest::check_git_url;
-use super::{Requirement, SUFFIX, tree};
+use super::{Requirement, SUFFIX, VENDOR_DIRECTORY, difference, tree, version};
 use crate::cue::{Document, Field, quote};
 use crate::error::{Error, Result};
 use crate::project::decode::{Reader, not_blank};
@@ -13,6 +13,9 @@ use crate::redact::split_login;
 use crate::sys::dirs;
 
 pub const LOCK_FILE: &str = "invowkmod.lock.cue";
+
+/// Where the cache keeps the copies whose place another has taken, by their hashes.
+const REPLACED: &str = ".replaced";
 
 const HEADER: &str = "\
 // invowkmod.lock.cue - Auto-generated lock file for module dependencies
@@ -51,7 +54,8 @@ impl Lock {
         if !path.exists() {
             return Ok(Self::default());
         }
-        let document = Document::read(path)?;
+        let document = Document::read(path.clone())
+            .map_err(|error| merge_conflict(&path).unwrap_or(error).hiding_logins())?;
         let mut reader = Reader::new(&document);
         let root = reader.root();
         let (mut has_hashes, mut generated, mut modules) = (None, None, Vec::new());
@@ -74,12 +78,28 @@ impl Lock {
                 it.value.get("command_source_id").is_none() || split_login(it.name).1.is_some()
             }),
         };
-        reader.finish()?;
+        reader.finish().map_err(Error::hiding_logins)?;
         Ok(lock)
     }
 
     pub fn entry(&self, key: &str) -> Option<&Locked> {
         self.entries.iter().find(|entry| entry.key == key)
+    }
+
+    /// Fails unless the requirement has an entry, with a version and an alias that it asks for.
+    pub fn check_fits(&self, requirement: &Requirement) -> Result<()> {
+        let key = requirement.key();
+        Err(Error::new(match self.entry(&key) {
+            None => format!("{key} is missing from lock file"),
+            Some(locked) if !locked.satisfies(requirement) => {
+                let tag = &locked.resolved_version;
+                format!("{key} is locked at {tag}, which is not {}", requirement.constraint)
+            }
+            Some(locked) if locked.requirement.alias != requirement.alias => {
+                format!("{key} is locked as `{}`, and its alias has changed", locked.source_id)
+            }
+            Some(_) => return Ok(()),
+        }))
     }
 
     /// Whether writing these entries would change nothing that counts.
@@ -89,6 +109,14 @@ impl Lock {
             && entries.len() == self.entries.len()
             && entries.iter().all(|entry| self.entries.contains(entry))
     }
+}
+
+fn merge_conflict(path: &Path) -> Option<Error> {
+    let text = std::fs::read(path).ok()?;
+    let start = memchr::memmem::find(&text, b"\n<<<<<<<")? + 1;
+    let error = Error::new("the lock file has a merge conflict").at(path, &text, start);
+    let hint = format!("keep one side, as `git checkout --ours {LOCK_FILE}` does");
+    Some(error.hint(hint + ", and run `ivk module sync`"))
 }
 
 /// The text of a lock file, byte for byte as invowk writes it. `generated` defaults to now.
@@ -160,17 +188,10 @@ fn entry<'a>(reader: &mut Reader<'a>, of: Field<'a>, has_hashes: bool) -> Locked
         reader.required(of, "content_hash", locked.content_hash.as_deref());
     }
     let in_namespace = locked.namespace.split('@').next().filter(|id| !id.is_empty());
-    let in_address = name_in_address(&locked.requirement);
+    let in_address = locked.requirement.name_in_address();
     let id = module_id.or(in_namespace).unwrap_or(in_address);
     let source = source_id.or(alias).or(module_id).unwrap_or(in_address);
     Locked { module_id: id.into(), source_id: source.into(), ..locked.clone() }
-}
-
-fn name_in_address(requirement: &Requirement) -> &str {
-    let Requirement { git_url, path, .. } = requirement;
-    let address = if path.is_empty() { git_url } else { path };
-    let last = address.trim_end_matches('/').rsplit(['/', ':']).next().unwrap_or_default();
-    last.trim_end_matches(".git").trim_end_matches(SUFFIX)
 }
 
 fn check_time(time: &str) -> Result<(), &'static str> {
@@ -213,8 +234,41 @@ impl Locked {
         format!("{}{SUFFIX}", self.module_id)
     }
 
+    /// Whether the locked version is one that the requirement asks for.
+    pub fn satisfies(&self, requirement: &Requirement) -> bool {
+        self.requirement.constraint == requirement.constraint
+            || version::admits(&requirement.constraint, &self.resolved_version)
+    }
+
+    /// Fails unless this version suits the dependency `requirer`, which requires it too.
+    pub fn check_suits(&self, requirer: &str, requirement: &Requirement) -> Result<()> {
+        if self.satisfies(requirement) {
+            return Ok(());
+        }
+        let (Self { key, resolved_version: tag, .. }, wanted) = (self, &requirement.constraint);
+        let error = Error::new(format!(
+            "version conflict: module `{requirer}` requires {key} {wanted}, which {tag} is not"
+        ));
+        Err(error.hint("choose versions in `requires` that suit both, and run `ivk module sync`"))
+    }
+
+    pub fn vendored(&self, parent: &Path) -> PathBuf {
+        parent.join(VENDOR_DIRECTORY).join(self.directory_name())
+    }
+
+    /// Where a copy with this hash goes when another takes its place. A project that has locked it
+    /// finds it there, though its tag has moved.
+    pub fn replaced(&self, hash: &str) -> Option<PathBuf> {
+        let digits = hash.trim_start_matches("sha256:").to_ascii_lowercase();
+        Some(download_directory()?.join(REPLACED).join(digits).join(self.directory_name()))
+    }
+
     /// Where a download of this version is kept. It may not be there.
     pub fn cached(&self) -> Option<PathBuf> {
+        let replaced = self.content_hash.as_ref().and_then(|hash| self.replaced(hash));
+        if let Some(path) = replaced.filter(|path| path.exists()) {
+            return Some(path);
+        }
         let mut path = download_directory()?;
         let url = &self.requirement.git_url;
         let url = url.trim_start_matches("https://").trim_start_matches("git@");
@@ -225,24 +279,47 @@ impl Locked {
         Some(path)
     }
 
-    /// Fails unless the copy has the recorded hash, where there is one.
-    pub fn verify(&self, copy: &Path, history: tree::History) -> Result<()> {
-        let Some(expected) = &self.content_hash else { return Ok(()) };
-        let actual = tree::content_hash(copy, history)?;
-        if actual.eq_ignore_ascii_case(expected) {
-            return Ok(());
-        }
-        let path = copy.display();
-        Err(Error::new(format!(
-            "integrity check failed for {path}: content hash mismatch; it is {actual} and the lock file has {expected}"
-        )))
+    /// Whether the copy has the recorded hash, where there is one.
+    pub fn matches(&self, copy: &Path, history: tree::History) -> Result<bool> {
+        let Some(expected) = &self.content_hash else { return Ok(true) };
+        Ok(tree::content_hash(copy, history)?.eq_ignore_ascii_case(expected))
     }
 
     /// invowk leaves a `.git` in the copy of a whole repository, which the hash may or may not
     /// cover. This gives the form that has the hash.
+    pub fn matching_form(&self, copy: &Path) -> Option<tree::History> {
+        let forms = [tree::History::Included, tree::History::Excluded];
+        forms.into_iter().find(|&form| self.matches(copy, form).unwrap_or(false))
+    }
+
+    pub fn verify(&self, copy: &Path) -> Result<()> {
+        if self.matches(copy, tree::History::Included)? { Ok(()) } else { Err(self.mismatch(copy)) }
+    }
+
     pub fn verify_cached(&self, copy: &Path) -> Result<tree::History> {
-        let check = |history| self.verify(copy, history).map(|()| history);
-        check(tree::History::Included)
-            .or_else(|error| check(tree::History::Excluded).map_err(|_| error))
+        match self.matching_form(copy) {
+            Some(form) => Ok(form),
+            None => self.verify(copy).map(|()| tree::History::Included),
+        }
+    }
+
+    fn mismatch(&self, copy: &Path) -> Error {
+        let (path, how) = (copy.display(), self.difference(copy));
+        Error::new(format!("integrity check failed for {path}: content hash mismatch; {how}"))
+    }
+
+    /// For a copy that lacks the recorded hash.
+    pub fn difference(&self, copy: &Path) -> String {
+        let expected = self.content_hash.as_deref().unwrap_or_default();
+        if difference::is_line_ends(copy, expected) {
+            return "its line ends have become CR LF, as git's core.autocrlf makes them".into();
+        }
+        let original = self.cached().filter(|cached| cached != copy);
+        original
+            .and_then(|original| {
+                difference::between(&original, self.matching_form(&original)?, copy)
+            })
+            .or_else(|| difference::from_hash(copy, expected))
+            .unwrap_or_else(|| "it has no files".into())
     }
 }

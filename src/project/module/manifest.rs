@@ -43,7 +43,11 @@ pub struct Requirement {
 impl Manifest {
     /// Reads a directory's manifest, which must have the id that is given.
     pub fn read(directory: &Path, expected_id: Option<&str>) -> Result<Self> {
-        Self::decode(&Document::read(directory.join(MANIFEST))?, expected_id)
+        Self::decode(&Self::document(directory)?, expected_id)
+    }
+
+    pub(super) fn document(directory: &Path) -> Result<Document> {
+        Document::read(directory.join(MANIFEST)).map_err(Error::hiding_logins)
     }
 
     pub(super) fn decode(document: &Document, expected_id: Option<&str>) -> Result<Self> {
@@ -64,7 +68,7 @@ impl Manifest {
         }
         let id = reader.required(root, "module", id).into();
         let version = reader.required(root, "version", version).into();
-        reader.finish()?;
+        reader.finish().map_err(Error::hiding_logins)?;
         let requires = requirements.iter().map(Requirement::key).collect();
         Ok(Self { id, version, requirements, requires })
     }
@@ -95,6 +99,17 @@ impl Requirement {
         }
     }
 
+    /// The source id that it is likely to have, before a fetch has told the module's id.
+    pub fn presumed_id(&self) -> &str {
+        if self.alias.is_empty() { self.name_in_address() } else { &self.alias }
+    }
+
+    pub(super) fn name_in_address(&self) -> &str {
+        let address = if self.path.is_empty() { &self.git_url } else { &self.path };
+        let last = address.trim_end_matches('/').rsplit(['/', ':']).next().unwrap_or_default();
+        last.trim_end_matches(".git").trim_end_matches(super::SUFFIX)
+    }
+
     /// Where the module is in its repository, with `/`; empty for the root.
     pub fn clean_path(&self) -> String {
         let names = self.path.split(['/', '\\']).filter(|name| !matches!(*name, "" | "."));
@@ -105,7 +120,7 @@ impl Requirement {
     pub fn check(&self) -> Result<()> {
         let check = |what, value: &str, limit, rule: fn(&str) -> Result<(), &'static str>| {
             let verdict = if value.len() > limit { Err("is too long") } else { rule(value) };
-            verdict.map_err(|why| Error::new(format!("the {what} {value:?} {why}")))
+            verdict.map_err(|why| Error::new(format!("the {what} {value:?} {why}")).hiding_logins())
         };
         check("URL", &self.git_url, URL_LIMIT, check_git_url)?;
         check("version", &self.constraint, VERSION_LIMIT, check_constraint)?;

@@ -1,6 +1,7 @@
 //! A module: a directory `<id>.invowkmod` with a manifest and, unless it is a library, commands.
 
 pub(crate) mod archive;
+mod difference;
 pub(crate) mod fetch;
 pub(crate) mod lock;
 mod manifest;

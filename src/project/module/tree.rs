@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use ring::digest;
 
+use super::archive::SIZE_LIMIT;
 use crate::error::{Context, Result};
 use crate::hex::hex;
 use crate::project::paths;
@@ -67,15 +68,37 @@ pub fn files(root: &Path, history: History) -> Result<Vec<OsString>> {
 
 /// One SHA-256 over the name and content of each of the [`files`].
 pub fn content_hash(root: &Path, history: History) -> Result<String> {
+    hash_of(root, &files(root, history)?, LineEnds::AsTheyAre)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LineEnds {
+    AsTheyAre,
+    /// As before git gave a checkout's text files CR LF.
+    Lf,
+}
+
+pub fn hash_of(root: &Path, names: &[OsString], line_ends: LineEnds) -> Result<String> {
     let mut hash = digest::Context::new(&digest::SHA256);
     let mut buffer = vec![0; 64 << 10];
-    for name in files(root, history)? {
+    for name in names {
         hash.update(format!("{}:", name.len()).as_bytes());
         hash.update(name.as_bytes());
         hash.update(b"\n");
         let path = root.join(name);
         let reading = || format!("cannot read {}", path.display());
         let mut file = File::open(&path).context(reading)?;
+        if line_ends == LineEnds::Lf {
+            let content = crate::sys::read_within(file, SIZE_LIMIT).context(reading)?;
+            let is_text = !content.contains(&0);
+            let mut start = 0;
+            for end in memchr::memmem::find_iter(&content, b"\r\n").filter(|_| is_text) {
+                hash.update(&content[start..end]);
+                start = end + 1;
+            }
+            hash.update(&content[start..]);
+            continue;
+        }
         while let length @ 1.. = file.read(&mut buffer).context(reading)? {
             hash.update(&buffer[..length]);
         }

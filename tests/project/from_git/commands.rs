@@ -148,12 +148,17 @@ fn vendored_copies_are_made_updated_and_pruned() {
     app.sandbox.write("invowk_modules/old.invowkmod/f", "").write("invowk_modules/f.invowkmod", "");
     app.module("vendor --prune").shows(&["a@v1.0.0", "Pruned old.invowkmod"]);
     app.sandbox
-        .sh("ls -A invowk_modules; rm invowk_modules/f.*")
-        .prints("a.invowkmod\nf.invowkmod\n");
+        .sh("LC_ALL=C ls -A invowk_modules; rm invowk_modules/f.*")
+        .prints(".gitattributes\na.invowkmod\nf.invowkmod\n");
     app.module("vendor --update").shows(&["a@v1.1.0"]);
     app.sandbox.cmd("a").prints("v1.1.0\n");
     app.release("a", "v1.2.0");
+    app.module("update").shows(&["a@v1.2.0 → v1.2.0 (was v1.1.0)"]);
+    app.sandbox.cmd("a").prints("v1.2.0\n");
+    app.release("a", "v1.3.0");
+    app.sandbox.write("invowk_modules/a.invowkmod/notes", "mine");
     assert!(app.module("update").err().contains("run `ivk module vendor`"));
+    assert_eq!(app.sandbox.read("invowk_modules/a.invowkmod/notes"), "mine");
     app.require(&[("a", "^1"), ("b", "1")]);
     app.refuses("vendor", &["~b~ is missing from lock file"]);
 }
@@ -229,4 +234,48 @@ fn a_modules_command_is_stale_after_an_update_and_in_another_project() {
     release("v1.1.0");
     app.module("update").shows(&[]);
     app.sandbox.cmd("show").prints("v1.1.0");
+}
+
+#[test]
+fn update_locks_what_is_not_and_a_subdirectory_is_not_taken_for_an_empty_module() {
+    let Some(app) = App::new() else { return };
+    app.release("a", "1");
+    app.require(&[("a", "1")]);
+    app.module("update").shows(&["Lock file updated"]);
+    app.sandbox.cmd("a").prints("1\n");
+    app.sandbox.write("sub/file", "");
+    for command in ["update", "deps", "sync"] {
+        crate::run_in(&app.sandbox, "sub", &["module", command]).fails(1, &["run this in"]);
+    }
+}
+
+#[test]
+fn add_says_what_is_wrong_with_the_alias_the_path_or_the_project() {
+    let Some(app) = App::new() else { return };
+    app.author("mono", "a.invowkmod", "a", "a");
+    app.tag("mono", "1");
+    app.refuses("add ~mono~ 1", &["the module is in a.invowkmod", "--path a.invowkmod"]);
+    app.refuses("add ~mono~ 1 --path a.invowkmod --alias invowkfile", &["is reserved"]);
+    std::fs::remove_file(app.sandbox.path(MANIFEST)).unwrap();
+    let refusal = app.module("add ~mono~ 1 --path a.invowkmod").err();
+    app.sandbox.sh(refusal.split_once("such as: ").unwrap().1).prints("");
+    app.module("add ~mono~ 1 --path a.invowkmod").shows(&["resolved"]);
+}
+
+#[test]
+fn a_vendored_project_needs_neither_the_cache_nor_the_network() {
+    let Some(app) = App::new() else { return };
+    app.release("a", "1");
+    app.release("b", "1");
+    app.require(&[("a", "1"), ("b", "1")]);
+    app.module("vendor").shows(&["Vendored 2"]);
+    app.forget_cache();
+    let requests = app.server.state().requests;
+    for words in ["sync", "vendor", "tidy", "remove b"] {
+        app.module(words).shows(&[]);
+    }
+    app.sandbox.run(["validate"]).fails(1, &["vendor --prune"]);
+    app.module("vendor --prune").shows(&["Pruned b.invowkmod"]);
+    app.sandbox.run(["validate"]).shows(&["valid"]);
+    assert_eq!(app.server.state().requests, requests);
 }

@@ -14,33 +14,34 @@ fn a_moved_tag_is_an_error_until_the_module_is_added_again() {
     for words in ["update", "vendor --update"] {
         app.refuses(words, &["the tag v1.0.0 has moved"]);
     }
-    app.sandbox.sh(&format!("mv {} ../kept", super::CACHE)).prints("");
+    app.sandbox.sh(&format!("rm -r invowk_modules; mv {} ../kept", super::CACHE)).prints("");
     for words in ["sync", "vendor", "tidy"] {
         app.refuses(words, &["the tag v1.0.0 has moved"]);
     }
-    app.sandbox.sh(&format!("rm -r invowk_modules {0}; mv ../kept {0}", super::CACHE)).prints("");
+    app.sandbox.sh(&format!("rm -r {0}; mv ../kept {0}", super::CACHE)).prints("");
     app.module("remove a").prints("Removed a@v1.0.0\n");
     app.module("add ~a~ 1").shows(&["resolved"]);
     app.sandbox.cmd("a").prints("moved\n");
 }
 
 #[test]
-fn changed_content_is_an_error() {
+fn a_changed_download_is_named_and_repaired_and_another_hash_is_an_error() {
     let Some(app) = App::new() else { return };
     app.release("a", "1");
     app.author("mono", "b.invowkmod", "b", "b");
     app.tag("mono", "1");
     app.module("add ~a~ 1").shows(&["resolved"]);
     app.module("add ~mono~ 1 --path b.invowkmod").shows(&["resolved"]);
-    app.module("vendor").shows(&["Vendored 2"]);
-    for copy in ["a/1/a.invowkmod", "mono/1/b.invowkmod"] {
-        app.sandbox.write(app.cached(copy) + "/extra", "");
-        for words in ["sync", "vendor"] {
-            app.refuses(words, &["content hash mismatch", "delete that copy"]);
-        }
-        app.forget_cache();
-        app.module("sync").shows(&["up to date"]);
+    for (name, copy) in [("a", "a/1/a.invowkmod"), ("b", "mono/1/b.invowkmod")] {
+        app.sandbox.write(app.cached(copy) + "/written", "result");
+        app.sandbox.cmd(name).fails(1, &["content hash mismatch; added: written", "module sync"]);
+        let warning = app.module("sync").err();
+        assert!(warning.contains("(added: written)"), "{warning}");
+        let kept = warning.split_once("kept as ").unwrap().1.trim_end();
+        assert_eq!(app.sandbox.read(format!("{kept}/written")), "result");
+        app.sandbox.cmd(name).shows(&[]);
     }
+    app.module("vendor").shows(&["Vendored 2"]);
     let hash = hash(&app.sandbox, "invowk_modules/b.invowkmod");
     app.sandbox.write(LOCK, app.sandbox.read(LOCK).replace(&hash[7..], &"0".repeat(64)));
     app.forget_cache();
@@ -75,7 +76,7 @@ fn files_are_the_commits_blobs_whatever_git_is_set_to_do() {
     let Some(mut app) = App::new() else { return };
     app.author("a", "", "a", "a");
     app.server.shell(
-        r"cd a.git; printf 'x\n' >tool; chmod +x tool; ln -s tool link; : >'odd name'
+        r"cd a.git; printf 'x\n' >tool; chmod +x tool; ln -s tool link.md; : >'odd name'
         echo '* text eol=crlf export-ignore filter=upper' >.gitattributes",
     );
     app.tag("a", "1");
@@ -89,10 +90,10 @@ fn files_are_the_commits_blobs_whatever_git_is_set_to_do() {
     app.sandbox.write("../home/.gitconfig", config);
     let callers = app.sandbox.path("callers");
     app.sandbox = app.sandbox.env("GIT_DIR", &callers).env("GIT_OBJECT_DIRECTORY", &callers);
-    assert!(app.module("add ~a~ 1").err().contains("link is a link or a submodule"));
+    assert!(app.module("add ~a~ 1").err().contains("link.md is a symbolic link"));
     app.module("vendor").shows(&["Vendored"]);
     app.sandbox
-        .sh("cd invowk_modules/*; cat tool 'odd name'; test -x tool && test ! -x 'odd name' -a ! -L link")
+        .sh("cd invowk_modules/*; cat tool 'odd name'; test -x tool && test ! -x 'odd name' -a ! -L link.md")
         .prints("x\n");
     assert!(!marker.exists() && !callers.exists());
 }
@@ -144,4 +145,57 @@ fn a_write_that_fails_undoes_those_before_it() {
     std::fs::remove_file(app.sandbox.path(MANIFEST)).unwrap();
     std::os::unix::fs::symlink(deep.join("m"), app.sandbox.path(MANIFEST)).unwrap();
     app.refuses("add ~a~ 1", &["cannot write", MANIFEST]);
+}
+
+#[test]
+fn a_module_that_would_be_incomplete_is_refused() {
+    let Some(app) = App::new() else { return };
+    for (id, script, phrase) in [
+        ("a", "ln -s invowkmod.cue two.sh", "two.sh is a symbolic link"),
+        ("b", "echo version https://git-lfs.github.com/spec/v1 >big", "big is in Git LFS"),
+        ("c", "git init -q lib; git -C lib commit -q --allow-empty -m m", "lib is a submodule"),
+    ] {
+        app.author(id, "", id, id);
+        app.server.shell(&format!("cd {id}.git; {script}; git init -q; git add -A 2>/dev/null"));
+        app.tag(id, "1");
+        app.refuses(&format!("add ~{id}~ 1"), &[phrase, "incomplete"]);
+    }
+}
+
+#[test]
+fn a_changed_vendored_copy_is_described_and_hides_no_other() {
+    let Some(app) = App::new() else { return };
+    app.release("a", "1");
+    app.release("b", "1");
+    app.require(&[("a", "1"), ("b", "1")]);
+    app.module("vendor").shows(&["Vendored 2"]);
+    for (script, has_cache, phrase) in [
+        ("echo >>invowkfile.cue", true, "changed: invowkfile.cue"),
+        (": >.DS_Store", false, "added: .DS_Store"),
+        (r"sed -i 's/$/\r/' invowkmod.cue", false, "CR LF"),
+    ] {
+        app.sandbox.sh(&format!("cd invowk_modules/a.invowkmod; {script}")).prints("");
+        if !has_cache {
+            app.forget_cache();
+        }
+        app.sandbox.cmd("a").fails(1, &[phrase]);
+        app.sandbox.sh("ivk own; ivk b").prints("own\n1\n");
+        let restored = app.module("vendor");
+        assert!(restored.status == 0 && restored.err().contains(phrase), "{restored:?}");
+    }
+    let clone = "git init -q; git add -A; git -c user.name=n -c user.email=e commit -q -m m
+        git clone -q -c core.autocrlf=true . ../clone; cd ../clone; ivk a";
+    app.sandbox.sh(clone).prints("1\n");
+}
+
+#[test]
+fn a_tag_that_has_moved_for_one_project_leaves_another_its_copy() {
+    let Some(app) = App::new() else { return };
+    app.release("a", "1");
+    app.module("add ~a~ 1").shows(&["resolved"]);
+    app.author("a", "", "a", "moved");
+    app.tag("a", "1");
+    app.sandbox.sh("mkdir other; cp invowkfile.cue invowkmod.cue other").prints("");
+    crate::run_in(&app.sandbox, "other", &["module", "sync"]).shows(&["Lock file updated"]);
+    app.sandbox.sh("ivk a; cd other; ivk a").prints("1\nmoved\n");
 }

@@ -2,6 +2,7 @@
 
 mod commands;
 mod integrity;
+mod loading;
 mod secrets;
 mod server;
 mod transport;

@@ -86,3 +86,27 @@ fn a_users_name_stays_as_invowk_expects() {
     app.module(&format!("add {url} 1")).shows(&["resolved"]);
     assert!(app.sandbox.read(LOCK).contains(&format!("\"{url}\": {{")));
 }
+
+#[test]
+fn it_is_hidden_where_the_url_is_mistyped_or_misplaced() {
+    let Some(app) = App::new() else { return };
+    let hides = |words: &str| {
+        let outcome = app.module(words);
+        assert!(outcome.status == 1 && !outcome.err().contains(SECRET), "{outcome:?}");
+    };
+    for url in ["https://me:hunter2@h/x", "me:hunter2@h/x.git", "https:/me:hunter2@h/x"] {
+        for words in ["vendor URL", "add URL 1", "remove URL", "update URL"] {
+            hides(&words.replace("URL", url));
+        }
+    }
+    let requiring = app.requiring("app", &[("a", "1")]);
+    app.sandbox.write(MANIFEST, requiring.replace("https://", "me:hunter2@"));
+    hides("sync");
+    assert!(!app.sandbox.run(["validate"]).err().contains(SECRET));
+
+    app.release("a", "1");
+    app.sandbox.write(MANIFEST, with_login(&app, &requiring, "me:hunter2"));
+    let url = with_login(&app, &app.url("a"), "me:hunter2");
+    app.module(&format!("update {url}")).shows(&["a@1"]);
+    app.module(&format!("remove {url}")).prints("Removed a@1\n");
+}

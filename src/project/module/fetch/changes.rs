@@ -48,13 +48,22 @@ impl Changes {
             copy_file(&source, &new.join(file))
                 .context(|| format!("cannot copy {}", source.display()))?;
         }
-        module.entry.verify(&new, tree::History::Included)?;
+        module.entry.verify(&new)?;
         let place = self.vendor.join(name);
         self.steps.push(match place.symlink_metadata() {
             Ok(_) => Step::Exchange { one: new, other: place },
             Err(_) => Step::Rename { from: new, to: place },
         });
         Ok(())
+    }
+
+    /// A checkout with other line ends would not have the locked hashes.
+    pub fn keep_line_ends(&mut self) -> Result<()> {
+        let path = self.vendor.join(".gitattributes");
+        if path.symlink_metadata().is_ok() {
+            return Ok(());
+        }
+        self.write(path, "# The lock file has a hash of these files' bytes.\n* -text\n".into())
     }
 
     /// Removes the vendored modules but these, and gives their names.

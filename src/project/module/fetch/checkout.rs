@@ -16,6 +16,9 @@ use crate::sys::os_str::OsStrExt;
 const TYPE_BITS: u32 = 0o170_000;
 const DIRECTORY: u32 = 0o040_000;
 const FILE: u32 = 0o100_000;
+const LINK: u32 = 0o120_000;
+
+const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/v1\n";
 
 /// A line of `git ls-tree --long`.
 struct Entry<'a> {
@@ -43,13 +46,29 @@ impl<'a> Entry<'a> {
     }
 }
 
-/// Puts what the commit has at `path` into `target`. Gives the links and submodules that it left out.
+/// A link, a submodule or a file of Git LFS: what the commit has only a reference to.
+pub struct Gap {
+    pub description: String,
+    /// It is for readers or for a forge, so no command misses it.
+    pub is_document: bool,
+}
+
+impl Gap {
+    fn at(entry: &Entry<'_>, what: &str) -> Self {
+        let path = entry.path.escape_ascii().to_string();
+        let is_document = path.ends_with(".md")
+            || ["README", "LICENSE", "docs/", ".github/"].iter().any(|it| path.starts_with(it));
+        Self { description: format!("{path} is {what}"), is_document }
+    }
+}
+
+/// Puts what the commit has at `path` into `target`.
 pub fn write(
     repository: &Repository<'_>,
     commit: &str,
     path: &str,
     target: &Path,
-) -> Result<Vec<String>> {
+) -> Result<Vec<Gap>> {
     let listing = repository.ask(&["ls-tree", "-r", "-t", "-z", "--long", commit], b"")?;
     let prefix = if path.is_empty() { String::new() } else { format!("{path}/") };
     let entries: Vec<_> = listing
@@ -68,17 +87,21 @@ pub fn write(
     let ids: String = files.iter().map(|file| format!("{}\n", file.id)).collect();
     let contents = repository.ask(&["cat-file", "--batch"], ids.as_bytes())?;
     let mut rest = &contents[..];
+    let mut gaps = Vec::new();
     for file in files {
         let path = target.join(OsStr::from_bytes(file.path));
-        write_file(file, &mut rest, &path)
+        let content = write_file(file, &mut rest, &path)
             .context(|| format!("cannot write {}", path.display()))?;
+        gaps.extend(content.starts_with(LFS_POINTER).then(|| Gap::at(file, "in Git LFS")));
     }
-    let left_out = others.into_iter().filter(|entry| !entry.is(DIRECTORY));
-    Ok(left_out.map(|entry| entry.path.escape_ascii().to_string()).collect())
+    for entry in others.into_iter().filter(|entry| !entry.is(DIRECTORY)) {
+        gaps.push(Gap::at(entry, if entry.is(LINK) { "a symbolic link" } else { "a submodule" }));
+    }
+    Ok(gaps)
 }
 
-/// Takes the next blob from the output of `git cat-file --batch`.
-fn write_file(file: &Entry<'_>, batch: &mut &[u8], path: &Path) -> io::Result<()> {
+/// Takes the next blob from the output of `git cat-file --batch`, and gives it.
+fn write_file<'a>(file: &Entry<'_>, batch: &mut &'a [u8], path: &Path) -> io::Result<&'a [u8]> {
     let header = format!("{} blob {}\n", file.id, file.size);
     let blob = batch.strip_prefix(header.as_bytes());
     let (content, rest) = blob
@@ -86,7 +109,8 @@ fn write_file(file: &Entry<'_>, batch: &mut &[u8], path: &Path) -> io::Result<()
         .ok_or_else(|| io::Error::other("git did not give its content"))?;
     *batch = rest.strip_prefix(b"\n").unwrap_or(rest);
     fs::create_dir_all(path.parent().unwrap_or(path))?;
-    create_new(path, if file.mode & 0o100 == 0 { 0o644 } else { 0o755 })?.write_all(content)
+    create_new(path, if file.mode & 0o100 == 0 { 0o644 } else { 0o755 })?.write_all(content)?;
+    Ok(content)
 }
 
 fn check_is_module(entries: &[Entry<'_>], prefix: &str) -> Result<()> {
@@ -101,6 +125,10 @@ fn check_is_module(entries: &[Entry<'_>], prefix: &str) -> Result<()> {
     let inner: Vec<_> = entries.iter().filter_map(inner).collect();
     if inner.is_empty() {
         return Err(Error::new(format!("the repository has no {prefix}{MANIFEST}")));
+    }
+    if let [only] = &inner[..] {
+        let error = Error::new(format!("there is no {prefix}{MANIFEST}: the module is in {only}"));
+        return Err(error.hint(format!("give that as its `path`: --path {only}")));
     }
     let error = Error::new(format!("ambiguous module source: there is no {prefix}{MANIFEST}"));
     Err(error.hint(format!("give one of these as its `path`: {}", inner.join(", "))))

@@ -5,11 +5,11 @@
 mod address;
 mod changes;
 mod checkout;
+mod consistency;
 mod git;
 mod leftovers;
 mod resolve;
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 pub use git::Git;
@@ -20,8 +20,10 @@ use super::tree::History;
 use super::{MANIFEST, Manifest, Requirement, VENDOR_DIRECTORY, requires};
 use crate::cue::Document;
 use crate::error::{Error, Result};
+use crate::redact::split_login;
 use changes::Changes;
-use resolve::{Resolved, Resolver, satisfies};
+use consistency::{check_complete, check_distinct, check_locked, undeclared};
+use resolve::{Resolved, Resolver};
 
 /// Hears of the work as it goes, from several threads.
 pub trait Report: Sync {
@@ -40,6 +42,8 @@ pub struct Dependencies<'a> {
 #[derive(Default)]
 pub struct Outcome {
     pub entries: Vec<Locked>,
+    /// The entries that the lock file had.
+    pub earlier: Vec<Locked>,
     pub has_written_lock: bool,
     /// The names of the vendored directories that were removed.
     pub pruned: Vec<String>,
@@ -74,7 +78,8 @@ impl Dependencies<'_> {
         let entries = merged(&lock, &resolved);
         let is_required =
             |entry: &&Locked| entry.key == key || manifest.requires.contains(&entry.key);
-        check_distinct(entries.iter().filter(is_required))?;
+        let required: Vec<_> = entries.iter().filter(is_required).cloned().collect();
+        self.check_together(&required, &resolved)?;
 
         let mut changes = Changes::new(self.directory);
         self.write_lock(&mut changes, &lock, &entries, lock.generated.as_deref())?;
@@ -86,6 +91,7 @@ impl Dependencies<'_> {
 
     /// Gives the namespace of each entry that went, or the key of a requirement that had none.
     pub fn remove(&self, id: &str) -> Result<Vec<String>> {
+        check_is_not_inside_module(self.directory)?;
         let lock = self.current_lock()?;
         let manifest = self.manifest_if_any()?;
         let declared = manifest.iter().flat_map(|(_, manifest)| manifest.distinct_requirements());
@@ -119,39 +125,47 @@ impl Dependencies<'_> {
         let entries = entries_of(&resolved);
         let mut changes = Changes::new(self.directory);
         let has_written_lock = self.write_lock(&mut changes, &lock, &entries, None)?;
+        self.refresh_vendored(&mut changes, &lock, &resolved)?;
         self.apply(changes)?;
         self.warn_of_unloadable(&manifest, &resolved);
-        Ok(Outcome { entries, has_written_lock, pruned: Vec::new() })
+        Ok(Outcome { entries, earlier: lock.entries, has_written_lock, pruned: Vec::new() })
     }
 
-    /// Moves the locked entries, or those that `id` names, to the newest versions allowed.
+    /// Moves all entries and requirements, or those that `id` names, to the newest versions allowed.
     pub fn update(&self, id: Option<&str>) -> Result<Outcome> {
+        check_is_not_inside_module(self.directory)?;
         let lock = self.current_lock()?;
         let manifest = self.manifest_if_any()?.map(|(_, manifest)| manifest);
         let declared: Vec<_> = manifest.iter().flat_map(Manifest::distinct_requirements).collect();
-        let keys = id.map(|id| matching(id, &lock, &[])).transpose()?;
-        let is_chosen =
-            |entry: &&Locked| keys.as_ref().is_none_or(|keys| keys.contains(&entry.key));
+        let is_unlocked = |each: &&Requirement| lock.entry(&each.key()).is_none();
+        let unlocked: Vec<_> = declared.iter().filter(is_unlocked).cloned().collect();
+        let keys = id.map(|id| matching(id, &lock, &unlocked)).transpose()?;
+        let is_chosen = |key: &String| keys.as_ref().is_none_or(|keys| keys.contains(key));
         let as_declared = |entry: &Locked| {
             let found = declared.iter().find(|each| each.key() == entry.key);
             found.unwrap_or(&entry.requirement).clone()
         };
-        let wanted: Vec<_> = lock.entries.iter().filter(is_chosen).map(as_declared).collect();
+        let locked = lock.entries.iter().filter(|entry| is_chosen(&entry.key)).map(as_declared);
+        let (chosen, left): (Vec<_>, Vec<_>) =
+            unlocked.into_iter().partition(|each| is_chosen(&each.key()));
+        let wanted: Vec<_> = locked.chain(chosen).collect();
         let resolved = self.resolver(&lock, Prefer::Newest, &wanted).resolve_all(&wanted)?;
         let entries = merged(&lock, &resolved);
-        check_distinct(entries.iter())?;
+        self.check_together(&entries, &resolved)?;
 
         let mut changes = Changes::new(self.directory);
         let has_written_lock =
             self.write_lock(&mut changes, &lock, &entries, lock.generated.as_deref())?;
+        self.refresh_vendored(&mut changes, &lock, &resolved)?;
         self.apply(changes)?;
         if let Some(manifest) = &manifest {
             self.warn_of_unloadable(manifest, &resolved);
-            for key in manifest.requires.iter().filter(|key| lock.entry(key).is_none()) {
+            for key in left.iter().map(Requirement::key) {
                 self.report.warn(&format!("{key} is not locked yet; run `ivk module sync`"));
             }
         }
-        Ok(Outcome { entries: entries_of(&resolved), has_written_lock, pruned: Vec::new() })
+        let entries = entries_of(&resolved);
+        Ok(Outcome { entries, earlier: lock.entries, has_written_lock, pruned: Vec::new() })
     }
 
     /// Declares what the dependencies require, and so on. Gives what it added.
@@ -187,6 +201,7 @@ impl Dependencies<'_> {
         let mut changes = Changes::new(self.directory);
         let mut outcome = Outcome::default();
         let mut resolved = Vec::new();
+        let mut edits = Vec::new();
         if !manifest.requires.is_empty() {
             let lock = self.current_lock()?;
             let syncs = prefer == Prefer::Newest || lock.generated.is_none();
@@ -203,23 +218,23 @@ impl Dependencies<'_> {
                 self.write_lock(&mut changes, &lock, &entries, lock.generated.as_deref())?
             };
             resolved.iter().try_for_each(|module| changes.vendor(module))?;
+            changes.keep_line_ends()?;
+            edits.extend(resolved.iter().filter_map(|module| self.edits(&lock, &module.entry)));
+            outcome.earlier = lock.entries;
         }
         if prunes {
             outcome.pruned = changes.prune(&resolved)?;
         }
         self.apply(changes)?;
+        edits.iter().for_each(|edited| self.report.warn(&format!("replaced {edited}")));
         self.warn_of_unloadable(&manifest, &resolved);
         Ok(outcome)
     }
 
     fn manifest(&self) -> Result<(Document, Manifest)> {
-        let document = Document::read(self.directory.join(MANIFEST)).map_err(|error| match self
-            .directory
-            .join(MANIFEST)
-            .exists()
-        {
-            true => error,
-            false => error.hint("only a module has dependencies; `ivk module create` makes one"),
+        let is_there = || self.directory.join(MANIFEST).exists();
+        let document = Manifest::document(self.directory).map_err(|error| {
+            if is_there() { error } else { error.hint(no_manifest_hint(self.directory)) }
         })?;
         let manifest = Manifest::decode(&document, None)?;
         Ok((document, manifest))
@@ -245,7 +260,8 @@ impl Dependencies<'_> {
         prefer: Prefer,
         chosen: &'a [Requirement],
     ) -> Resolver<'a> {
-        Resolver { git: self.git, report: self.report, lock, prefer, chosen }
+        let Self { directory, git, report } = *self;
+        Resolver { directory, git, report, lock, prefer, chosen }
     }
 
     fn resolve_manifest(
@@ -256,8 +272,58 @@ impl Dependencies<'_> {
     ) -> Result<Vec<Resolved>> {
         let wanted = manifest.distinct_requirements();
         let resolved = self.resolver(lock, prefer, &wanted).resolve_all(&wanted)?;
-        check_distinct(resolved.iter().map(|module| &module.entry))?;
+        self.check_together(&entries_of(&resolved), &resolved)?;
         Ok(resolved)
+    }
+
+    /// Fails if two entries collide, or if one has a version that another cannot use.
+    fn check_together(&self, entries: &[Locked], resolved: &[Resolved]) -> Result<()> {
+        check_distinct(entries.iter())?;
+        let mut conflicts = Vec::new();
+        for entry in entries {
+            let requirements = match resolved.iter().find(|module| module.entry.key == entry.key) {
+                Some(module) => module.requirements.clone(),
+                None => self.manifest_of(entry).unwrap_or_default().requirements,
+            };
+            conflicts.extend(requirements.iter().filter_map(|requirement| {
+                let key = requirement.key();
+                let used = entries.iter().find(|used| used.key == key)?;
+                used.check_suits(&entry.module_id, requirement).err()
+            }));
+        }
+        Error::all(conflicts)
+    }
+
+    /// From whichever copy is at hand.
+    fn manifest_of(&self, entry: &Locked) -> Option<Manifest> {
+        let mut copies = [entry.vendored(self.directory)].into_iter().chain(entry.cached());
+        copies.find_map(|copy| Manifest::read(&copy, None).ok())
+    }
+
+    /// A vendored copy follows its entry to another version, unless someone has edited it.
+    fn refresh_vendored(&self, changes: &mut Changes, old: &Lock, new: &[Resolved]) -> Result<()> {
+        for module in new {
+            let Resolved { entry, .. } = module;
+            let copy = entry.vendored(self.directory);
+            let is_outdated = |old: &Locked| {
+                old.content_hash.is_some()
+                    && old.content_hash != entry.content_hash
+                    && old.matches(&copy, History::Included).unwrap_or(false)
+            };
+            if old.entry(&entry.key).is_some_and(is_outdated) {
+                changes.vendor(module)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Describes the vendored copy, if it is neither what was locked nor what will be.
+    fn edits(&self, old: &Lock, entry: &Locked) -> Option<String> {
+        let copy = entry.vendored(self.directory);
+        let earlier = old.entry(&entry.key).unwrap_or(entry);
+        let differs = |from: &Locked| from.matches(&copy, History::Included).is_ok_and(|is| !is);
+        (differs(entry) && differs(earlier))
+            .then(|| format!("{}, which differed ({})", copy.display(), earlier.difference(&copy)))
     }
 
     /// Says whether there was anything to write.
@@ -284,11 +350,7 @@ impl Dependencies<'_> {
     /// Names the modules that no longer load without these keys, of those that have a copy here.
     fn warn_of_requirers(&self, entries: &[Locked], removed: &[String]) {
         for entry in entries {
-            let vendored = self.directory.join(VENDOR_DIRECTORY).join(entry.directory_name());
-            let mut copies = [vendored].into_iter().chain(entry.cached());
-            let Some(manifest) = copies.find_map(|copy| Manifest::read(&copy, None).ok()) else {
-                continue;
-            };
+            let Some(manifest) = self.manifest_of(entry) else { continue };
             for key in removed.iter().filter(|key| manifest.requires.contains(*key)) {
                 self.report.warn(&format!(
                     "{} requires {key}, and does not load without it; remove it too, or run `ivk module tidy` and `ivk module sync`",
@@ -305,13 +367,36 @@ impl Dependencies<'_> {
             self.report.warn(&format!("a dependency requires {key}; run `ivk module tidy`"));
         }
         for Resolved { entry, .. } in resolved {
-            let copy = self.directory.join(VENDOR_DIRECTORY).join(entry.directory_name());
-            if copy.exists() && entry.verify(&copy, History::Included).is_err() {
+            let copy = entry.vendored(self.directory);
+            if copy.exists() && !entry.matches(&copy, History::Included).unwrap_or(false) {
                 let copy = copy.display();
                 self.report.warn(&format!("{copy} is not what is locked; run `ivk module vendor`"));
             }
         }
     }
+}
+
+fn module_above(directory: &Path) -> Option<&Path> {
+    directory.ancestors().skip(1).find(|above| above.join(MANIFEST).exists())
+}
+
+fn no_manifest_hint(directory: &Path) -> String {
+    match module_above(directory) {
+        Some(module) => format!("run this in {}, which has one", module.display()),
+        None => {
+            format!("write one, such as: echo 'module: \"app\", version: \"0.1.0\"' >{MANIFEST}")
+        }
+    }
+}
+
+/// For the commands that need no manifest, and in a module's subdirectory would find nothing to do.
+pub fn check_is_not_inside_module(directory: &Path) -> Result<()> {
+    let has_own = [MANIFEST, LOCK_FILE].iter().any(|name| directory.join(name).exists());
+    if has_own || module_above(directory).is_none() {
+        return Ok(());
+    }
+    let error = Error::new(format!("{} has no {MANIFEST}", directory.display()));
+    Err(error.hint(no_manifest_hint(directory)))
 }
 
 fn entries_of(resolved: &[Resolved]) -> Vec<Locked> {
@@ -324,66 +409,10 @@ fn merged(lock: &Lock, resolved: &[Resolved]) -> Vec<Locked> {
     lock.entries.iter().filter(stays).cloned().chain(entries_of(resolved)).collect()
 }
 
-/// What these modules require beyond the known keys, each as its first requirer has it. Their
-/// authors' passwords are not ours to use.
-fn undeclared(known: &BTreeSet<String>, resolved: &[Resolved]) -> Vec<Requirement> {
-    let mut seen = known.clone();
-    let all = resolved.iter().flat_map(|module| &module.requirements);
-    all.filter(|each| seen.insert(each.key())).map(Requirement::without_login).collect()
-}
-
-fn check_complete(manifest: &Manifest, resolved: &[Resolved]) -> Result<()> {
-    let missing: String =
-        undeclared(&manifest.requires, resolved).iter().map(requires::render).collect();
-    if missing.is_empty() {
-        return Ok(());
-    }
-    let error = Error::new(format!(
-        "missing transitive dependencies: `requires` must have these too:\n{}",
-        missing.trim_end()
-    ));
-    Err(error.hint("`ivk module tidy` adds them"))
-}
-
-fn check_locked(manifest: &Manifest, lock: &Lock) -> Result<()> {
-    let fault = |requirement: Requirement| {
-        let key = requirement.key();
-        let message = match lock.entry(&key) {
-            Some(locked) if satisfies(locked, &requirement) => return None,
-            Some(Locked { resolved_version: tag, .. }) => {
-                format!("{key} is locked at {tag}, which is not {}", requirement.constraint)
-            }
-            None => format!("{key} is missing from lock file"),
-        };
-        Some(Error::new(message).hint("run `ivk module sync`, or pass --update"))
-    };
-    Error::all(manifest.distinct_requirements().into_iter().filter_map(fault))
-}
-
-fn check_distinct<'a>(entries: impl Iterator<Item = &'a Locked>) -> Result<()> {
-    let mut earlier = Vec::<&Locked>::new();
-    for entry in entries {
-        for other in &earlier {
-            let both = format!("{} and {} are both", other.key, entry.key);
-            if other.module_id == entry.module_id {
-                let id = &entry.module_id;
-                return Err(Error::new(format!(
-                    "canonical module collision: {both} the module `{id}`"
-                )));
-            }
-            if other.source_id == entry.source_id {
-                let id = &entry.source_id;
-                let error = Error::new(format!("module name collision: {both} called `{id}`"));
-                return Err(error.hint("give one another `alias`"));
-            }
-        }
-        earlier.push(entry);
-    }
-    Ok(())
-}
-
 /// The keys that `id` means: all of a URL, else the one with that namespace, else with that name.
 fn matching(id: &str, lock: &Lock, unlocked: &[Requirement]) -> Result<Vec<String>> {
+    let id = split_login(id).0;
+    let id = id.as_str();
     let locked =
         lock.entries.iter().map(|it| (it.key.clone(), &it.requirement, it.namespace.as_str()));
     let all: Vec<_> =
@@ -406,6 +435,7 @@ fn matching(id: &str, lock: &Lock, unlocked: &[Requirement]) -> Result<Vec<Strin
     match found.len() {
         1 => Ok(found),
         0 => Err(Error::new(format!("no module found matching {id:?}"))
+            .hiding_logins()
             .suggest(id, all.iter().map(|(.., namespace)| without_version(*namespace)))),
         _ => Err(Error::new(format!(
             "ambiguous identifier {id:?}: it matches {}",

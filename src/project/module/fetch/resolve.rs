@@ -9,10 +9,11 @@ use super::git::{Git, Repository};
 use super::leftovers::FetchDirectory;
 use super::{Report, checkout};
 use crate::error::{Context, Error, Result};
+use crate::project::ROOT_SOURCE;
 use crate::project::module::lock::{Lock, Locked, download_directory};
 use crate::project::module::tree::{History, content_hash, trade_places};
 use crate::project::module::version::{self, Version};
-use crate::project::module::{Manifest, Module, Requirement, SUFFIX, id_in_name};
+use crate::project::module::{Manifest, Module, Requirement, SUFFIX, difference, id_in_name};
 use crate::utilities::ordered::ordered;
 
 const FETCHES_AT_ONCE: usize = 8;
@@ -33,18 +34,14 @@ pub struct Resolved {
 }
 
 pub struct Resolver<'a> {
+    /// The module whose requirements these are.
+    pub directory: &'a Path,
     pub git: &'a Git,
     pub report: &'a dyn Report,
     pub lock: &'a Lock,
     pub prefer: Prefer,
     /// What the user wrote, whose hosts may have `GIT_TOKEN`.
     pub chosen: &'a [Requirement],
-}
-
-/// Whether the locked version is one that the requirement asks for.
-pub fn satisfies(locked: &Locked, requirement: &Requirement) -> bool {
-    locked.requirement.constraint == requirement.constraint
-        || version::admits(&requirement.constraint, &locked.resolved_version)
 }
 
 impl Resolver<'_> {
@@ -66,8 +63,12 @@ impl Resolver<'_> {
 
     fn resolve(&self, requirement: &Requirement) -> Result<Resolved> {
         address::check(&requirement.git_url)?;
+        if requirement.alias == ROOT_SOURCE {
+            let why = "is reserved for the project's own commands";
+            return Err(Error::new(format!("the alias `{ROOT_SOURCE}` {why}")));
+        }
         let locked = self.lock.entry(&requirement.key());
-        let kept = locked.filter(|it| self.prefer == Prefer::Locked && satisfies(it, requirement));
+        let kept = locked.filter(|it| self.prefer == Prefer::Locked && it.satisfies(requirement));
         if let Some(kept) = kept {
             return self.restore(requirement, kept);
         }
@@ -90,30 +91,25 @@ impl Resolver<'_> {
         self.download(requirement, tag, same)
     }
 
-    /// The locked version, from the cache if it is there.
+    /// The locked version, from the cache or else the vendored copy, if that is sound.
     fn restore(&self, requirement: &Requirement, locked: &Locked) -> Result<Resolved> {
         let tag = &locked.resolved_version;
         let entry = Locked {
             content_hash: locked.content_hash.clone(),
             ..Locked::new(requirement, tag, &locked.git_commit, &locked.module_id)
         };
-        let copy = entry.cached().ok_or_else(homeless)?;
-        if entry.content_hash.is_none() || !copy.exists() {
-            return self.download(requirement, tag, Some(locked));
+        let found = match entry.cached().filter(|copy| copy.exists()) {
+            Some(copy) => entry.matching_form(&copy).map(|history| (copy, history)),
+            None => Some((entry.vendored(self.directory), History::Included))
+                .filter(|(copy, history)| entry.matches(copy, *history).unwrap_or(false)),
+        };
+        if let Some((copy, history)) = found.filter(|_| entry.content_hash.is_some())
+            && let Ok(module) = Module::load(&copy)
+        {
+            let requirements = module.manifest.requirements;
+            return Ok(Resolved { entry, copy, history, requirements });
         }
-        match entry.verify_cached(&copy) {
-            Ok(history) => {
-                let requirements = Module::load(&copy)?.manifest.requirements;
-                Ok(Resolved { entry, copy, history, requirements })
-            }
-            // The hash may cover another clone's `.git`. Only the commit can tell.
-            Err(mismatch) if requirement.clean_path().is_empty() => {
-                self.download(requirement, tag, Some(locked)).inspect_err(|_| {
-                    self.report.warn(&mismatch.to_string());
-                })
-            }
-            Err(mismatch) => Err(mismatch.hint(DAMAGED)),
-        }
+        self.download(requirement, tag, Some(locked))
     }
 
     /// The directory lies in the cache, so that what is made there can be renamed into place.
@@ -146,9 +142,16 @@ impl Resolver<'_> {
         locked.map_or(Ok(()), |locked| check_commit(locked, &commit))?;
         let path = requirement.clean_path();
         let files = aside.path().join("files");
-        for name in checkout::write(&repository, &commit, &path, &files)? {
-            let key = requirement.key();
-            self.report.warn(&format!("{key}: {name} is a link or a submodule, and is left out"));
+        let gaps = checkout::write(&repository, &commit, &path, &files)?;
+        // What is locked already was accepted as it is, perhaps by invowk.
+        let needed = gaps.iter().filter(|gap| !gap.is_document && locked.is_none());
+        Error::all(needed.map(|gap| {
+            Error::new(format!("{}, so the module would be incomplete", gap.description))
+                .hint("only plain files are fetched; its author can commit the content there")
+        }))?;
+        for gap in gaps {
+            let (key, what) = (requirement.key(), gap.description);
+            self.report.warn(&format!("{key}: {what}, and is not fetched"));
         }
         let module = validate(&files, &path)?;
         let mut entry = Locked::new(requirement, tag, &commit, &module.manifest.id);
@@ -159,17 +162,38 @@ impl Resolver<'_> {
         }
         entry.content_hash = Some(fresh_hash);
         let copy = entry.cached().ok_or_else(homeless)?;
-        if locked.is_some() && copy.exists() {
-            entry.verify_cached(&copy).map_err(|mismatch| mismatch.hint(DAMAGED))?;
-        } else {
-            install(&module.directory, &entry, &copy)?;
-        }
+        self.install(&module.directory, &entry, &copy)?;
         if locked.is_none() {
             // invowk hashes the copy as it is, with any `.git` that it has left there.
             entry.content_hash = Some(content_hash(&copy, History::Included)?);
         }
         let history = entry.verify_cached(&copy)?;
         Ok(Resolved { entry, copy, history, requirements: module.manifest.requirements })
+    }
+
+    /// A copy with the same files stays, since another project's hash may cover its `.git`. Any
+    /// other is kept aside: it may hold what a command wrote, or be what another project has locked.
+    fn install(&self, fresh: &Path, entry: &Locked, copy: &Path) -> Result<()> {
+        let is_there = || entry.matching_form(copy).is_some() && Module::load(copy).is_ok();
+        if is_there() {
+            return Ok(());
+        }
+        let writing = || format!("cannot write {}", copy.display());
+        if copy.symlink_metadata().is_err() {
+            // Another ivk may have been first.
+            let placed = move_to(fresh, copy);
+            return if placed.is_err() && is_there() { Ok(()) } else { placed.context(writing) };
+        }
+        trade_places(fresh, copy).context(writing)?;
+        let old = fresh;
+        let Some(how) = difference::between(copy, History::Included, old) else { return Ok(()) };
+        let mut message = format!("replaced {}, which differed ({how})", copy.display());
+        let kept = content_hash(old, History::Included).ok().and_then(|hash| entry.replaced(&hash));
+        if let Some(kept) = kept.filter(|kept| kept.exists() || move_to(old, kept).is_ok()) {
+            message += &format!("; it is kept as {}", kept.display());
+        }
+        self.report.warn(&message);
+        Ok(())
     }
 
     /// For a download of the locked commit.
@@ -192,7 +216,6 @@ impl Resolver<'_> {
     }
 }
 
-const DAMAGED: &str = "delete that copy, and it is fetched again";
 const ACCEPT: &str = "if you trust the change, `ivk module remove` the module and add it again";
 
 fn homeless() -> Error {
@@ -236,20 +259,6 @@ fn validate(files: &Path, path: &str) -> Result<Module> {
     Ok(module)
 }
 
-/// A copy with the same files stays, since another project's hash may cover its `.git`.
-fn install(fresh: &Path, entry: &Locked, copy: &Path) -> Result<()> {
-    let is_there = || copy.exists() && entry.verify_cached(copy).is_ok();
-    if is_there() {
-        return Ok(());
-    }
-    let placed = match copy.symlink_metadata() {
-        Ok(_) => trade_places(fresh, copy),
-        Err(_) => {
-            fs::create_dir_all(copy.parent().unwrap_or(copy)).and_then(|()| fs::rename(fresh, copy))
-        }
-    };
-    // Another ivk may have been first.
-    placed
-        .or_else(|error| if is_there() { Ok(()) } else { Err(error) })
-        .context(|| format!("cannot write {}", copy.display()))
+fn move_to(from: &Path, to: &Path) -> std::io::Result<()> {
+    fs::create_dir_all(to.parent().unwrap_or(to)).and_then(|()| fs::rename(from, to))
 }
