@@ -73,7 +73,7 @@ impl Project {
             }
         }
         for (module, entry, origin) in sound {
-            let checked = check_requirements(&module, parent, &found.locked);
+            let checked = check_requirements(&module, parent);
             match self.attempt("vendored_transitive_skipped", &module.directory, checked) {
                 Some(()) => found.copies.push((module, entry.source_id.clone(), origin)),
                 None => self.keep_faulty(&entry.source_id, &module.directory),
@@ -175,9 +175,8 @@ impl Project {
     }
 }
 
-/// Nothing is pulled in implicitly: the parent declares what its dependencies require, and has
-/// locked versions that suit them.
-fn check_requirements(module: &Module, parent: &Module, locked: &[Locked]) -> Result<()> {
+/// Nothing is pulled in implicitly: the parent declares what its dependencies require.
+fn check_requirements(module: &Module, parent: &Module) -> Result<()> {
     let (id, parent_id) = (&module.manifest.id, &parent.manifest.id);
     let check = |requirement: &Requirement| {
         let key = requirement.key();
@@ -187,8 +186,7 @@ fn check_requirements(module: &Module, parent: &Module, locked: &[Locked]) -> Re
                 format!("add it to the `requires` of `{parent_id}`, as `ivk module tidy` does");
             return Err(Error::new(message).hint(hint));
         }
-        let entry = locked.iter().find(|entry| entry.key == key);
-        entry.map_or(Ok(()), |entry| entry.check_suits(id, requirement))
+        Ok(())
     };
     module.manifest.distinct_requirements().iter().try_for_each(check)
 }

@@ -246,10 +246,9 @@ impl Locked {
             return Ok(());
         }
         let (Self { key, resolved_version: tag, .. }, wanted) = (self, &requirement.constraint);
-        let error = Error::new(format!(
+        Err(Error::new(format!(
             "version conflict: module `{requirer}` requires {key} {wanted}, which {tag} is not"
-        ));
-        Err(error.hint("choose versions in `requires` that suit both, and run `ivk module sync`"))
+        )))
     }
 
     pub fn vendored(&self, parent: &Path) -> PathBuf {

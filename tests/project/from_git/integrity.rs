@@ -148,7 +148,7 @@ fn a_write_that_fails_undoes_those_before_it() {
 }
 
 #[test]
-fn a_module_that_would_be_incomplete_is_refused() {
+fn what_is_not_fetched_is_named() {
     let Some(app) = App::new() else { return };
     for (id, script, phrase) in [
         ("a", "ln -s invowkmod.cue two.sh", "two.sh is a symbolic link"),
@@ -158,7 +158,7 @@ fn a_module_that_would_be_incomplete_is_refused() {
         app.author(id, "", id, id);
         app.server.shell(&format!("cd {id}.git; {script}; git init -q; git add -A 2>/dev/null"));
         app.tag(id, "1");
-        app.refuses(&format!("add ~{id}~ 1"), &[phrase, "incomplete"]);
+        assert!(app.module(&format!("add ~{id}~ 1")).err().contains(phrase));
     }
 }
 

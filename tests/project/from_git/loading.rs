@@ -75,7 +75,7 @@ fn a_manifest_that_does_not_load_still_keeps_the_locked_ids() {
 }
 
 #[test]
-fn a_dependencys_constraint_holds() {
+fn a_dependencys_constraint_holds_unless_the_project_overrides_it() {
     let Some(app) = App::new() else { return };
     app.release("base", "1");
     app.release("base", "2");
@@ -92,10 +92,11 @@ fn a_dependencys_constraint_holds() {
     app.require(&[("base", ">=1"), ("user", "1")]);
     let second = with_second.split_once("modules:").unwrap().1;
     app.sandbox.write(LOCK, format!("{}modules:{second}", app.sandbox.read(LOCK)));
-    app.sandbox.cmd("use").fails(1, &["version conflict"]);
     for words in ["sync", "update", "vendor"] {
-        app.refuses(words, &conflict);
+        let outcome = app.module(words);
+        assert!(outcome.status == 0 && outcome.err().contains("version conflict"), "{outcome:?}");
     }
+    app.sandbox.cmd("use").prints("2\n");
     app.require(&[("base", "^1"), ("user", "1")]);
     app.module("sync").shows(&[]);
     app.sandbox.cmd("use").prints("1\n");

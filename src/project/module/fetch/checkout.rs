@@ -46,29 +46,14 @@ impl<'a> Entry<'a> {
     }
 }
 
-/// A link, a submodule or a file of Git LFS: what the commit has only a reference to.
-pub struct Gap {
-    pub description: String,
-    /// It is for readers or for a forge, so no command misses it.
-    pub is_document: bool,
-}
-
-impl Gap {
-    fn at(entry: &Entry<'_>, what: &str) -> Self {
-        let path = entry.path.escape_ascii().to_string();
-        let is_document = path.ends_with(".md")
-            || ["README", "LICENSE", "docs/", ".github/"].iter().any(|it| path.starts_with(it));
-        Self { description: format!("{path} is {what}"), is_document }
-    }
-}
-
-/// Puts what the commit has at `path` into `target`.
+/// Puts what the commit has at `path` into `target`. Describes the links, submodules and files of
+/// Git LFS, which it has only references to.
 pub fn write(
     repository: &Repository<'_>,
     commit: &str,
     path: &str,
     target: &Path,
-) -> Result<Vec<Gap>> {
+) -> Result<Vec<String>> {
     let listing = repository.ask(&["ls-tree", "-r", "-t", "-z", "--long", commit], b"")?;
     let prefix = if path.is_empty() { String::new() } else { format!("{path}/") };
     let entries: Vec<_> = listing
@@ -88,14 +73,15 @@ pub fn write(
     let contents = repository.ask(&["cat-file", "--batch"], ids.as_bytes())?;
     let mut rest = &contents[..];
     let mut gaps = Vec::new();
+    let gap = |entry: &Entry<'_>, what: &str| format!("{} is {what}", entry.path.escape_ascii());
     for file in files {
         let path = target.join(OsStr::from_bytes(file.path));
         let content = write_file(file, &mut rest, &path)
             .context(|| format!("cannot write {}", path.display()))?;
-        gaps.extend(content.starts_with(LFS_POINTER).then(|| Gap::at(file, "in Git LFS")));
+        gaps.extend(content.starts_with(LFS_POINTER).then(|| gap(file, "in Git LFS")));
     }
     for entry in others.into_iter().filter(|entry| !entry.is(DIRECTORY)) {
-        gaps.push(Gap::at(entry, if entry.is(LINK) { "a symbolic link" } else { "a submodule" }));
+        gaps.push(gap(entry, if entry.is(LINK) { "a symbolic link" } else { "a submodule" }));
     }
     Ok(gaps)
 }

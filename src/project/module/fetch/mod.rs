@@ -79,7 +79,7 @@ impl Dependencies<'_> {
         let is_required =
             |entry: &&Locked| entry.key == key || manifest.requires.contains(&entry.key);
         let required: Vec<_> = entries.iter().filter(is_required).cloned().collect();
-        self.check_together(&required, &resolved)?;
+        self.check_together(&required, &resolved, &|entry| is_new(entry, &lock))?;
 
         let mut changes = Changes::new(self.directory);
         self.write_lock(&mut changes, &lock, &entries, lock.generated.as_deref())?;
@@ -151,7 +151,7 @@ impl Dependencies<'_> {
         let wanted: Vec<_> = locked.chain(chosen).collect();
         let resolved = self.resolver(&lock, Prefer::Newest, &wanted).resolve_all(&wanted)?;
         let entries = merged(&lock, &resolved);
-        self.check_together(&entries, &resolved)?;
+        self.check_together(&entries, &resolved, &|entry| is_new(entry, &lock))?;
 
         let mut changes = Changes::new(self.directory);
         let has_written_lock =
@@ -272,12 +272,18 @@ impl Dependencies<'_> {
     ) -> Result<Vec<Resolved>> {
         let wanted = manifest.distinct_requirements();
         let resolved = self.resolver(lock, prefer, &wanted).resolve_all(&wanted)?;
-        self.check_together(&entries_of(&resolved), &resolved)?;
+        self.check_together(&entries_of(&resolved), &resolved, &|_| false)?;
         Ok(resolved)
     }
 
-    /// Fails if two entries collide, or if one has a version that another cannot use.
-    fn check_together(&self, entries: &[Locked], resolved: &[Resolved]) -> Result<()> {
+    /// Fails if two entries collide, or if a change would give one a version of another that it
+    /// cannot use. Where the manifest or the lock has that already, the project's choice stands.
+    fn check_together(
+        &self,
+        entries: &[Locked],
+        resolved: &[Resolved],
+        is_changed: &dyn Fn(&Locked) -> bool,
+    ) -> Result<()> {
         check_distinct(entries.iter())?;
         let mut conflicts = Vec::new();
         for entry in entries {
@@ -285,11 +291,20 @@ impl Dependencies<'_> {
                 Some(module) => module.requirements.clone(),
                 None => self.manifest_of(entry).unwrap_or_default().requirements,
             };
-            conflicts.extend(requirements.iter().filter_map(|requirement| {
+            for requirement in &requirements {
                 let key = requirement.key();
-                let used = entries.iter().find(|used| used.key == key)?;
-                used.check_suits(&entry.module_id, requirement).err()
-            }));
+                let Some(used) = entries.iter().find(|used| used.key == key) else { continue };
+                let Err(conflict) = used.check_suits(&entry.module_id, requirement) else {
+                    continue;
+                };
+                if is_changed(entry) || is_changed(used) {
+                    let hint =
+                        "write the versions that you want in `requires`, and run `ivk module sync`";
+                    conflicts.push(conflict.hint(hint));
+                } else {
+                    self.report.warn(&conflict.to_string());
+                }
+            }
         }
         Error::all(conflicts)
     }
@@ -397,6 +412,10 @@ pub fn check_is_not_inside_module(directory: &Path) -> Result<()> {
     }
     let error = Error::new(format!("{} has no {MANIFEST}", directory.display()));
     Err(error.hint(no_manifest_hint(directory)))
+}
+
+fn is_new(entry: &Locked, lock: &Lock) -> bool {
+    lock.entry(&entry.key).is_none_or(|old| old.resolved_version != entry.resolved_version)
 }
 
 fn entries_of(resolved: &[Resolved]) -> Vec<Locked> {

@@ -142,16 +142,9 @@ impl Resolver<'_> {
         locked.map_or(Ok(()), |locked| check_commit(locked, &commit))?;
         let path = requirement.clean_path();
         let files = aside.path().join("files");
-        let gaps = checkout::write(&repository, &commit, &path, &files)?;
-        // What is locked already was accepted as it is, perhaps by invowk.
-        let needed = gaps.iter().filter(|gap| !gap.is_document && locked.is_none());
-        Error::all(needed.map(|gap| {
-            Error::new(format!("{}, so the module would be incomplete", gap.description))
-                .hint("only plain files are fetched; its author can commit the content there")
-        }))?;
-        for gap in gaps {
-            let (key, what) = (requirement.key(), gap.description);
-            self.report.warn(&format!("{key}: {what}, and is not fetched"));
+        // invowk leaves them out too, and the hashes must agree.
+        for gap in checkout::write(&repository, &commit, &path, &files)? {
+            self.report.warn(&format!("{}: {gap}, and is not fetched", requirement.key()));
         }
         let module = validate(&files, &path)?;
         let mut entry = Locked::new(requirement, tag, &commit, &module.manifest.id);
