@@ -2,7 +2,8 @@
 //!
 //! In `build clean pack`, `pack` needs a `build` whose work may be gone. So before a step that some
 //! order has put later, its earlier needs are rechecked, and run again if their files have changed.
-//! A script that declares no files may be unfit to run twice, so it stands for all that it needs.
+//! A service, or a script that declares no files, may be unfit to run twice. So nothing runs again
+//! for its sake, and a step that relies on it fails if what it rests on has changed.
 
 use super::plan::Step;
 
@@ -15,6 +16,10 @@ pub struct Rechecks {
     before_turn: Vec<Vec<usize>>,
     /// For each step, what is rechecked along with it.
     along_with: Vec<Vec<usize>>,
+    /// For each step, the needs through which it may rely on older work that cannot run again.
+    relied_on: Vec<Vec<usize>>,
+    /// For each step, whether nothing of it can run again.
+    is_fixed: Vec<bool>,
 }
 
 impl Rechecks {
@@ -66,6 +71,20 @@ impl Rechecks {
                 // All its steps had run before, for other commands.
                 along.iter().copied().filter(is_doubtful).collect()
             };
+            let relied_on = if !has_steps {
+                let is_own_group = |need: &usize| {
+                    steps[*need].context.is_none() && !step.only_after.contains(need)
+                };
+                let needs = step.needs.iter().copied().filter(|_| gate.is_some());
+                needs.filter(|need| is_doubtful(need) || is_own_group(need)).collect()
+            } else {
+                step.own_needs().max().filter(is_doubtful).into_iter().collect()
+            };
+            rechecks.relied_on.push(relied_on);
+            rechecks.is_fixed.push(match is_group {
+                true => has_steps && along.is_empty(),
+                false => !has_files,
+            });
             rechecks.along_with.push(along);
             rechecks.before_turn.push(doubtful);
             rechecks.gates.push(gate);
@@ -78,6 +97,16 @@ impl Rechecks {
         let starts = self.before_turn.concat();
         let along_with = |index: usize| self.along_with[index].clone();
         super::order::extend_closure(&mut Default::default(), &starts, along_with).into_iter()
+    }
+
+    /// For each step, the needs through which it relies on work from before its gate, with that gate.
+    pub fn reliances(&self) -> impl Iterator<Item = (usize, &[usize], usize)> {
+        let all = self.relied_on.iter().enumerate().filter(|(_, needs)| !needs.is_empty());
+        all.filter_map(|(index, needs)| Some((index, &needs[..], self.gates[index]?)))
+    }
+
+    pub fn is_fixed(&self, index: usize) -> bool {
+        self.is_fixed[index]
     }
 
     /// Gives them once, with the step's gate. Steps with the same gate can share a recheck.

@@ -8,7 +8,7 @@ use super::plan::Plan;
 use super::queue::{Phase, Queue, Task, Turn};
 use super::rechecks::Rechecks;
 use super::slots::{self, WaitingNotice};
-use super::stdin::Stdin;
+use super::stdin::{Replay, Stdin};
 use super::step::Execution;
 use super::summary::{Outcome, Report, Summary};
 use super::variables::Variables;
@@ -75,7 +75,7 @@ impl Runner<'_> {
     /// Runs the plan until it is done, a command fails, or `cancel` stops it. A command that fails
     /// or cannot be run is in the summary, and is no error here.
     pub fn run(&self, plan: &Plan, cancel: &Cancel) -> Result<Summary> {
-        self.run_observed(plan, cancel, None)
+        self.run_observed(plan, cancel, None, None)
     }
 
     pub(super) fn run_observed(
@@ -83,6 +83,7 @@ impl Runner<'_> {
         plan: &Plan,
         cancel: &Cancel,
         observer: Option<Observer<'_>>,
+        replay: Option<&Replay>,
     ) -> Result<Summary> {
         let started = Instant::now();
         let mut summary = Summary::new(plan);
@@ -103,12 +104,12 @@ impl Runner<'_> {
             && self.output_style == OutputStyle::Auto;
         let scripts = if is_lone { cancel.clone() } else { Cancel::new() };
         let rechecks = Rechecks::new(&plan.steps);
-        let stdin = Stdin::new(&self.io.stdin, &plan.steps);
+        let stdin = Stdin::new(&self.io.stdin, &plan.steps).replaying(replay);
         let freshness = Freshness::new(self, plan, &stdin, scripts.clone());
         let schedule = Schedule {
             runner: self,
             plan,
-            freshness: freshness.observed_by(observer).rechecking(rechecks.candidates()),
+            freshness: freshness.observed_by(observer).rechecking(&rechecks),
             stdin: &stdin,
             conditions,
             variables: Variables::new(plan),
@@ -326,6 +327,7 @@ impl<'a> Schedule<'a> {
             self.conditions.leaves_out(index, &self.scripts).and_then(|is_left_out| {
                 if !is_left_out {
                     self.freshness.check_needs_stand(index)?;
+                    self.freshness.check_foundations(index)?;
                     self.variables.settle(index, &self.scripts)?;
                 }
                 Ok(is_left_out)
@@ -425,6 +427,7 @@ impl<'a> Schedule<'a> {
     pub(super) fn service_is_ready(&self, index: usize) {
         self.plan.env_cache.advance();
         self.variables.note_work(index);
+        self.freshness.note_foundation(index);
         (self.runner.on_event)(Event::Ready(&self.plan.steps[index]));
         let state = &mut *lock(&self.state);
         state.queue.service_is_ready(index);

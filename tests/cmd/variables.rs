@@ -125,7 +125,15 @@ fn a_variable_that_is_once_or_made_up_keeps_its_value() {
     with_bump(once.clone()).cmd("tag").prints("v1\n");
     with_bump(once).cmd("passing").prints("v1\n");
     let dated = "date >/dev/null; cat version";
-    with_bump(json!({"script": dated})).cmd("tag").prints("v1\n");
+    with_bump(json!({"script": dated})).cmd("tag").fails(1, &["`once: true`", "`once: false`"]);
+    with_bump(json!({"script": "date >/dev/null; echo 7"})).cmd("tag").prints("v7\n");
+    let commands = json!([
+        {"name": "a", "script": "echo $V >a"},
+        {"name": "b", "needs": ["a"], "script": "echo $V | cmp - a"},
+    ]);
+    for script in ["date +%s%N", "date -u '+%F %N'", "mktemp -d"] {
+        project(json!({"V": {"script": script}}), commands.clone()).cmd("b").prints("");
+    }
     with_bump(json!({"script": dated, "once": false})).cmd("tag").prints("v2\n");
 }
 

@@ -21,6 +21,7 @@ mod services;
 mod shared_cache;
 mod stdin;
 mod styles;
+mod uses;
 mod watch;
 
 use serde_json::{Value, json};

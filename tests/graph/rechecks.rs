@@ -65,13 +65,12 @@ fn work_that_stands_is_not_repeated() {
     let sandbox = project(json!([
         {"name": "sign", "needs": ["build"], "script": "echo signed >dist/app"},
         {"name": "tidy", "needs": ["build"], "steps": ["pack", "clean"], "script": ":"},
-        {"name": "publish", "needs": ["pack"], "script": ":"},
-        {"name": "announce", "needs": ["publish"], "script": ":"},
+        {"name": "announce", "needs": ["tidy"], "script": ":"},
     ]));
     check(&sandbox, "test idle pack --force", "build test idle pack", "1\n");
     check(&sandbox, "sign idle pack", "build sign idle pack", "signed\n");
     check(&sandbox, "tidy", "build pack clean tidy", "1\n");
-    check(&sandbox, "publish clean announce", "build pack publish clean announce", "1\n");
+    check(&sandbox, "tidy idle announce", "build pack clean tidy idle announce", "1\n");
 }
 
 #[test]
@@ -100,6 +99,40 @@ fn a_change_that_a_second_run_overwrites_is_not_relied_on() {
     ]));
     check(&sandbox, "sign edit pack", "build sign edit build pack", "2\n");
     sandbox.write("src", "1\n").cmd("sign edit pack ship").fails(1, &["`ship` needs `sign`"]);
+}
+
+#[test]
+fn what_cannot_run_twice_is_not_relied_on_once_its_needs_are_stale() {
+    let sandbox = project(json!([
+        {"name": "ship", "needs": ["test"], "script": "cp dist/app packed"},
+        {"name": "sign", "needs": ["build"], "script": "echo signed >dist/app"},
+        {"name": "spoil", "script": "echo 0 >dist/app"},
+        {"name": "all", "needs": ["test"]},
+        {"name": "ci", "steps": ["build", "test"]},
+        {"name": "deploy", "needs": ["ci"], "script": ":"},
+        {"name": "zip", "needs": ["test"], "outputs": ["zip"], "script": ": >zip"},
+        {"name": "upload", "needs": ["zip"], "script": ":"},
+        {"name": "serve", "needs": ["build"], "service": {"ready": "true"}, "script": "exec sleep 99"},
+        {"name": "t1", "needs": ["serve"], "script": ":"},
+        {"name": "t2", "needs": ["serve"], "script": ":"},
+    ]));
+    for (words, reliance, what) in [
+        ("test edit ship", "`ship` needs `test`", "inputs"),
+        ("test edit pack ship", "`ship` needs `test`", "inputs"),
+        ("test clean ship", "`ship` needs `test`", "outputs"),
+        ("test spoil ship", "`ship` needs `test`", "outputs"),
+        ("test edit all", "`all` needs `test`", "inputs"),
+        ("ci edit deploy", "`deploy` needs `ci`", "inputs"),
+        ("zip edit upload", "`upload` needs `test`", "inputs"),
+        ("t1 edit t2", "`t2` needs `serve`", "inputs"),
+    ] {
+        sandbox.write("src", "1\n").cmd(words).fails(1, &[reliance, &format!("{what} of `build`")]);
+    }
+    check(&sandbox, "test idle ship", "build test idle ship", "1\n");
+    check(&sandbox, "test sign ship", "build test sign ship", "signed\n");
+    check(&sandbox, "test clean pack ship", "build test clean build pack ship", "1\n");
+    check(&sandbox, "pack test clean all", "build pack test clean", "1\n");
+    check(&sandbox, "edit test ship", "edit build test ship", "2\n");
 }
 
 #[test]

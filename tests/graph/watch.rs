@@ -136,6 +136,23 @@ fn each_run_reads_a_file_on_stdin_from_its_start() {
 }
 
 #[test]
+fn each_run_reads_a_pipe_on_stdin_from_its_start() {
+    in_each_runtime(|runtime| {
+        for fields in [json!({"sources": ["in"]}), json!({"watch": {"patterns": ["in"]}})] {
+            let sandbox = Sandbox::with_script(runtime, "cat in -", fields);
+            let running = sandbox.write("in", "one\n").start(["cmd", "x", "-W"]);
+            let running = running.feed("data\n").close_stdin();
+            running.wait_for_stdout(IDLE);
+            sandbox.write("in", "two\n");
+            match cfg!(feature = "plain-unix") {
+                true => running.wait_for_stderr("cannot give a pipe again"),
+                false => running.wait_for_stdout("two\ndata\n"),
+            }
+        }
+    });
+}
+
+#[test]
 fn an_edit_during_a_run_waits_for_it_and_brings_one_more() {
     let script = "echo begun; until [ -e \"$HOME/go\" ]; do sleep 0.01; done";
     let watched = Watched::start("native", script, json!({"watch": {"patterns": ["src/*"]}}));

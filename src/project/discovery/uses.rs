@@ -2,8 +2,9 @@
 
 use super::{CommandId, Project};
 use crate::error::{Error, Result};
-use crate::project::{Invowkfile, Step};
+use crate::project::{Command, Invowkfile, Step};
 use std::collections::BTreeSet;
+use std::path::Path;
 
 impl Project {
     /// The command of each project that the file uses. One that lacks it stands for those that it
@@ -15,18 +16,7 @@ impl Project {
             ))
             .hint(format!("for every sub-project, write `@* {name}`")));
         }
-        let mut found = Vec::new();
-        let mut seen = BTreeSet::new();
-        let mut pending: Vec<_> = from.uses.iter().rev().collect();
-        while let Some(used) = pending.pop() {
-            let Some(&source) = self.projects.get(used).filter(|&&it| seen.insert(it)) else {
-                continue;
-            };
-            match self.find_in(source, name) {
-                Some(id) => found.push(id),
-                None => pending.extend(self.sources[source].uses.iter().rev()),
-            }
-        }
+        let found: Vec<_> = self.reach_used(from, name).into_iter().filter_map(|it| it.1).collect();
         // A project may well use none that has the command, but a name that none has is a slip.
         if found.is_empty()
             && from.index_of(name).filter(|_| from.depth() > 0).is_none()
@@ -35,6 +25,40 @@ impl Project {
             return Err(self.not_in_projects(name));
         }
         Ok(found)
+    }
+
+    /// Each project that `@^ name` comes to, with its command of that name.
+    fn reach_used(&self, from: &Invowkfile, name: &str) -> Vec<(usize, Option<CommandId>)> {
+        let mut reached = Vec::new();
+        let mut seen = BTreeSet::new();
+        let mut pending: Vec<_> = from.uses.iter().rev().collect();
+        while let Some(used) = pending.pop() {
+            let Some(&source) = self.projects.get(used).filter(|&&it| seen.insert(it)) else {
+                continue;
+            };
+            let found = self.find_in(source, name);
+            if found.is_none() {
+                pending.extend(self.sources[source].uses.iter().rev());
+            }
+            reached.push((source, found));
+        }
+        reached
+    }
+
+    /// The directories of the projects that the command's `@^` entries come to, and where no command
+    /// says which files matter.
+    pub(crate) fn used_as_a_whole(&self, from: &Invowkfile, command: &Command) -> BTreeSet<&Path> {
+        let calls = command.needs.iter().chain(&command.steps);
+        let names = calls.filter_map(|call| call.cmd.strip_prefix("@^ "));
+        let declares_files = |id| {
+            let command = self.command(id);
+            !command.sources.is_empty() || !command.outputs.is_empty()
+        };
+        names
+            .flat_map(|name| self.reach_used(from, name))
+            .filter(|(_, found)| !found.is_some_and(declares_files))
+            .map(|(source, _)| self.sources[source].directory.as_path())
+            .collect()
     }
 
     pub(super) fn faults_of_uses(&self) -> Vec<Error> {

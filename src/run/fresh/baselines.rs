@@ -1,10 +1,11 @@
 //! What a step saw and left in this run, so that a [recheck](crate::run::rechecks) can tell whether
 //! other steps have undone its work.
 
+use super::foundations::Standing;
 use super::record::{Record, Stored};
 use super::{Doubt, Freshness, output_states, source_states};
 use crate::error::{Error, Result};
-use crate::run::inputs::{self, FileState, Files, Stop};
+use crate::run::inputs::{self, FileState, Files, Sha256, Stop};
 use crate::run::order::extend_closure;
 use crate::runtime::ExecutionContext;
 use crate::sys::lock;
@@ -50,6 +51,9 @@ impl Freshness<'_> {
         }
         if has_worked {
             self.accept_changes_by(index);
+        }
+        if !self.plan.steps[index].is_service() {
+            self.note_foundation(index);
         }
         let Some(entry) = self.baselines.entries.get(&index) else { return };
         lock(&entry.changes).of_needs = self.changes_of_needs(index);
@@ -100,6 +104,21 @@ impl Freshness<'_> {
         let why = format!("whose changes a second run of `{base}` has overwritten");
         Err(Error::new(format!("`{name}` needs `{need}`, {why}"))
             .hint(format!("give `{need}` `outputs`, so that it can run again, or run it later")))
+    }
+
+    /// With its variables as they are now. `None` if it was left out, or cannot be read.
+    pub(super) fn standing(&self, index: usize) -> Option<Standing> {
+        let before = lock(&self.baselines.entries.get(&index)?.files).clone()?;
+        let mut context = self.plan.steps[index].context.as_deref()?.clone();
+        context.cancel = self.cancel.clone();
+        context.env_cache = context.env_cache.for_command();
+        context.env_cache.require_values_from(context.env_cache.now());
+        let now = self.snapshot(&context, &before).ok()?;
+        let sources =
+            inputs::portable_digest(&now.sources, inputs::bytes(&context.invowkfile.directory));
+        let inputs =
+            Sha256::of((now.fingerprint.definition, now.fingerprint.calls.inputs, sources));
+        Some(Standing { inputs, has_outputs: keeps_outputs(&before, &now) })
     }
 
     /// The step's needs, with each that only lists others replaced by those.
@@ -173,15 +192,16 @@ impl Freshness<'_> {
     }
 }
 
-/// Another command may have put files of its own among the outputs.
 fn still_holds(before: &Record, now: &Record) -> bool {
-    let is_kept = |file: &FileState| {
-        let found = now.outputs.binary_search_by(|other| other.path.cmp(&file.path));
-        found.is_ok_and(|at| now.outputs[at].has_same_content(file))
-    };
     let mut sources =
         inputs::difference(&before.sources, &now.sources, FileState::has_same_content);
-    before.fingerprint == now.fingerprint
-        && sources.next().is_none()
-        && before.outputs.iter().all(is_kept)
+    before.fingerprint == now.fingerprint && sources.next().is_none() && keeps_outputs(before, now)
+}
+
+/// Another command may have put files of its own among them.
+fn keeps_outputs(before: &Record, now: &Record) -> bool {
+    before.outputs.iter().all(|file| {
+        let found = now.outputs.binary_search_by(|other| other.path.cmp(&file.path));
+        found.is_ok_and(|at| now.outputs[at].has_same_content(file))
+    })
 }

@@ -10,8 +10,10 @@ use std::sync::Arc;
 impl Freshness<'_> {
     pub(super) fn digest_of_calls(&self, caller: &ExecutionContext) -> Result<Calls, Doubt> {
         let callees = inputs::callees(self.runner.project, caller);
+        // They are here too, since this is read anew after a run and for a recheck.
+        let used = self.digest_of_used(&caller.invowkfile, &caller.command)?;
         if callees.is_empty() {
-            return Ok(Calls::default());
+            return Ok(Calls { inputs: used.unwrap_or_default(), ..Calls::default() });
         }
         if let Some(callee) = callees.iter().find(|callee| depends_on_its_call(callee, caller)) {
             let name = callee.invowkfile.qualified(&callee.command.name);
@@ -23,12 +25,13 @@ impl Freshness<'_> {
             |look: &Look| look.is_file() && !files.iter().any(|it| it.outputs.covers(&look.path));
         let stop = self.stop_on_signal();
         let root = inputs::bytes(caller.invowkfile.workspace());
-        let (mut read, mut made) = (Vec::new(), Vec::new());
+        let (mut read, mut made) = (Vec::from_iter(used), Vec::new());
         for (callee, files) in callees.iter().zip(&files) {
             let sources =
                 states(&files.scan_sources(&self.scanner, &stop), &is_source, &[], &stop)?;
             let outputs = output_states(&files.scan_outputs(&self.scanner, &stop), &[], &stop)?;
             read.push(self.definition(callee)?);
+            read.extend(self.digest_of_used(&callee.invowkfile, &callee.command)?);
             read.push(inputs::portable_digest(&sources, root));
             made.push(inputs::portable_digest(&outputs, root));
         }

@@ -7,28 +7,33 @@ mod cached;
 mod calls;
 mod claim;
 mod forecast;
+mod foundations;
 mod needs;
 mod record;
 mod stat_cache;
 mod store;
+mod used;
 
 pub use claim::{Observer, Progress};
 pub use forecast::{Action, Forecast, forecast};
 
 use super::cache::Cache;
 use super::inputs::{self, Digest, FileState, Files, Look, Scan, Scanner, Sha256, Stop};
+use super::rechecks::Rechecks;
 use super::stdin::Stdin;
 use super::{Plan, Runner};
 use crate::error::Error;
 use crate::runtime::{Cancel, ExecutionContext};
 use crate::sys::{describe, dirs};
 use baselines::Baselines;
+use foundations::Foundations;
 use needs::Needs;
 use record::{Fingerprint, Record, Stored};
 use std::io;
 use std::sync::OnceLock;
 use std::time::Instant;
 use store::{RecordName, Store};
+use used::UsedFiles;
 
 pub enum Verdict {
     /// It has only needs.
@@ -77,7 +82,9 @@ pub struct Freshness<'a> {
     store: OnceLock<Option<Store>>,
     scanner: Scanner,
     needs: Needs,
+    used: UsedFiles,
     baselines: Baselines,
+    foundations: Foundations,
     cache: OnceLock<Result<Option<Cache>, Error>>,
 }
 
@@ -99,7 +106,9 @@ impl<'a> Freshness<'a> {
             store: OnceLock::new(),
             scanner: Scanner::default(),
             needs: Needs::new(plan),
+            used: UsedFiles::default(),
             baselines: Baselines::default(),
+            foundations: Foundations::default(),
             cache: OnceLock::new(),
         }
     }
@@ -108,8 +117,10 @@ impl<'a> Freshness<'a> {
         Self { observer, ..self }
     }
 
-    pub fn rechecking(self, steps: impl Iterator<Item = usize>) -> Self {
-        Self { baselines: Baselines::new(steps), ..self }
+    pub fn rechecking(self, rechecks: &Rechecks) -> Self {
+        let foundations = Foundations::new(&self.plan.steps, rechecks);
+        let steps = rechecks.candidates().chain(foundations.all_with_files(&self.plan.steps));
+        Self { baselines: Baselines::new(steps), foundations, ..self }
     }
 
     pub fn judge(&self, index: usize) -> Verdict {

@@ -45,7 +45,10 @@ impl Needs {
         let mut entries: Vec<Option<Entry>> = Vec::new();
         for (index, step) in plan.steps.iter().enumerate().rev() {
             let passes_on = entries.get(index).is_some_and(Option::is_some);
-            if !step.needs.is_empty() && (passes_on || !step.command.sources.is_empty()) {
+            // `@^` may come to no command, and still to a project's files.
+            let has_needs =
+                step.needs.len() + step.command.needs.len() + step.command.steps.len() > 0;
+            if has_needs && (passes_on || !step.command.sources.is_empty()) {
                 entries.resize_with(plan.steps.len(), || None);
                 entries[index].get_or_insert_default();
                 for need in step.own_needs() {
@@ -96,7 +99,7 @@ impl Freshness<'_> {
         }
         let Some(entry) = self.needs.get(index) else { return Ok(Digest::default()) };
         let combine = || {
-            let mut digests = Vec::new();
+            let mut digests = Vec::from_iter(self.digest_of_used(&step.invowkfile, &step.command)?);
             for need in step.own_needs() {
                 digests.extend(self.product(need)?.digest);
             }

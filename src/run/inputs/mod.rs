@@ -57,6 +57,11 @@ pub fn globs(context: &ExecutionContext, texts: &[String], hidden: Hidden) -> Re
     Globs::new(bytes(&context.effective_workdir()), &expanded(context, texts)?, hidden)
 }
 
+/// All in a directory, but for installed packages and editors' files.
+pub fn all_in(directory: &Path) -> Result<Globs> {
+    Globs::new(bytes(directory), &["**/*"], Hidden::Tools)
+}
+
 /// With each `${NAME}` replaced.
 pub fn expanded<'a>(context: &ExecutionContext, texts: &'a [String]) -> Result<Cow<'a, [String]>> {
     if !texts.iter().any(|text| expand::has_references(text)) {

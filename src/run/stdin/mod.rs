@@ -19,6 +19,7 @@ use relay::Relay;
 use source::{Source, View};
 use std::collections::{BTreeMap, HashSet};
 use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, Once, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -46,7 +47,23 @@ impl Supply {
     }
 }
 
+/// What the runs of one watch have read of a pipe, so that each gets it from its start.
+#[derive(Default)]
+pub struct Replay {
+    source: OnceLock<Option<Source>>,
+    /// Some was read where this system cannot keep it.
+    is_lost: AtomicBool,
+}
+
+impl Replay {
+    /// Call before each run.
+    pub fn check(&self) -> Result<()> {
+        if self.is_lost.load(Ordering::Relaxed) { Err(opaque::cannot_replay()) } else { Ok(()) }
+    }
+}
+
 pub struct Stdin<'a> {
+    replay: Option<&'a Replay>,
     input: &'a Input,
     steps: &'a [Step],
     source: OnceLock<Option<Source>>,
@@ -69,6 +86,7 @@ pub struct Demand {
 impl<'a> Stdin<'a> {
     pub fn new(input: &'a Input, steps: &'a [Step]) -> Self {
         Self {
+            replay: None,
             input,
             steps,
             source: OnceLock::new(),
@@ -76,6 +94,10 @@ impl<'a> Stdin<'a> {
             offsets: Mutex::default(),
             settling: Once::new(),
         }
+    }
+
+    pub fn replaying(self, replay: Option<&'a Replay>) -> Self {
+        Self { replay, ..self }
     }
 
     /// For a command that runs beside others. A terminal is not shared: nobody could tell which
@@ -107,13 +129,14 @@ impl<'a> Stdin<'a> {
         run: impl FnOnce(Option<Input>) -> T,
     ) -> Result<(T, Option<Supply>)> {
         let is_private = demand.is_awaited_by_all && lock(&self.offsets).is_empty();
-        if is_private && !demand.is_recorded {
+        let is_followed = demand.is_recorded || self.replay.is_some();
+        if is_private && !is_followed {
             return Ok((run(None), None));
         }
         let Some(source) = self.source() else { return self.lend_as_it_is(index, demand, run) };
         let offset = self.offset_of(index);
         let is_in_front = offset == source.taken();
-        if is_in_front && demand.is_awaited_by_all && !demand.is_recorded {
+        if is_in_front && demand.is_awaited_by_all && !is_followed {
             return Ok((run(None), None));
         }
         match source.view(offset) {
@@ -138,6 +161,9 @@ impl<'a> Stdin<'a> {
         let (earlier, before) = (state(), self.supply(index));
         let result = run(None);
         let is_read = state().zip(earlier).is_some_and(|(now, it)| now.has_lost_bytes_since(&it));
+        if let Some(replay) = self.replay {
+            replay.is_lost.fetch_or(is_read, Ordering::Relaxed);
+        }
         if is_read && !demand.is_awaited_by_all {
             return Err(opaque::cannot_share(&self.steps[index].label()));
         }
@@ -208,7 +234,8 @@ impl<'a> Stdin<'a> {
     }
 
     fn source(&self) -> Option<&Source> {
-        self.source.get_or_init(|| Source::new(self.descriptor()?)).as_ref()
+        let source = self.replay.map_or(&self.source, |replay| &replay.source);
+        source.get_or_init(|| Source::new(self.descriptor()?)).as_ref()
     }
 
     fn descriptor(&self) -> Option<HandleRef<'a>> {

@@ -32,3 +32,8 @@ pub fn cannot_share(label: &str) -> Error {
     ))
     .hint("redirect stdin from a file, or let the others wait for the one that reads")
 }
+
+pub fn cannot_replay() -> Error {
+    Error::new("an earlier run has read from stdin, and this system cannot give a pipe again")
+        .hint("redirect stdin from a file")
+}

@@ -100,7 +100,7 @@ impl Source {
 
 fn too_far_behind() -> io::Error {
     io::Error::other(format!(
-        "another command reads it too, and it is over the limit of {} MiB; redirect it from a file",
+        "another command or run reads it too, and it is over the limit of {} MiB; redirect it from a file",
         KEPT_LIMIT >> 20
     ))
 }

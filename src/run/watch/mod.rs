@@ -10,6 +10,7 @@ pub use own_output::{FIRST_WORDS, IDLE_WORDS};
 use super::Runner;
 use super::inputs::{Look, Stop};
 use super::plan::Plan;
+use super::stdin::Replay;
 use super::summary::Summary;
 use crate::error::{Context, Result};
 use crate::project::Watch;
@@ -59,6 +60,8 @@ pub struct Watcher {
     env_cache: EnvCache,
     /// Where each run starts to read a stdin that is a file.
     stdin_start: Option<u64>,
+    /// For any other stdin.
+    replay: Arc<Replay>,
 }
 
 enum Wake {
@@ -91,6 +94,7 @@ impl Watcher {
             has_leftovers: false,
             env_cache: EnvCache::default(),
             stdin_start: stdin_file(runner).and_then(|file| stream::position(file).ok()),
+            replay: Arc::default(),
             errors: ERRORS_IN_A_ROW - 1,
         };
         watcher.follow(runner, plan, tell)?;
@@ -132,6 +136,7 @@ impl Watcher {
         if let Some((file, start)) = stdin_file(runner).zip(self.stdin_start) {
             stream::seek_to(file, start).context(|| "cannot rewind stdin")?;
         }
+        self.replay.check()?;
         let (summary, was_stopped) = self.run_once(runner, plan)?;
         // On a terminal of its own, only the command hears Ctrl-C.
         let was_interrupted =
@@ -183,11 +188,12 @@ impl Watcher {
         let baseline = Arc::clone(&self.baseline);
         let stop = self.stop.clone();
         let observer = |index, progress| lock(&baseline).note(&scope, index, progress, &stop);
+        let replay = self.stdin_start.is_none().then(|| Arc::clone(&self.replay));
         let mut was_stopped = false;
         thread::scope(|threads| {
             let run = || {
                 let _running = running;
-                runner.run_observed(plan, cancel, Some(&observer))
+                runner.run_observed(plan, cancel, Some(&observer), replay.as_deref())
             };
             let run = Builder::new().stack_size(super::STACK_SIZE).spawn_scoped(threads, run);
             let run = run.context(cannot)?;

@@ -19,7 +19,8 @@ pub struct Scope {
     /// From `watch.patterns`.
     patterns: Vec<Globs>,
     /// What is watched less what git ignores: all in the workdir of a command that does not say
-    /// what it reads, and what a runtime reads. Each comes with the directory where it starts.
+    /// what it reads, what a runtime reads, and used projects that declare no files. Each comes with
+    /// the directory where it starts.
     workdirs: Vec<(PathBuf, Globs)>,
     ignored: Vec<Globs>,
     /// Invowkfiles, script files and dotenv files.
@@ -42,6 +43,7 @@ impl Scope {
         let mut definitions = BTreeSet::new();
         let mut described = Vec::new();
         let mut watched_whole = BTreeSet::new();
+        let mut watched_used = BTreeSet::new();
         let last = plan.steps.len() - 1;
         let has_patterns = |context: &ExecutionContext| {
             context
@@ -71,6 +73,11 @@ impl Scope {
                 for callee in inputs::callees(runner.project, context) {
                     definitions.extend(inputs::definition_files(&callee));
                     scope.callees.extend(Files::of(&callee));
+                }
+            }
+            for used in runner.project.used_as_a_whole(&context.invowkfile, command) {
+                if watched_used.insert(used) {
+                    scope.workdirs.push((used.into(), inputs::all_in(used)?));
                 }
             }
             if let Some(watch) = &command.watch {

@@ -1,5 +1,6 @@
 //! What the commands of one run have read for their environments, so that they all see the same.
 
+use super::computed::Keeping;
 use super::{Environment, dotenv};
 use crate::error::{Context, Error, Result};
 use crate::project::Script;
@@ -95,7 +96,7 @@ impl EnvCache {
     pub fn compute(
         &self,
         key: Computation,
-        is_once: bool,
+        keeping: Keeping,
         run: impl FnOnce() -> Result<OsString>,
     ) -> Result<OsString> {
         let Some(kept) = &self.kept else { return run() };
@@ -109,6 +110,7 @@ impl EnvCache {
             kept.computed.len() - 1
         });
         let now = kept.now;
+        let is_once = keeping == Keeping::First;
         let not_before = if is_once { 0 } else { self.not_before.load(Ordering::Relaxed) };
         let values = &mut kept.computed[position].1;
         let first_recent = values.partition_point(|(moment, _)| *moment < not_before);
@@ -116,9 +118,17 @@ impl EnvCache {
             values.push((now, Arc::default()));
         }
         let value = Arc::clone(&values[first_recent].1);
+        let first = Arc::clone(&values[0].1);
         drop(kept);
         // Commands that start together wait here for the one that runs it.
-        value.get_or_init(run).clone()
+        let value = value.get_or_init(run).clone()?;
+        if keeping == Keeping::Undecided && first.wait().as_ref().is_ok_and(|it| *it != value) {
+            return Err(Error::new(
+                "its script gave another value the second time, perhaps only by the clock or by \
+                 chance; add `once: true` to keep the first, or `once: false` to take the new one",
+            ));
+        }
+        Ok(value)
     }
 
     /// Call when a script has run, as it may have written a file for the commands that need it.

@@ -26,9 +26,46 @@ const INVENTING: [&str; 12] = [
     "EPOCHREALTIME",
 ];
 
-/// Whether a script that has no `once` is taken to have it. The commands of a run must agree on a
-/// time stamp or a temporary directory.
-pub fn invents_its_value(text: &[u8]) -> bool {
+/// Which value a command gets after work that may have changed it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Keeping {
+    First,
+    Recent,
+    /// Either may be meant, so it is an error if they differ.
+    Undecided,
+}
+
+impl Keeping {
+    /// The commands of a run must agree on a time stamp or a temporary directory, and must see a
+    /// new version. A script may well hold both.
+    pub fn of(once: Option<bool>, text: &[u8]) -> Self {
+        match once {
+            Some(true) => Self::First,
+            None if only_invents(text) => Self::First,
+            None if may_invent(text) => Self::Undecided,
+            _ => Self::Recent,
+        }
+    }
+}
+
+/// Whether it is one plain call, whose result no command's work can bear on.
+fn only_invents(text: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(text.trim_ascii());
+    let (call, format) = text.split_once('+').unwrap_or((&text, ""));
+    let mut words = call.trim_end_matches(['\'', '"']).split_whitespace();
+    let is_plain = match words.next() {
+        Some("mktemp" | "uuidgen") => true,
+        // Other options take the time from a file or a text.
+        Some("date") => {
+            words.all(|word| matches!(word, "-u" | "--utc" | "-R") || word.starts_with("-I"))
+                && !format.contains(" -")
+        }
+        _ => false,
+    };
+    is_plain && !text.contains(['$', '`', ';', '&', '|', '<', '>', '\n'])
+}
+
+fn may_invent(text: &[u8]) -> bool {
     // `--date=short` and `date.txt` are other words.
     let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.=".contains(byte);
     let code = text.split(|&byte| byte == b'\n').map(without_comment);

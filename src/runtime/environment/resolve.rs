@@ -179,8 +179,8 @@ impl<'a> Resolver<'a> {
         };
         let run = || computed::run(context, name, script, &variables);
         let once = context.env_levels()[level].once.iter().find(|(other, _)| other == name);
-        let is_once = once.map_or_else(|| computed::invents_its_value(&text), |(_, once)| *once);
-        let value = context.env_cache.compute(computation, is_once, run);
+        let keeping = computed::Keeping::of(once.map(|(_, once)| *once), &text);
+        let value = context.env_cache.compute(computation, keeping, run);
         Ok(value.map_err(|error| self.fault(error.to_string()).with_kind(error.kind()))?)
     }
 
