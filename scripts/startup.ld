@@ -32,6 +32,7 @@ SECTIONS {
 .text*._RNvMs16_NtCsaz6eC2DG7lh_3std4pathNtB6_4Path6parent
 .text*._RNvMs16_NtCsaz6eC2DG7lh_3std4pathNtB6_4Path7is_file
 .text*._RNvMs16_NtCsaz6eC2DG7lh_3std4pathNtB6_4Path9file_name
+.text*._RNvMs2_NtCs2Nb3gJ4iU0I_5alloc7raw_vecNtB5_11RawVecInner10deallocateCs8w4ax0dKNtV_5gimli
 .text*._RNvMs2_NtCsaz6eC2DG7lh_3std2fsNtB5_4File8metadata
 .text*._RNvMs2_NtCsaz6eC2DG7lh_3std2fsNtB5_4File9try_clone
 .text*._RNvMs2_NtNtCsaz6eC2DG7lh_3std2io4pipeNtB5_10PipeReader9try_clone
@@ -96,7 +97,6 @@ SECTIONS {
 .text*._RNvYNtNtNtCs7BliBxkEZsN_4core3num5error15TryFromIntErrorNtNtB8_5error5Error5causeCsaz6eC2DG7lh_3std
 .text*._RNvYNtNvXsf_NtNtCs2Nb3gJ4iU0I_5alloc5boxed7convertINtBc_3BoxDNtNtCs7BliBxkEZsN_4core5error5ErrorNtNtB11_6marker4SendNtB1y_4SyncEL_EINtNtB11_7convert4FromNtNtBe_6string6StringE4from11StringErrorBX_5causeBe_
 .text*._ZN102_$LT$ivk..runtime..environment..DefaultEnvBuilder$u20$as$u20$ivk..runtime..environment..EnvBuilder$GT$5build17h*
-.text*._ZN104_$LT$core..iter..adapters..cloned..Cloned$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold17h*
 .text*._ZN104_$LT$core..iter..adapters..cloned..Cloned$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h38e3b621461355a0E
 .text*._ZN104_$LT$rustls..crypto..ring..tls12..GcmAlgorithm$u20$as$u20$rustls..crypto..cipher..Tls12AeadAlgorithm$GT$4fips17h*
 .text*._ZN106_$LT$core..iter..adapters..GenericShunt$LT$I$C$R$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h3567a6e84323d2afE
@@ -110,11 +110,12 @@ SECTIONS {
 .text*._ZN108_$LT$rustls..crypto..signer..SingleCertAndKey$u20$as$u20$rustls..client..client_conn..ResolvesClientCert$GT$9has_certs17h*
 .text*._ZN108_$LT$rustls..crypto..signer..SingleCertAndKey$u20$as$u20$rustls..client..client_conn..ResolvesClientCert$GT$9has_certs17hd03fa52d0308177dE.1285
 .text*._ZN109_$LT$alloc..vec..extract_if..ExtractIf$LT$T$C$F$C$A$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
-.text*._ZN111_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter_nested..SpecFromIterNested$LT$T$C$I$GT$$GT$9from_iter17h13de5cc5aa86be19E
+.text*._ZN111_$LT$alloc..vec..Vec$LT$T$GT$$u20$as$u20$alloc..vec..spec_from_iter_nested..SpecFromIterNested$LT$T$C$I$GT$$GT$9from_iter17h9038eed31b232078E
 .text*._ZN112_$LT$rustls..client..handy..FailResolveClientCert$u20$as$u20$rustls..client..client_conn..ResolvesClientCert$GT$7resolve17h*
 .text*._ZN115_$LT$core..iter..adapters..filter_map..FilterMap$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h385ed4b841bfa68cE
 .text*._ZN115_$LT$core..iter..adapters..filter_map..FilterMap$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h4d475ea16b2ea10bE
 .text*._ZN115_$LT$core..iter..adapters..filter_map..FilterMap$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17hd7d12a810e5ab845E
+.text*._ZN115_$LT$core..iter..adapters..filter_map..FilterMap$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17hd929f5ce1edf38f3E
 .text*._ZN116_$LT$alloc..collections..btree..map..IntoIter$LT$K$C$V$C$A$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
 .text*._ZN132_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$alloc..vec..spec_extend..SpecExtend$LT$$RF$T$C$core..slice..iter..Iter$LT$T$GT$$GT$$GT$11spec_extend17h5b6ad9e006d2873dE
 .text*._ZN14pulldown_cmark5parse15scan_link_label28_$u7b$$u7b$closure$u7d$$u7d$17h*
@@ -131,6 +132,7 @@ SECTIONS {
 .text*._ZN3ivk3cli3cmd6report5ended17h*
 .text*._ZN3ivk3cli3cmd7execute28_$u7b$$u7b$closure$u7d$$u7d$17h986c34ebbd4171a2E
 .text*._ZN3ivk3cli3cmd7failure8error_of17h*
+.text*._ZN3ivk3cli3cmd7listing26warn_of_unmatched_projects17h*
 .text*._ZN3ivk3cli3cmd7reading13project_flags17h*
 .text*._ZN3ivk3cli3cmd7reading4load17h*
 .text*._ZN3ivk3cli3cmd7reading6Search4read17h*
@@ -180,6 +182,7 @@ SECTIONS {
 .text*._ZN3ivk3run5cache3key40_$LT$impl$u20$ivk..run..cache..Cache$GT$5tools28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text*._ZN3ivk3run5fresh5claim5Claim5begin17h*
 .text*._ZN3ivk3run5fresh5needs44_$LT$impl$u20$ivk..run..fresh..Freshness$GT$12gather_needs17h*
+.text*._ZN3ivk3run5fresh5needs44_$LT$impl$u20$ivk..run..fresh..Freshness$GT$16counts_by_inputs17h*
 .text*._ZN3ivk3run5fresh5needs5Needs3get17h*
 .text*._ZN3ivk3run5fresh6cached47_$LT$impl$u20$ivk..run..fresh..claim..Claim$GT$7restore17h*
 .text*._ZN3ivk3run5fresh9Freshness3new17h*
@@ -203,6 +206,7 @@ SECTIONS {
 .text*._ZN3ivk3run7depends7entries17h*
 .text*._ZN3ivk3run7summary7Summary5state17h*
 .text*._ZN3ivk3run7summary7Summary6record17h*
+.text*._ZN3ivk3run8rechecks8Rechecks10candidates17h*
 .text*._ZN3ivk3run8rechecks8Rechecks3new17h*
 .text*._ZN3ivk3run8schedule34_$LT$impl$u20$ivk..run..Runner$GT$12run_observed17h*
 .text*._ZN3ivk3run8schedule8Schedule12announce_end17h*
@@ -391,10 +395,12 @@ SECTIONS {
 .text*._ZN3ivk7project6script6Script4load17h*
 .text*._ZN3ivk7project9discovery6places14is_open_to_all17h*
 .text*._ZN3ivk7project9discovery6places5Place4read17h*
+.text*._ZN3ivk7project9discovery6places5Place7nearest17h*
 .text*._ZN3ivk7project9discovery6search50_$LT$impl$u20$ivk..project..discovery..Project$GT$10add_source17h*
 .text*._ZN3ivk7project9discovery6search50_$LT$impl$u20$ivk..project..discovery..Project$GT$11with_shared17h*
 .text*._ZN3ivk7project9discovery6search50_$LT$impl$u20$ivk..project..discovery..Project$GT$13add_directory17h*
 .text*._ZN3ivk7project9discovery6search50_$LT$impl$u20$ivk..project..discovery..Project$GT$15add_own_modules17h*
+.text*._ZN3ivk7project9discovery6search50_$LT$impl$u20$ivk..project..discovery..Project$GT$2at17h*
 .text*._ZN3ivk7project9discovery6search50_$LT$impl$u20$ivk..project..discovery..Project$GT$6survey17h*
 .text*._ZN3ivk7project9discovery6search50_$LT$impl$u20$ivk..project..discovery..Project$GT$7add_own17h*
 .text*._ZN3ivk7project9discovery7Project4find17h*
@@ -415,6 +421,7 @@ SECTIONS {
 .text*._ZN3ivk7runtime11environment6Levels4read17h*
 .text*._ZN3ivk7runtime11environment7resolve8Resolver3new17h*
 .text*._ZN3ivk7runtime11environment8may_fail17h*
+.text*._ZN3ivk7runtime11environment8spelling8lay_over17h*
 .text*._ZN3ivk7runtime11interpreter11Interpreter10has_applet17h*
 .text*._ZN3ivk7runtime11interpreter11Interpreter11add_errexit17h*
 .text*._ZN3ivk7runtime11interpreter11Interpreter14is_posix_shell17h*
@@ -513,6 +520,7 @@ SECTIONS {
 .text*._ZN4core3ptr106drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$core..option..Option$LT$std..path..PathBuf$GT$$GT$$GT$17h*
 .text*._ZN4core3ptr107drop_in_place$LT$core..option..Option$LT$$LP$ivk..cli..arguments..Arguments$C$ivk..error..Error$RP$$GT$$GT$17h*
 .text*._ZN4core3ptr108drop_in_place$LT$alloc..vec..Vec$LT$alloc..sync..Arc$LT$ivk..sys..linux..backend..family..Family$GT$$GT$$GT$17h*
+.text*._ZN4core3ptr110drop_in_place$LT$alloc..collections..btree..map..BTreeMap$LT$usize$C$ivk..run..fresh..baselines..Entry$GT$$GT$17h*
 .text*._ZN4core3ptr110drop_in_place$LT$alloc..collections..btree..map..IntoIter$LT$usize$C$ivk..run..output..stream..Streams$GT$$GT$17h*
 .text*._ZN4core3ptr110drop_in_place$LT$std..sync..once_lock..OnceLock$LT$alloc..sync..Arc$LT$std..os..fd..owned..OwnedFd$GT$$GT$$GT$17h*
 .text*._ZN4core3ptr113drop_in_place$LT$core..option..Option$LT$alloc..boxed..Box$LT$ivk..runtime..context..ExecutionContext$GT$$GT$$GT$17h*
@@ -580,6 +588,7 @@ SECTIONS {
 .text*._ZN4core3ptr49drop_in_place$LT$ivk..project..config..Config$GT$17h*
 .text*._ZN4core3ptr49drop_in_place$LT$ivk..project..model..Command$GT$17h*
 .text*._ZN4core3ptr49drop_in_place$LT$ivk..project..script..Script$GT$17h*
+.text*._ZN4core3ptr49drop_in_place$LT$ivk..run..rechecks..Rechecks$GT$17h*
 .text*._ZN4core3ptr50drop_in_place$LT$ivk..cli..cmd..naming..Naming$GT$17h*
 .text*._ZN4core3ptr50drop_in_place$LT$ivk..run..fresh..claim..Claim$GT$17h*
 .text*._ZN4core3ptr50drop_in_place$LT$ivk..run..output..Multiplexer$GT$17h*
@@ -607,7 +616,6 @@ SECTIONS {
 .text*._ZN4core3ptr56drop_in_place$LT$ivk..runtime..native..NativeRuntime$GT$17h*
 .text*._ZN4core3ptr57drop_in_place$LT$ivk..project..decode..reader..Reader$GT$17h*
 .text*._ZN4core3ptr57drop_in_place$LT$ivk..shell..syntax..words..Parameter$GT$17h*
-.text*._ZN4core3ptr58drop_in_place$LT$ivk..run..fresh..baselines..Baselines$GT$17h*
 .text*._ZN4core3ptr58drop_in_place$LT$ivk..runtime..environment..EnvContext$GT$17h*
 .text*._ZN4core3ptr59drop_in_place$LT$ivk..project..config..KubernetesConfig$GT$17h*
 .text*._ZN4core3ptr59drop_in_place$LT$ivk..project..discovery..places..Place$GT$17h*
@@ -647,6 +655,7 @@ SECTIONS {
 .text*._ZN4core3ptr73drop_in_place$LT$alloc..vec..Vec$LT$ivk..project..model..Platform$GT$$GT$17h*
 .text*._ZN4core3ptr73drop_in_place$LT$alloc..vec..Vec$LT$ivk..project..parameter..Flag$GT$$GT$17h*
 .text*._ZN4core3ptr73drop_in_place$LT$core..option..Option$LT$ivk..run..output..Reader$GT$$GT$17h*
+.text*._ZN4core3ptr75drop_in_place$LT$alloc..vec..Vec$LT$ivk..run..variables..EarlyValue$GT$$GT$17h*
 .text*._ZN4core3ptr75drop_in_place$LT$alloc..vec..Vec$LT$ivk..shell..state..value..Value$GT$$GT$17h*
 .text*._ZN4core3ptr75drop_in_place$LT$core..option..Option$LT$ivk..project..model..Watch$GT$$GT$17h*
 .text*._ZN4core3ptr75drop_in_place$LT$core..option..Option$LT$ivk..runtime..seam..Layout$GT$$GT$17h*
@@ -691,8 +700,8 @@ SECTIONS {
 .text*._ZN4core4hash11BuildHasher8hash_one17hd750c71db3e1a854E
 .text*._ZN4core4iter6traits8iterator8Iterator4find5check28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text*._ZN4core4iter6traits8iterator8Iterator5eq_by17h*
-.text*._ZN4core4iter6traits8iterator8Iterator8try_fold17h07e84a3d4de55328E
 .text*._ZN4core4iter6traits8iterator8Iterator8try_fold17h3ffb2b9ceeabd888E
+.text*._ZN4core4iter6traits8iterator8Iterator8try_fold17hb4326ac0dfca394cE
 .text*._ZN4core4iter6traits8iterator8Iterator8try_fold17hfbf8e84de1bc403aE
 .text*._ZN4core4iter8adapters11try_process17h4be2917effb98c1fE
 .text*._ZN4core5error5Error5cause17h0b05f50dc9c8dfc7E
@@ -748,6 +757,7 @@ SECTIONS {
 .text*._ZN5alloc11collections5btree3map25BTreeMap$LT$K$C$V$C$A$GT$3get17h967ff7364b386815E
 .text*._ZN5alloc11collections5btree3map25BTreeMap$LT$K$C$V$C$A$GT$3get17hcea3a1ecdc7f6ecbE
 .text*._ZN5alloc11collections5btree3map25BTreeMap$LT$K$C$V$C$A$GT$6insert17h34582bd8b90de6e6E
+.text*._ZN5alloc11collections5btree3map25BTreeMap$LT$K$C$V$C$A$GT$6insert17h3b9a41366976ea63E
 .text*._ZN5alloc11collections5btree3map25BTreeMap$LT$K$C$V$C$A$GT$6insert17h599ce3f6273513daE
 .text*._ZN5alloc11collections5btree3map25BTreeMap$LT$K$C$V$C$A$GT$6insert17headb8e3ee5ab1df4E
 .text*._ZN5alloc11collections5btree3map25BTreeMap$LT$K$C$V$C$A$GT$6remove17h7a7903102b6dd708E
@@ -773,6 +783,7 @@ SECTIONS {
 .text*._ZN5alloc3str17join_generic_copy17hc99ad5dbba8a2ae9E
 .text*._ZN5alloc3vec16Vec$LT$T$C$A$GT$11extend_with17h534574a7138b7762E
 .text*._ZN5alloc3vec16Vec$LT$T$C$A$GT$14extend_trusted17h28cc63774d3b6661E
+.text*._ZN5alloc3vec16Vec$LT$T$C$A$GT$14extend_trusted17hbea6f14b7fd94186E
 .text*._ZN5alloc3vec16Vec$LT$T$C$A$GT$14extend_trusted17hd8c78272f894ee00E
 .text*._ZN5alloc3vec16Vec$LT$T$C$A$GT$14extend_trusted17he167835051903c2aE
 .text*._ZN5alloc3vec16Vec$LT$T$C$A$GT$14extend_trusted17hf2ac001e89dc3972E
@@ -820,7 +831,7 @@ SECTIONS {
 .text*._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h1d03fa2dac9e5e4bE
 .text*._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h68c3bd048b3b7316E
 .text*._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h72b71b4d8b9a8f8aE
-.text*._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h819d2d2026ccec17E
+.text*._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h90bcd7dec3a4ce78E
 .text*._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h95003e0826b8984bE
 .text*._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$10deallocate17h*
 .text*._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h21cc1b88c05a9bf0E
@@ -848,7 +859,6 @@ SECTIONS {
 .text*._ZN63_$LT$A$u20$as$u20$core..slice..cmp..SlicePartialEq$LT$B$GT$$GT$17equal_same_length17h9fe863038b31e2d4E
 .text*._ZN63_$LT$A$u20$as$u20$core..slice..cmp..SlicePartialEq$LT$B$GT$$GT$17equal_same_length17hf4b03eb274372fadE
 .text*._ZN63_$LT$ivk..project..model..Env$u20$as$u20$core..clone..Clone$GT$5clone17h*
-.text*._ZN63_$LT$ivk..utilities..output..Sink$u20$as$u20$std..io..Write$GT$5flush17h*
 .text*._ZN66_$LT$ivk..run..output..Direct$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
 .text*._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..clone..Clone$GT$5clone17h0e5023dac4aef642E
 .text*._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..clone..Clone$GT$5clone17h23c1aeb22af10846E
@@ -1000,11 +1010,11 @@ SECTIONS {
 .text*.GCTM
 .text*._RNvMNtCs2Nb3gJ4iU0I_5alloc5allocNtB2_6Global18alloc_impl_runtime.1064
 .text*._RNvMs1_NtCs1N1yv0l0rID_9hashbrown3rawNtB5_11TableLayout20calculate_layout_for.1117
-.text*._RNvMs2_NtCs2Nb3gJ4iU0I_5alloc7raw_vecNtB5_11RawVecInner10deallocateCs8w4ax0dKNtV_5gimli
 .text*._RNvMs3_NtCs2Nb3gJ4iU0I_5alloc7raw_vecINtB5_6RawVechE8grow_oneB7_
 .text*._RNvMs_NtNtCs2Nb3gJ4iU0I_5alloc3ffi5c_strNtB4_7CString19__from_vec_unchecked
 .text*._RNvMsa_NtCs1N1yv0l0rID_9hashbrown3rawNtB5_13RawTableInner31find_or_find_insert_index_inner
 .text*._RNvXs_NtCs2Nb3gJ4iU0I_5alloc5allocNtB4_6GlobalNtNtCs7BliBxkEZsN_4core5alloc9Allocator10deallocate
+.text*._ZN104_$LT$core..iter..adapters..cloned..Cloned$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold17h*
 .text*._ZN106_$LT$core..iter..adapters..GenericShunt$LT$I$C$R$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h16607eccab6bdcfeE
 .text*._ZN3ivk7runtime3lua10LuaRuntime3job17h*
 .text*._ZN3ivk7runtime3lua10primitives3add17h*
@@ -1018,6 +1028,7 @@ SECTIONS {
 .text*._ZN3ivk7runtime3lua5state3run17h*
 .text*._ZN3ivk7runtime3lua6limits6Limits2of17h*
 .text*._ZN3ivk7runtime3lua6limits6amount17h*
+.text*._ZN3ivk7runtime3lua6status5Rules6status17h*
 .text*._ZN3ivk7runtime3lua7compile16without_preamble17h*
 .text*._ZN3ivk7runtime3lua7compile8Compiled4with17h*
 .text*._ZN3ivk7runtime3lua7compile8bytecode17h*
@@ -1128,10 +1139,10 @@ SECTIONS {
 .text*._ZN5alloc11collections9vec_deque21VecDeque$LT$T$C$A$GT$9push_back17h*
 .text*._ZN5alloc2rc11Rc$LT$T$GT$22decrement_strong_count17h*
 .text*._ZN5alloc2rc15Rc$LT$T$C$A$GT$9drop_slow17h2ceae1e101f38400E
-.text*._ZN5alloc2rc15Rc$LT$T$C$A$GT$9drop_slow17h33e41e7e9746d04aE
 .text*._ZN5alloc2rc15Rc$LT$T$C$A$GT$9drop_slow17h6612db93605689cfE
 .text*._ZN5alloc2rc15Rc$LT$T$C$A$GT$9drop_slow17h7bdcd3b2b989be7bE
 .text*._ZN5alloc2rc15Rc$LT$T$C$A$GT$9drop_slow17hcd9bccbb1a3a829bE
+.text*._ZN5alloc2rc15Rc$LT$T$C$A$GT$9drop_slow17hf818af71c5345413E
 .text*._ZN5alloc2rc17Weak$LT$T$C$A$GT$7upgrade17h*
 .text*._ZN5alloc3vec16Vec$LT$T$C$A$GT$3pop17h*
 .text*._ZN5alloc3vec16Vec$LT$T$C$A$GT$4push17hfb3696edc33a0a6cE
@@ -1477,4 +1488,4 @@ SECTIONS {
 .text*.vsnprintf
 ) }
 } INSERT BEFORE .text;
-/* They came to 780241 bytes. */
+/* They came to 799318 bytes. */
