@@ -107,6 +107,7 @@ fn what_cannot_run_twice_is_not_relied_on_once_its_needs_are_stale() {
         {"name": "ship", "needs": ["test"], "script": "cp dist/app packed"},
         {"name": "sign", "needs": ["build"], "script": "echo signed >dist/app"},
         {"name": "spoil", "script": "echo 0 >dist/app"},
+        {"name": "seed", "needs": ["serve"], "script": "echo seeded >dist/app"},
         {"name": "all", "needs": ["test"]},
         {"name": "ci", "steps": ["build", "test"]},
         {"name": "deploy", "needs": ["ci"], "script": ":"},
@@ -128,6 +129,8 @@ fn what_cannot_run_twice_is_not_relied_on_once_its_needs_are_stale() {
     ] {
         sandbox.write("src", "1\n").cmd(words).fails(1, &[reliance, &format!("{what} of `build`")]);
     }
+    sandbox.cmd("seed t2").prints("");
+    assert_eq!(sandbox.read("dist/app"), "seeded\n");
     check(&sandbox, "test idle ship", "build test idle ship", "1\n");
     check(&sandbox, "test sign ship", "build test sign ship", "signed\n");
     check(&sandbox, "test clean pack ship", "build test clean build pack ship", "1\n");

@@ -5,6 +5,7 @@ use super::foundations::Standing;
 use super::record::{Record, Stored};
 use super::{Doubt, Freshness, output_states, source_states};
 use crate::error::{Error, Result};
+use crate::run::Step;
 use crate::run::inputs::{self, FileState, Files, Sha256, Stop};
 use crate::run::order::extend_closure;
 use crate::runtime::ExecutionContext;
@@ -95,7 +96,7 @@ impl Freshness<'_> {
         if undone.is_empty() || steps[index].context.is_none() {
             return Ok(());
         }
-        let needs = self.nearest_with_scripts(index).into_iter();
+        let needs = self.nearest_needs(index, |step| step.context.is_some()).into_iter();
         let mut fixed = needs.filter(|&need| !steps[need].can_repeat());
         let Some((need, base)) = fixed.find_map(|need| Some((need, *undone.get(&need)?))) else {
             return Ok(());
@@ -121,19 +122,19 @@ impl Freshness<'_> {
         Some(Standing { inputs, has_outputs: keeps_outputs(&before, &now) })
     }
 
-    /// The step's needs, with each that only lists others replaced by those.
-    fn nearest_with_scripts(&self, index: usize) -> Vec<usize> {
+    /// The step's needs, with each that does not count replaced by its own.
+    fn nearest_needs(&self, index: usize, counts: fn(&Step) -> bool) -> Vec<usize> {
         let steps = &self.plan.steps;
-        let is_group = |index: usize| steps[index].context.is_none();
-        let listed = |from: usize| steps[from].own_needs().filter(|_| is_group(from)).collect();
+        let onward =
+            |from: usize| steps[from].own_needs().filter(|_| !counts(&steps[from])).collect();
         let needs: Vec<_> = steps[index].own_needs().collect();
-        let all = extend_closure(&mut HashSet::new(), &needs, listed);
-        all.into_iter().filter(|&need| !is_group(need)).collect()
+        let all = extend_closure(&mut HashSet::new(), &needs, onward);
+        all.into_iter().filter(|&need| counts(&steps[need])).collect()
     }
 
     /// A command that needs another may finish its outputs, as by signing them.
     fn accept_changes_by(&self, index: usize) {
-        for need in self.nearest_with_scripts(index) {
+        for need in self.nearest_needs(index, Step::can_repeat) {
             if let Some(context) = self.plan.steps[need].context.as_deref()
                 && let Some(entry) = self.baselines.entries.get(&need)
                 && self.amend(context, entry)

@@ -107,7 +107,8 @@ impl Freshness<'_> {
                     "`{name}` needs `{need}`, which ran before the {what} of `{base}` changed"
                 ))
                 .hint(format!(
-                    "`{need}` cannot run twice: put it after the change, or call ivk again"
+                    "`{need}` cannot run twice: put it after the change, or call ivk again. \
+                     Variables and the files of used projects are inputs too"
                 )));
             }
         }
