@@ -131,7 +131,12 @@ fn a_variable_that_is_once_or_made_up_keeps_its_value() {
         {"name": "a", "script": "echo $V >a"},
         {"name": "b", "needs": ["a"], "script": "echo $V | cmp - a"},
     ]);
-    for script in ["date +%s%N", "date -u '+%F %N'", "mktemp -d"] {
+    for script in [
+        "date +%s%N",
+        "date -u '+%F %N'",
+        "TZ=UTC /bin/date --iso-8601=ns",
+        "mktemp -d ${NOWHERE:-.}/XXXXXX",
+    ] {
         project(json!({"V": {"script": script}}), commands.clone()).cmd("b").prints("");
     }
     with_bump(json!({"script": dated, "once": false})).cmd("tag").prints("v2\n");

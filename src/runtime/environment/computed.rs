@@ -52,17 +52,19 @@ impl Keeping {
 fn only_invents(text: &[u8]) -> bool {
     let text = String::from_utf8_lossy(text.trim_ascii());
     let (call, format) = text.split_once('+').unwrap_or((&text, ""));
-    let mut words = call.trim_end_matches(['\'', '"']).split_whitespace();
-    let is_plain = match words.next() {
+    let words = call.trim_end_matches(['\'', '"']).split_whitespace();
+    let mut words = words.skip_while(|word| word.contains('='));
+    let is_style = |word: &str| {
+        matches!(word, "-u" | "--utc" | "-R")
+            || ["-I", "--iso-", "--rfc-"].iter().any(|start| word.starts_with(start))
+    };
+    let is_plain = match words.next().and_then(|program| program.rsplit('/').next()) {
         Some("mktemp" | "uuidgen") => true,
         // Other options take the time from a file or a text.
-        Some("date") => {
-            words.all(|word| matches!(word, "-u" | "--utc" | "-R") || word.starts_with("-I"))
-                && !format.contains(" -")
-        }
+        Some("date") => words.all(is_style) && !format.contains(" -") && !text.contains('$'),
         _ => false,
     };
-    is_plain && !text.contains(['$', '`', ';', '&', '|', '<', '>', '\n'])
+    is_plain && !text.contains(['(', '`', ';', '&', '|', '<', '>', '\n'])
 }
 
 fn may_invent(text: &[u8]) -> bool {
