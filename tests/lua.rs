@@ -78,6 +78,8 @@ fn a_condition_is_judged_by_its_result() {
     let with = |condition: &str| shorthand(json!({"script": "print('ran')", "skip_if": condition}));
     with("return false").prints("ran\n");
     with("return os.getenv('UNSET')").prints("ran\n");
+    with("if 2 < 1 then return true end").prints("ran\n");
+    with("invowk.cmd('true')").prints("");
     with("return 1 < 2").prints("");
 }
 

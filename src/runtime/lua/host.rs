@@ -26,7 +26,7 @@ pub struct Host {
     pub limits: Limits,
     pub rules: Rules,
     /// That of the last `invowk.cmd`, unless it raised.
-    pub last_status: Cell<u8>,
+    pub last_status: Cell<Option<u8>>,
     pub meter: Arc<Meter>,
     pub reporter: Reporter,
     /// `None` where the script has a process of its own.
@@ -52,7 +52,7 @@ impl Host {
             utilities: job.utilities,
             limits: job.limits,
             rules: job.rules,
-            last_status: Cell::new(0),
+            last_status: Cell::new(None),
             meter: Meter::new(job.limits.instructions, reporter.clone()).into(),
             reporter: reporter.clone(),
             in_place,

@@ -192,7 +192,7 @@ fn cmd(call: &Call<'_>) -> Result<MultiValue> {
         let failed = || format!("`{name}` failed with status {}", outcome.status);
         return Err(Error::runtime(outcome.refusal.clone().unwrap_or_else(failed)));
     }
-    call.host.last_status.set(outcome.status);
+    call.host.last_status.set(Some(outcome.status));
     match (outcome.status, outcome.refusal) {
         (0, _) => call.give(0),
         (status, Some(refusal)) => {

@@ -11,7 +11,7 @@ pub struct Rules {
     pub is_strict: bool,
     /// Its result, or else its last `invowk.cmd`, gives its status.
     pub has_status: bool,
-    /// A result of nil means no.
+    /// A result of nil, or none, means no.
     pub is_condition: bool,
 }
 
@@ -23,10 +23,10 @@ impl Rules {
     }
 
     /// For a script that has returned these values. `last` is the status of its last command.
-    pub fn status(self, values: &MultiValue, last: u8, reporter: &Reporter) -> u8 {
+    pub fn status(self, values: &MultiValue, last: Option<u8>, reporter: &Reporter) -> u8 {
         match (values.front(), values.get(1)) {
             _ if !self.has_status => 0,
-            (None, _) => last,
+            (None, _) => last.unwrap_or(self.is_condition.into()),
             (Some(Value::Nil | Value::Boolean(false)), Some(Value::String(message))) => {
                 reporter.fail(&*message.as_bytes());
                 1
