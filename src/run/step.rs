@@ -124,6 +124,7 @@ impl<'a> Execution<'a, '_> {
             return Ok(Outcome::Ran(result));
         }
         checked?;
+        context.shared_pid = context.command.finally.as_ref().map(|_| Default::default());
         let mut finally = context.command.finally.clone().map(|script| context.with_script(script));
         // Nothing starts unless it can be cleaned up after.
         for context in finally.iter().flat_map(|finally| [&context, finally]) {

@@ -61,6 +61,8 @@ pub struct ExecutionContext {
     pub(crate) may_end_process: bool,
     /// The script only looks at the place where the command will run.
     pub(crate) probe: bool,
+    /// The `$$` of an embedded script, where its `finally` is to have the same.
+    pub(crate) shared_pid: Option<Arc<std::sync::OnceLock<crate::sys::UniquePid>>>,
     /// What the runtime says of itself; until the Registry has asked it, what the format does.
     pub(crate) isolation: Isolation,
     pub(crate) layout: Option<Layout>,
@@ -156,6 +158,7 @@ impl ExecutionContext {
             is_service: false,
             may_end_process: false,
             probe: false,
+            shared_pid: None,
             env_cache: EnvCache::default(),
             is_forced: false,
             graph_files: None,

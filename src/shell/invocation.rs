@@ -47,6 +47,8 @@ pub struct Invocation<'a> {
     pub on_lingering: OnLingering,
     /// Marks those in the mailbox that come from the script itself, and are for its outermost shell.
     pub sent_to_self: Arc<AtomicU64>,
+    /// `$$`, which it may share with a script before it.
+    pub pid: Arc<OnceLock<UniquePid>>,
 }
 
 impl Invocation<'_> {
@@ -74,6 +76,7 @@ impl Invocation<'_> {
             tree: self.tree.cloned(),
             on_lingering: Some(self.on_lingering).into(),
             sent_to_self: self.sent_to_self,
+            pid: self.pid,
             pid_is_foreign: !sys::owns_process(),
             ..Run::new(self.name, self.userland, self.mailbox)
         };
@@ -116,7 +119,7 @@ impl Run {
             tree: None,
             owns_process: false,
             name: name.to_vec(),
-            pid: OnceLock::new(),
+            pid: Arc::default(),
             pid_is_foreign: false,
             started: Instant::now(),
             on_lingering: None.into(),
@@ -140,7 +143,7 @@ impl Run {
         Self {
             utilities: self.utilities,
             owns_process: true,
-            pid: UniquePid::of(self.pid()).into(),
+            pid: Arc::new(UniquePid::of(self.pid()).into()),
             pid_is_foreign: self.pid_is_foreign,
             started: self.started,
             line_to_script: self.line_to_script.clone(),

@@ -7,6 +7,7 @@ use std::sync::mpsc::Sender;
 const PID_LIMIT: u32 = 1 << 22;
 
 /// A number that stands for this process, and that no other script or process has meanwhile.
+#[derive(Debug)]
 pub struct UniquePid {
     pub number: i32,
     /// The thread whose id it is ends when this is dropped.

@@ -56,7 +56,7 @@ fn a_failure_or_a_signal_on_the_host_ends_the_container_and_its_finally_runs() {
 fn each_embedded_script_has_a_pid_of_its_own() {
     let script = "trap 'echo $$ >>pids; exit' USR1; kill -0 $$; [ $BASHPID = $$ ]
         { kill -0 $$ && echo $$ >job.$$; } & wait $!; [ $(cat job.$$) = $$ ]; kill -USR1 $$; false";
-    let command = |name| json!({"name": name, "script": script, "runtimes": [{"name": "virtual"}]});
+    let command = |name| json!({"name": name, "script": script, "finally": "rm job.$$", "runtimes": [{"name": "virtual"}]});
     let sandbox = Sandbox::with_commands(json!([
         command("a"), command("b"), command("c"), {"name": "all", "needs": ["a", "b", "c"]},
     ]));

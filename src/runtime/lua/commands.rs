@@ -56,6 +56,7 @@ fn run(
             tree,
             on_lingering: Box::new(|| None),
             sent_to_self: Default::default(),
+            pid: Default::default(),
         };
         invocation.run_command(words, PROGRAM_VARIABLE.as_bytes())
     };

@@ -106,6 +106,7 @@ impl Runtime for VirtualRuntime {
         context.with_captures(|streams, captures| {
             let run = |reach: &watcher::Script, on_lingering| {
                 let invocation = shell::Invocation {
+                    pid: context.shared_pid.clone().unwrap_or_default(),
                     name: script_name(&script),
                     arguments: context.args.iter().map(|arg| arg.as_bytes().into()).collect(),
                     options,

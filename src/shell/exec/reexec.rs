@@ -368,7 +368,7 @@ pub fn resume(words: &[&[u8]], userland: &'static dyn Userland) -> Option<Exit> 
             run.line_to_script = std::sync::Arc::new(line).into();
         }
         if pid != 0 {
-            run.pid = crate::sys::UniquePid::of(pid as i32).into();
+            run.pid = std::sync::Arc::new(crate::sys::UniquePid::of(pid as i32).into());
         }
     });
     if pid == 0 {

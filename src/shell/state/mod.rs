@@ -70,7 +70,7 @@ pub struct Run {
     /// `$0`
     pub name: Vec<u8>,
     /// `$$`, once it has been asked for.
-    pub pid: OnceLock<UniquePid>,
+    pub pid: Arc<OnceLock<UniquePid>>,
     /// Whether `$$` is a library's caller, which no signal of ours may reach.
     pub pid_is_foreign: bool,
     pub started: Instant,
