@@ -216,7 +216,7 @@ fn ctrl_c_stops_the_script_that_called_ivk() {
 #[test]
 fn term_reaches_children_that_are_being_forked_but_not_those_of_its_trap() {
     let script = "trap 'sleep 0.2 && echo tidied; exit 1' TERM
-        for i in $(seq 200); do (sleep 4; echo missed) & echo >>up; done &
+        { for i in $(seq 200); do (sleep 4; echo missed) & echo >>up; done; wait; } &
         wait";
     let sandbox = Sandbox::with_script("native", script, json!({}));
     let running = sandbox.start(["cmd", "x"]);
