@@ -58,6 +58,10 @@ pub struct Command {
 }
 
 impl Command {
+    pub(crate) fn has_files(&self) -> bool {
+        !self.sources.is_empty() || !self.outputs.is_empty()
+    }
+
     pub(crate) fn has_script(&self) -> bool {
         !self.implementations.is_empty()
     }

@@ -169,7 +169,7 @@ impl Step {
     }
 
     pub(super) fn has_files(&self) -> bool {
-        !self.command.sources.is_empty() || !self.command.outputs.is_empty()
+        self.command.has_files()
     }
 
     /// Whether it may run a second time, when its files show that its work has been undone.

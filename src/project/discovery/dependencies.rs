@@ -10,7 +10,7 @@ use super::search::Terms;
 use super::{Diagnostic, Origin, Project};
 use crate::error::{Error, Result};
 use crate::project::module::lock::{LOCK_FILE, Lock, Locked};
-use crate::project::module::{Module, Requirement, VENDOR_DIRECTORY, id_in_name};
+use crate::project::module::{Module, VENDOR_DIRECTORY, id_in_name};
 
 #[derive(Default)]
 pub(super) struct Dependencies {
@@ -102,8 +102,7 @@ impl Project {
             stale.push(requirement.key());
             let entry = lock.entry(&requirement.key());
             if let Some(entry) = entry {
-                let mut copies = [entry.vendored(directory)].into_iter().chain(entry.cached());
-                let copy = copies.find(|copy| copy.exists());
+                let copy = entry.copies(directory).find(|copy| copy.exists());
                 self.keep_with_fault(&entry.source_id, copy.as_deref(), fault.clone());
             }
             if entry.is_none() || !requirement.alias.is_empty() {
@@ -178,15 +177,9 @@ impl Project {
 /// Nothing is pulled in implicitly: the parent declares what its dependencies require.
 fn check_requirements(module: &Module, parent: &Module) -> Result<()> {
     let (id, parent_id) = (&module.manifest.id, &parent.manifest.id);
-    let check = |requirement: &Requirement| {
-        let key = requirement.key();
-        if !parent.manifest.requires.contains(&key) {
-            let message = format!("module `{id}` requires {key}, which `{parent_id}` does not");
-            let hint =
-                format!("add it to the `requires` of `{parent_id}`, as `ivk module tidy` does");
-            return Err(Error::new(message).hint(hint));
-        }
-        Ok(())
+    let Some(key) = module.manifest.requires.difference(&parent.manifest.requires).next() else {
+        return Ok(());
     };
-    module.manifest.distinct_requirements().iter().try_for_each(check)
+    let error = Error::new(format!("module `{id}` requires {key}, which `{parent_id}` does not"));
+    Err(error.hint(format!("add it to the `requires` of `{parent_id}`, as `ivk module tidy` does")))
 }

@@ -50,13 +50,9 @@ impl Project {
     pub(crate) fn used_as_a_whole(&self, from: &Invowkfile, command: &Command) -> BTreeSet<&Path> {
         let calls = command.needs.iter().chain(&command.steps);
         let names = calls.filter_map(|call| call.cmd.strip_prefix("@^ "));
-        let declares_files = |id| {
-            let command = self.command(id);
-            !command.sources.is_empty() || !command.outputs.is_empty()
-        };
         names
             .flat_map(|name| self.reach_used(from, name))
-            .filter(|(_, found)| !found.is_some_and(declares_files))
+            .filter(|(_, found)| !found.is_some_and(|id| self.command(id).has_files()))
             .map(|(source, _)| self.sources[source].directory.as_path())
             .collect()
     }

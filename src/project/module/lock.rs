@@ -255,6 +255,11 @@ impl Locked {
         parent.join(VENDOR_DIRECTORY).join(self.directory_name())
     }
 
+    /// Where it may be: in the parent, and then in the cache.
+    pub fn copies(&self, parent: &Path) -> impl Iterator<Item = PathBuf> {
+        [self.vendored(parent)].into_iter().chain(self.cached())
+    }
+
     /// Where a copy with this hash goes when another takes its place. A project that has locked it
     /// finds it there, though its tag has moved.
     pub fn replaced(&self, hash: &str) -> Option<PathBuf> {

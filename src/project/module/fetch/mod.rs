@@ -311,8 +311,7 @@ impl Dependencies<'_> {
 
     /// From whichever copy is at hand.
     fn manifest_of(&self, entry: &Locked) -> Option<Manifest> {
-        let mut copies = [entry.vendored(self.directory)].into_iter().chain(entry.cached());
-        copies.find_map(|copy| Manifest::read(&copy, None).ok())
+        entry.copies(self.directory).find_map(|copy| Manifest::read(&copy, None).ok())
     }
 
     /// A vendored copy follows its entry to another version, unless someone has edited it.
