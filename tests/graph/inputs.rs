@@ -269,3 +269,16 @@ fn a_need_that_leaves_no_outputs_counts_by_its_inputs() {
     sandbox.write("invowkfile.cue", project(unbuilt));
     sandbox.sh("echo 3 >db; ivk x; ivk x; echo 4 >db; ivk x").prints("3\n4\n");
 }
+
+#[test]
+fn a_script_that_calls_ivk_in_another_project_is_never_skipped() {
+    for script in ["cd other; ivk make", "ivk --ivk-dir=other make", "d=other; cd $d; ivk make"] {
+        let sandbox =
+            Sandbox::with_commands(json!([{"name": "x", "sources": ["src"], "script": script}]));
+        sandbox.write("other/invowkfile.cue", r#"cmds: [{name: "make", script: "cat in"}]"#);
+        sandbox.write("src", "");
+        for content in ["1", "2"] {
+            sandbox.write("other/in", content).cmd("x").prints(content);
+        }
+    }
+}

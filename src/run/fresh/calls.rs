@@ -10,6 +10,10 @@ use std::sync::Arc;
 impl Freshness<'_> {
     pub(super) fn digest_of_calls(&self, caller: &ExecutionContext) -> Result<Calls, Doubt> {
         let callees = inputs::callees(self.runner.project, caller);
+        let mut scripts = callees.iter().chain([caller]);
+        if scripts.any(|script| inputs::may_call_elsewhere(self.runner.project, script)) {
+            return Err("it may call ivk in another project".into());
+        }
         // They are here too, since this is read anew after a run and for a recheck.
         let used = self.digest_of_used(&caller.invowkfile, &caller.command)?;
         if callees.is_empty() {

@@ -1,7 +1,7 @@
 //! The commands that a script runs by calling `ivk`. Its text is all there is to go by, so this
 //! errs on the side of too many.
 
-use crate::project::{CommandId, Project};
+use crate::project::{CommandId, INVOWKFILE, Project};
 use crate::runtime::{ExecutionContext, RuntimeChoice};
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -39,6 +39,32 @@ pub fn callees(project: &Project, caller: &ExecutionContext) -> Vec<ExecutionCon
     found
 }
 
+/// Whether the script calls `ivk`, and may do so where another invowkfile holds.
+pub fn may_call_elsewhere(project: &Project, caller: &ExecutionContext) -> bool {
+    let Some(text) = calling_text(caller) else { return false };
+    let text = text.replace("--ivk-dir=", "--ivk-dir ");
+    let words: Vec<_> = words(&text).collect();
+    let moves = words.windows(2).filter(|pair| matches!(pair[0], "cd" | "pushd" | "--ivk-dir"));
+    let workdir = caller.effective_workdir();
+    let is_foreign = |place: &str| {
+        if place.contains(['$', '~', '*']) {
+            return place.trim_matches(['$', '{', '}']) != "IVK_PROJECT_DIR";
+        }
+        let Ok(place) = workdir.join(place).canonicalize() else { return false };
+        place.ancestors().find(|it| it.join(INVOWKFILE).exists()).is_some_and(|found| {
+            let mut known = project.sources().iter().flat_map(|file| file.directory.canonicalize());
+            !known.any(|directory| directory == found)
+        })
+    };
+    moves.map(|pair| pair[1]).chain(["."]).any(is_foreign)
+}
+
+/// The script, if it calls `ivk`.
+fn calling_text(caller: &ExecutionContext) -> Option<String> {
+    let script = caller.script().ok().filter(|script| calls_ivk(&script.text))?;
+    Some(String::from_utf8_lossy(&script.text).replace("\\\n", " "))
+}
+
 pub(super) fn calls_ivk(script: &[u8]) -> bool {
     let mentions = |name: &[u8]| script.windows(name.len()).any(|window| window == name);
     (mentions(b"ivk") || mentions(b"invowk")) && words(&String::from_utf8_lossy(script)).any(is_ivk)
@@ -56,10 +82,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 }
 
 fn named_by(project: &Project, caller: &ExecutionContext) -> Vec<CommandId> {
-    let Some(script) = caller.script().ok().filter(|script| calls_ivk(&script.text)) else {
-        return Vec::new();
-    };
-    let text = String::from_utf8_lossy(&script.text).replace("\\\n", " ");
+    let Some(text) = calling_text(caller) else { return Vec::new() };
     let sources = sources_in_reach(project, caller, &text);
     let mut found = Vec::new();
     for command in text.split(SEPARATORS).filter(|command| words(command).any(is_ivk)) {

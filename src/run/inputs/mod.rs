@@ -9,7 +9,7 @@ mod scan;
 mod segment;
 mod stamp;
 
-pub use callees::callees;
+pub use callees::{callees, may_call_elsewhere};
 pub use content::{Digest, FileState, Sha256, difference, in_order, portable_digest, states};
 pub use declared::Declared;
 pub use definition::{definition, definition_files};
