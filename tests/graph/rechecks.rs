@@ -151,3 +151,11 @@ fn each_user_of_shared_outputs_gets_those_of_its_own_inputs() {
     ]));
     sandbox.write("src", "").sh("ivk all --jobs 4; cat a b c").prints("next\nlatest\nnext\n");
 }
+
+#[test]
+fn a_formatters_change_to_an_output_stands() {
+    let sandbox = project(json!([
+        {"name": "format", "sources": ["dist"], "outputs": ["dist"], "script": "echo neat >dist/app"},
+    ]));
+    check(&sandbox, "build format pack", "build format pack", "neat\n");
+}

@@ -132,28 +132,47 @@ impl Freshness<'_> {
         all.into_iter().filter(|&need| counts(&steps[need])).collect()
     }
 
-    /// A command that needs another may finish its outputs, as by signing them.
+    /// A command that needs another may finish its outputs, as by signing them. So may a formatter,
+    /// which has them among both its sources and its outputs.
     fn accept_changes_by(&self, index: usize) {
-        for need in self.nearest_needs(index, Step::can_repeat) {
-            if let Some(context) = self.plan.steps[need].context.as_deref()
-                && let Some(entry) = self.baselines.entries.get(&need)
-                && self.amend(context, entry)
+        let accept = |other: usize, counts: &dyn Fn(&[u8]) -> bool| {
+            if let Some(context) = self.plan.steps[other].context.as_deref()
+                && let Some(entry) = self.baselines.entries.get(&other)
+                && self.amend(context, entry, counts)
             {
                 lock(&entry.amended_by).push(index);
-                self.note_change(need, entry);
+                self.note_change(other, entry);
+            }
+        };
+        for need in self.nearest_needs(index, Step::can_repeat) {
+            accept(need, &|_| true);
+        }
+        let Step { command, context, .. } = &self.plan.steps[index];
+        if command.outputs.iter().any(|glob| command.sources.contains(glob))
+            && let Some(Ok(own)) = context.as_deref().map(Files::of)
+        {
+            for (&other, _) in self.baselines.entries.range(..index) {
+                accept(other, &|path| own.sources.covers(path) && own.outputs.covers(path));
             }
         }
     }
 
     /// Takes over the new content of the outputs, and says if there is any. A lost one stays lost.
-    fn amend(&self, context: &ExecutionContext, entry: &Entry) -> bool {
+    fn amend(
+        &self,
+        context: &ExecutionContext,
+        entry: &Entry,
+        counts: &dyn Fn(&[u8]) -> bool,
+    ) -> bool {
         let Some(before) = &mut *lock(&entry.files) else { return false };
         let Ok(files) = Files::of(context) else { return false };
         let stop = self.stop_on_signal();
         let scan = files.scan_outputs(&self.scanner, &stop);
         let mut has_changed = false;
         for now in output_states(&scan, &before.outputs, &stop).unwrap_or_default() {
-            if let Ok(at) = before.outputs.binary_search_by(|file| file.path.cmp(&now.path)) {
+            if counts(&now.path)
+                && let Ok(at) = before.outputs.binary_search_by(|file| file.path.cmp(&now.path))
+            {
                 has_changed |= !before.outputs[at].has_same_content(&now);
                 before.outputs[at] = now;
             }
