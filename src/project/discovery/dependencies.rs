@@ -156,6 +156,27 @@ impl Project {
         module
     }
 
+    /// Fails the project if a module found earlier has the id of a requirement that has no copy, and
+    /// is not known to be the same. With the copy it would be a collision.
+    pub(super) fn refuse_stand_ins(&mut self, parent: &Module, locked: &[Locked]) {
+        for requirement in parent.manifest.distinct_requirements() {
+            let entry = locked.iter().find(|entry| entry.key == requirement.key());
+            let id = entry.map_or(requirement.presumed_id(), |entry| &entry.source_id);
+            let Some(other) = self.member(id).map(|it| &it.module.directory) else { continue };
+            let is_settled = |entry: &Locked| {
+                entry.satisfies(&requirement)
+                    && (entry.copies(&parent.directory).any(|copy| copy.exists())
+                        || entry.matching_form(other).is_some())
+            };
+            if !entry.is_some_and(is_settled) {
+                let (other, parent) = (other.display(), parent.directory.display());
+                let message = format!("{other} would run in the place of the required `{id}`");
+                self.faults
+                    .push(Error::new(message).hint(format!("run `ivk module sync` in {parent}")));
+            }
+        }
+    }
+
     pub(super) fn add_dependencies(&mut self, found: Dependencies, global: bool) {
         for (module, source_id, origin) in found.copies {
             let terms = Terms { alias: Some(&source_id), origin, global };

@@ -268,6 +268,9 @@ impl Project {
             return;
         }
         let mut found = self.dependencies_of(&module);
+        if !terms.global {
+            self.refuse_stand_ins(&module, &found.locked);
+        }
         match found.tampering.take() {
             Some(fault) => {
                 let source_id = terms.alias.unwrap_or(&module.manifest.id);

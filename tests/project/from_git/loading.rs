@@ -135,3 +135,13 @@ fn a_dependencys_script_calls_the_commands_of_the_project() {
         }
     }
 }
+
+#[test]
+fn an_earlier_module_does_not_answer_for_a_requirement_that_is_not_fetched() {
+    let Some(app) = App::new() else { return };
+    write_module(&app.sandbox, "", "base", &saying("base", "another"));
+    write_module(&app.sandbox, "", "user", &format!("cmds: [{NEEDING}]"));
+    let manifest = app.requiring("user", &[("base", "^1")]);
+    app.sandbox.write(format!("user.invowkmod/{MANIFEST}"), manifest);
+    app.sandbox.cmd("own").fails(1, &["in the place of the required `base`", "module sync"]);
+}
