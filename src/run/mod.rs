@@ -23,6 +23,7 @@ mod slots;
 mod stdin;
 mod step;
 mod summary;
+mod unfetched;
 mod validate;
 mod variables;
 mod watch;

@@ -1,7 +1,7 @@
 //! What a run settles before any command starts: environments, guards and confirmations.
 
 use super::conditions::Conditions;
-use super::{Plan, Runner, Step, depends};
+use super::{Plan, Runner, Step, depends, unfetched};
 use crate::error::{Error, Result};
 use crate::project;
 use crate::runtime::{Cancel, ExecutionContext, Registry, environment};
@@ -30,6 +30,8 @@ impl Runner<'_> {
         let mut guards = depends::Guards::new(self.project, self.registry);
         for (index, step) in steps().rev() {
             let is_in_graph = plan.steps.len() > 1;
+            let is_whole = |context| unfetched::check(self.project, context);
+            step.context.as_deref().map_or(Ok(()), is_whole).map_err(|error| (index, error))?;
             check(step, turns[index], is_in_graph, &mut guards, cancel)
                 .map_err(|error| (index, error))?;
         }

@@ -8,6 +8,7 @@ pub mod files;
 mod invocation;
 mod io;
 pub mod line;
+pub mod outline;
 pub mod pattern;
 pub mod policy;
 mod startup;

@@ -19,6 +19,7 @@ pub(crate) use projects::enclosing_root;
 pub(crate) use provisioned::{Provisioned, ProvisionedModules, provisioned_modules};
 
 use super::invowkfile::{INVOWKFILE, ROOT_SOURCE};
+use super::module::lock::Locked;
 use super::module::{Module, SUFFIX};
 use super::{Command, Config, Invowkfile};
 use crate::error::{Context, Error, Result};
@@ -62,8 +63,8 @@ pub(crate) struct Member {
     pub source: Option<usize>,
     /// Each of its requirements that is locked.
     requires: Vec<Required>,
-    /// The hash of its files in the lock of the module that requires it.
-    locked_content: Option<String>,
+    /// Its entry in the lock of the module that requires it.
+    locked: Option<Locked>,
 }
 
 #[derive(Debug, Clone)]
@@ -149,8 +150,8 @@ impl Project {
         &self.members
     }
 
-    pub(crate) fn locked_content(&self, file: &Invowkfile) -> Option<&str> {
-        self.member(&file.source)?.locked_content.as_deref()
+    pub(crate) fn locked(&self, file: &Invowkfile) -> Option<&Locked> {
+        self.member(&file.source)?.locked.as_ref()
     }
 
     fn member(&self, source_id: &str) -> Option<&Member> {

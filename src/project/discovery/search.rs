@@ -336,19 +336,10 @@ impl Project {
             Some(Required { module_id: module_id.clone(), source_id: source_id.clone(), known_as })
         };
         let requires = module.manifest.requirements.iter().filter_map(required).collect();
-        let own_entry = lock.iter().find(|entry| entry.source_id == source_id);
-        let locked_content = own_entry.and_then(|entry| entry.content_hash.clone());
+        let locked = lock.iter().find(|entry| entry.source_id == source_id).cloned();
         let Terms { origin, global, .. } = terms;
         self.member_ids.insert(source_id.clone(), self.members.len());
-        self.members.push(Member {
-            module,
-            source_id,
-            origin,
-            global,
-            source,
-            requires,
-            locked_content,
-        });
+        self.members.push(Member { module, source_id, origin, global, source, requires, locked });
     }
 }
 

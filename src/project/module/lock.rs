@@ -3,6 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
+use super::left_out::LeftOut;
 use super::manifest::check_git_url;
 use super::{Requirement, SUFFIX, VENDOR_DIRECTORY, difference, tree, version};
 use crate::cue::{Document, Field, quote};
@@ -45,6 +46,8 @@ pub struct Locked {
     pub source_id: String,
     /// Version 1.0 has none.
     pub content_hash: Option<String>,
+    /// The commit's links and submodules. invowk neither writes nor reads these.
+    pub left_out: Vec<LeftOut>,
 }
 
 impl Lock {
@@ -153,6 +156,10 @@ fn render_entry(entry: &Locked) -> String {
     for (label, value) in fields.into_iter().filter(|(_, value)| !value.is_empty()) {
         text += &format!("\t\t{label:<17} {}\n", quote(value));
     }
+    if !entry.left_out.is_empty() {
+        let paths: Vec<_> = entry.left_out.iter().map(|part| quote(&part.to_lock())).collect();
+        text += &format!("\t\t{:<17} [{}]\n", "left_out:", paths.join(", "));
+    }
     text + "\t}\n"
 }
 
@@ -177,6 +184,10 @@ fn entry<'a>(reader: &mut Reader<'a>, of: Field<'a>, has_hashes: bool) -> Locked
             "module_id" => module_id = Some(reader.checked(field, 256, names::check_module_id)),
             "content_hash" => {
                 locked.content_hash = Some(reader.checked(field, 256, check_hash).into())
+            }
+            "left_out" => {
+                locked.left_out =
+                    reader.list(field, |reader, item| LeftOut::from_lock(&reader.text(item, 4096)));
             }
             _ => {}
         }
@@ -227,6 +238,7 @@ impl Locked {
             module_id: module_id.into(),
             source_id: alias.unwrap_or_else(|| module_id.into()),
             content_hash: None,
+            left_out: Vec::new(),
         }
     }
 

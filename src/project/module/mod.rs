@@ -3,6 +3,7 @@
 pub(crate) mod archive;
 mod difference;
 pub(crate) mod fetch;
+pub(crate) mod left_out;
 pub(crate) mod lock;
 mod manifest;
 mod requires;

@@ -227,7 +227,8 @@ impl<'a> Freshness<'a> {
     /// A fetched module's script may use any of the module's files, so its locked content counts.
     fn definition(&self, context: &ExecutionContext) -> Result<Digest, Doubt> {
         let definition = inputs::definition(context).map_err(|error| error.to_string())?;
-        Ok(match self.runner.project.locked_content(&context.invowkfile) {
+        let locked = self.runner.project.locked(&context.invowkfile);
+        Ok(match locked.and_then(|entry| entry.content_hash.as_deref()) {
             Some(content) => Sha256::of((definition, content)),
             None => definition,
         })

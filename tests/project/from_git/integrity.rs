@@ -163,6 +163,40 @@ fn what_is_not_fetched_is_named() {
 }
 
 #[test]
+fn a_command_that_may_need_what_is_not_fetched_does_not_start() {
+    let Some(app) = App::new() else { return };
+    app.author("a", "", "a", "a");
+    let scripts = [
+        ("each", "for it in steps/*.sh; do sh $it; done", Some("steps/two.sh is a symbolic link")),
+        ("inner", "sh tools/outer.sh", Some("lib is a submodule")),
+        ("size", "wc -c <data/big", Some("data/big is in Git LFS")),
+        ("all", "find . -type f", Some("is not fetched")),
+        ("one", "sh steps/one.sh", None),
+        ("say", "echo one; test -n steps.txt # lib", None),
+    ];
+    let cmds = scripts.map(|(name, script, _)| format!("{{name: {name:?}, script: {script:?}}},"));
+    app.server.shell(&format!(
+        r#"cd a.git; echo 'cmds: [{}]' >invowkfile.cue; mkdir steps tools data
+        echo echo one >steps/one.sh; ln -s one.sh steps/two.sh; ln -s invowkmod.cue README.md
+        echo 'for it in "$here"/lib/*; do echo $it; done' >tools/outer.sh
+        echo version https://git-lfs.github.com/spec/v1 >data/big
+        git init -q lib; git -C lib commit -q --allow-empty -m m; git init -q; git add -A 2>/dev/null"#,
+        cmds.concat()
+    ));
+    app.tag("a", "1");
+    app.module("add ~a~ 1").shows(&[]);
+    for step in ["sync", "vendor"] {
+        app.module(step).shows(&[]);
+        for (name, _, refusal) in scripts {
+            match refusal {
+                Some(phrase) => _ = app.sandbox.cmd(name).fails(1, &[phrase]),
+                None => _ = app.sandbox.cmd(name).prints("one\n"),
+            }
+        }
+    }
+}
+
+#[test]
 fn a_changed_vendored_copy_is_described_and_hides_no_other() {
     let Some(app) = App::new() else { return };
     app.release("a", "1");

@@ -9,6 +9,7 @@ use std::path::Path;
 use super::git::Repository;
 use crate::error::{Context, Error, Result};
 use crate::project::module::archive::check_limits;
+use crate::project::module::left_out::{Kind, LeftOut, is_lfs_pointer};
 use crate::project::module::{MANIFEST, SUFFIX};
 use crate::sys::fs::create_new;
 use crate::sys::os_str::OsStrExt;
@@ -17,8 +18,6 @@ const TYPE_BITS: u32 = 0o170_000;
 const DIRECTORY: u32 = 0o040_000;
 const FILE: u32 = 0o100_000;
 const LINK: u32 = 0o120_000;
-
-const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/v1\n";
 
 /// A line of `git ls-tree --long`.
 struct Entry<'a> {
@@ -46,14 +45,14 @@ impl<'a> Entry<'a> {
     }
 }
 
-/// Puts what the commit has at `path` into `target`. Describes the links, submodules and files of
+/// Puts what the commit has at `path` into `target`. Gives the links, submodules and files of
 /// Git LFS, which it has only references to.
 pub fn write(
     repository: &Repository<'_>,
     commit: &str,
     path: &str,
     target: &Path,
-) -> Result<Vec<String>> {
+) -> Result<Vec<LeftOut>> {
     let listing = repository.ask(&["ls-tree", "-r", "-t", "-z", "--long", commit], b"")?;
     let prefix = if path.is_empty() { String::new() } else { format!("{path}/") };
     let entries: Vec<_> = listing
@@ -73,15 +72,18 @@ pub fn write(
     let contents = repository.ask(&["cat-file", "--batch"], ids.as_bytes())?;
     let mut rest = &contents[..];
     let mut gaps = Vec::new();
-    let gap = |entry: &Entry<'_>, what: &str| format!("{} is {what}", entry.path.escape_ascii());
+    let gap = |entry: &Entry<'_>, kind| LeftOut {
+        path: String::from_utf8_lossy(entry.path).into(),
+        kind,
+    };
     for file in files {
         let path = target.join(OsStr::from_bytes(file.path));
         let content = write_file(file, &mut rest, &path)
             .context(|| format!("cannot write {}", path.display()))?;
-        gaps.extend(content.starts_with(LFS_POINTER).then(|| gap(file, "in Git LFS")));
+        gaps.extend(is_lfs_pointer(content).then(|| gap(file, Kind::Lfs)));
     }
     for entry in others.into_iter().filter(|entry| !entry.is(DIRECTORY)) {
-        gaps.push(gap(entry, if entry.is(LINK) { "a symbolic link" } else { "a submodule" }));
+        gaps.push(gap(entry, if entry.is(LINK) { Kind::Link } else { Kind::Submodule }));
     }
     Ok(gaps)
 }

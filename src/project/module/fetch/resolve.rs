@@ -10,6 +10,7 @@ use super::leftovers::FetchDirectory;
 use super::{Report, checkout};
 use crate::error::{Context, Error, Result};
 use crate::project::ROOT_SOURCE;
+use crate::project::module::left_out::Kind;
 use crate::project::module::lock::{Lock, Locked, download_directory};
 use crate::project::module::tree::{History, content_hash, trade_places};
 use crate::project::module::version::{self, Version};
@@ -96,6 +97,7 @@ impl Resolver<'_> {
         let tag = &locked.resolved_version;
         let entry = Locked {
             content_hash: locked.content_hash.clone(),
+            left_out: locked.left_out.clone(),
             ..Locked::new(requirement, tag, &locked.git_commit, &locked.module_id)
         };
         let found = match entry.cached().filter(|copy| copy.exists()) {
@@ -142,12 +144,14 @@ impl Resolver<'_> {
         locked.map_or(Ok(()), |locked| check_commit(locked, &commit))?;
         let path = requirement.clean_path();
         let files = aside.path().join("files");
-        // invowk leaves them out too, and the hashes must agree.
-        for gap in checkout::write(&repository, &commit, &path, &files)? {
+        let mut left_out = checkout::write(&repository, &commit, &path, &files)?;
+        for gap in &left_out {
             self.report.warn(&format!("{}: {gap}, and is not fetched", requirement.key()));
         }
         let module = validate(&files, &path)?;
         let mut entry = Locked::new(requirement, tag, &commit, &module.manifest.id);
+        left_out.retain(|part| part.kind != Kind::Lfs);
+        entry.left_out = left_out;
         let fresh_hash = content_hash(&module.directory, History::Included)?;
         let locked = locked.filter(|locked| locked.content_hash.is_some());
         if let Some(locked) = locked {

@@ -1,0 +1,128 @@
+//! The words of a script's commands, as far as its text shows them. Any text has an outline, so
+//! this serves for guesses about a script of any shell, where the parser would refuse some.
+
+/// A larger file is taken for data.
+pub const LONGEST_SCRIPT: u64 = 1 << 20;
+
+/// These come before a command's name.
+const LEADING: [&str; 11] =
+    ["if", "then", "elif", "else", "while", "until", "do", "!", "{", "exec", "command"];
+
+/// The most texts that one word is taken to stand for.
+const MOST_VALUES: usize = 256;
+
+/// Its quotes are gone, and nothing is expanded.
+#[derive(Default)]
+pub struct Command {
+    pub words: Vec<String>,
+    /// Its output is the next command's input.
+    pub is_piped: bool,
+}
+
+impl Command {
+    pub fn name(&self) -> &str {
+        self.words.first().map_or("", String::as_str)
+    }
+
+    /// The words after the name that are neither options nor part of a redirection.
+    pub fn operands(&self) -> impl Iterator<Item = &str> {
+        let words = self.words.iter().skip(1).map(String::as_str);
+        words.take_while(|word| !word.contains(['<', '>'])).filter(|word| !word.starts_with('-'))
+    }
+}
+
+pub fn commands(script: &[u8]) -> Vec<Command> {
+    let text = String::from_utf8_lossy(script);
+    let mut letters = text.chars().chain(['\n']).peekable();
+    let mut commands = Vec::new();
+    let mut command = Command::default();
+    let mut word = String::new();
+    while let Some(letter) = letters.next() {
+        match letter {
+            '\\' => word.extend(letters.next().filter(|&it| it != '\n')),
+            '\'' | '"' => word.extend(letters.by_ref().take_while(|&it| it != letter)),
+            '#' if word.is_empty() => while letters.next_if(|&it| it != '\n').is_some() {},
+            '&' if word.ends_with('>') => word.push(letter),
+            ' ' | '\t' | '\r' | '\n' | ';' | '&' | '|' | '(' | ')' | '`' => {
+                let word = std::mem::take(&mut word);
+                if !(word.is_empty() || command.words.is_empty() && LEADING.contains(&&*word)) {
+                    command.words.push(word);
+                }
+                if !" \t\r".contains(letter) && !command.words.is_empty() {
+                    command.is_piped = letter == '|' && letters.peek() != Some(&'|');
+                    commands.push(std::mem::take(&mut command));
+                }
+            }
+            _ => word.push(letter),
+        }
+    }
+    // After a quote that is never closed.
+    command.words.extend(Some(word).filter(|word| !word.is_empty()));
+    commands.extend(Some(command).filter(|command| !command.words.is_empty()));
+    commands
+}
+
+/// What a word may stand for, by the script's assignments and loops and by what `outer` knows of a
+/// name. Nothing, if it holds a variable that neither has.
+pub fn values(
+    word: &str,
+    commands: &[Command],
+    outer: &dyn Fn(&str) -> Option<String>,
+) -> Vec<String> {
+    let mut values = Vec::new();
+    let mut pending = vec![word.to_owned()];
+    for _ in 0..MOST_VALUES {
+        let Some(text) = pending.pop() else { break };
+        let Some((before, rest)) = text.split_once('$') else {
+            values.push(text);
+            continue;
+        };
+        let is_name = |it: char| it.is_ascii_alphanumeric() || it == '_';
+        let (inner, after) = match rest.strip_prefix('{').and_then(|it| it.split_once('}')) {
+            Some(braced) => braced,
+            None => rest.split_at(rest.find(|it| !is_name(it)).unwrap_or(rest.len())),
+        };
+        let name = inner.split(|it| !is_name(it)).next().unwrap_or_default();
+        let default = inner.split_once(":-").map(|(_, default)| default.to_owned());
+        let given = commands.iter().flat_map(|command| given_to(name, command));
+        let all = given.map(String::from).chain(outer(name).or(default));
+        pending.extend(all.map(|value| format!("{before}{value}{after}")));
+    }
+    values
+}
+
+fn given_to<'a>(name: &str, command: &'a Command) -> Vec<&'a str> {
+    let words = command.words.iter().map(String::as_str);
+    match &command.words[..] {
+        [keyword, variable, ..] if keyword == "for" && variable == name => words.skip(3).collect(),
+        _ => words.filter_map(|word| word.strip_prefix(name)?.strip_prefix('=')).collect(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quotes_comments_and_keywords_are_no_words() {
+        let found = commands(b"if [ -d 'a b' ]; then rm \\\n x 2>&1 | wc || y; fi # rm z");
+        let shown: Vec<_> = found.iter().map(|it| (it.words.join(","), it.is_piped)).collect();
+        let expected = [
+            ("[,-d,a b,]", false),
+            ("rm,x,2>&1", true),
+            ("wc", false),
+            ("y", false),
+            ("fi", false),
+        ];
+        assert_eq!(shown, expected.map(|(words, is_piped)| (words.to_owned(), is_piped)));
+    }
+
+    #[test]
+    fn a_word_stands_for_each_value_that_the_script_gives() {
+        let script = commands(b"top=$ROOT/out; self=$self; for it in a b; do :; done");
+        let outer = |name: &str| (name == "ROOT").then(|| "r".to_owned());
+        assert_eq!(values("${top}/$it.o", &script, &outer), ["r/out/b.o", "r/out/a.o"]);
+        assert!(values("$unknown/x", &script, &outer).is_empty());
+        assert!(values("$self", &script, &outer).is_empty());
+    }
+}
