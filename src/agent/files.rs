@@ -4,7 +4,7 @@
 //!
 //! | Request | Then from ivk | The answer |
 //! |---|---|---|
-//! | `List`, with paths to leave out | | An `Entry` for each file, and `Done` with the copy's id |
+//! | `List`, with paths to leave out | | A `Gone` one for each `Removal`, an `Entry` for each file, and `Done` with the copy's id |
 //! | `Put`, with the copy's id | An `Entry` and its `Content` for each, and `Done` | The new `Entry` of each that is not `Gone`, and `Done` |
 //! | `Get` | An `Entry` for each, and `Done` | An `Entry` and its `Content` for each, and `Done` |
 //!
@@ -81,7 +81,7 @@ impl Entry {
         Self { path: path.into(), ..Self::default() }
     }
 
-    fn encode(&self) -> Vec<u8> {
+    pub fn encode(&self) -> Vec<u8> {
         let mut out = Writer::default();
         out.text(&self.path).number(self.form as i64).number(self.mode).number(self.size as i64);
         out.number(self.modified.seconds).number(self.modified.nanoseconds);

@@ -14,6 +14,7 @@ pub mod layer;
 pub mod message;
 pub mod ownership;
 pub mod places;
+pub mod removal;
 
 use crate::error::{Error, Result};
 use std::ffi::OsString;
@@ -37,6 +38,17 @@ pub fn role(name: &str) -> Option<Role> {
         "install" => Some(inside::install),
         #[cfg(target_os = "linux")]
         "hosts" => Some(inside::hosts),
+        _ => None,
+    }
+}
+
+/// The role of a stand-in in a copied workspace, whose path is its name.
+pub fn stand_in(path: &str) -> Option<Role> {
+    match path.strip_prefix(places::BINARIES)? {
+        #[cfg(target_os = "linux")]
+        "/rm" => Some(inside::stand_in::rm),
+        #[cfg(target_os = "linux")]
+        "/find" => Some(inside::stand_in::find),
         _ => None,
     }
 }

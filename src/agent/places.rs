@@ -17,6 +17,8 @@ pub const STAMP: &str = "/invowk/stamp";
 
 /// Says whose copy a copied workspace is. The agent can write its directory.
 pub const COPY_ID: &str = "/invowk/copy/id";
+/// The calls of `rm` and `find` there that ivk has yet to hear of.
+pub const REMOVALS: &str = "/invowk/copy/removals";
 
 /// Sockets on which the host listens.
 pub const SOCKETS: &str = "/invowk/run";
@@ -30,6 +32,14 @@ pub const AGENT_SOCKET: &str = "socket";
 /// A path beneath `LAYER`, relative to it.
 pub fn in_layer(path: &str) -> &str {
     &path[LAYER.len() + 1..]
+}
+
+/// A clean path from `WORKSPACE`, if it is that or lies beneath it.
+pub fn in_workspace(path: &[u8]) -> Option<&[u8]> {
+    match path.strip_prefix(WORKSPACE.as_bytes())? {
+        [] => Some(&[]),
+        rest => rest.strip_prefix(b"/"),
+    }
 }
 
 /// Starts our binary in one of its internal roles.

@@ -184,7 +184,7 @@ pub(crate) fn helper_role(name: &str) -> Option<crate::agent::Role> {
         #[cfg(feature = "lua")]
         lua::ROLE => Some(lua::resume),
         pumps::DISCARD_ROLE => Some(pumps::discard_stdin),
-        _ => container::role(name),
+        _ => container::role(name).or_else(|| crate::agent::stand_in(name)),
     }
 }
 

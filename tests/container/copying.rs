@@ -49,26 +49,26 @@ on_each_engine! {
     fn a_file_that_changed_on_both_sides_is_an_error_that_loses_neither(engine) {
         in_both_lifetimes(engine, |case| {
             case.host_shell("for f in both removed deleted alike; do echo old >$f; done").prints("");
-            let theirs = "for f in both deleted new only; do echo theirs >$f; done; echo same >alike; rm removed";
+            let theirs = "for f in both deleted new only; do echo theirs >$f; done; echo same >alike; echo same >a.lock; rm removed";
             let running = case.pause_between(theirs, "true");
             case.host_shell(
-                "for f in both removed new; do echo ours >$f; done; echo same >alike; rm deleted",
+                "for f in both removed new; do echo ours >$f; done; echo same | tee alike >a.lock; rm deleted",
             )
             .prints("");
             let outcome = running.feed("\n").finish();
             assert_eq!(outcome.status, 1, "{outcome:?}");
             let named = |name: &&str| outcome.err().contains(&format!("`{name}`"));
-            let named: Vec<_> = ["alike", "both", "deleted", "new", "only", "removed"]
+            let named: Vec<_> = ["a.lock", "alike", "both", "deleted", "new", "only", "removed"]
                 .into_iter()
                 .filter(named)
                 .collect();
-            assert_eq!(named, ["both", "deleted", "new", "removed"]);
+            assert_eq!(named, ["alike", "both", "deleted", "new", "removed"]);
             case.host_shell(
                 "echo $(cat both removed new only); cd .ivk-conflicts-*; grep -r theirs | sort",
             )
             .prints("ours ours ours theirs\nboth:theirs\ndeleted:theirs\nnew:theirs\n");
             case.run("echo $(cat both removed new; ls -A)")
-                .prints("ours ours ours alike both invowkfile.cue new only removed\n");
+                .prints("ours ours ours a.lock alike both invowkfile.cue new only removed\n");
         });
     }
 

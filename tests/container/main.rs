@@ -57,6 +57,7 @@ mod pulling;
 mod registry;
 mod relay;
 mod remote;
+mod removing;
 mod services;
 mod soak;
 mod tasks;

@@ -51,7 +51,10 @@ fn list(payload: &[u8], sender: &mut Sender) -> io::Result<Vec<u8>> {
         }
         Ok(Choice::Take)
     };
-    for entry in files::list(root.as_handle(), &mut choose)? {
+    // First, so that the listing shows what these calls have done.
+    let calls =
+        super::stand_in::take_calls().map_err(|error| at(places::REMOVALS.as_bytes(), &error))?;
+    for entry in calls.into_iter().chain(files::list(root.as_handle(), &mut choose)?) {
         sender.entry(&entry)?;
     }
     Ok(std::fs::read(places::COPY_ID).unwrap_or_default())

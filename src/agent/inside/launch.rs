@@ -112,7 +112,24 @@ fn command(request: &Request, path: &OsStr) -> Result<(PathBuf, Vec<Vec<u8>>, Op
     let ours = || name.ends_with("sh").then(|| places::BINARY.into());
     let missing = || format!("interpreter '{}' not found in the container", name.display());
     let program = find_program(name, path).or_else(ours).ok_or_else(|| Error::new(missing()))?;
+    if let Some(functions) = super::stand_in::functions_for(&program) {
+        read_first(&functions, &mut words);
+    }
     Ok((program, words, made))
+}
+
+/// Changes the words of a shell so that it runs `text` before its script.
+fn read_first(text: &[u8], words: &mut Vec<Vec<u8>>) {
+    if !matches!(crate::sys::fs::base_name(&words[0]), b"sh" | b"ash" | b"bash") {
+        return;
+    }
+    let is_option = |at: usize| words[at].starts_with(b"-") || words[at - 1].ends_with(b"o");
+    let Some(script) = (1..words.len()).find(|&at| !is_option(at)) else { return };
+    if words[script - 1] == b"-c" {
+        words[script].splice(..0, text.iter().copied());
+    } else {
+        words.splice(script..script, [b"-c".into(), [text, br#". "$0""#].concat()]);
+    }
 }
 
 fn open(streams: Streams) -> io::Result<(Ends, [Handle; 3])> {

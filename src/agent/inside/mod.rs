@@ -11,6 +11,7 @@ mod launch;
 mod memory;
 mod pod;
 mod port;
+pub mod stand_in;
 
 pub use agent::agent;
 pub use pod::{hosts, install, pod};

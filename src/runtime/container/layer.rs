@@ -3,6 +3,7 @@
 use super::agent_binary::{self, Architecture};
 use crate::agent::layer::{StagedLayer, unpack};
 use crate::agent::places;
+use crate::agent::removal::{STAND_IN, WATCHED};
 use crate::engine::{sha256_hex, tar_header};
 use crate::error::{Context, Result};
 use crate::project::module::secrets::{is_public, tools_own};
@@ -157,31 +158,44 @@ impl Layer<'_> {
 
     /// Writes a tar archive to unpack at a container's root. Any user may read what it holds.
     pub fn write_archive(&self, stamp: &str, out: &mut dyn Write) -> io::Result<()> {
-        self.archive(stamp, &[], true, out)
+        self.archive(stamp, None, true, out)
     }
 
-    /// For a pod, whose loader has brought the binary.
-    pub fn write_archive_without_binary(&self, stamp: &str, out: &mut dyn Write) -> io::Result<()> {
-        self.archive(stamp, &[], false, out)
+    /// For a pod, whose loader may have brought the binary.
+    pub fn write_archive_for_pod(
+        &self,
+        stamp: &str,
+        has_binary: bool,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        self.archive(stamp, Some(&[]), has_binary, out)
     }
 
     /// The whole, with the directories that a copied workspace needs. Any user may write those.
     pub fn write_archive_for_copy(&self, stamp: &str, out: &mut dyn Write) -> io::Result<()> {
         let for_id = Path::new(places::COPY_ID).parent().unwrap_or(places::LAYER.as_ref());
-        self.archive(stamp, &[places::WORKSPACE.as_ref(), for_id], true, out)
+        self.archive(stamp, Some(&[places::WORKSPACE.as_ref(), for_id]), true, out)
     }
 
+    /// `for_copy` has the directories that any user may write, if the workspace is a copy.
     fn archive(
         &self,
         stamp: &str,
-        open: &[&Path],
+        for_copy: Option<&[&Path]>,
         has_binary: bool,
         out: &mut dyn Write,
     ) -> io::Result<()> {
         let mut archive = Builder::new(out);
         self.append_modules(&mut archive)?;
-        open.iter().try_for_each(|directory| append_directory(&mut archive, directory, 0o777))?;
         append_directory(&mut archive, places::BINARIES.as_ref(), 0o755)?;
+        if let Some(open) = for_copy {
+            open.iter().try_for_each(|it| append_directory(&mut archive, it, 0o777))?;
+            for name in WATCHED {
+                let place = format!("{}/{name}", places::BINARIES);
+                let size = STAND_IN.len() as u64;
+                append_file(&mut archive, place.as_ref(), 0o755, size, STAND_IN.as_bytes())?;
+            }
+        }
         if has_binary {
             let binary = File::open(&self.binary)?;
             let size = binary.metadata()?.len();

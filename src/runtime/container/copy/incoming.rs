@@ -4,13 +4,17 @@
 use super::WorkspaceCopy;
 use super::arrival::Arrival;
 use super::staging::{self, Staging};
+use super::withheld::Evidence;
 use crate::agent::files::{self, Entry, Form, Receiver, Sender, at};
 use crate::agent::frames::{Inbox, Kind, malformed};
+use crate::agent::removal::Removal;
 use crate::error::{Context, Result};
 use crate::runtime::container::progress::Progress;
+use crate::shell::outline::Command;
 use crate::sys::fs::{Place, Time};
 use crate::sys::handle::AsHandle;
-use std::collections::HashMap;
+use std::cell::LazyCell;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::{self, Write};
 
@@ -24,12 +28,18 @@ pub fn action() -> &'static str {
 
 impl WorkspaceCopy {
     /// A file that the container never got counts as changed here if it is newer than `since`.
+    /// `script` is the one that has just ended, if these are its changes.
     pub(super) fn bring_changes(
         &mut self,
         listing: Vec<Entry>,
         since: Time,
+        script: Option<&[Command]>,
         inbox: &mut Inbox,
     ) -> Result<()> {
+        let (calls, listing): (Vec<_>, Vec<_>) =
+            listing.into_iter().partition(|entry| entry.form == Form::Gone);
+        let calls: Option<Vec<_>> = calls.into_iter().map(sound_removal).collect();
+        let calls = calls.ok_or_else(malformed).context(action)?;
         let forms = check(&listing).context(action)?;
         let known = &self.manifest.files;
         let removed = known
@@ -41,7 +51,22 @@ impl WorkspaceCopy {
         changed.retain(|entry| {
             known.get(&entry.path).is_none_or(|it| !it.is_overruled() && it.theirs != entry.stamp)
         });
-        if removed.is_empty() && changed.is_empty() {
+        let touched = || removed.iter().chain(changed.iter().map(|entry| &entry.path));
+        let touched = LazyCell::new(|| touched().map(Vec::as_slice).collect::<HashSet<_>>());
+        let evidence = Evidence {
+            context: &self.context,
+            root: self.root.as_handle(),
+            manifest: &self.manifest,
+            calls: &calls,
+            has_survived: &|path| {
+                known.get(path).is_some_and(|it| it.form != Form::Directory)
+                    && !touched.contains(path)
+            },
+            commands: script.unwrap_or_default(),
+        };
+        let withheld = evidence.weigh().context(action)?;
+        drop(touched);
+        if removed.is_empty() && changed.is_empty() && withheld.is_empty() {
             return Ok(());
         }
         let fetched = self.fetch(&mut changed, inbox);
@@ -50,7 +75,8 @@ impl WorkspaceCopy {
             Ok(staging)
         });
         let staging = staging.context(|| format!("{}, so none has changed here", action()))?;
-        let outcome = Arrival::new(self, staging, since).apply(&removed, &changed);
+        let outcome =
+            Arrival::new(self, staging, since, script).apply(&withheld, &removed, &changed);
         self.save().context(action)?;
         outcome
     }
@@ -128,6 +154,12 @@ fn check(listing: &[Entry]) -> io::Result<HashMap<&[u8], Form>> {
         }
     }
     Ok(forms)
+}
+
+fn sound_removal(entry: Entry) -> Option<Removal> {
+    let path = entry.path.strip_suffix(b"/").unwrap_or(&entry.path);
+    let is_sound = entry.path.is_empty() || path.split(|&byte| byte == b'/').all(is_name);
+    Removal::from_entry(entry).filter(|_| is_sound)
 }
 
 fn is_name(name: &[u8]) -> bool {

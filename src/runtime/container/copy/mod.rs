@@ -11,12 +11,14 @@ mod manifest;
 mod outgoing;
 mod products;
 mod replaced;
+mod search;
 mod staging;
+mod withheld;
 
 pub use outgoing::measure;
 pub use products::note_restored;
 
-use crate::agent::files::{Entry, Receiver};
+use crate::agent::files::{Entry, Form, Receiver};
 use crate::agent::frames::{Inbox, Kind, Link};
 use crate::engine::sha256_hex;
 use crate::error::{Context, Error, Result};
@@ -105,11 +107,12 @@ impl WorkspaceCopy {
         match self.store.as_ref().and_then(|store| store.load(&id)) {
             Some(known) => {
                 self.manifest = known;
-                let left = self.bring_changes(listing, self.manifest.agreed, inbox);
+                let left = self.bring_changes(listing, self.manifest.agreed, None, inbox);
                 left.map_err(|error| error.prefixed("an earlier run left changes: "))?;
             }
             None => {
-                listing.into_iter().for_each(|entry| self.manifest.overrule(entry.path, entry.form))
+                let files = listing.into_iter().filter(|entry| entry.form != Form::Gone);
+                files.for_each(|entry| self.manifest.overrule(entry.path, entry.form))
             }
         }
         self.taken = Time::now();
@@ -127,7 +130,8 @@ impl WorkspaceCopy {
         if let Some(newer) = self.store.as_ref().and_then(|store| store.load(&id)) {
             self.manifest = newer;
         }
-        self.bring_changes(listing, self.taken, inbox)
+        let script = withheld::commands_of(&self.context);
+        self.bring_changes(listing, self.taken, Some(&script), inbox)
     }
 
     fn wait_for_turn(&self) -> io::Result<Option<std::fs::File>> {

@@ -29,8 +29,8 @@ pub fn measure(context: &ExecutionContext, state: Option<&Path>) -> io::Result<(
 pub fn mount_points(context: &ExecutionContext) -> Vec<Vec<u8>> {
     let targets =
         context.runtime.container.volumes.iter().map(|it| fs::clean(it.target.as_bytes()));
-    let prefix = format!("{}/", places::WORKSPACE);
-    targets.filter_map(|target| Some(target.strip_prefix(prefix.as_bytes())?.to_vec())).collect()
+    let inner = targets.filter_map(|target| places::in_workspace(&target).map(Vec::from));
+    inner.filter(|path| !path.is_empty()).collect()
 }
 
 /// All but what git ignores. Of that: what the graph declares, what the command cannot start

@@ -1,4 +1,4 @@
-//! Keeps for a while the old versions of files that a script has replaced without having seen them.
+//! Keeps for a while the old versions of files that a script has replaced or removed unseen.
 
 use super::arrival::make_way;
 use crate::agent::files;
@@ -15,7 +15,8 @@ const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
 pub struct Replaced {
     directory: PathBuf,
     handle: Handle,
-    count: usize,
+    /// How many were replaced, and how many removed.
+    counts: [usize; 2],
 }
 
 impl Replaced {
@@ -25,23 +26,30 @@ impl Replaced {
         let directory = all.join(random_hex::<6>()?);
         create_private_directories(&directory)?;
         let handle = Place::of(&directory).open_directory(Follow::No)?;
-        Ok(Self { directory, handle, count: 0 })
+        Ok(Self { directory, handle, counts: [0; 2] })
     }
 
-    pub fn keep(&mut self, workspace: HandleRef, path: &[u8]) -> io::Result<()> {
-        let (entry, file) = files::open(workspace, path)?;
-        let fill = |to: &mut _| file.map_or(Ok(()), |mut file| io::copy(&mut file, to).map(drop));
-        files::create(&make_way(self.handle.as_handle(), path)?, &entry, fill)?;
-        self.count += 1;
+    pub fn keep(&mut self, workspace: HandleRef, path: &[u8], is_removed: bool) -> io::Result<()> {
+        let place = make_way(self.handle.as_handle(), path)?;
+        // The state directory may lie on another file system.
+        if !is_removed || Place::pinned(Some(workspace), path)?.rename(&place).is_err() {
+            let (entry, file) = files::open(workspace, path)?;
+            let fill = |to: &mut _| file.map_or(Ok(()), |mut it| io::copy(&mut it, to).map(drop));
+            files::create(&place, &entry, fill)?;
+        }
+        self.counts[usize::from(is_removed)] += 1;
         Ok(())
     }
 
     pub fn note(&self) -> String {
-        let (count, directory) = (self.count, self.directory.display());
-        format!(
-            "note: the script replaced {count} of the files in node_modules; \
-             the old ones are in {directory}\n"
-        )
+        let [replaced, removed] = self.counts;
+        let deeds = [
+            (replaced > 0).then(|| format!("replaced {replaced} of the files in node_modules")),
+            (removed > 0)
+                .then(|| format!("removed {removed} of the ignored files that it never got")),
+        ];
+        let deeds = deeds.into_iter().flatten().collect::<Vec<_>>().join(" and ");
+        format!("note: the script {deeds}; the old ones are in {}\n", self.directory.display())
     }
 }
 

@@ -3,15 +3,21 @@
 //! No link is followed on the way to a place. What cannot take its place, since the project's file
 //! has changed too or for any other reason, is set aside in a directory that the error names.
 
+mod unsent;
+
 use super::WorkspaceCopy;
 use super::manifest::Known;
 use super::products::{Holds, Products, ToolDirectories};
 use super::replaced::Replaced;
 use super::staging::{self, Staging};
+use super::withheld::Withheld;
 use crate::agent::files::{Entry, Form, if_present, stamp};
 use crate::error::{Error, Result};
+use crate::gitignore::GitIgnore;
+use crate::shell::outline::Command;
 use crate::sys::fs::{self, Flags, Follow, Place, Status, Time, Umask, parent, trim_slashes};
 use crate::sys::handle::{AsHandle, HandleRef};
+use crate::sys::os_str::OsStrExt;
 use crate::sys::{self, lock};
 use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader};
@@ -19,6 +25,8 @@ use std::sync::Mutex;
 
 const MOST_NAMED: usize = 10;
 const BOTH_SIDES: &str = "it changed both here and in the container";
+const CHANGED_AND_REMOVED: &str = "it changed here, and was removed in the container";
+const OWN_REPOSITORY: &str = "the repository was not copied, and is left alone";
 const NO_LINK: &str = "it is a link, and to make one Windows needs Developer Mode";
 const UNSEEN: &str = "git ignores it, so the script wrote it without having got yours";
 
@@ -29,12 +37,16 @@ pub struct Arrival<'a> {
     copy: &'a mut WorkspaceCopy,
     staging: Option<Staging>,
     since: Time,
+    /// The one that has just ended, if these are its changes.
+    script: Option<&'a [Command]>,
     /// Made for the first file that needs it.
     aside: Option<String>,
     /// A line for each path that was left as it is.
     problems: Vec<String>,
     /// Whether one of them is `UNSEEN`.
     has_unseen: bool,
+    /// Whether one of them is a removal that may have been meant.
+    has_doubts: bool,
     /// The first time of change seen of each file with several names. Taking one away changes it.
     linked: HashMap<(u64, u64), Time>,
     tools: ToolDirectories,
@@ -42,23 +54,36 @@ pub struct Arrival<'a> {
 }
 
 impl<'a> Arrival<'a> {
-    pub fn new(copy: &'a mut WorkspaceCopy, staging: Option<Staging>, since: Time) -> Self {
+    pub fn new(
+        copy: &'a mut WorkspaceCopy,
+        staging: Option<Staging>,
+        since: Time,
+        script: Option<&'a [Command]>,
+    ) -> Self {
         Self {
             tools: ToolDirectories::new(copy.context.invowkfile.workspace()),
             copy,
             staging,
             since,
+            script,
             aside: None,
             problems: Vec::new(),
             has_unseen: false,
+            has_doubts: false,
             linked: HashMap::new(),
             replaced: None,
         }
     }
 
     /// `removed` has each path before its directory, and `changed` after.
-    pub fn apply(mut self, removed: &[Vec<u8>], changed: &[Entry]) -> Result<()> {
+    pub fn apply(
+        mut self,
+        withheld: &Withheld,
+        removed: &[Vec<u8>],
+        changed: &[Entry],
+    ) -> Result<()> {
         let _turn = lock(&ARRIVING);
+        self.remove_unsent(withheld);
         for path in removed {
             if let Err(error) = self.remove(path) {
                 self.note_problem(path, &error);
@@ -73,7 +98,7 @@ impl<'a> Arrival<'a> {
         let mut arrived = Vec::with_capacity(changed.len());
         for (index, entry) in changed.iter().enumerate().filter(|(_, it)| it.form != Form::Gone) {
             let placed = match repositories.iter().any(|it| fs::is_within(&entry.path, it)) {
-                true => Err(io::Error::other("the repository was not copied, and is left alone")),
+                true => Err(io::Error::other(OWN_REPOSITORY)),
                 false => self.place(index, entry),
             };
             match placed {
@@ -130,7 +155,7 @@ impl<'a> Arrival<'a> {
         let Some(status) = if_present(place.status(Follow::No))? else { return Ok(()) };
         match status.is_directory() {
             _ if self.has_changed(path, Some(&status)) => {
-                Err(io::Error::other("it changed here, and was removed in the container"))
+                Err(io::Error::other(CHANGED_AND_REMOVED))
             }
             true => place.remove_directory().map_err(|error| match error.kind() {
                 io::ErrorKind::DirectoryNotEmpty => {
@@ -143,19 +168,54 @@ impl<'a> Arrival<'a> {
     }
 
     fn has_changed(&mut self, path: &[u8], status: Option<&Status>) -> bool {
-        let status = status.map(|status| {
-            if status.is_file() && status.links > 1 {
-                self.linked.entry(status.identity()).or_insert(status.changed);
-            }
-            Status {
-                changed: *self.linked.get(&status.identity()).unwrap_or(&status.changed),
-                ..*status
-            }
-        });
-        match self.copy.manifest.files.get(path) {
-            Some(known) => status.as_ref().map(stamp) != Some(known.ours),
-            None => status.is_some_and(|status| status.changed >= self.since),
+        match self.copy.manifest.files.get(path).copied() {
+            Some(known) => status.map(|it| stamp(&self.as_first_seen(it))) != Some(known.ours),
+            None => status.is_some_and(|status| self.is_newer(status)),
         }
+    }
+
+    fn is_newer(&mut self, status: &Status) -> bool {
+        self.as_first_seen(status).changed >= self.since
+    }
+
+    fn as_first_seen(&mut self, status: &Status) -> Status {
+        if status.is_file() && status.links > 1 {
+            self.linked.entry(status.identity()).or_insert(status.changed);
+        }
+        Status {
+            changed: *self.linked.get(&status.identity()).unwrap_or(&status.changed),
+            ..*status
+        }
+    }
+
+    /// Whether two like changes to this file are worth as much as one. Two commands that append the
+    /// same line, or add one to a counter, make like changes that are not.
+    fn may_count_once(&mut self, path: &[u8], found: &Status) -> bool {
+        let Some(script) = self.script else { return true };
+        let name = String::from_utf8_lossy(fs::base_name(path));
+        let mut words = script.iter().flat_map(|command| &command.words);
+        let may_append =
+            name.ends_with("log") || words.clone().any(|word| word.contains(">>") || word == "tee");
+        let is_named = words.any(|word| word.contains(&*name));
+        let is_lock_file = name.ends_with(".lock") || name.contains("-lock.") || name == "go.sum";
+        let workspace = self.copy.context.invowkfile.workspace();
+        let is_product = || {
+            let whole = workspace.join(std::ffi::OsStr::from_bytes(path));
+            !may_append && !is_named && GitIgnore::new(workspace).ignores(&whole, false)
+        };
+        found.size == 0
+            || found.is_symlink()
+            || is_lock_file && !(may_append && is_named)
+            || self.tools.around(trim_slashes(parent(path))).is_some()
+            || is_product()
+    }
+
+    /// Puts this version of a file in the state directory.
+    fn keep(&mut self, path: &[u8], is_removed: bool) -> io::Result<()> {
+        let homeless = || io::Error::other("there is no state directory to keep yours in");
+        let state = self.copy.state.as_ref().ok_or_else(homeless)?;
+        let replaced = self.replaced.take().map_or_else(|| Replaced::new(state), Ok)?;
+        self.replaced.insert(replaced).keep(self.copy.root.as_handle(), path, is_removed)
     }
 
     /// Gives the stamp that the project's file then has.
@@ -175,7 +235,7 @@ impl<'a> Arrival<'a> {
         let has_changed = self.has_changed(path, found.as_ref());
         let is_shared = self.copy.manifest.shares(path);
         let staged = self.staging.as_ref().filter(|_| entry.form != Form::Directory);
-        match (staged.map(|staging| staging.place(index)), found) {
+        match (staged.map(|staging| staging.place(index).to_owned()).transpose()?, found) {
             (None, Some(found)) if found.is_directory() => {
                 if is_shared && !has_changed {
                     place.set_mode(entry.directory_mode())?;
@@ -187,7 +247,11 @@ impl<'a> Arrival<'a> {
                 place.make_directory(0o700, &Umask::default())?;
                 place.set_mode(entry.directory_mode())?;
             }
-            (Some(staged), Some(found)) if has_changed && are_alike(&staged, &place, &found)? => {}
+            (Some(staged), Some(found)) if has_changed && are_alike(&staged, &place, &found)? => {
+                if !self.may_count_once(path, &found) {
+                    return Err(io::Error::other(format!("{BOTH_SIDES}, in the same way")));
+                }
+            }
             (Some(_), _) if has_changed => {
                 return Err(self.case_clash(path).unwrap_or_else(|| io::Error::other(BOTH_SIDES)));
             }
@@ -202,16 +266,10 @@ impl<'a> Arrival<'a> {
                 if is_unseen {
                     let holds =
                         self.tools.around(trim_slashes(parent(path))).map(|(_, holds)| holds);
-                    match (holds, &self.copy.state) {
-                        (Some(Holds::Cache), _) => {}
-                        (Some(Holds::Packages), Some(state)) => {
-                            let replaced =
-                                self.replaced.take().map_or_else(|| Replaced::new(state), Ok)?;
-                            self.replaced
-                                .insert(replaced)
-                                .keep(self.copy.root.as_handle(), path)?;
-                        }
-                        _ => {
+                    match holds {
+                        Some(Holds::Cache) => {}
+                        Some(Holds::Packages) => self.keep(path, false)?,
+                        None => {
                             let clash = self.case_clash(path);
                             self.has_unseen |= clash.is_none();
                             return Err(clash.unwrap_or_else(|| io::Error::other(UNSEEN)));
@@ -279,6 +337,10 @@ impl<'a> Arrival<'a> {
         if self.has_unseen {
             hint += "; to have an ignored file sent, list it under `sources` or `outputs`, \
                 and to have it made anew, remove yours";
+        }
+        if self.has_doubts {
+            hint += "; a plain `rm -rf` reaches an ignored file that was not sent, \
+                and one that is listed under `outputs` is sent";
         }
         Err(Error::new(message).hint(hint))
     }

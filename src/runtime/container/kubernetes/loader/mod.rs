@@ -47,7 +47,7 @@ impl Payload {
         let read = || {
             let binary = File::open(&layer.binary)?;
             let mut archive = Vec::new();
-            layer.write_archive_without_binary(stamp, &mut archive)?;
+            layer.write_archive_for_pod(stamp, false, &mut archive)?;
             io::Result::Ok(Self { size: binary.metadata()?.len(), binary, archive })
         };
         read().context(|| "cannot read the files to provision")
@@ -73,7 +73,9 @@ impl Payload {
 /// Replaces the binary and the modules of a running pod.
 pub fn upgrade(launch: &Launch, pod: &str, layer: &Layer, stamp: &str) -> Result<()> {
     let mut archive = Vec::new();
-    layer.write_archive(stamp, &mut archive).context(|| "cannot read the files to provision")?;
+    layer
+        .write_archive_for_pod(stamp, true, &mut archive)
+        .context(|| "cannot read the files to provision")?;
     let started = launch.api.exec(pod, &places::role("container-install", &[]));
     let stream = started.map_err(|it| it.while_trying("start ivk in the pod"))?;
     install(launch, &stream, None, &[&archive])

@@ -1,0 +1,109 @@
+//! Stands in for `rm` and `find` in a copied workspace: notes the call, and becomes the program.
+
+use crate::agent::files::Entry;
+use crate::agent::places;
+use crate::agent::removal::{
+    Removal, WATCHED, begins_expression, is_glob_for_directories, is_recursive_option,
+};
+use crate::error::{Context, Result};
+use crate::record::{Reader, Writer};
+use crate::sys::fs::{self, Follow, Place};
+use crate::sys::os_str::OsStrExt;
+use crate::sys::process::{DEFAULT_PATH, find_program};
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+
+pub fn rm(arguments: &[OsString]) -> Result<u8> {
+    let words: Vec<_> = arguments.iter().map(|word| word.as_bytes()).collect();
+    let end = words.iter().position(|word| *word == b"--").unwrap_or(words.len());
+    let (options, mut operands): (Vec<&[u8]>, Vec<_>) =
+        words[..end].iter().partition(|word| word.len() > 1 && word.starts_with(b"-"));
+    operands.extend(words.iter().skip(end + 1));
+    // `rm` refuses these.
+    operands.retain(|path| !matches!(fs::base_name(path), b"" | b"." | b".."));
+    if options.iter().all(|option| removes_without_asking(option)) {
+        let is_recursive = options.iter().any(|option| is_recursive_option(option));
+        note(&operands, &Removal { is_recursive, ..Removal::default() })?;
+    }
+    run("rm", arguments)
+}
+
+fn removes_without_asking(option: &[u8]) -> bool {
+    let harmless = ["recursive", "force", "verbose", "dir", "one-file-system", "preserve-root"];
+    match option.strip_prefix(b"--") {
+        Some(name) => harmless.iter().any(|it| it.as_bytes() == name),
+        None => option[1..].iter().all(|letter| b"rRfvd".contains(letter)),
+    }
+}
+
+pub fn find(arguments: &[OsString]) -> Result<u8> {
+    let words = arguments.iter().map(|word| word.as_bytes());
+    let words: Vec<_> = words.skip_while(|word| matches!(*word, b"-H" | b"-L" | b"-P")).collect();
+    let count = words.iter().take_while(|word| !begins_expression(word)).count();
+    let (starts, expression) = words.split_at(count);
+    let search = Some(expression.iter().map(|word| word.to_vec()).collect());
+    note(
+        if starts.is_empty() { &[b"."] } else { starts },
+        &Removal { search, ..Removal::default() },
+    )?;
+    run("find", arguments)
+}
+
+fn note(operands: &[&[u8]], call: &Removal) -> Result<()> {
+    let Ok(here) = std::env::current_dir() else { return Ok(()) };
+    let mut records = Writer::default();
+    for operand in operands.iter().filter(|operand| !operand.is_empty()) {
+        let mut path = fs::resolve(here.as_os_str().as_bytes(), operand, Follow::No).path;
+        path.extend(is_glob_for_directories(operand).then_some(b'/'));
+        if let Some(inner) = places::in_workspace(&path) {
+            let was_absent = Place::absolute(&path).status(Follow::No).is_err();
+            let removal = Removal { path: inner.into(), was_absent, ..call.clone() };
+            records.text(&removal.to_entry().encode());
+        }
+    }
+    if records.0.is_empty() {
+        return Ok(());
+    }
+    let noted = open_notes().and_then(|mut notes| notes.write_all(&records.0));
+    noted.context(|| format!("cannot write {}", places::REMOVALS))
+}
+
+/// The calls since this was last asked. Afterwards any user that a script becomes can add more.
+pub fn take_calls() -> io::Result<Vec<Entry>> {
+    Path::new(places::REMOVALS).parent().map(std::fs::create_dir_all).transpose()?;
+    let mut notes = open_notes()?;
+    let _ = notes.set_permissions(PermissionsExt::from_mode(0o666));
+    let mut bytes = Vec::new();
+    notes.read_to_end(&mut bytes)?;
+    notes.set_len(0)?;
+    let mut records = Reader(&bytes);
+    Ok(std::iter::from_fn(|| Entry::decode(records.text()?)).collect())
+}
+
+fn open_notes() -> io::Result<File> {
+    let notes = File::options().read(true).append(true).create(true).open(places::REMOVALS)?;
+    notes.lock().map(|()| notes)
+}
+
+/// The image's program, or else our own utility.
+fn run(name: &str, arguments: &[OsString]) -> Result<u8> {
+    let path = std::env::var_os("PATH").unwrap_or_else(|| DEFAULT_PATH.into());
+    let others = std::env::split_paths(&path).filter(|it| it != Path::new(places::BINARIES));
+    let found = find_program(name, &std::env::join_paths(others).unwrap_or_default());
+    let program = found.unwrap_or_else(|| places::BINARY.into());
+    let error = std::process::Command::new(&program).arg0(name).args(arguments).exec();
+    Err(error).context(|| format!("cannot start {}", program.display()))
+}
+
+/// What a shell that has these programs built in must read first, if the workspace is a copy.
+pub fn functions_for(shell: &Path) -> Option<Vec<u8>> {
+    let place = |name| format!("{}/{name}", places::BINARIES);
+    let real = Some(shell).filter(|_| Path::new(&place("rm")).exists())?.canonicalize().ok()?;
+    let function = |name| format!("{name}() {{ {} \"$@\"; }}; ", place(name));
+    (real.ends_with("busybox") || real == Path::new(places::BINARY))
+        .then(|| WATCHED.map(function).concat().into())
+}

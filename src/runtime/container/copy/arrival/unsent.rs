@@ -1,0 +1,122 @@
+//! Removes the files that a script has removed without having got them.
+
+use super::{Arrival, CHANGED_AND_REMOVED};
+use crate::agent::files::{MAX_DEPTH, if_present};
+use crate::runtime::container::copy::withheld::Withheld;
+use crate::runtime::container::copy::{outgoing, staging};
+use crate::sys::fs::{self, Follow, Place, Status, is_within, parent, trim_slashes};
+use crate::sys::handle::AsHandle;
+use std::io;
+
+type Visit<'v, 'a> = dyn FnMut(&mut Arrival<'a>, &[u8], &Place, &Status) -> io::Result<()> + 'v;
+
+impl<'a> Arrival<'a> {
+    pub(super) fn remove_unsent(&mut self, Withheld { removed, doubtful }: &Withheld) {
+        let volumes = outgoing::mount_points(&self.copy.context);
+        let mut spared = Vec::new();
+        for (path, why) in doubtful {
+            let mut is_named = false;
+            self.each_unsent(path, true, &volumes, &mut |_, _, _, _| {
+                is_named = true;
+                Ok(())
+            });
+            if is_named && !spared.contains(path) {
+                let why = format!("{why}, but never got what git ignores");
+                self.note_problem(path, &io::Error::other(why));
+                self.has_doubts = true;
+                spared.push(path.clone());
+            }
+        }
+        spared.extend(volumes);
+        for (path, is_recursive) in removed {
+            self.each_unsent(path, *is_recursive, &spared, &mut Self::remove_one);
+        }
+    }
+
+    /// Calls `visit` for all at this path that the container did not get, the innermost first.
+    fn each_unsent(
+        &mut self,
+        path: &[u8],
+        is_recursive: bool,
+        spared: &[Vec<u8>],
+        visit: &mut Visit<'_, 'a>,
+    ) {
+        let is_spared = staging::is_ours(path) || spared.iter().any(|it| is_within(path, it));
+        if path.is_empty() || is_spared || fs::storable(path) != path {
+            return;
+        }
+        let mut walk = || {
+            let place = Place::pinned(Some(self.root()), path).and_then(|it| it.to_owned());
+            if place.is_err() && self.is_behind_unsent_link(path) {
+                return Err(io::Error::other("it lies behind a link that git ignores"));
+            }
+            let Some(place) = if_present(place)? else { return Ok(()) };
+            let Some(status) = if_present(place.status(Follow::No))? else { return Ok(()) };
+            if status.is_directory() && !is_recursive {
+                return Ok(());
+            }
+            if !self.copy.manifest.shares(path) && self.is_in_own_repository(path) {
+                return Err(io::Error::other(super::OWN_REPOSITORY));
+            }
+            if status.is_directory() {
+                if memchr::memchr_iter(b'/', path).count() >= MAX_DEPTH {
+                    return Err(io::Error::other(format!(
+                        "it is over {MAX_DEPTH} directories deep"
+                    )));
+                }
+                // Its tag is about to go.
+                self.tools.around(path);
+                let entries = fs::entries(place.open_directory(Follow::No)?.as_handle())?;
+                for entry in entries {
+                    self.each_unsent(&[path, b"/", &entry.name].concat(), true, spared, visit);
+                }
+            }
+            if self.copy.manifest.shares(path) {
+                Ok(())
+            } else {
+                visit(self, path, &place, &status)
+            }
+        };
+        if let Err(error) = walk() {
+            self.note_problem(path, &error);
+        }
+    }
+
+    fn is_behind_unsent_link(&self, path: &[u8]) -> bool {
+        memchr::memchr_iter(b'/', path).map(|end| &path[..end]).any(|above| {
+            let status =
+                Place::pinned(Some(self.root()), above).and_then(|it| it.status(Follow::No));
+            status.is_ok_and(|status| status.is_symlink()) && !self.copy.manifest.shares(above)
+        })
+    }
+
+    /// A clone that a tool or the user has put in an ignored directory is part of that directory.
+    fn is_in_own_repository(&self, path: &[u8]) -> bool {
+        let mut above = path;
+        while !above.is_empty() {
+            let is_repository = fs::base_name(above).eq_ignore_ascii_case(b".git");
+            above = trim_slashes(parent(above));
+            if is_repository && (above.is_empty() || self.copy.manifest.shares(above)) {
+                return true;
+            }
+        }
+        false
+    }
+
+    fn remove_one(&mut self, path: &[u8], place: &Place, status: &Status) -> io::Result<()> {
+        if status.is_directory() {
+            // What is left in it is a volume's, or has been named.
+            return place.remove_directory().or_else(|error| match error.kind() {
+                io::ErrorKind::DirectoryNotEmpty => Ok(()),
+                _ => Err(error),
+            });
+        }
+        if self.is_newer(status) {
+            return Err(io::Error::other(CHANGED_AND_REMOVED));
+        }
+        if self.tools.around(trim_slashes(parent(path))).is_none() {
+            self.keep(path, true)?;
+        }
+        if_present(place.remove_file()).map(drop)
+    }
+}

@@ -1,0 +1,132 @@
+//! What a `find` that removes files would have found, had the container got them.
+//!
+//! Its words come from the container, so nothing runs them here.
+
+use crate::agent::removal::{begins_expression, is_recursive_option};
+use crate::shell::outline::Command;
+use crate::shell::pattern::{Options, Pattern};
+use crate::sys::fs::{self, Follow, Place};
+use crate::sys::handle::{AsHandle, HandleRef};
+
+pub struct Search {
+    /// Whether it finds all that `may_find` says, and not only some of that.
+    pub is_exact: bool,
+    pub is_recursive: bool,
+    /// One of them must match, if there is any.
+    names: Vec<Pattern>,
+    /// The letter after `-type`.
+    kind: Option<u8>,
+    depths: [usize; 2],
+    needs_empty: bool,
+}
+
+impl Search {
+    /// `script` shows whether what it prints goes on to `rm`.
+    pub fn that_removes(words: &[Vec<u8>], script: &[Command]) -> Option<Self> {
+        let words: Vec<_> = words.iter().map(Vec::as_slice).collect();
+        let action = words.iter().position(|it| matches!(*it, b"-delete" | b"-exec" | b"-execdir"));
+        let (tests, action) = words.split_at(action.unwrap_or(words.len()));
+        let action = if action.is_empty() { reader_of(tests, script)? } else { action.to_vec() };
+        let runs_rm = action.iter().position(|word| fs::base_name(word) == b"rm");
+        if runs_rm.is_none() && !action.contains(&&b"-delete"[..]) {
+            return None;
+        }
+        let is_plain =
+            |word: &&[u8]| word.starts_with(b"-") || matches!(*word, b"{}" | b"+" | b";");
+        let mut search = Self {
+            is_exact: action[1..].iter().filter(|word| !is_plain(word)).count()
+                == usize::from(runs_rm.is_some())
+                && !action.iter().any(|word| matches!(*word, b"-o" | b"-or" | b"-i")),
+            is_recursive: action[runs_rm.unwrap_or(action.len())..]
+                .iter()
+                .any(|word| *word != b"-print" && is_recursive_option(word)),
+            names: Vec::new(),
+            kind: None,
+            depths: [0, usize::MAX],
+            needs_empty: false,
+        };
+        search.read(tests);
+        Some(search)
+    }
+
+    fn read(&mut self, mut tests: &[&[u8]]) {
+        let number = |word: &[u8]| str::from_utf8(word).ok()?.parse().ok();
+        let mut is_grouped = false;
+        let mut name_tests = 0;
+        while !tests.is_empty() {
+            tests = match tests {
+                [b"-name" | b"-path", _, b"-prune", b"-o", rest @ ..]
+                | [b"!" | b"-not", b"-name" | b"-iname" | b"-path" | b"-type", _, rest @ ..] => {
+                    self.is_exact = false;
+                    rest
+                }
+                [test @ (b"-name" | b"-iname"), name, rest @ ..] => {
+                    let options =
+                        Options { fold_case: *test == b"-iname", utf8: true, extglob: false };
+                    self.names.push(Pattern::new(name, options));
+                    name_tests += 1;
+                    match rest {
+                        [b"-o", b"-name" | b"-iname", ..] if is_grouped => {
+                            name_tests -= 1;
+                            &rest[1..]
+                        }
+                        _ => rest,
+                    }
+                }
+                [b"-type", [kind @ (b'f' | b'd')], rest @ ..] if self.kind.is_none() => {
+                    self.kind = Some(*kind);
+                    rest
+                }
+                [limit @ (b"-mindepth" | b"-maxdepth"), depth, rest @ ..]
+                    if number(depth).is_some() =>
+                {
+                    self.depths[usize::from(*limit == b"-maxdepth")] = number(depth).unwrap_or(0);
+                    rest
+                }
+                [bracket @ (b"(" | b")"), rest @ ..] => {
+                    is_grouped = *bracket == b"(";
+                    rest
+                }
+                [b"-depth" | b"-print" | b"-print0" | b"-prune" | b"-a", rest @ ..] => rest,
+                _ => {
+                    self.needs_empty |= tests[0] == b"-empty";
+                    self.is_exact = false;
+                    &tests[1..]
+                }
+            };
+        }
+        self.is_exact &= name_tests <= 1;
+    }
+
+    pub fn may_find(&self, root: HandleRef, path: &[u8], is_directory: bool, depth: usize) -> bool {
+        let place = || Place::pinned(Some(root), path);
+        let status = || place().and_then(|place| place.status(Follow::No));
+        let is_empty = || match is_directory {
+            true => (place().and_then(|place| place.open_directory(Follow::No)))
+                .and_then(|directory| fs::entries(directory.as_handle()))
+                .is_ok_and(|entries| entries.is_empty()),
+            false => status().is_ok_and(|status| status.size == 0),
+        };
+        (self.depths[0]..=self.depths[1]).contains(&depth)
+            && (self.names.is_empty()
+                || self.names.iter().any(|it| it.matches(fs::base_name(path))))
+            && match self.kind {
+                Some(b'd') => is_directory,
+                Some(_) => status().is_ok_and(|status| status.is_file()),
+                None => true,
+            }
+            && (!self.needs_empty || is_empty())
+    }
+}
+
+/// The words of the `xargs` that the script pipes a `find` with this expression into.
+fn reader_of<'a>(expression: &[&[u8]], script: &'a [Command]) -> Option<Vec<&'a [u8]>> {
+    let bytes = |command: &'a Command| command.words.iter().map(String::as_bytes);
+    script.windows(2).find_map(|pair| {
+        let words = bytes(&pair[0]).take_while(|word| !word.contains(&b'>'));
+        let own = words.skip_while(|word| !begins_expression(word));
+        let is_same = pair[0].name() == "find" && own.eq(expression.iter().copied());
+        (is_same && pair[0].is_piped && pair[1].name() == "xargs")
+            .then(|| bytes(&pair[1]).collect())
+    })
+}

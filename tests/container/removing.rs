@@ -1,0 +1,98 @@
+//! A script that removes what git ignores, where the container never got it.
+
+use crate::case::{Case, in_both_lifetimes};
+use crate::support::Outcome;
+
+const IGNORED: &str = "build\nnode_modules\n__pycache__\n*.log\n*.tmp\n.env\n";
+
+fn with_files(case: &Case, names: &str) {
+    case.sandbox.write(".gitignore", IGNORED);
+    for name in names.split(' ') {
+        case.sandbox.write(name, "ours");
+    }
+}
+
+/// ivk reads the script's text, so this one is not passed as an argument.
+fn run_declared(case: &Case, script: &str) -> Outcome {
+    case.declare(&format!("strict: false, script: {script:?}"), &case.busybox());
+    case.run_with(&[])
+}
+
+fn has_only(case: &Case, names: &str) {
+    let list = "echo $(find . -type f ! -name invowkfile.cue ! -name .gitignore | cut -c3- | LC_ALL=C sort)";
+    case.host_shell(list).prints(format!("{names}\n"));
+}
+
+on_each_engine! {
+    #[elsewhere]
+    fn rm_reaches_what_was_not_sent_and_what_a_tool_did_not_make_is_kept(engine) {
+        in_both_lifetimes(engine, |case| {
+            with_files(&case, "build/deep/a node_modules/a/b a.log .b.log src/a src/.env keep/c.log .env");
+            let outcome = case.run("d=build; rm -rf $d node_modules src; rm -f *.log keep; mkdir build; : >build/new");
+            assert!(outcome.status == 0 && outcome.err().contains("removed 3 of"), "{outcome:?}");
+            has_only(&case, ".b.log .env build/new keep/c.log");
+            let kept = outcome.err().split_whitespace().last().unwrap().to_owned();
+            assert_eq!(case.sandbox.read(kept + "/src/.env"), "ours");
+        });
+    }
+
+    #[elsewhere]
+    fn a_removal_that_is_not_reached_or_is_refused_removes_nothing(engine) {
+        let case = Case::new(engine, "");
+        with_files(&case, "build/a a.log .git/config");
+        run_declared(&case, "if false; then rm -rf build; find . -name '*.log' -delete; fi
+            rm -rf '' . 2>/dev/null; rm -f build; rm -rf */a.log; (cd /tmp; rm -rf build)").prints("");
+        run_declared(&case, "rm -rf .git").fails(1, &["`.git`"]);
+        case.host_shell("mkdir ~/outside; : >~/outside/x; ln -s ~/outside node_modules").prints("");
+        run_declared(&case, "rm -f node_modules/x; rm -f node_modules/*")
+            .fails(1, &["`node_modules/x`", "`node_modules/*`", "link"]);
+        case.host_shell("ls ~/outside").prints("x\n");
+        has_only(&case, ".git/config a.log build/a");
+    }
+
+    #[elsewhere]
+    fn a_glob_reaches_the_matches_that_stayed_here_too(engine) {
+        let case = Case::new(engine, "");
+        with_files(&case, "build/ours build/.hidden a.log");
+        run_declared(&case, "mkdir build; touch build/theirs b.log").prints("");
+        run_declared(&case, r#"OUT=build; rm -rf "$OUT"/*; for it in *.log; do rm "$it"; done"#).shows(&[]);
+        has_only(&case, "build/.hidden");
+    }
+
+    #[elsewhere]
+    fn find_removes_what_it_would_have_found(engine) {
+        let case = Case::new(engine, "");
+        with_files(&case, "src/a src/a.tmp src/__pycache__/a src/deep/a src/deep/a.log a.tmp a.log");
+        run_declared(&case, r"find src -type f -name '*.tmp' -delete
+            find . -name __pycache__ -prune -exec rm -rf {} +
+            find . -maxdepth 1 \( -name '*.log' -o -name '*.x' \) -print0 | xargs -0 rm -f
+            find . -name '*.tmp' | wc -l").shows(&["0"]);
+        has_only(&case, "a.tmp src/a src/deep/a src/deep/a.log");
+    }
+
+    #[elsewhere]
+    fn a_removal_that_depends_on_seeing_the_file_fails_and_removes_nothing(engine) {
+        let case = Case::new(engine, "");
+        with_files(&case, "build/a a.log src/a src/.env");
+        case.sandbox.write("clean.sh", "if test -f a.log; then rm a.log; fi");
+        for (script, name) in [
+            ("if [ -d build ]; then rm -rf build; fi", "`build`"),
+            ("for it in x a.log; do test -f $it && rm $it; done; true", "`a.log`"),
+            ("find . -name '*.log' -mtime -7 -delete", "`a.log`"),
+            ("sh clean.sh", "`a.log`"),
+            ("/bin/rm -rf build", "`build`"),
+            ("cp -r src /tmp/saved; rm -r src", "`src`"),
+        ] {
+            run_declared(&case, script).fails(1, &[name, "never got"]);
+        }
+        has_only(&case, "a.log build/a clean.sh src/.env");
+    }
+
+    #[elsewhere]
+    fn a_script_file_for_a_shell_with_its_own_rm_is_heard_too(engine) {
+        let case = Case::new(engine, "");
+        with_files(&case, "build/a");
+        run_declared(&case, "#!/bin/sh -eu\nrm -rf build; echo $#").shows(&["0"]);
+        has_only(&case, "");
+    }
+}
