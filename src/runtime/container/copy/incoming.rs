@@ -28,14 +28,14 @@ pub fn action() -> &'static str {
 
 impl WorkspaceCopy {
     /// A file that the container never got counts as changed here if it is newer than `since`.
-    /// `script` is the one that has just ended, if these are its changes.
+    /// `script` is the one that has just ended, if these are its changes. Says whether there were any.
     pub(super) fn bring_changes(
         &mut self,
         listing: Vec<Entry>,
         since: Time,
         script: Option<&[Command]>,
         inbox: &mut Inbox,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let (calls, listing): (Vec<_>, Vec<_>) =
             listing.into_iter().partition(|entry| entry.form == Form::Gone);
         let calls: Option<Vec<_>> = calls.into_iter().map(sound_removal).collect();
@@ -67,7 +67,7 @@ impl WorkspaceCopy {
         let withheld = evidence.weigh().context(action)?;
         drop(touched);
         if removed.is_empty() && changed.is_empty() && withheld.is_empty() {
-            return Ok(());
+            return Ok(false);
         }
         let fetched = self.fetch(&mut changed, inbox);
         let staging = self.interrupt.check().and(fetched).and_then(|staging| {
@@ -78,7 +78,7 @@ impl WorkspaceCopy {
         let outcome =
             Arrival::new(self, staging, since, script).apply(&withheld, &removed, &changed);
         self.save().context(action)?;
-        outcome
+        outcome.map(|()| true)
     }
 
     /// Each file and link goes into the result under its index, and its entry is brought up to date.

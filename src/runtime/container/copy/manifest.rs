@@ -106,9 +106,8 @@ impl Store {
         }
     }
 
-    /// Only the one with this id.
-    pub fn load(&self, id: &[u8]) -> Option<Manifest> {
-        Manifest::decode(&self.read()?).filter(|manifest| manifest.id == id)
+    pub fn load(&self) -> Option<Manifest> {
+        Manifest::decode(&self.read()?)
     }
 
     pub fn save(&self, manifest: &Manifest) -> io::Result<()> {

@@ -103,35 +103,46 @@ impl WorkspaceCopy {
         let action = || "cannot copy the workspace to the container";
         let inbox = &mut Inbox::default();
         let _turn = self.wait_for_turn().context(action)?;
-        let (listing, id) = self.list(inbox).context(action)?;
-        match self.store.as_ref().and_then(|store| store.load(&id)) {
-            Some(known) => {
+        self.ask_for_listing();
+        // The files are chosen while the container lists its own, which seldom changes the choice.
+        let stored = self.store.as_ref().and_then(Store::load);
+        self.taken = Time::now();
+        let chosen = self.choose(stored.as_ref().unwrap_or(&self.manifest)).context(action)?;
+        let (listing, id) = self.receive_listing(inbox).context(action)?;
+        let is_choice_outdated = match stored {
+            Some(known) if known.id == id => {
                 self.manifest = known;
                 let left = self.bring_changes(listing, self.manifest.agreed, None, inbox);
-                left.map_err(|error| error.prefixed("an earlier run left changes: "))?;
+                left.map_err(|error| error.prefixed("an earlier run left changes: "))?
             }
-            None => {
+            stored => {
                 let files = listing.into_iter().filter(|entry| entry.form != Form::Gone);
-                files.for_each(|entry| self.manifest.overrule(entry.path, entry.form))
+                files.for_each(|entry| self.manifest.overrule(entry.path, entry.form));
+                stored.is_some()
             }
+        };
+        if !is_choice_outdated {
+            return self.send_changes(chosen, inbox).context(action);
         }
         self.taken = Time::now();
-        self.send_changes(inbox).context(action)
+        self.choose(&self.manifest).and_then(|it| self.send_changes(it, inbox)).context(action)
     }
 
     /// Makes in the project the changes that the script has made.
     pub fn bring_back(&mut self, inbox: &mut Inbox) -> Result<()> {
         let _turn = self.wait_for_turn().context(incoming::action)?;
-        let (listing, id) = self.list(inbox).context(incoming::action)?;
+        self.ask_for_listing();
+        let newer = self.store.as_ref().and_then(Store::load);
+        let (listing, id) = self.receive_listing(inbox).context(incoming::action)?;
         if !id.is_empty() && id != self.manifest.id {
             let message = "another copy of the project has taken its place in the container";
             return Err(Error::new(format!("{}: {message}", incoming::action())));
         }
-        if let Some(newer) = self.store.as_ref().and_then(|store| store.load(&id)) {
+        if let Some(newer) = newer.filter(|newer| newer.id == id) {
             self.manifest = newer;
         }
         let script = withheld::commands_of(&self.context);
-        self.bring_changes(listing, self.taken, Some(&script), inbox)
+        self.bring_changes(listing, self.taken, Some(&script), inbox).map(drop)
     }
 
     fn wait_for_turn(&self) -> io::Result<Option<std::fs::File>> {
@@ -142,11 +153,14 @@ impl WorkspaceCopy {
         self.store.as_ref().map_or(Ok(()), |store| store.save(&self.manifest))
     }
 
-    /// What the container has, and the id of the manifest that it was last filled by.
-    fn list(&self, inbox: &mut Inbox) -> io::Result<(Vec<Entry>, Vec<u8>)> {
+    fn ask_for_listing(&self) {
         let mut request = Writer::default();
         request.list(&outgoing::mount_points(&self.context));
         self.link.send(Kind::List, &request.0);
+    }
+
+    /// What the container has, and the id of the manifest that it was last filled by.
+    fn receive_listing(&self, inbox: &mut Inbox) -> io::Result<(Vec<Entry>, Vec<u8>)> {
         let mut receiver = Receiver::new(inbox, self.link.socket().as_handle());
         let mut listing = Vec::new();
         let mut room = MAX_ENTRIES * 256;

@@ -81,16 +81,17 @@ fn choose(
 }
 
 impl WorkspaceCopy {
-    pub(super) fn send_changes(&mut self, inbox: &mut Inbox) -> io::Result<()> {
-        staging::settle_abandoned(self.context.invowkfile.workspace())?;
+    pub(super) fn choose(&self, manifest: &Manifest) -> io::Result<Vec<Entry>> {
         let check = || self.interrupt.check();
-        let mut chosen = choose(
-            &self.context,
-            self.state.as_deref(),
-            self.root.as_handle(),
-            &self.manifest,
-            &check,
-        )?;
+        choose(&self.context, self.state.as_deref(), self.root.as_handle(), manifest, &check)
+    }
+
+    pub(super) fn send_changes(
+        &mut self,
+        mut chosen: Vec<Entry>,
+        inbox: &mut Inbox,
+    ) -> io::Result<()> {
+        staging::settle_abandoned(self.context.invowkfile.workspace())?;
         let removed = self.surplus(&chosen);
         chosen.retain(|entry| {
             let known = self.manifest.files.get(&entry.path);
