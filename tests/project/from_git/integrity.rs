@@ -189,8 +189,8 @@ fn a_command_that_may_need_what_is_not_fetched_does_not_start() {
         app.module(step).shows(&[]);
         for (name, _, refusal) in scripts {
             match refusal {
-                Some(phrase) => _ = app.sandbox.cmd(name).fails(1, &[phrase]),
-                None => _ = app.sandbox.cmd(name).prints("one\n"),
+                Some(phrase) => app.sandbox.cmd(name).fails(1, &[phrase]),
+                None => app.sandbox.cmd(name).prints("one\n"),
             }
         }
     }
