@@ -23,7 +23,7 @@ mod slots;
 mod stdin;
 mod step;
 mod summary;
-mod unfetched;
+pub(crate) mod unfetched;
 mod validate;
 mod variables;
 mod watch;

@@ -30,8 +30,7 @@ impl Runner<'_> {
         let mut guards = depends::Guards::new(self.project, self.registry);
         for (index, step) in steps().rev() {
             let is_in_graph = plan.steps.len() > 1;
-            let is_whole = |context| unfetched::check(self.project, context);
-            step.context.as_deref().map_or(Ok(()), is_whole).map_err(|error| (index, error))?;
+            unfetched::check(self.project, step).map_err(|error| (index, error))?;
             check(step, turns[index], is_in_graph, &mut guards, cancel)
                 .map_err(|error| (index, error))?;
         }

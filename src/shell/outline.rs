@@ -11,17 +11,35 @@ const LEADING: [&str; 11] =
 /// The most texts that one word is taken to stand for.
 const MOST_VALUES: usize = 256;
 
-/// Its quotes are gone, and nothing is expanded.
+/// After one of these, a script may leave commands out.
+const BRANCHES: [&str; 8] = ["if", "case", "for", "while", "until", "exit", "return", "{"];
+
+/// Nothing is expanded. Quotes are gone, and a wildcard that they held has a backslash.
 #[derive(Default)]
 pub struct Command {
     pub words: Vec<String>,
     /// Its output is the next command's input.
     pub is_piped: bool,
+    /// Something before it may keep it from running.
+    pub is_conditional: bool,
+    /// How many parentheses it stands in.
+    pub depth: usize,
+    /// The fewest that were open since the command before it.
+    pub least_depth: usize,
 }
 
 impl Command {
     pub fn name(&self) -> &str {
         self.words.first().map_or("", String::as_str)
+    }
+
+    /// As the program gets them, if they have nothing to expand.
+    pub fn arguments(&self) -> impl Iterator<Item = String> {
+        self.words
+            .iter()
+            .skip(1)
+            .take_while(|word| !word.contains('>'))
+            .map(|word| word.replace('\\', ""))
     }
 
     /// The words after the name that are neither options nor part of a redirection.
@@ -37,21 +55,37 @@ pub fn commands(script: &[u8]) -> Vec<Command> {
     let mut commands = Vec::new();
     let mut command = Command::default();
     let mut word = String::new();
+    let mut has_branched = false;
+    let (mut depth, mut least_depth) = (0_usize, 0);
+    let quoted = |it: char| "*?[".contains(it).then_some('\\').into_iter().chain([it]);
     while let Some(letter) = letters.next() {
         match letter {
-            '\\' => word.extend(letters.next().filter(|&it| it != '\n')),
-            '\'' | '"' => word.extend(letters.by_ref().take_while(|&it| it != letter)),
+            '\\' => {
+                word.extend(letters.next().filter(|&it| it != '\n').into_iter().flat_map(quoted))
+            }
+            '\'' | '"' => {
+                word.extend(letters.by_ref().take_while(|&it| it != letter).flat_map(quoted))
+            }
             '#' if word.is_empty() => while letters.next_if(|&it| it != '\n').is_some() {},
             '&' if word.ends_with('>') => word.push(letter),
             ' ' | '\t' | '\r' | '\n' | ';' | '&' | '|' | '(' | ')' | '`' => {
                 let word = std::mem::take(&mut word);
+                has_branched |= command.words.is_empty() && BRANCHES.contains(&&*word)
+                    // What follows is no command.
+                    || word.starts_with("<<");
                 if !(word.is_empty() || command.words.is_empty() && LEADING.contains(&&*word)) {
                     command.words.push(word);
                 }
                 if !" \t\r".contains(letter) && !command.words.is_empty() {
                     command.is_piped = letter == '|' && letters.peek() != Some(&'|');
+                    command.is_conditional = has_branched;
+                    (command.depth, command.least_depth) = (depth, least_depth);
+                    least_depth = depth;
                     commands.push(std::mem::take(&mut command));
                 }
+                depth = (depth + usize::from(letter == '(')).saturating_sub((letter == ')').into());
+                least_depth = least_depth.min(depth);
+                has_branched |= "&|".contains(letter) && letters.peek() == Some(&letter);
             }
             _ => word.push(letter),
         }
@@ -86,7 +120,11 @@ pub fn values(
         let default = inner.split_once(":-").map(|(_, default)| default.to_owned());
         let given = commands.iter().flat_map(|command| given_to(name, command));
         let all = given.map(String::from).chain(outer(name).or(default));
-        pending.extend(all.map(|value| format!("{before}{value}{after}")));
+        for value in all {
+            // Only quotes keep it whole.
+            let pieces = value.split_whitespace().filter(|piece| *piece != value);
+            pending.extend(pieces.chain([&*value]).map(|it| format!("{before}{it}{after}")));
+        }
     }
     values
 }

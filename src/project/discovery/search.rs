@@ -8,7 +8,7 @@ use super::{Diagnostic, Member, Origin, Project, Required, enclosing_root};
 use crate::error::{Error, Result};
 use crate::project::invowkfile::{INVOWKFILE, ROOT_SOURCE};
 use crate::project::module::lock::{Lock, Locked, download_directory};
-use crate::project::module::{self, Manifest, Module, Requirement, VENDOR_DIRECTORY, tree};
+use crate::project::module::{self, Manifest, Module, Requirement, VENDOR_DIRECTORY, linked, tree};
 use crate::project::{Config, Include, Invowkfile, Step};
 
 /// The terms on which a module joins a project.
@@ -319,11 +319,13 @@ impl Project {
     /// `lock` has the entries that say what the module's requirements are.
     pub(super) fn admit(&mut self, module: Module, terms: Terms<'_>, lock: &[Locked]) {
         let source_id = terms.alias.unwrap_or(&module.manifest.id).to_owned();
-        let file = self.attempt(
-            "invowkfile_parse_skipped",
-            &module.directory,
-            module.invowkfile(&source_id),
-        );
+        let locked = lock.iter().find(|entry| entry.source_id == source_id).cloned();
+        let linked = locked.as_ref().map_or(Ok(None), |it| linked::copy_of(&module.directory, it));
+        let file = linked.and_then(|linked| match linked {
+            Some(directory) => Module { directory, ..module.clone() }.invowkfile(&source_id),
+            None => module.invowkfile(&source_id),
+        });
+        let file = self.attempt("invowkfile_parse_skipped", &module.directory, file);
         if file.is_none() {
             self.keep_faulty(&source_id, &module.directory);
         }
@@ -336,7 +338,6 @@ impl Project {
             Some(Required { module_id: module_id.clone(), source_id: source_id.clone(), known_as })
         };
         let requires = module.manifest.requirements.iter().filter_map(required).collect();
-        let locked = lock.iter().find(|entry| entry.source_id == source_id).cloned();
         let Terms { origin, global, .. } = terms;
         self.member_ids.insert(source_id.clone(), self.members.len());
         self.members.push(Member { module, source_id, origin, global, source, requires, locked });

@@ -1,7 +1,10 @@
 //! The parts of a commit that a fetched module lacks. invowk leaves them out, and hashes must agree.
 
+use crate::project::paths;
 use std::fmt;
 use std::path::Path;
+
+const ARROW: &str = " -> ";
 
 /// The specification of Git LFS gives both.
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/v1\n";
@@ -13,30 +16,47 @@ pub struct LeftOut {
     pub kind: Kind,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Kind {
-    Link,
+    /// With its target, unless the lock file cannot hold that.
+    Link(Option<String>),
     Submodule,
     /// The module has its pointer, so the lock file need not name it.
     Lfs,
 }
 
 impl LeftOut {
-    /// In a lock file, a submodule's path ends in a slash.
+    pub fn link(path: &[u8], target: &[u8]) -> Self {
+        let is_plain = str::from_utf8(path).is_ok_and(|path| !path.contains(ARROW));
+        let target = str::from_utf8(target).ok().filter(|_| is_plain).map(String::from);
+        Self { path: String::from_utf8_lossy(path).into(), kind: Kind::Link(target) }
+    }
+
+    /// A lock file has `link -> target` and `submodule/`.
     pub fn from_lock(text: &str) -> Self {
-        let kind = if text.ends_with('/') { Kind::Submodule } else { Kind::Link };
-        Self { path: text.trim_end_matches('/').into(), kind }
+        let (path, kind) = match (text.split_once(ARROW), text.strip_suffix('/')) {
+            (Some((path, target)), _) if paths::check_contained(path).is_ok() => {
+                (path, Kind::Link(Some(target.into())))
+            }
+            (None, Some(path)) => (path, Kind::Submodule),
+            _ => (text, Kind::Link(None)),
+        };
+        Self { path: path.into(), kind }
     }
 
     pub fn to_lock(&self) -> String {
-        format!("{}{}", self.path, if self.kind == Kind::Submodule { "/" } else { "" })
+        match &self.kind {
+            Kind::Link(Some(target)) => format!("{}{ARROW}{target}", self.path),
+            Kind::Submodule => format!("{}/", self.path),
+            _ => self.path.clone(),
+        }
     }
 }
 
 impl fmt::Display for LeftOut {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let what = match self.kind {
-            Kind::Link => "a symbolic link",
+            Kind::Link(_) => "a symbolic link",
             Kind::Submodule => "a submodule",
             Kind::Lfs => "in Git LFS",
         };

@@ -4,6 +4,7 @@ pub(crate) mod archive;
 mod difference;
 pub(crate) mod fetch;
 pub(crate) mod left_out;
+pub(crate) mod linked;
 pub(crate) mod lock;
 mod manifest;
 mod requires;

@@ -13,7 +13,7 @@ use super::archive::SIZE_LIMIT;
 use crate::error::{Context, Result};
 use crate::hex::hex;
 use crate::project::paths;
-use crate::sys::fs::{Follow, Kind, Place, entries, exchange};
+use crate::sys::fs::{Follow, Kind, Place, create_new, entries, exchange, status};
 
 /// The names in a directory, and what each is. musl's own reader maps memory for each directory,
 /// which doubles the time that a hundred modules take.
@@ -64,6 +64,13 @@ pub fn files(root: &Path, history: History) -> Result<Vec<OsString>> {
     })?;
     files.sort_unstable();
     Ok(files.into_iter().map(OsString::from_vec).collect())
+}
+
+/// With its executable bits, and any directory that it lacks.
+pub fn copy_file(source: &Path, target: &Path) -> io::Result<()> {
+    fs::create_dir_all(target.parent().unwrap_or(target))?;
+    let mut copy = create_new(target, status(source, Follow::No)?.mode & 0o111 | 0o644)?;
+    io::copy(&mut File::open(source)?, &mut copy).map(drop)
 }
 
 /// One SHA-256 over the name and content of each of the [`files`].

@@ -167,7 +167,9 @@ fn a_command_that_may_need_what_is_not_fetched_does_not_start() {
     let Some(app) = App::new() else { return };
     app.author("a", "", "a", "a");
     let scripts = [
-        ("each", "for it in steps/*.sh; do sh $it; done", Some("steps/two.sh is a symbolic link")),
+        ("each", "for it in steps/t*.sh; do sh $it; done", None),
+        ("out", "for it in ${1:-extra}/*; do :; done", Some("extra/up is a symbolic link")),
+        ("there", "cd $IVK_PROJECT_DIR; find . -name lib; echo one", None),
         ("inner", "sh tools/outer.sh", Some("lib is a submodule")),
         ("size", "wc -c <data/big", Some("data/big is in Git LFS")),
         ("all", "find . -type f", Some("is not fetched")),
@@ -176,7 +178,7 @@ fn a_command_that_may_need_what_is_not_fetched_does_not_start() {
     ];
     let cmds = scripts.map(|(name, script, _)| format!("{{name: {name:?}, script: {script:?}}},"));
     app.server.shell(&format!(
-        r#"cd a.git; echo 'cmds: [{}]' >invowkfile.cue; mkdir steps tools data
+        r#"cd a.git; echo 'cmds: [{}]' >invowkfile.cue; mkdir steps tools data extra; ln -s ../.. extra/up
         echo echo one >steps/one.sh; ln -s one.sh steps/two.sh; ln -s invowkmod.cue README.md
         echo 'for it in "$here"/lib/*; do echo $it; done' >tools/outer.sh
         echo version https://git-lfs.github.com/spec/v1 >data/big
@@ -194,6 +196,8 @@ fn a_command_that_may_need_what_is_not_fetched_does_not_start() {
             }
         }
     }
+    app.sandbox.sh("ivk size --dry-run").fails(1, &["Git LFS"]);
+    app.sandbox.sh("find invowk_modules -type l").prints("");
 }
 
 #[test]

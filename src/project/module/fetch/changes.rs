@@ -1,7 +1,6 @@
 //! Changes to a module's directory that are all made, or none.
 
-use std::fs::{self, File};
-use std::io;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::leftovers::VENDOR_PREFIX;
@@ -9,7 +8,6 @@ use super::resolve::Resolved;
 use crate::error::{Context, Error, Result};
 use crate::project::module::tree::{self, trade_places};
 use crate::project::module::{SUFFIX, VENDOR_DIRECTORY};
-use crate::sys::fs::{Follow, create_new, status};
 use crate::sys::temp::{Durability, Temporary, replace_file};
 
 pub struct Changes {
@@ -45,7 +43,7 @@ impl Changes {
         let new = self.aside()?.join(&name);
         for file in tree::files(&module.copy, module.history)? {
             let source = module.copy.join(&file);
-            copy_file(&source, &new.join(file))
+            tree::copy_file(&source, &new.join(file))
                 .context(|| format!("cannot copy {}", source.display()))?;
         }
         module.entry.verify(&new)?;
@@ -148,10 +146,4 @@ impl Step {
         };
         undone.context(|| format!("cannot restore {}", path.display()))
     }
-}
-
-fn copy_file(source: &Path, target: &Path) -> io::Result<()> {
-    fs::create_dir_all(target.parent().unwrap_or(target))?;
-    let mut copy = create_new(target, status(source, Follow::No)?.mode & 0o111 | 0o644)?;
-    io::copy(&mut File::open(source)?, &mut copy).map(drop)
 }

@@ -67,8 +67,9 @@ pub fn write(
     let size = entries.iter().fold(0_u64, |size, entry| size.saturating_add(entry.size));
     check_limits(entries.len(), size)?;
 
-    let (files, others): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.is(FILE));
-    let ids: String = files.iter().map(|file| format!("{}\n", file.id)).collect();
+    let (blobs, others): (Vec<_>, Vec<_>) =
+        entries.iter().partition(|it| it.is(FILE) || it.is(LINK));
+    let ids: String = blobs.iter().map(|blob| format!("{}\n", blob.id)).collect();
     let contents = repository.ask(&["cat-file", "--batch"], ids.as_bytes())?;
     let mut rest = &contents[..];
     let mut gaps = Vec::new();
@@ -76,29 +77,36 @@ pub fn write(
         path: String::from_utf8_lossy(entry.path).into(),
         kind,
     };
-    for file in files {
-        let path = target.join(OsStr::from_bytes(file.path));
-        let content = write_file(file, &mut rest, &path)
-            .context(|| format!("cannot write {}", path.display()))?;
-        gaps.extend(is_lfs_pointer(content).then(|| gap(file, Kind::Lfs)));
+    for blob in blobs {
+        let path = target.join(OsStr::from_bytes(blob.path));
+        let writing = || format!("cannot write {}", path.display());
+        let content = next_content(blob, &mut rest).context(writing)?;
+        if blob.is(LINK) {
+            gaps.push(LeftOut::link(blob.path, content));
+            continue;
+        }
+        write_file(blob, content, &path).context(writing)?;
+        gaps.extend(is_lfs_pointer(content).then(|| gap(blob, Kind::Lfs)));
     }
-    for entry in others.into_iter().filter(|entry| !entry.is(DIRECTORY)) {
-        gaps.push(gap(entry, if entry.is(LINK) { Kind::Link } else { Kind::Submodule }));
-    }
+    let submodules = others.into_iter().filter(|entry| !entry.is(DIRECTORY));
+    gaps.extend(submodules.map(|entry| gap(entry, Kind::Submodule)));
     Ok(gaps)
 }
 
-/// Takes the next blob from the output of `git cat-file --batch`, and gives it.
-fn write_file<'a>(file: &Entry<'_>, batch: &mut &'a [u8], path: &Path) -> io::Result<&'a [u8]> {
-    let header = format!("{} blob {}\n", file.id, file.size);
+/// Takes the next blob from the output of `git cat-file --batch`.
+fn next_content<'a>(entry: &Entry<'_>, batch: &mut &'a [u8]) -> io::Result<&'a [u8]> {
+    let header = format!("{} blob {}\n", entry.id, entry.size);
     let blob = batch.strip_prefix(header.as_bytes());
     let (content, rest) = blob
-        .and_then(|blob| blob.split_at_checked(file.size as usize))
+        .and_then(|blob| blob.split_at_checked(entry.size as usize))
         .ok_or_else(|| io::Error::other("git did not give its content"))?;
     *batch = rest.strip_prefix(b"\n").unwrap_or(rest);
-    fs::create_dir_all(path.parent().unwrap_or(path))?;
-    create_new(path, if file.mode & 0o100 == 0 { 0o644 } else { 0o755 })?.write_all(content)?;
     Ok(content)
+}
+
+fn write_file(file: &Entry<'_>, content: &[u8], path: &Path) -> io::Result<()> {
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    create_new(path, if file.mode & 0o100 == 0 { 0o644 } else { 0o755 })?.write_all(content)
 }
 
 fn check_is_module(entries: &[Entry<'_>], prefix: &str) -> Result<()> {

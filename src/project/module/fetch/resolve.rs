@@ -146,7 +146,13 @@ impl Resolver<'_> {
         let files = aside.path().join("files");
         let mut left_out = checkout::write(&repository, &commit, &path, &files)?;
         for gap in &left_out {
-            self.report.warn(&format!("{}: {gap}, and is not fetched", requirement.key()));
+            let fate = match gap.kind {
+                Kind::Link(_) => {
+                    "which only ivk makes, and only if it leads to a file of the module"
+                }
+                _ => "and is not fetched",
+            };
+            self.report.warn(&format!("{}: {gap}, {fate}", requirement.key()));
         }
         let module = validate(&files, &path)?;
         let mut entry = Locked::new(requirement, tag, &commit, &module.manifest.id);

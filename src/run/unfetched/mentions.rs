@@ -1,0 +1,145 @@
+//! The words of a script that may be paths in its module. This errs on the side of too many.
+
+use crate::shell::outline::{self, Command};
+use crate::shell::pattern::{Options, Pattern, expand_braces};
+use std::collections::BTreeSet;
+
+/// Paths that begin so lead out of the module.
+const ELSEWHERE: [&str; 4] = ["IVK_PROJECT_DIR", "IVK_CALLER_DIR", "HOME", "mktemp"];
+
+/// To these, `.` and `*` mean files.
+const WALKERS: [&str; 13] = [
+    "for",
+    "ls",
+    "find",
+    "cp",
+    "rsync",
+    "tar",
+    "zip",
+    "cat",
+    "grep",
+    "rg",
+    "du",
+    "wc",
+    "run-parts",
+];
+
+pub struct Mention {
+    pub word: String,
+    /// None stands for the whole module.
+    names: Vec<Pattern>,
+}
+
+impl Mention {
+    /// Whether it may be this path, a directory above it or a file beneath it. The script may have
+    /// changed its directory, so the word may begin anywhere.
+    pub fn may_reach(&self, path: &str) -> bool {
+        let parts: Vec<_> = path.split('/').collect();
+        if is_documentation(path) && (self.names.is_empty() || self.word == "*") {
+            return false;
+        }
+        (0..parts.len()).any(|start| {
+            self.names.iter().zip(&parts[start..]).all(|(name, part)| name.matches(part.as_bytes()))
+        })
+    }
+}
+
+/// `starts_inside` is whether the script's directory is the module's, or one beneath it.
+pub fn in_text(text: &[u8], starts_inside: bool) -> Vec<Mention> {
+    let commands = outline::commands(text);
+    let is_elsewhere = |word: &str| {
+        let mut given =
+            commands.iter().flat_map(|it| &it.words).filter_map(|it| it.split_once('='));
+        let names_it = |text: &str| ELSEWHERE.iter().any(|name| text.contains(name));
+        let variable =
+            word.strip_prefix('$').map(|it| it.trim_start_matches('{').split(['/', '}']).next());
+        names_it(word) || given.any(|(name, value)| variable == Some(Some(name)) && names_it(value))
+    };
+    let mut is_inside = starts_inside;
+    let mut words = BTreeSet::new();
+    for command in &commands {
+        if command.name() == "cd" {
+            let place = command.operands().next().unwrap_or("$HOME");
+            is_inside = !is_elsewhere(place) && (is_inside || place.contains('$'));
+        }
+        let changes_directory = |pair: &[String]| pair[0] == "-C" && is_elsewhere(&pair[1]);
+        let is_here = is_inside && !command.words.windows(2).any(changes_directory);
+        if is_here {
+            words.extend(implied_by(command).iter().map(|&word| word.to_owned()));
+        }
+        let is_path = |word: &String| !is_elsewhere(word) && (is_here || word.contains('$'));
+        words.extend(paths_in(command).into_iter().filter(is_path));
+    }
+    words.into_iter().filter_map(mention).collect()
+}
+
+/// What a program reads when it is told nothing.
+fn implied_by(command: &Command) -> &'static [&'static str] {
+    let recurses = |word: &String| word.starts_with('-') && word.contains(['r', 'R']);
+    match (command.name(), command.operands().count()) {
+        ("make", _) => &["Makefile", "makefile", "GNUmakefile"],
+        ("ls" | "find", 0) | ("rg", 1) => &["."],
+        ("grep", 1) if command.words.iter().any(recurses) => &["."],
+        _ => &[],
+    }
+}
+
+fn paths_in(command: &Command) -> Vec<String> {
+    let prints = matches!(command.name(), "echo" | "printf") && !command.is_piped;
+    let walks = WALKERS.contains(&command.name());
+    let mut paths = Vec::new();
+    for (index, word) in command.words.iter().enumerate() {
+        // Such as the directory of the script, which no text shows.
+        let is_computed = word.starts_with('$') && !word.contains('/');
+        paths.extend(
+            (is_computed && matches!(command.name(), "ls" | "find")).then(|| "$PWD".into()),
+        );
+        // Another program may take a quoted wildcard for one.
+        let word = word.replace('\\', "");
+        let word =
+            word.split_once(":-").map_or(word.clone(), |(_, default)| default.replacen('}', "", 1));
+        let choices = expand_braces(word.as_bytes()).unwrap_or_default();
+        let choices: Vec<_> = choices.iter().map(|it| String::from_utf8_lossy(it)).collect();
+        let is_break = |it: char| it.is_whitespace() || ",=:<>'\"()".contains(it);
+        for piece in choices.iter().flat_map(|choice| choice.split(is_break)) {
+            let is_path = match piece {
+                "." | "./" | "*" | "./*" | "$PWD" | "${PWD}" => walks && piece == word,
+                "test" if index == 0 => false,
+                _ if word.starts_with("--exclude")
+                    || piece.starts_with(['/', '~']) && piece == word && index > 0 =>
+                {
+                    false
+                }
+                _ if prints => piece.contains(['*', '/']),
+                _ => true,
+            };
+            paths.extend(is_path.then(|| piece.to_owned()));
+            // A module of Lua's or Python's.
+            if is_path
+                && !piece.contains(['/', '*'])
+                && (index == 0 || matches!(command.name(), "import" | "from" | "require" | "local"))
+            {
+                let path = piece.replace('.', "/");
+                paths.extend([format!("{path}.lua"), format!("{path}.py"), path]);
+            }
+        }
+    }
+    paths
+}
+
+fn mention(word: String) -> Option<Mention> {
+    let names = word.split('/').filter(|name| !matches!(*name, "" | "." | ".."));
+    // A variable or an anchor may be any directory at the start, and any name later.
+    let names = names.skip_while(|name| name.contains('$') || name.starts_with('@'));
+    let names = names.map(|name| if name.contains('$') { "*" } else { name });
+    let names: Vec<_> = names.map(|it| Pattern::new(it.as_bytes(), Options::default())).collect();
+    let is_whole = matches!(&*word, "." | "./" | "$PWD" | "${PWD}");
+    (is_whole || !names.is_empty()).then_some(Mention { word, names })
+}
+
+pub fn is_documentation(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
+    name.ends_with(".md")
+        || ["readme", "license", "licence", "copying"].iter().any(|it| name.starts_with(it))
+        || ["docs/", "doc/", ".github/"].iter().any(|it| path.starts_with(it))
+}
