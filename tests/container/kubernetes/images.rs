@@ -49,3 +49,19 @@ fn a_node_pulls_a_service_whose_command_comes_from_the_registry() {
     case.run_with(&[]).fails(1, &["ENTRYPOINT", "`script`"]);
     case.leaves_nothing();
 }
+
+#[test]
+fn an_image_with_a_shell_needs_no_volume_until_its_tag_moves_to_one_without() {
+    let Some(case) = case("") else { return };
+    let image = case.engine.import_edition("bootstrap", "1");
+    case.declare("", &format!("image: {image:?}"));
+    let line = "echo ran >>log; grep -c ' /workspace ' /proc/mounts; true";
+    case.run(line).prints("1\n");
+    case.run(line).prints("0\n");
+    let mut import = std::process::Command::new("sh");
+    import.args(["-c", r#"tar -c -T /dev/null | "$0" import "$@""#]).arg(script("kube-cluster"));
+    case.engine.run(import.arg(case.engine.socket.parent().unwrap()).arg(&image)).prints("");
+    case.run(line).prints("1\n");
+    assert_eq!(case.sandbox.read("log"), "ran\n".repeat(3));
+    wait_until("the pods to go", || case.namespace().objects().is_empty());
+}

@@ -15,7 +15,7 @@ const REPORT_TIMEOUT: Duration = Duration::from_secs(3);
 /// Dropping it ends a fresh pod.
 pub struct Tenant {
     cluster: Arc<Cluster>,
-    pod: Pod,
+    pub pod: Pod,
     /// To the agent.
     pub stream: Option<PodStream>,
     /// To the first process of a fresh pod.

@@ -5,8 +5,10 @@ use crate::engine::kubernetes::{Api, PodStream};
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-/// A node takes this long to see that a pod's volumes are there.
-const EARLIEST: Duration = Duration::from_millis(300);
+/// No node starts a container sooner.
+const EARLIEST: Duration = Duration::from_millis(100);
+/// It takes this long to see that a pod's volumes are there.
+const VOLUMES: Duration = Duration::from_millis(300);
 /// The tries grow apart, so that a start loses at most this part of its time.
 const PAUSE_DIVISOR: u32 = 12;
 /// After that, a second is no longer worth the requests.
@@ -21,8 +23,9 @@ pub struct HeadStart<'a> {
 }
 
 impl<'a> HeadStart<'a> {
-    pub fn claim(turn: &'a Mutex<()>) -> Option<Self> {
-        Some(Self { _turn: turn.try_lock().ok()?, scheduled: None, due: EARLIEST })
+    pub fn claim(turn: &'a Mutex<()>, has_volumes: bool) -> Option<Self> {
+        let due = if has_volumes { EARLIEST + VOLUMES } else { EARLIEST };
+        Some(Self { _turn: turn.try_lock().ok()?, scheduled: None, due })
     }
 
     /// How long it is until the next try, if one is planned.

@@ -71,7 +71,9 @@ impl Job {
         let created = created.inspect_err(|failure| job.is_ours &= failure.status.is_none())?;
         let uid = created["metadata"]["uid"].as_str().unwrap_or_default();
         (job.uid, job.is_ours) = (Some(uid.into()), true);
-        api.create(Resource::ConfigMaps, &manifest.config_map(uid))?;
+        if manifest.has_volumes() {
+            api.create(Resource::ConfigMaps, &manifest.config_map(uid))?;
+        }
         job.start_renewing()?;
         Ok(job)
     }

@@ -42,6 +42,8 @@ pub struct Started {
 pub enum Setback {
     OverQuota(String),
     NameTaken,
+    /// The image is not as `bootstrap` remembers it.
+    ShellFailed,
     Fatal(Error),
 }
 
@@ -80,7 +82,7 @@ impl Launch<'_> {
         self.start(manifest, until)?.ok_or_else(taken)
     }
 
-    /// `None` if the name is taken.
+    /// `None` if the name is taken, or if the image's shell has failed to start the loader.
     pub fn start(&self, manifest: &Manifest, until: Until) -> Result<Option<Started>> {
         let limit = &self.backend.settings().wait_for_room;
         let mut room = RoomWait::new(&self.backend.occupants, limit, self.context);
@@ -93,7 +95,7 @@ impl Launch<'_> {
                 Err(Setback::NameTaken) if has_tried && !manifest.is_persistent => {
                     room.go_on("its name is taken")?
                 }
-                Err(Setback::NameTaken) => return Ok(None),
+                Err(Setback::NameTaken | Setback::ShellFailed) => return Ok(None),
                 Err(Setback::Fatal(error)) => return Err(error),
             }
             has_tried = true;

@@ -28,7 +28,8 @@ pub struct Manifest {
     pub name: String,
     metadata: Value,
     spec: Value,
-    loader: String,
+    /// In base64, unless the image's shell writes it.
+    loader: Option<String>,
     /// Whether the pod stays after the run, and so never makes room for another.
     pub is_persistent: bool,
 }
@@ -126,7 +127,23 @@ impl Manifest {
             let host = super::services::host_name(&context.command.name);
             spec["hostname"] = Some(host).filter(|it| it.len() < 64 && !it.contains('.')).into();
         }
-        Ok(Self { name, metadata, spec, loader, is_persistent })
+        Ok(Self { name, metadata, spec, loader: Some(loader), is_persistent })
+    }
+
+    /// With no volume, as `bootstrap` explains.
+    pub fn started_by_shell(mut self) -> Self {
+        let script = loader::script(&self.loader.take().unwrap_or_default());
+        self.spec["volumes"] = json!([]);
+        let container = &mut self.spec["containers"][0];
+        container["volumeMounts"] = json!([]);
+        // The loader's old path is the shell's `$0`.
+        container["args"] = container["command"].take();
+        container["command"] = json!(["/bin/sh", "-c", script]);
+        self
+    }
+
+    pub fn has_volumes(&self) -> bool {
+        self.loader.is_some()
     }
 
     pub fn annotate(&mut self, name: &str, value: &str) {

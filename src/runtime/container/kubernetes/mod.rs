@@ -3,6 +3,7 @@
 //! The pod's first process only keeps it alive. Scripts are served by agents that are started with
 //! `exec`, since the first process's output goes to the cluster's logs.
 
+mod bootstrap;
 mod ending;
 mod head_start;
 mod identity;
@@ -29,6 +30,7 @@ use crate::project::KubernetesConfig;
 use crate::runtime::ExecutionContext;
 use crate::sys::handle::HandleRef;
 use crate::sys::{self, lock};
+use bootstrap::Bootstrap;
 use ending::Tenant;
 use launch::{Launch, Started, Until};
 use loader::Payload;
@@ -102,25 +104,47 @@ impl Kubernetes {
         let api = cluster.api(Some(stop));
         let architecture = self.architecture(context, &api)?;
         let payload = Payload::of(&self.layer(&architecture)?, "")?;
-        let mut manifest = Manifest::fresh(context, self.settings(), &architecture, payload.size)?;
-        manifest.add_hosts(&services::hosts(context)?);
+        let hosts = services::hosts(context)?;
+        let manifest = || -> Result<Manifest> {
+            let mut manifest =
+                Manifest::fresh(context, self.settings(), &architecture, payload.size)?;
+            manifest.add_hosts(&hosts);
+            Ok(manifest)
+        };
         let launch = Launch { backend: self, cluster: &cluster, api, context };
         // Only the node's report has a service's address, and the image's id for freshness.
         let needs_report = network::is_service(context) || !context.command.sources.is_empty();
         let until = if needs_report { Until::Reported } else { Until::Running };
-        let Started { job, pod, attached } = launch.start_fresh(&manifest, until)?;
-        self.images.note(context, &pod);
-        let mut tenant = Tenant::new(&cluster, pod.clone(), Some(job));
-        let blame = |error| tenant.blame(error, api.stop);
-        let lifeline = payload.send(&launch, pod.name(), attached, None).map_err(blame)?;
+        let state = self.provisioner.state_directory();
+        let bootstrap = state.and_then(|it| Bootstrap::of(context, &cluster, self.settings(), &it));
+        let mut by_shell = None;
+        if bootstrap.as_ref().is_some_and(Bootstrap::is_by_shell) {
+            let started = launch.start(&manifest()?.started_by_shell(), until)?;
+            by_shell = started.and_then(|started| self.load(&launch, started, &payload).ok());
+        }
+        let bootstrap = bootstrap.filter(|_| by_shell.is_none());
+        let by_volume = || self.load(&launch, launch.start_fresh(&manifest()?, until)?, &payload);
+        let mut tenant = by_shell.map_or_else(by_volume, Ok)?;
         tenant.job.iter().for_each(job::Job::lengthen_lease);
-        let (connection, stream) = greet(&api, pod.name(), "once").map_err(blame)?;
+        let greeted = greet(&api, tenant.pod.name(), "once");
+        let (connection, stream) = greeted.map_err(|error| tenant.blame(error, api.stop))?;
         if !connection.is_understood() {
             return Err(another_version());
         }
-        (tenant.lifeline, tenant.stream) = (Some(lifeline), Some(stream));
-        services::announce(context, &pod)?;
+        bootstrap.iter().for_each(|bootstrap| bootstrap.learn(&connection, stop));
+        tenant.stream = Some(stream);
+        services::announce(context, &tenant.pod)?;
         Ok(Session::new(connection, Some(Box::new(tenant)), Files::Copied { key: None }))
+    }
+
+    /// Puts ivk into a fresh pod.
+    fn load(&self, launch: &Launch, started: Started, payload: &Payload) -> Result<Tenant> {
+        let Started { job, pod, attached } = started;
+        self.images.note(launch.context, &pod);
+        let mut tenant = Tenant::new(launch.cluster, pod, Some(job));
+        let sent = payload.send(launch, tenant.pod.name(), attached, None);
+        tenant.lifeline = Some(sent.map_err(|error| tenant.blame(error, launch.api.stop))?);
+        Ok(tenant)
     }
 }
 

@@ -67,6 +67,10 @@ impl Pod {
         self.container()["state"]["running"].is_object() && self.ending().is_none()
     }
 
+    pub fn has_exited(&self) -> bool {
+        self.container()["state"]["terminated"].is_object()
+    }
+
     /// Why the scheduler has found no node.
     pub fn lack_of_room(&self) -> Option<&str> {
         let message = text(&self.condition("PodScheduled", "False")?["message"])?;

@@ -69,7 +69,8 @@ impl<'a, 'b> Startup<'a, 'b> {
         let mut changes = watch()?;
         let mut events_read = Instant::now();
         let turn = &self.launch.backend.head_start;
-        let mut head_start = (until == Until::Running).then(|| HeadStart::claim(turn)).flatten();
+        let claim = || HeadStart::claim(turn, self.manifest.has_volumes());
+        let mut head_start = (until == Until::Running).then(claim).flatten();
         loop {
             let pause = head_start.as_ref().and_then(HeadStart::pause);
             match changes.next(pause.unwrap_or(TICK).min(TICK)) {
@@ -85,6 +86,9 @@ impl<'a, 'b> Startup<'a, 'b> {
             }
             api.pause(Duration::ZERO).map_err(cannot_watch)?;
             if let Some(pod) = self.pod.clone() {
+                if pod.has_exited() && !self.manifest.has_volumes() {
+                    return Err(Setback::ShellFailed);
+                }
                 if self.has_started(&pod)? {
                     return Ok((pod, None));
                 }

@@ -1,6 +1,7 @@
 //! Gets ivk into a pod of any image, even an empty one, with no registry.
 //!
-//! The pod starts as `loader SIZE PATH ARGUMENT...`, a program of under 400 bytes from a ConfigMap.
+//! The pod starts as `loader SIZE PATH ARGUMENT...`, a program of under 400 bytes from a ConfigMap,
+//! or from the text of a command for the image's shell.
 //! It copies SIZE bytes from its stdin to PATH, and becomes that program; with a SIZE of 0 it only
 //! makes the file. It ends with 125 if it cannot copy, and with 126 if the copy does not run.
 //! `scripts/assemble-loaders` makes the `.base64` files from the `.s` files.
@@ -12,8 +13,10 @@ use crate::error::{Context, Error, Result};
 use crate::runtime::container::layer::Layer;
 use crate::runtime::container::progress::Upload;
 use crate::sys;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use std::fs::File;
-use std::io::{self, BufReader, Read, Take, Write};
+use std::io::{self, BufReader, Read, Seek, Take, Write};
 
 /// In base64, by Kubernetes' name for the architecture.
 pub fn program(architecture: &str) -> Option<String> {
@@ -23,6 +26,17 @@ pub fn program(architecture: &str) -> Option<String> {
         _ => return None,
     };
     Some(lines.lines().collect())
+}
+
+/// For `sh -c`: makes the directories that are otherwise volumes, and becomes the loader.
+pub fn script(program: &str) -> String {
+    let bytes = STANDARD.decode(program).unwrap_or_default();
+    let escaped: String = bytes.iter().map(|byte| format!("\\{byte:03o}")).collect();
+    let (layer, workspace) = (places::LAYER, places::WORKSPACE);
+    format!(
+        "/bin/mkdir -m 777 {layer} {workspace} && printf '{escaped}' >{layer}/loader && \
+         /bin/chmod 555 {layer}/loader && exec {layer}/loader \"$@\""
+    )
 }
 
 /// What an exit code of the pod's first process means, if it is the loader's.
@@ -63,6 +77,8 @@ impl Payload {
     ) -> Result<PodStream> {
         let stream = attached.map_or_else(|| launch.api.attach(pod), Ok);
         let stream = stream.map_err(|it| it.while_trying("attach to the pod"))?;
+        // An earlier pod may have got a part of it.
+        (&self.binary).rewind().context(|| "cannot read the files to provision")?;
         let binary = (&self.binary).take(self.size);
         let parts: Vec<_> =
             hosts.map(str::as_bytes).into_iter().chain([&self.archive[..]]).collect();
