@@ -17,7 +17,7 @@ pub const STAMP: &str = "/invowk/stamp";
 
 /// Says whose copy a copied workspace is. The agent can write its directory.
 pub const COPY_ID: &str = "/invowk/copy/id";
-/// The calls of `rm` and `find` there that ivk has yet to hear of.
+/// Holds the calls of `rm` and `find` there that ivk has yet to hear of.
 pub const REMOVALS: &str = "/invowk/copy/removals";
 
 /// Sockets on which the host listens.

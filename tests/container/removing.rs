@@ -1,6 +1,6 @@
 //! A script that removes what git ignores, where the container never got it.
 
-use crate::case::{Case, in_both_lifetimes};
+use crate::case::{Case, PERSISTENT};
 use crate::support::Outcome;
 
 const IGNORED: &str = "build\nnode_modules\n__pycache__\n*.log\n*.tmp\n.env\n";
@@ -12,9 +12,14 @@ fn with_files(case: &Case, names: &str) {
     }
 }
 
-/// ivk reads the script's text, so this one is not passed as an argument.
+/// ivk reads the script's text, so it is not passed as an argument.
+fn declare(case: &Case, script: &str, settings: &str) {
+    let settings = format!("{}, {settings}", case.busybox());
+    case.declare(&format!("strict: false, script: {script:?}"), &settings);
+}
+
 fn run_declared(case: &Case, script: &str) -> Outcome {
-    case.declare(&format!("strict: false, script: {script:?}"), &case.busybox());
+    declare(case, script, "");
     case.run_with(&[])
 }
 
@@ -26,14 +31,16 @@ fn has_only(case: &Case, names: &str) {
 on_each_engine! {
     #[elsewhere]
     fn rm_reaches_what_was_not_sent_and_what_a_tool_did_not_make_is_kept(engine) {
-        in_both_lifetimes(engine, |case| {
+        for settings in ["", PERSISTENT] {
+            let case = Case::new(engine, settings);
             with_files(&case, "build/deep/a node_modules/a/b a.log .b.log src/a src/.env keep/c.log .env");
-            let outcome = case.run("d=build; rm -rf $d node_modules src; rm -f *.log keep; mkdir build; : >build/new");
+            declare(&case, "d=build; rm -rf $d node_modules src; rm -f *.log keep; mkdir build; : >build/new", settings);
+            let outcome = case.run_with(&[]);
             assert!(outcome.status == 0 && outcome.err().contains("removed 3 of"), "{outcome:?}");
             has_only(&case, ".b.log .env build/new keep/c.log");
             let kept = outcome.err().split_whitespace().last().unwrap().to_owned();
             assert_eq!(case.sandbox.read(kept + "/src/.env"), "ours");
-        });
+        }
     }
 
     #[elsewhere]
@@ -41,7 +48,7 @@ on_each_engine! {
         let case = Case::new(engine, "");
         with_files(&case, "build/a a.log .git/config");
         run_declared(&case, "if false; then rm -rf build; find . -name '*.log' -delete; fi
-            rm -rf '' . 2>/dev/null; rm -f build; rm -rf */a.log; (cd /tmp; rm -rf build)").prints("");
+            rm -rf '' . 2>/dev/null; rm -f build '*.log'; rm -rf */a.log; (cd /tmp; rm -rf build)").prints("");
         run_declared(&case, "rm -rf .git").fails(1, &["`.git`"]);
         case.host_shell("mkdir ~/outside; : >~/outside/x; ln -s ~/outside node_modules").prints("");
         run_declared(&case, "rm -f node_modules/x; rm -f node_modules/*")
@@ -80,7 +87,14 @@ on_each_engine! {
             ("for it in x a.log; do test -f $it && rm $it; done; true", "`a.log`"),
             ("find . -name '*.log' -mtime -7 -delete", "`a.log`"),
             ("sh clean.sh", "`a.log`"),
-            ("/bin/rm -rf build", "`build`"),
+            ("test -f a.log || rm -rf build", "`build`"),
+            ("for it in *.log; do [ $it = a.log ] || rm -f $it; done", "`a.log`"),
+            ("mv a.log old 2>/dev/null; rm -f *.log", "`a.log`"),
+            ("rm -f $(find . -name '*.log')", "`a.log`"),
+            ("eval 'rm -rf build'", "`build`"),
+            ("rm a.log", "`a.log`"),
+            ("cd build; rm -rf *", "`build`"),
+            ("eval 'cd build; rm -rf *'", "`build`"),
             ("cp -r src /tmp/saved; rm -r src", "`src`"),
         ] {
             run_declared(&case, script).fails(1, &[name, "never got"]);
@@ -93,6 +107,9 @@ on_each_engine! {
         let case = Case::new(engine, "");
         with_files(&case, "build/a");
         run_declared(&case, "#!/bin/sh -eu\nrm -rf build; echo $#").shows(&["0"]);
-        has_only(&case, "");
+        with_files(&case, "a.log node_modules/a");
+        case.sandbox.write("clean.sh", "rm -f *.log; /bin/rm -rf node_modules");
+        run_declared(&case, "sh clean.sh").shows(&[]);
+        has_only(&case, "clean.sh");
     }
 }

@@ -57,6 +57,7 @@ pub fn start(request: &Request, streams: Streams) -> Result<Script> {
         });
     let tree = Tree::default();
     let child = tree.start(&spawn).context(|| format!("cannot start {}", program.display()))?;
+    let _ = super::stand_in::SESSION.set(child.pid());
     Ok(Script { tree, child, ends, stop_signal: request.stop_signal(), _file: file })
 }
 

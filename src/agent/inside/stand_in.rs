@@ -1,6 +1,6 @@
 //! Stands in for `rm` and `find` in a copied workspace: notes the call, and becomes the program.
 
-use crate::agent::files::Entry;
+use crate::agent::files::{Entry, if_present};
 use crate::agent::places;
 use crate::agent::removal::{
     Removal, WATCHED, begins_expression, is_glob_for_directories, is_recursive_option,
@@ -12,10 +12,14 @@ use crate::sys::os_str::OsStrExt;
 use crate::sys::process::{DEFAULT_PATH, find_program};
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+/// Of the script that this process has started.
+pub static SESSION: OnceLock<i32> = OnceLock::new();
 
 pub fn rm(arguments: &[OsString]) -> Result<u8> {
     let words: Vec<_> = arguments.iter().map(|word| word.as_bytes()).collect();
@@ -68,25 +72,32 @@ fn note(operands: &[&[u8]], call: &Removal) -> Result<()> {
     if records.0.is_empty() {
         return Ok(());
     }
-    let noted = open_notes().and_then(|mut notes| notes.write_all(&records.0));
-    noted.context(|| format!("cannot write {}", places::REMOVALS))
+    let append = || {
+        let session = rustix::process::getsid(None)?.as_raw_nonzero().get();
+        let mut notes = File::options().append(true).create(true).open(notes_of(session))?;
+        // The script may become another user.
+        let _ = notes.set_permissions(PermissionsExt::from_mode(0o666));
+        notes.write_all(&records.0)
+    };
+    append().context(|| format!("cannot write in {}", places::REMOVALS))
 }
 
-/// The calls since this was last asked. Afterwards any user that a script becomes can add more.
+/// Each script has a session, so those that share a container have notes of their own.
+fn notes_of(session: i32) -> PathBuf {
+    Path::new(places::REMOVALS).join(session.to_string())
+}
+
+/// The calls that our script has made. Before it has started, this makes room for them.
 pub fn take_calls() -> io::Result<Vec<Entry>> {
-    Path::new(places::REMOVALS).parent().map(std::fs::create_dir_all).transpose()?;
-    let mut notes = open_notes()?;
-    let _ = notes.set_permissions(PermissionsExt::from_mode(0o666));
-    let mut bytes = Vec::new();
-    notes.read_to_end(&mut bytes)?;
-    notes.set_len(0)?;
+    let Some(&session) = SESSION.get() else {
+        std::fs::create_dir_all(places::REMOVALS)?;
+        let _ = std::fs::set_permissions(places::REMOVALS, PermissionsExt::from_mode(0o777));
+        return Ok(Vec::new());
+    };
+    let bytes = if_present(std::fs::read(notes_of(session)))?.unwrap_or_default();
+    if_present(std::fs::remove_file(notes_of(session)))?;
     let mut records = Reader(&bytes);
     Ok(std::iter::from_fn(|| Entry::decode(records.text()?)).collect())
-}
-
-fn open_notes() -> io::Result<File> {
-    let notes = File::options().read(true).append(true).create(true).open(places::REMOVALS)?;
-    notes.lock().map(|()| notes)
 }
 
 /// The image's program, or else our own utility.

@@ -146,9 +146,9 @@ impl Route {
             }
         };
         self.has_exited.store(true, Ordering::SeqCst);
-        match copy.as_mut().map(|copy| copy.bring_back(&mut inbox)) {
+        let status = decode_exit(&exit)?.status();
+        match copy.as_mut().map(|copy| copy.bring_back(status == 0, &mut inbox)) {
             Some(Err(error)) => {
-                let status = decode_exit(&exit)?.status();
                 let error = match status {
                     0 => error,
                     _ => {

@@ -1,20 +1,18 @@
 //! Fetches what has changed in the container. Nothing that it says is trusted, and no file of the
 //! project changes before all have arrived.
 
-use super::WorkspaceCopy;
 use super::arrival::Arrival;
 use super::staging::{self, Staging};
 use super::withheld::Evidence;
+use super::{Script, WorkspaceCopy};
 use crate::agent::files::{self, Entry, Form, Receiver, Sender, at};
 use crate::agent::frames::{Inbox, Kind, malformed};
 use crate::agent::removal::Removal;
 use crate::error::{Context, Result};
 use crate::runtime::container::progress::Progress;
-use crate::shell::outline::Command;
 use crate::sys::fs::{Place, Time};
 use crate::sys::handle::AsHandle;
-use std::cell::LazyCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Write};
 
@@ -33,7 +31,7 @@ impl WorkspaceCopy {
         &mut self,
         listing: Vec<Entry>,
         since: Time,
-        script: Option<&[Command]>,
+        script: Option<&Script>,
         inbox: &mut Inbox,
     ) -> Result<bool> {
         let (calls, listing): (Vec<_>, Vec<_>) =
@@ -47,25 +45,23 @@ impl WorkspaceCopy {
             .rev()
             .filter(|(path, known)| !known.is_overruled() && !forms.contains_key(&path[..]));
         let removed: Vec<_> = removed.map(|(path, _)| path.clone()).collect();
+        let weigh = |script: &Script| {
+            let evidence = Evidence {
+                context: &self.context,
+                root: self.root.as_handle(),
+                manifest: &self.manifest,
+                commands: &script.commands,
+                has_succeeded: script.has_succeeded,
+                calls: &calls,
+                is_there: &|path| forms.contains_key(path),
+            };
+            evidence.weigh()
+        };
+        let withheld = script.map(weigh).transpose().context(action)?.unwrap_or_default();
         let mut changed = listing;
         changed.retain(|entry| {
             known.get(&entry.path).is_none_or(|it| !it.is_overruled() && it.theirs != entry.stamp)
         });
-        let touched = || removed.iter().chain(changed.iter().map(|entry| &entry.path));
-        let touched = LazyCell::new(|| touched().map(Vec::as_slice).collect::<HashSet<_>>());
-        let evidence = Evidence {
-            context: &self.context,
-            root: self.root.as_handle(),
-            manifest: &self.manifest,
-            calls: &calls,
-            has_survived: &|path| {
-                known.get(path).is_some_and(|it| it.form != Form::Directory)
-                    && !touched.contains(path)
-            },
-            commands: script.unwrap_or_default(),
-        };
-        let withheld = evidence.weigh().context(action)?;
-        drop(touched);
         if removed.is_empty() && changed.is_empty() && withheld.is_empty() {
             return Ok(false);
         }
@@ -75,8 +71,8 @@ impl WorkspaceCopy {
             Ok(staging)
         });
         let staging = staging.context(|| format!("{}, so none has changed here", action()))?;
-        let outcome =
-            Arrival::new(self, staging, since, script).apply(&withheld, &removed, &changed);
+        let outcome = Arrival::new(self, staging, since, script.map(|it| &it.commands[..]))
+            .apply(&withheld, &removed, &changed);
         self.save().context(action)?;
         outcome.map(|()| true)
     }

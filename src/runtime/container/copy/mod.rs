@@ -6,6 +6,7 @@
 //! undoes another's work.
 
 mod arrival;
+mod glob;
 mod incoming;
 mod manifest;
 mod outgoing;
@@ -13,17 +14,19 @@ mod products;
 mod replaced;
 mod search;
 mod staging;
+mod text;
 mod withheld;
 
 pub use outgoing::measure;
 pub use products::note_restored;
 
-use crate::agent::files::{Entry, Form, Receiver};
+use crate::agent::files::{Entry, Receiver};
 use crate::agent::frames::{Inbox, Kind, Link};
 use crate::engine::sha256_hex;
 use crate::error::{Context, Error, Result};
 use crate::record::Writer;
 use crate::runtime::ExecutionContext;
+use crate::shell::outline::Command;
 use crate::sys::fs::{Follow, Place, Time};
 use crate::sys::handle::{AsHandle, Handle};
 use crate::sys::os_str::OsStrExt;
@@ -48,6 +51,12 @@ pub struct WorkspaceCopy {
     /// When the script's view of the project was taken.
     taken: Time,
     interrupt: Interrupt,
+}
+
+/// One that has just ended.
+struct Script {
+    commands: Vec<Command>,
+    has_succeeded: bool,
 }
 
 /// Ends a transfer from another thread. Files that have begun to take their places all do.
@@ -116,8 +125,9 @@ impl WorkspaceCopy {
                 left.map_err(|error| error.prefixed("an earlier run left changes: "))?
             }
             stored => {
-                let files = listing.into_iter().filter(|entry| entry.form != Form::Gone);
-                files.for_each(|entry| self.manifest.overrule(entry.path, entry.form));
+                listing
+                    .into_iter()
+                    .for_each(|entry| self.manifest.overrule(entry.path, entry.form));
                 stored.is_some()
             }
         };
@@ -129,7 +139,7 @@ impl WorkspaceCopy {
     }
 
     /// Makes in the project the changes that the script has made.
-    pub fn bring_back(&mut self, inbox: &mut Inbox) -> Result<()> {
+    pub fn bring_back(&mut self, has_succeeded: bool, inbox: &mut Inbox) -> Result<()> {
         let _turn = self.wait_for_turn().context(incoming::action)?;
         self.ask_for_listing();
         let newer = self.store.as_ref().and_then(Store::load);
@@ -141,7 +151,7 @@ impl WorkspaceCopy {
         if let Some(newer) = newer.filter(|newer| newer.id == id) {
             self.manifest = newer;
         }
-        let script = withheld::commands_of(&self.context);
+        let script = Script { commands: text::commands_of(&self.context), has_succeeded };
         self.bring_changes(listing, self.taken, Some(&script), inbox).map(drop)
     }
 

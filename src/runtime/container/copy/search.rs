@@ -3,7 +3,7 @@
 //! Its words come from the container, so nothing runs them here.
 
 use crate::agent::removal::{begins_expression, is_recursive_option};
-use crate::shell::outline::Command;
+use crate::shell::outline::{self, Command};
 use crate::shell::pattern::{Options, Pattern};
 use crate::sys::fs::{self, Follow, Place};
 use crate::sys::handle::{AsHandle, HandleRef};
@@ -26,19 +26,33 @@ impl Search {
         let words: Vec<_> = words.iter().map(Vec::as_slice).collect();
         let action = words.iter().position(|it| matches!(*it, b"-delete" | b"-exec" | b"-execdir"));
         let (tests, action) = words.split_at(action.unwrap_or(words.len()));
-        let action = if action.is_empty() { reader_of(tests, script)? } else { action.to_vec() };
-        let runs_rm = action.iter().position(|word| fs::base_name(word) == b"rm");
-        if runs_rm.is_none() && !action.contains(&&b"-delete"[..]) {
+        let reader = reader_of(tests, script).filter(|_| action.is_empty());
+        let piped: Vec<_> = reader.iter().flat_map(|it| &it.words).map(String::as_bytes).collect();
+        let action = if action.is_empty() { &piped[..] } else { action };
+        // All but the options, and the marks of `-exec`.
+        let is_mark =
+            |word: &[u8]| word.starts_with(b"-") || matches!(word, b"{}" | b"+" | b";" | b"xargs");
+        let programs: Vec<_> = action.iter().filter(|word| !is_mark(word)).collect();
+        let is_plain = match &programs[..] {
+            [] => action.contains(&&b"-delete"[..]),
+            [program] => fs::base_name(program) == b"rm",
+            _ => false,
+        };
+        let has_rm =
+            |word: &&&[u8]| word.split(|&byte| byte == b' ').any(|it| fs::base_name(it) == b"rm");
+        let may_remove = match programs.first() {
+            Some(&&program) => program != b"echo" && programs.iter().any(has_rm),
+            None => has_indirect_removal(script),
+        };
+        if !is_plain && !may_remove {
             return None;
         }
-        let is_plain =
-            |word: &&[u8]| word.starts_with(b"-") || matches!(*word, b"{}" | b"+" | b";");
         let mut search = Self {
-            is_exact: action[1..].iter().filter(|word| !is_plain(word)).count()
-                == usize::from(runs_rm.is_some())
+            is_exact: is_plain
                 && !action.iter().any(|word| matches!(*word, b"-o" | b"-or" | b"-i")),
-            is_recursive: action[runs_rm.unwrap_or(action.len())..]
+            is_recursive: action
                 .iter()
+                .skip_while(|word| fs::base_name(word) != b"rm")
                 .any(|word| *word != b"-print" && is_recursive_option(word)),
             names: Vec::new(),
             kind: None,
@@ -119,14 +133,27 @@ impl Search {
     }
 }
 
-/// The words of the `xargs` that the script pipes a `find` with this expression into.
-fn reader_of<'a>(expression: &[&[u8]], script: &'a [Command]) -> Option<Vec<&'a [u8]>> {
-    let bytes = |command: &'a Command| command.words.iter().map(String::as_bytes);
+/// The `xargs` that the script pipes a `find` with this expression into.
+fn reader_of<'a>(expression: &[&[u8]], script: &'a [Command]) -> Option<&'a Command> {
     script.windows(2).find_map(|pair| {
-        let words = bytes(&pair[0]).take_while(|word| !word.contains(&b'>'));
-        let own = words.skip_while(|word| !begins_expression(word));
-        let is_same = pair[0].name() == "find" && own.eq(expression.iter().copied());
-        (is_same && pair[0].is_piped && pair[1].name() == "xargs")
-            .then(|| bytes(&pair[1]).collect())
+        let own = pair[0].arguments().skip_while(|word| !begins_expression(word.as_bytes()));
+        let is_same =
+            pair[0].name() == "find" && own.map(String::into_bytes).eq(expression.iter().copied());
+        (is_same && pair[0].is_piped && pair[1].name() == "xargs").then_some(&pair[1])
+    })
+}
+
+/// Whether the script has an `rm` whose operands may come from a `find`, by some other way.
+fn has_indirect_removal(script: &[Command]) -> bool {
+    let is_unknown =
+        |word: &str| !word.contains('/') && outline::values(word, script, &|_| None).is_empty();
+    script.iter().enumerate().any(|(index, command)| match command.name() {
+        "xargs" => {
+            index > 0
+                && script[index - 1].name() != "find"
+                && command.operands().any(|it| it == "rm")
+        }
+        "rm" => command.operands().next().is_none() || command.operands().any(is_unknown),
+        _ => false,
     })
 }

@@ -83,9 +83,15 @@ impl<'a> Arrival<'a> {
         changed: &[Entry],
     ) -> Result<()> {
         let _turn = lock(&ARRIVING);
-        self.remove_unsent(withheld);
+        let missed = self.missed_directory(withheld, removed);
+        match &missed {
+            Some(path) => self.note_doubt(path, "none of the script's removals is made here, since it may have failed to enter this"),
+            None => self.remove_unsent(withheld),
+        }
         for path in removed {
-            if let Err(error) = self.remove(path) {
+            if missed.is_none()
+                && let Err(error) = self.remove(path)
+            {
                 self.note_problem(path, &error);
             }
             self.copy.manifest.files.remove(path);
@@ -311,7 +317,10 @@ impl<'a> Arrival<'a> {
     }
 
     fn note_problem(&mut self, path: &[u8], why: &io::Error) {
-        self.problems.push(crate::agent::files::at(path, why).to_string());
+        let line = crate::agent::files::at(path, why).to_string();
+        if !self.problems.iter().take(MOST_NAMED).any(|it| *it == line) {
+            self.problems.push(line);
+        }
     }
 
     fn conclude(self) -> Result<()> {
@@ -339,8 +348,8 @@ impl<'a> Arrival<'a> {
                 and to have it made anew, remove yours";
         }
         if self.has_doubts {
-            hint += "; a plain `rm -rf` reaches an ignored file that was not sent, \
-                and one that is listed under `outputs` is sent";
+            hint += "; list what is ignored under `outputs` to have it sent, \
+                or remove it with a plain `rm -rf` in the command's own script";
         }
         Err(Error::new(message).hint(hint))
     }

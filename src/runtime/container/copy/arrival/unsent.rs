@@ -2,16 +2,19 @@
 
 use super::{Arrival, CHANGED_AND_REMOVED};
 use crate::agent::files::{MAX_DEPTH, if_present};
+use crate::project::INVOWKFILE;
 use crate::runtime::container::copy::withheld::Withheld;
 use crate::runtime::container::copy::{outgoing, staging};
 use crate::sys::fs::{self, Follow, Place, Status, is_within, parent, trim_slashes};
 use crate::sys::handle::AsHandle;
+use crate::sys::os_str::OsStrExt;
+use std::ffi::OsStr;
 use std::io;
 
 type Visit<'v, 'a> = dyn FnMut(&mut Arrival<'a>, &[u8], &Place, &Status) -> io::Result<()> + 'v;
 
 impl<'a> Arrival<'a> {
-    pub(super) fn remove_unsent(&mut self, Withheld { removed, doubtful }: &Withheld) {
+    pub(super) fn remove_unsent(&mut self, Withheld { removed, doubtful, .. }: &Withheld) {
         let volumes = outgoing::mount_points(&self.copy.context);
         let mut spared = Vec::new();
         for (path, why) in doubtful {
@@ -21,9 +24,7 @@ impl<'a> Arrival<'a> {
                 Ok(())
             });
             if is_named && !spared.contains(path) {
-                let why = format!("{why}, but never got what git ignores");
-                self.note_problem(path, &io::Error::other(why));
-                self.has_doubts = true;
+                self.note_doubt(path, why);
                 spared.push(path.clone());
             }
         }
@@ -31,6 +32,33 @@ impl<'a> Arrival<'a> {
         for (path, is_recursive) in removed {
             self.each_unsent(path, *is_recursive, &spared, &mut Self::remove_one);
         }
+    }
+
+    /// After a `cd` that fails, an `rm -rf *` takes the project. Where the text shows no `cd`, it
+    /// is sign enough that the invowkfile has gone, beside a directory that was not sent.
+    pub(super) fn missed_directory(
+        &self,
+        withheld: &Withheld,
+        removed: &[Vec<u8>],
+    ) -> Option<Vec<u8>> {
+        let is_invowkfile = |path: &&Vec<u8>| fs::base_name(path) == INVOWKFILE.as_bytes();
+        let beside_invowkfile = || {
+            let above = parent(removed.iter().rfind(is_invowkfile)?);
+            let workspace = self.copy.context.invowkfile.workspace();
+            let entries = std::fs::read_dir(workspace.join(OsStr::from_bytes(above))).ok()?;
+            let directories = entries.flatten().filter(|entry| entry.path().is_dir());
+            let mut paths = directories.map(|entry| [above, entry.file_name().as_bytes()].concat());
+            paths.find(|path| {
+                !fs::base_name(path).starts_with(b".") && !self.copy.manifest.shares(path)
+            })
+        };
+        withheld.missed_directory.clone().filter(|_| !removed.is_empty()).or_else(beside_invowkfile)
+    }
+
+    pub(super) fn note_doubt(&mut self, path: &[u8], why: &str) {
+        let why = format!("{why}, and the container never got what git ignores");
+        self.note_problem(path, &io::Error::other(why));
+        self.has_doubts = true;
     }
 
     /// Calls `visit` for all at this path that the container did not get, the innermost first.
