@@ -48,8 +48,8 @@ impl Project {
             return None;
         }
         let mut project = Self::at(Place::nearest(root.as_ref()), config);
-        let is_it = |member: &&Member| is_same_directory(&member.module.directory, copy);
-        project.current = Some(project.members.iter().find(is_it)?.source?);
+        let is_it = |&source: &usize| is_same_directory(&project.sources()[source].directory, copy);
+        project.current = Some(project.members.iter().filter_map(|it| it.source).find(is_it)?);
         Some(project)
     }
 

@@ -3,9 +3,10 @@
 //! invowk refuses a link in a vendored or cached copy, so the lock file holds the links, and they
 //! are made in another copy. A hash passes over links, so the same one checks that.
 
-use super::left_out::Kind;
+use super::left_out::{Kind, LeftOut};
 use super::lock::{Locked, download_directory};
 use super::tree;
+use crate::engine::sha256_hex;
 use crate::error::{Error, Result};
 use crate::sys::fs::{Place, parent};
 use crate::sys::handle::AsHandle;
@@ -19,33 +20,58 @@ const LINKED: &str = ".linked";
 
 /// `None` if the module has no links, or they cannot be made here. `source` has been verified.
 pub fn copy_of(source: &Path, entry: &Locked) -> Result<Option<PathBuf>> {
-    let links: Vec<_> = (entry.left_out.iter())
-        .filter_map(|part| match &part.kind {
-            Kind::Link(Some(target)) => Some((part.path.as_str(), target.as_str())),
-            _ => None,
-        })
-        .collect();
-    let (false, Some(hash), Some(cache)) =
-        (links.is_empty(), &entry.content_hash, download_directory())
-    else {
-        return Ok(None);
-    };
-    let key = crate::engine::sha256_hex(&[format!("{hash} {links:?}").as_bytes()]);
-    let copy = cache.join(LINKED).join(&key[..24]).join(entry.directory_name());
+    let Some(copy) = place_of(entry) else { return Ok(None) };
     // Another ivk may have been first.
-    if !copy.exists() && make(source, entry, &links, &copy).is_err() && !copy.exists() {
+    if !copy.exists() && make(source, entry, &copy).is_err() && !copy.exists() {
         return Ok(None);
     }
-    let hint = |error: Error| error.hint(format!("remove {}, and it is made anew", copy.display()));
-    entry.verify_cached(&copy).map_err(hint)?;
+    verify(entry, &copy).map_err(|error| error.hint("`ivk module sync` restores it"))?;
     Ok(Some(copy))
 }
 
-fn make(source: &Path, entry: &Locked, links: &[(&str, &str)], copy: &Path) -> io::Result<()> {
+/// Where the copy is, if it is there and has been changed.
+pub fn changed_copy(entry: &Locked) -> Option<PathBuf> {
+    place_of(entry).filter(|copy| copy.exists() && verify(entry, copy).is_err())
+}
+
+/// Each path, and its target.
+fn links(entry: &Locked) -> Vec<(&str, &str)> {
+    let link = |part| match part {
+        &LeftOut { ref path, kind: Kind::Link(Some(ref target)) } => Some((&**path, &**target)),
+        _ => None,
+    };
+    entry.left_out.iter().filter_map(link).collect()
+}
+
+fn place_of(entry: &Locked) -> Option<PathBuf> {
+    let links = Some(links(entry)).filter(|links| !links.is_empty())?;
+    let key = sha256_hex(&[format!("{} {links:?}", entry.content_hash.as_ref()?).as_bytes()]);
+    Some(download_directory()?.join(LINKED).join(&key[..24]).join(entry.directory_name()))
+}
+
+fn verify(entry: &Locked, copy: &Path) -> Result<()> {
+    let is_changed = |(path, target): &(&str, &str)| match copy.join(path).read_link() {
+        Ok(found) => found != Path::new(target),
+        Err(_) => is_inside(&copy.join(path).with_file_name(target), copy),
+    };
+    match links(entry).into_iter().find(is_changed) {
+        Some((path, _)) => {
+            Err(Error::new(format!("the link {} has changed", copy.join(path).display())))
+        }
+        None => entry.verify_cached(copy).map(drop),
+    }
+}
+
+fn is_inside(path: &Path, module: &Path) -> bool {
+    matches!((path.canonicalize(), module.canonicalize()), (Ok(real), Ok(top)) if real.starts_with(&top))
+}
+
+fn make(source: &Path, entry: &Locked, copy: &Path) -> io::Result<()> {
+    let links = &links(entry);
     let holder = copy.parent().unwrap_or(copy);
     fs::create_dir_all(holder)?;
     let aside = Temporary::directory_in(holder, ".new-")?;
-    let new = aside.path().canonicalize()?.join("files");
+    let new = aside.path().join(entry.directory_name());
     let history = entry.matching_form(source).unwrap_or(tree::History::Included);
     for name in tree::files(source, history).map_err(io::Error::other)? {
         tree::copy_file(&source.join(&name), &new.join(&name))?;
@@ -59,9 +85,8 @@ fn make(source: &Path, entry: &Locked, links: &[(&str, &str)], copy: &Path) -> i
         Place::pinned(Some(root.as_handle()), path.as_bytes())?.make_symlink(target.as_bytes())?;
     }
     // What leads out of the module, or to a part that it lacks, stays left out.
-    let is_inside = |link: &PathBuf| link.canonicalize().is_ok_and(|real| real.starts_with(&new));
     let strays: Vec<_> =
-        links.iter().map(|(path, _)| new.join(path)).filter(|it| !is_inside(it)).collect();
+        links.iter().map(|(path, _)| new.join(path)).filter(|it| !is_inside(it, &new)).collect();
     strays.iter().try_for_each(fs::remove_file)?;
     fs::rename(&new, copy)
 }

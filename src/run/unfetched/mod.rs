@@ -8,12 +8,13 @@ mod mentions;
 
 use super::Step;
 use crate::error::{Error, Result};
-use crate::project::module::left_out::{self, LeftOut};
+use crate::project::module::left_out::{self, Kind, LeftOut};
 use crate::project::module::tree::{self, History};
 use crate::project::{INVOWKFILE, Project, module};
 use crate::runtime::ExecutionContext;
 use crate::shell::outline::LONGEST_SCRIPT;
 use mentions::is_documentation;
+use std::path::Path;
 
 pub fn check(project: &Project, step: &Step) -> Result<()> {
     let (Some(locked), Some(context)) = (project.locked(&step.invowkfile), step.any_context())
@@ -33,9 +34,11 @@ pub fn check(project: &Project, step: &Step) -> Result<()> {
     files.retain(|file| {
         !is_documentation(file) && ![INVOWKFILE, module::MANIFEST].contains(&&**file)
     });
+    add_linked_names(directory, &locked.left_out, &mut parts, &mut files);
     let workdir = context.effective_workdir();
     let starts_inside = workdir.starts_with(directory) && !workdir.to_string_lossy().contains('$');
-    let mut pending: Vec<_> = own_texts(context).into_iter().map(|it| ("it".into(), it)).collect();
+    let mut pending: Vec<_> =
+        own_texts(context).into_iter().map(|it| ("its text".into(), it)).collect();
     if let Some(part) = parts.iter().find(|part| is_at_hand(context, part)) {
         return Err(refusal(context, part, "it runs there"));
     }
@@ -44,7 +47,11 @@ pub fn check(project: &Project, step: &Step) -> Result<()> {
         let mention_of = |path: &str| mentions.iter().find(|mention| mention.may_reach(path));
         if let Some((part, mention)) = parts.iter().find_map(|it| Some((it, mention_of(&it.path)?)))
         {
-            return Err(refusal(context, part, &format!("{place} has `{}`", mention.word)));
+            return Err(refusal(
+                context,
+                part,
+                &format!("{place} may reach it by `{}`", mention.word),
+            ));
         }
         for file in files.extract_if(.., |file| mention_of(file).is_some()) {
             let text = crate::sys::read_file_within(&directory.join(&file), LONGEST_SCRIPT);
@@ -52,6 +59,32 @@ pub fn check(project: &Project, step: &Step) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// A link gives other names to all that it leads to.
+fn add_linked_names(
+    module: &Path,
+    links: &[LeftOut],
+    parts: &mut Vec<LeftOut>,
+    files: &mut Vec<String>,
+) {
+    let real = |link: &LeftOut| {
+        let real = module.join(&link.path).canonicalize().ok()?;
+        Some(real.strip_prefix(module.canonicalize().ok()?).ok()?.to_owned())
+    };
+    let (own_parts, own_files) = (parts.clone(), files.clone());
+    for (link, real) in links.iter().filter_map(|link| Some((link, real(link)?))) {
+        let alias = |path: &str| {
+            let rest = Path::new(path).strip_prefix(&real).ok()?.to_str()?;
+            Some(format!("{}/{rest}", link.path).trim_end_matches('/').to_owned())
+        };
+        parts.extend(
+            own_parts
+                .iter()
+                .filter_map(|it| Some(LeftOut { path: alias(&it.path)?, ..it.clone() })),
+        );
+        files.extend(own_files.iter().filter_map(|file| alias(file)));
+    }
 }
 
 /// Whether it is the script's file, or lies in a `workdir` beneath the module's.
@@ -67,9 +100,14 @@ fn is_at_hand(context: &ExecutionContext, part: &LeftOut) -> bool {
 
 fn refusal(context: &ExecutionContext, part: &LeftOut, evidence: &str) -> Error {
     let (name, module) = (&context.command.name, &context.invowkfile.source);
+    let why = match part.kind {
+        Kind::Link(_) => {
+            "that leads to nothing in the module, or the cache of modules cannot be written"
+        }
+        _ => "and is not fetched",
+    };
     Error::new(format!(
-        "command `{name}` may need what module `{module}` lacks: {part}, and is not fetched, \
-         but {evidence}"
+        "command `{name}` may need what module `{module}` lacks ({evidence}): {part}, {why}"
     ))
     .hint(
         "its author can commit plain files; or `ivk module remove` it, and name a full checkout, \

@@ -172,13 +172,15 @@ fn a_command_that_may_need_what_is_not_fetched_does_not_start() {
         ("there", "cd $IVK_PROJECT_DIR; find . -name lib; echo one", None),
         ("inner", "sh tools/outer.sh", Some("lib is a submodule")),
         ("size", "wc -c <data/big", Some("data/big is in Git LFS")),
-        ("all", "find . -type f", Some("is not fetched")),
+        ("alias", "cat more/big", Some("more/big is in Git LFS")),
+        ("nested", "ivk own | sed s/own/one/", None),
+        ("all", "find . -type f", Some("may need")),
         ("one", "sh steps/one.sh", None),
         ("say", "echo one; test -n steps.txt # lib", None),
     ];
     let cmds = scripts.map(|(name, script, _)| format!("{{name: {name:?}, script: {script:?}}},"));
     app.server.shell(&format!(
-        r#"cd a.git; echo 'cmds: [{}]' >invowkfile.cue; mkdir steps tools data extra; ln -s ../.. extra/up
+        r#"cd a.git; echo 'cmds: [{}]' >invowkfile.cue; mkdir steps tools data extra; ln -s ../.. extra/up; ln -s data more
         echo echo one >steps/one.sh; ln -s one.sh steps/two.sh; ln -s invowkmod.cue README.md
         echo 'for it in "$here"/lib/*; do echo $it; done' >tools/outer.sh
         echo version https://git-lfs.github.com/spec/v1 >data/big
@@ -196,6 +198,14 @@ fn a_command_that_may_need_what_is_not_fetched_does_not_start() {
             }
         }
     }
+    for change in ["ln -sf ../invowkmod.cue two.sh", "echo mine >notes"] {
+        let steps = "$(find ~ -path '*/.linked/*' -name steps)";
+        app.sandbox.sh(&format!("cd {steps} && {change}")).prints("");
+        app.sandbox.cmd("each").fails(1, &["module sync"]);
+        app.module("sync").shows(&[]);
+        app.sandbox.cmd("each").prints("one\n");
+    }
+    app.sandbox.sh("find ~ -name notes -exec cat {} +").prints("mine\n");
     app.sandbox.sh("ivk size --dry-run").fails(1, &["Git LFS"]);
     app.sandbox.sh("find invowk_modules -type l").prints("");
 }

@@ -14,7 +14,9 @@ use crate::project::module::left_out::Kind;
 use crate::project::module::lock::{Lock, Locked, download_directory};
 use crate::project::module::tree::{History, content_hash, trade_places};
 use crate::project::module::version::{self, Version};
-use crate::project::module::{Manifest, Module, Requirement, SUFFIX, difference, id_in_name};
+use crate::project::module::{
+    Manifest, Module, Requirement, SUFFIX, difference, id_in_name, linked,
+};
 use crate::utilities::ordered::ordered;
 
 const FETCHES_AT_ONCE: usize = 8;
@@ -100,6 +102,7 @@ impl Resolver<'_> {
             left_out: locked.left_out.clone(),
             ..Locked::new(requirement, tag, &locked.git_commit, &locked.module_id)
         };
+        self.clear_linked_copy(&entry)?;
         let found = match entry.cached().filter(|copy| copy.exists()) {
             Some(copy) => entry.matching_form(&copy).map(|history| (copy, history)),
             None => Some((entry.vendored(self.directory), History::Included))
@@ -148,7 +151,7 @@ impl Resolver<'_> {
         for gap in &left_out {
             let fate = match gap.kind {
                 Kind::Link(_) => {
-                    "which only ivk makes, and only if it leads to a file of the module"
+                    "which its commands get only if it leads to something in the module"
                 }
                 _ => "and is not fetched",
             };
@@ -189,14 +192,38 @@ impl Resolver<'_> {
         }
         trade_places(fresh, copy).context(writing)?;
         let old = fresh;
-        let Some(how) = difference::between(copy, History::Included, old) else { return Ok(()) };
-        let mut message = format!("replaced {}, which differed ({how})", copy.display());
+        if let Some(how) = difference::between(copy, History::Included, old) {
+            self.keep_aside(
+                old,
+                entry,
+                format!("replaced {}, which differed ({how})", copy.display()),
+            );
+        }
+        Ok(())
+    }
+
+    /// If it has changed. The next run makes it anew.
+    fn clear_linked_copy(&self, entry: &Locked) -> Result<()> {
+        let Some(copy) = linked::changed_copy(entry) else { return Ok(()) };
+        let replacing = || format!("cannot replace {}", copy.display());
+        // With only a link changed it has the locked hash, and would pass for the cached copy.
+        let has_own_files = entry.matching_form(&copy).is_none();
+        let message = format!("replaced {}, which differed", copy.display());
+        if has_own_files && !self.keep_aside(&copy, entry, message) {
+            return Err(Error::new(replacing()));
+        }
+        if copy.exists() { fs::remove_dir_all(&copy).context(replacing) } else { Ok(()) }
+    }
+
+    /// Says whether its files are kept.
+    fn keep_aside(&self, old: &Path, entry: &Locked, mut message: String) -> bool {
         let kept = content_hash(old, History::Included).ok().and_then(|hash| entry.replaced(&hash));
-        if let Some(kept) = kept.filter(|kept| kept.exists() || move_to(old, kept).is_ok()) {
+        let kept = kept.filter(|kept| kept.exists() || move_to(old, kept).is_ok());
+        if let Some(kept) = &kept {
             message += &format!("; it is kept as {}", kept.display());
         }
         self.report.warn(&message);
-        Ok(())
+        kept.is_some()
     }
 
     /// For a download of the locked commit.
