@@ -11,8 +11,9 @@ const LEADING: [&str; 11] =
 /// The most texts that one word is taken to stand for.
 const MOST_VALUES: usize = 256;
 
-/// After one of these, a script may leave commands out.
-const BRANCHES: [&str; 8] = ["if", "case", "for", "while", "until", "exit", "return", "{"];
+/// A script may leave out the commands between one of these and one of those.
+const OPENERS: [&str; 6] = ["if", "case", "for", "while", "until", "{"];
+const CLOSERS: [&str; 4] = ["fi", "esac", "done", "}"];
 
 /// Nothing is expanded. Quotes are gone, and a wildcard that they held has a backslash.
 #[derive(Default)]
@@ -22,6 +23,8 @@ pub struct Command {
     pub is_piped: bool,
     /// Something before it may keep it from running.
     pub is_conditional: bool,
+    /// Its status or its output is what the script goes by.
+    pub is_consulted: bool,
     /// How many parentheses it stands in.
     pub depth: usize,
     /// The fewest that were open since the command before it.
@@ -45,7 +48,56 @@ impl Command {
     /// The words after the name that are neither options nor part of a redirection.
     pub fn operands(&self) -> impl Iterator<Item = &str> {
         let words = self.words.iter().skip(1).map(String::as_str);
-        words.take_while(|word| !word.contains(['<', '>'])).filter(|word| !word.starts_with('-'))
+        words
+            .take_while(|word| !word.contains(['<', '>']) || word.contains(' '))
+            .filter(|word| !word.starts_with('-'))
+    }
+}
+
+/// Where in a script's structure the text has got to.
+#[derive(Default)]
+struct Place {
+    blocks: usize,
+    /// After `&&` or `||`, each at this depth.
+    chain: Option<usize>,
+    /// The script may have ended, or the text is a here-document's.
+    is_lost: bool,
+    is_in_condition: bool,
+    depth: usize,
+    least_depth: usize,
+}
+
+impl Place {
+    fn pass_word(&mut self, word: &str, is_first: bool) {
+        self.is_lost |=
+            word.contains("<<") || is_first && matches!(word, "exit" | "return" | "exec");
+        if is_first {
+            self.blocks += usize::from(OPENERS.contains(&word));
+            self.blocks = self.blocks.saturating_sub(CLOSERS.contains(&word).into());
+            self.is_in_condition |= matches!(word, "if" | "elif" | "while" | "until");
+        }
+    }
+
+    fn pass_separator(&mut self, letter: char, is_doubled: bool) {
+        self.depth =
+            (self.depth + usize::from(letter == '(')).saturating_sub((letter == ')').into());
+        self.least_depth = self.least_depth.min(self.depth);
+        self.chain = self.chain.or(is_doubled.then_some(self.depth));
+    }
+
+    /// `ending` is the separator after it.
+    fn mark(&mut self, command: Command, ending: char) -> Command {
+        let command = Command {
+            is_conditional: self.is_lost || self.blocks > 0 || self.chain.is_some(),
+            is_consulted: std::mem::take(&mut self.is_in_condition)
+                || self.depth > 0
+                || ending == '`',
+            depth: self.depth,
+            least_depth: std::mem::replace(&mut self.least_depth, self.depth),
+            ..command
+        };
+        self.chain.take_if(|depth| *depth >= self.depth && ";\n".contains(ending));
+        command
     }
 }
 
@@ -55,8 +107,7 @@ pub fn commands(script: &[u8]) -> Vec<Command> {
     let mut commands = Vec::new();
     let mut command = Command::default();
     let mut word = String::new();
-    let mut has_branched = false;
-    let (mut depth, mut least_depth) = (0_usize, 0);
+    let mut place = Place::default();
     let quoted = |it: char| "*?[".contains(it).then_some('\\').into_iter().chain([it]);
     while let Some(letter) = letters.next() {
         match letter {
@@ -70,22 +121,17 @@ pub fn commands(script: &[u8]) -> Vec<Command> {
             '&' if word.ends_with('>') => word.push(letter),
             ' ' | '\t' | '\r' | '\n' | ';' | '&' | '|' | '(' | ')' | '`' => {
                 let word = std::mem::take(&mut word);
-                has_branched |= command.words.is_empty() && BRANCHES.contains(&&*word)
-                    // What follows is no command.
-                    || word.starts_with("<<");
+                place.pass_word(&word, command.words.is_empty());
                 if !(word.is_empty() || command.words.is_empty() && LEADING.contains(&&*word)) {
                     command.words.push(word);
                 }
+                let is_doubled = "&|".contains(letter) && letters.next_if_eq(&letter).is_some();
                 if !" \t\r".contains(letter) && !command.words.is_empty() {
-                    command.is_piped = letter == '|' && letters.peek() != Some(&'|');
-                    command.is_conditional = has_branched;
-                    (command.depth, command.least_depth) = (depth, least_depth);
-                    least_depth = depth;
-                    commands.push(std::mem::take(&mut command));
+                    command.is_piped = letter == '|' && !is_doubled;
+                    place.is_in_condition |= letter == '|' && is_doubled;
+                    commands.push(place.mark(std::mem::take(&mut command), letter));
                 }
-                depth = (depth + usize::from(letter == '(')).saturating_sub((letter == ')').into());
-                least_depth = least_depth.min(depth);
-                has_branched |= "&|".contains(letter) && letters.peek() == Some(&letter);
+                place.pass_separator(letter, is_doubled);
             }
             _ => word.push(letter),
         }

@@ -92,6 +92,8 @@ on_each_engine! {
             ("mv a.log old 2>/dev/null; rm -f *.log", "`a.log`"),
             ("rm -f $(find . -name '*.log')", "`a.log`"),
             ("eval 'rm -rf build'", "`build`"),
+            (r#"if [ "$(cat build/a 2>/dev/null)" != ours ]; then rm -rf build; fi"#, "`build`"),
+            ("sort a.log 2>/dev/null ||\n rm -rf build", "`build`"),
             ("rm a.log", "`a.log`"),
             ("cd build; rm -rf *", "`build`"),
             ("eval 'cd build; rm -rf *'", "`build`"),
@@ -100,6 +102,18 @@ on_each_engine! {
             run_declared(&case, script).fails(1, &[name, "never got"]);
         }
         has_only(&case, "a.log build/a clean.sh src/.env");
+    }
+
+    #[elsewhere]
+    fn a_removal_that_nothing_unseen_decides_is_made(engine) {
+        let case = Case::new(engine, "");
+        with_files(&case, ".env build/a a.tmp a.log src/a");
+        run_declared(&case, "trap 'rm -f *.log' EXIT; (cd src && true); if [ -f x ]; then :; fi
+            touch b.tmp; rm *.tmp; mkdir build; touch build/b; cp build/b made; rm -rf build").shows(&[]);
+        has_only(&case, ".env made src/a");
+        with_files(&case, "build/a");
+        run_declared(&case, "if [ -f .env ]; then :; fi; rm -rf build").shows(&[]);
+        has_only(&case, ".env made src/a");
     }
 
     #[elsewhere]

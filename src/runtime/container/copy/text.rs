@@ -9,7 +9,8 @@ use crate::sys::fs;
 use crate::sys::os_str::OsStrExt;
 
 const TESTS: [&str; 3] = ["[", "[[", "test"];
-const READERS: [&str; 5] = ["grep", "ls", "stat", "cmp", "diff"];
+const READERS: [&str; 10] =
+    ["grep", "ls", "stat", "cmp", "diff", "sed", "head", "awk", ".", "source"];
 /// Their last operand is where the copy goes.
 const COPIERS: [&str; 4] = ["cp", "mv", "rsync", "scp"];
 const PACKERS: [&str; 4] = ["tar", "zip", "cat", "gzip"];
@@ -31,13 +32,15 @@ pub struct Remover {
     pub is_plain: bool,
     /// A script that succeeds has run it.
     pub is_unconditional: bool,
+    /// What the script has found may decide whether it runs, or on what.
+    pub is_steered: bool,
     /// The agent notes its calls.
     pub is_noted: bool,
 }
 
 /// Of the script, with those of each script file that it runs in their place.
 pub fn commands_of(context: &ExecutionContext) -> Vec<Command> {
-    let mut all = Vec::new();
+    let (mut all, mut traps) = (Vec::new(), Vec::new());
     for command in outline::commands(&context.script_text().unwrap_or_default()) {
         let file = match command.name() {
             "sh" | "bash" | "." | "source" => command.operands().next(),
@@ -52,9 +55,12 @@ pub fn commands_of(context: &ExecutionContext) -> Vec<Command> {
             it.is_conditional |= command.is_conditional;
             (it.depth, it.least_depth) = (it.depth + depth, it.least_depth + depth);
         }
+        let action = command.arguments().next().filter(|_| command.name() == "trap");
+        traps.extend(outline::commands(action.unwrap_or_default().as_bytes()));
         all.push(command);
         all.extend(inner);
     }
+    all.extend(traps.into_iter().map(|command| Command { is_conditional: true, ..command }));
     all
 }
 
@@ -87,7 +93,15 @@ pub fn roles(context: &ExecutionContext, commands: &[Command]) -> Vec<Role> {
             values(word).iter().filter_map(|it| inside(&here, it)).collect()
         };
         let mut operands: Vec<_> = command.operands().collect();
-        match command.name() {
+        let name = command.name();
+        let looks = TESTS.contains(&name) || READERS.contains(&name);
+        let is_consulted = command.is_consulted && !["cd", "rm", "mkdir"].contains(&name);
+        for word in operands.iter().filter(|word| looks || is_consulted || word.contains("$(")) {
+            // Quotes keep a substitution in one word.
+            let pieces = word.split([' ', '(', ')', '`']).filter(|piece| piece != word);
+            roles.extend(pieces.chain([*word]).flat_map(globs).map(Role::LooksFor));
+        }
+        match name {
             "cd" => {
                 let places = operands.first().map(|word| values(word)).unwrap_or_default();
                 let [place] = &places[..] else { break };
@@ -95,9 +109,6 @@ pub fn roles(context: &ExecutionContext, commands: &[Command]) -> Vec<Role> {
                 earlier.push((command.depth, here.clone()));
                 here = fs::join(&here, place.as_bytes());
                 is_sure = false;
-            }
-            name if TESTS.contains(&name) || READERS.contains(&name) => {
-                roles.extend(operands.into_iter().flat_map(globs).map(Role::LooksFor));
             }
             name if COPIERS.contains(&name) || PACKERS.contains(&name) => {
                 operands.pop_if(|_| COPIERS.contains(&name));
@@ -117,6 +128,7 @@ pub fn roles(context: &ExecutionContext, commands: &[Command]) -> Vec<Role> {
                             || name == "cargo" && command.words.len() > 2
                             || has_choices && is_computed && glob.contains(&b'*')),
                         is_unconditional: is_sure && !command.is_conditional && !is_computed,
+                        is_steered: command.is_conditional || is_computed,
                         is_noted: name == "rm",
                         glob,
                     };

@@ -79,7 +79,10 @@ impl Evidence<'_> {
                     has_looked |=
                         glob::expand(self.root, glob)?.iter().any(|it| self.is_unsent(it));
                 }
-                Role::Copies(glob) if is_new(glob) => copied.extend(glob::expand(self.root, glob)?),
+                Role::Copies(glob) if is_new(glob) => {
+                    let paths = glob::expand(self.root, glob)?.into_iter();
+                    copied.extend(paths.filter(|it| self.is_unsent(it) || self.is_directory(it)));
+                }
                 Role::Removes(remover) => {
                     self.add_removed(remover, has_looked, &copied, &mut found)?;
                     named.push(&remover.glob);
@@ -115,6 +118,8 @@ impl Evidence<'_> {
                 && glob::matches(&remover.glob, &it.path)
         };
         let is_called = self.calls.iter().any(is_call);
+        let has_found = self.calls.iter().any(|call| is_call(call) && !call.was_absent);
+        let has_looked = has_looked && remover.is_steered;
         let has_run = is_called || self.has_succeeded && remover.is_unconditional;
         if !(has_run || has_looked || !remover.is_noted && self.has_succeeded) {
             return Ok(());
@@ -128,7 +133,7 @@ impl Evidence<'_> {
         let doubt = match () {
             () if has_looked => Some(LOOKED),
             () if paths.iter().any(is_copied) => Some(COPIED),
-            () if !remover.is_forced && paths.iter().all(|it| self.is_unsent(it)) => {
+            () if !remover.is_forced && !has_found && paths.iter().all(|it| self.is_unsent(it)) => {
                 Some(NOT_FOUND)
             }
             () if !has_run || !remover.is_plain => Some(UNCLEAR),

@@ -163,11 +163,13 @@ impl<'a> Arrival<'a> {
             _ if self.has_changed(path, Some(&status)) => {
                 Err(io::Error::other(CHANGED_AND_REMOVED))
             }
-            true => place.remove_directory().map_err(|error| match error.kind() {
-                io::ErrorKind::DirectoryNotEmpty => {
-                    io::Error::other("it was removed in the container, and holds more files here")
-                }
-                _ => error,
+            true => place.remove_directory().or_else(|error| match error.kind() {
+                // The run that removed it may still be going, and will see to the rest.
+                io::ErrorKind::DirectoryNotEmpty if self.script.is_none() => Ok(()),
+                io::ErrorKind::DirectoryNotEmpty => Err(io::Error::other(
+                    "it was removed in the container, and holds more files here",
+                )),
+                _ => Err(error),
             }),
             false => place.remove_file(),
         }
