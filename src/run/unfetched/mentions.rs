@@ -47,13 +47,13 @@ impl Mention {
 /// `starts_inside` is whether the script's directory is the module's, or one beneath it.
 pub fn in_text(text: &[u8], starts_inside: bool) -> Vec<Mention> {
     let commands = outline::commands(text);
+    let names_it = |text: &str| ELSEWHERE.iter().any(|name| text.contains(name));
+    let assignments = commands.iter().flat_map(|it| &it.words).filter_map(|it| it.split_once('='));
+    let variables: BTreeSet<_> = assignments.filter(|it| names_it(it.1)).map(|it| it.0).collect();
     let is_elsewhere = |word: &str| {
-        let mut given =
-            commands.iter().flat_map(|it| &it.words).filter_map(|it| it.split_once('='));
-        let names_it = |text: &str| ELSEWHERE.iter().any(|name| text.contains(name));
-        let variable =
-            word.strip_prefix('$').map(|it| it.trim_start_matches('{').split(['/', '}']).next());
-        names_it(word) || given.any(|(name, value)| variable == Some(Some(name)) && names_it(value))
+        let rest = word.strip_prefix('$').map(|rest| rest.trim_start_matches('{'));
+        let variable = rest.and_then(|rest| rest.split(['/', '}']).next());
+        names_it(word) || variable.is_some_and(|name| variables.contains(name))
     };
     let mut is_inside = starts_inside;
     let mut words = BTreeSet::new();

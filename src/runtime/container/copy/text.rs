@@ -38,21 +38,19 @@ pub struct Remover {
     pub is_noted: bool,
 }
 
-/// Of the script, with those of each script file that it runs in their place.
+/// Of the script, with those of each script file that it runs in their place, and its traps last.
 pub fn commands_of(context: &ExecutionContext) -> Vec<Command> {
     let (mut all, mut traps) = (Vec::new(), Vec::new());
-    for command in outline::commands(&context.script_text().unwrap_or_default()) {
-        let file = match command.name() {
-            "sh" | "bash" | "." | "source" => command.operands().next(),
-            name => Some(name).filter(|name| name.contains('/')),
-        };
-        let file = file.filter(|file| !file.starts_with('/'));
-        let file = file.map(|it| context.effective_workdir().join(it)).filter(|it| it.is_file());
-        let text = file.and_then(|file| crate::sys::read_file_within(&file, LONGEST_SCRIPT).ok());
-        let mut inner = outline::commands(&text.filter(|it| !it.contains(&0)).unwrap_or_default());
-        let depth = command.depth + usize::from(!matches!(command.name(), "." | "source"));
+    let mut may_have_ended = false;
+    for mut command in outline::commands(&context.script_text().unwrap_or_default()) {
+        command.is_conditional |= may_have_ended;
+        let is_sourced = matches!(command.name(), "." | "source");
+        may_have_ended |= is_sourced;
+        let mut inner = outline::commands(&file_run_by(&command, context).unwrap_or_default());
+        let only_parses = command.words.iter().any(|word| word == "-n");
+        let depth = command.depth + usize::from(!is_sourced);
         for it in &mut inner {
-            it.is_conditional |= command.is_conditional;
+            it.is_conditional |= command.is_conditional || only_parses;
             (it.depth, it.least_depth) = (it.depth + depth, it.least_depth + depth);
         }
         let action = command.arguments().next().filter(|_| command.name() == "trap");
@@ -64,81 +62,138 @@ pub fn commands_of(context: &ExecutionContext) -> Vec<Command> {
     all
 }
 
+fn file_run_by(command: &Command, context: &ExecutionContext) -> Option<Vec<u8>> {
+    let name = match command.name() {
+        "sh" | "bash" | "." | "source" => command.operands().next()?,
+        name => Some(name).filter(|name| name.contains('/'))?,
+    };
+    let file = context.effective_workdir().join(name);
+    if name.starts_with('/') || !file.is_file() {
+        return None;
+    }
+    crate::sys::read_file_within(&file, LONGEST_SCRIPT).ok().filter(|text| !text.contains(&0))
+}
+
 /// In the order of the text, until a `cd` leads where the text does not say.
 pub fn roles(context: &ExecutionContext, commands: &[Command]) -> Vec<Role> {
-    let Some(last) =
-        commands.iter().rposition(|it| it.name() == "find" || !removed_by(it).is_empty())
+    let removes = |command: &Command| command.name() == "find" || !removed_by(command).is_empty();
+    let (Some(last), Ok(start)) = (commands.iter().rposition(removes), request::directory(context))
     else {
         return Vec::new();
     };
-    let outer = |name: &str| match name {
-        "PWD" => Some(".".into()),
-        _ => environment::expand_field(context, &format!("${{{name}}}")).ok()?.into_string().ok(),
+    let is_choice = |it: &Command| TESTS.contains(&it.name()) || it.name() == "case";
+    let mut reading = Reading {
+        context,
+        commands,
+        has_choices: commands.iter().any(is_choice),
+        changes_meanings: commands.iter().any(changes_meanings),
+        here: start.as_os_str().as_bytes().to_vec(),
+        earlier: Vec::new(),
+        has_moved: false,
+        roles: Vec::new(),
     };
-    let values = |word: &str| outline::values(word, commands, &outer);
-    let names = || commands.iter().map(Command::name);
-    let has_choices = names().any(|name| TESTS.contains(&name) || name == "case");
-    let has_options = names().any(|name| name == "shopt" || name.starts_with("GLOBIGNORE="));
-    let Ok(start) = request::directory(context) else { return Vec::new() };
-    let mut here = start.as_os_str().as_bytes().to_vec();
-    // A `cd` may fail, so after one only a noted call is sure.
-    let mut is_sure = true;
-    let mut roles = Vec::new();
-    let mut earlier: Vec<(usize, Vec<u8>)> = Vec::new();
-    for command in &commands[..=last] {
-        while let Some((_, before)) = earlier.pop_if(|(depth, _)| *depth > command.least_depth) {
-            here = before;
+    commands[..=last].iter().try_for_each(|command| reading.add(command));
+    reading.roles
+}
+
+/// Whether `rm` or a glob may mean something else after it. A lone `rm` begins a function.
+fn changes_meanings(command: &Command) -> bool {
+    matches!(command.name(), "shopt" | "alias")
+        || command.name().starts_with("GLOBIGNORE=")
+        || command.words == ["rm"]
+}
+
+struct Reading<'a> {
+    context: &'a ExecutionContext,
+    commands: &'a [Command],
+    has_choices: bool,
+    changes_meanings: bool,
+    /// The container's directory that the script is in.
+    here: Vec<u8>,
+    /// The depth of each `cd`, and where the script was before it.
+    earlier: Vec<(usize, Vec<u8>)>,
+    /// A `cd` may fail, so after one only a noted call is sure.
+    has_moved: bool,
+    roles: Vec<Role>,
+}
+
+impl Reading<'_> {
+    /// `None` if it is no longer known where the script is.
+    fn add(&mut self, command: &Command) -> Option<()> {
+        while let Some((_, before)) = self.earlier.pop_if(|it| it.0 > command.least_depth) {
+            self.here = before;
         }
-        let globs = |word: &str| -> Vec<_> {
-            values(word).iter().filter_map(|it| inside(&here, it)).collect()
-        };
+        self.add_looks(command);
         let mut operands: Vec<_> = command.operands().collect();
-        let name = command.name();
-        let looks = TESTS.contains(&name) || READERS.contains(&name);
-        let is_consulted = command.is_consulted && !["cd", "rm", "mkdir"].contains(&name);
-        for word in operands.iter().filter(|word| looks || is_consulted || word.contains("$(")) {
-            // Quotes keep a substitution in one word.
-            let pieces = word.split([' ', '(', ')', '`']).filter(|piece| piece != word);
-            roles.extend(pieces.chain([*word]).flat_map(globs).map(Role::LooksFor));
-        }
-        match name {
+        match command.name() {
             "cd" => {
-                let places = operands.first().map(|word| values(word)).unwrap_or_default();
-                let [place] = &places[..] else { break };
-                roles.extend(inside(&here, place).map(Role::Enters));
-                earlier.push((command.depth, here.clone()));
-                here = fs::join(&here, place.as_bytes());
-                is_sure = false;
+                let [place] = &self.values(operands.first()?)[..] else { return None };
+                self.roles.extend(inside(&self.here, place).map(Role::Enters));
+                self.earlier.push((command.depth, self.here.clone()));
+                self.here = fs::join(&self.here, place.as_bytes());
+                self.has_moved = true;
             }
             name if COPIERS.contains(&name) || PACKERS.contains(&name) => {
                 operands.pop_if(|_| COPIERS.contains(&name));
-                roles.extend(operands.into_iter().flat_map(globs).map(Role::Copies));
-            }
-            name => {
-                let is_rm = command.words.iter().take(2).any(|word| word.ends_with("rm"));
-                let has = |is_it: &dyn Fn(&str) -> bool| {
-                    !is_rm || command.words.iter().any(|it| is_it(it))
-                };
-                for word in removed_by(command) {
-                    let is_computed = word.contains('$');
-                    let remover = |glob: Vec<u8>| Remover {
-                        is_recursive: has(&|word| is_recursive_option(word.as_bytes())),
-                        is_forced: has(&|word| word.starts_with('-') && word.contains('f')),
-                        is_plain: !(has_options
-                            || name == "cargo" && command.words.len() > 2
-                            || has_choices && is_computed && glob.contains(&b'*')),
-                        is_unconditional: is_sure && !command.is_conditional && !is_computed,
-                        is_steered: command.is_conditional || is_computed,
-                        is_noted: name == "rm",
-                        glob,
-                    };
-                    let globs = globs(word).into_iter().filter(|glob| !glob.is_empty());
-                    roles.extend(globs.map(remover).map(Role::Removes));
+                for word in operands {
+                    self.roles.extend(self.globs(word).into_iter().map(Role::Copies));
                 }
+            }
+            _ => removed_by(command).into_iter().for_each(|word| self.add_removal(command, word)),
+        }
+        Some(())
+    }
+
+    fn add_looks(&mut self, command: &Command) {
+        let name = command.name();
+        let looks = TESTS.contains(&name)
+            || READERS.contains(&name)
+            || command.is_consulted && !["cd", "rm", "mkdir"].contains(&name);
+        for word in command.operands().filter(|word| looks || word.contains("$(")) {
+            // Quotes keep a substitution in one word.
+            let pieces = word.split([' ', '(', ')', '`']).filter(|piece| *piece != word);
+            for piece in pieces.chain([word]) {
+                self.roles.extend(self.globs(piece).into_iter().map(Role::LooksFor));
             }
         }
     }
-    roles
+
+    fn add_removal(&mut self, command: &Command, word: &str) {
+        let is_rm = command.words.iter().take(2).any(|word| word.ends_with("rm"));
+        let mut options = command.words.iter().filter(|word| word.starts_with('-'));
+        let is_recursive = !is_rm || options.clone().any(|it| is_recursive_option(it.as_bytes()));
+        let is_forced = !is_rm || options.any(|option| option.contains('f'));
+        let is_computed = word.contains('$');
+        let is_steered = command.is_conditional || is_computed;
+        let cleans_a_part = command.name() == "cargo" && command.words.len() > 2;
+        for glob in self.globs(word).into_iter().filter(|glob| !glob.is_empty()) {
+            let may_choose = self.has_choices && is_computed && glob.contains(&b'*');
+            self.roles.push(Role::Removes(Remover {
+                glob,
+                is_recursive,
+                is_forced,
+                is_plain: !(self.changes_meanings || cleans_a_part || may_choose),
+                is_unconditional: !(is_steered || self.has_moved),
+                is_steered,
+                is_noted: command.name() == "rm",
+            }));
+        }
+    }
+
+    fn globs(&self, word: &str) -> Vec<Vec<u8>> {
+        self.values(word).iter().filter_map(|value| inside(&self.here, value)).collect()
+    }
+
+    fn values(&self, word: &str) -> Vec<String> {
+        let outer = |name: &str| match name {
+            "PWD" => Some(".".into()),
+            _ => {
+                let value = environment::expand_field(self.context, &format!("${{{name}}}"));
+                value.ok()?.into_string().ok()
+            }
+        };
+        outline::values(word, self.commands, &outer)
+    }
 }
 
 /// From the workspace, if it is in there.

@@ -15,6 +15,7 @@ use crate::runtime::ExecutionContext;
 use crate::shell::outline::Command;
 use crate::sys::fs::{self, Follow, Place, is_within};
 use crate::sys::handle::HandleRef;
+use std::collections::HashSet;
 use std::io;
 
 const LOOKED: &str = "the script looks for a file before it removes this";
@@ -130,20 +131,17 @@ impl Evidence<'_> {
         let has_survived = |path: &Vec<u8>| self.manifest.shares(path) && (self.is_there)(path);
         let is_copied =
             |path: &Vec<u8>| copied.iter().any(|it| is_within(it, path) || is_within(path, it));
-        let doubt = match () {
-            () if has_looked => Some(LOOKED),
-            () if paths.iter().any(is_copied) => Some(COPIED),
-            () if !remover.is_forced && !has_found && paths.iter().all(|it| self.is_unsent(it)) => {
-                Some(NOT_FOUND)
-            }
-            () if !has_run || !remover.is_plain => Some(UNCLEAR),
-            () if paths.len() > 1
-                && paths.iter().any(has_survived)
-                && !self.has_called_for_all(&paths) =>
-            {
-                Some(UNCLEAR)
-            }
-            () => None,
+        let meant_others = || {
+            paths.len() > 1 && paths.iter().any(has_survived) && !self.has_called_for_all(&paths)
+        };
+        let doubt = if has_looked {
+            Some(LOOKED)
+        } else if paths.iter().any(is_copied) {
+            Some(COPIED)
+        } else if !remover.is_forced && !has_found && paths.iter().all(|it| self.is_unsent(it)) {
+            Some(NOT_FOUND)
+        } else {
+            (!has_run || !remover.is_plain || meant_others()).then_some(UNCLEAR)
         };
         found.add(paths, remover.is_recursive, doubt);
         Ok(())
@@ -151,7 +149,7 @@ impl Evidence<'_> {
 
     /// Of those that the container got. It may have made them again since.
     fn has_called_for_all(&self, paths: &[Vec<u8>]) -> bool {
-        let called: std::collections::HashSet<_> = self.calls.iter().map(|it| &it.path).collect();
+        let called: HashSet<_> = self.calls.iter().map(|it| &it.path).collect();
         paths.iter().all(|path| !self.manifest.shares(path) || called.contains(path))
     }
 
