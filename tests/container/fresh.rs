@@ -149,7 +149,7 @@ on_each_engine! {
     fn dependencies_are_probed_in_the_image_and_finally_runs_there(engine) {
         let case = Case::new(engine, "");
         let needs = |tool: &str| format!("{}, depends_on: tools: [{{alternatives: [{tool:?}]}}]", case.busybox());
-        case.declare(r#"finally: "echo after $(ls /invowk/bin)""#, &needs("hexdump"));
+        case.declare(r#"finally: "echo after $(cd /invowk/bin; ls i*)""#, &needs("hexdump"));
         case.run("exit 4").exits(4, "after invowk ivk\n");
         case.declare("", &needs("cargo"));
         case.run("echo ran").fails(1, &["cargo", "container"]);

@@ -94,7 +94,7 @@ on_each_engine! {
             ("eval 'rm -rf build'", "`build`"),
             (r#"if [ "$(cat build/a 2>/dev/null)" != ours ]; then rm -rf build; fi"#, "`build`"),
             ("sort a.log 2>/dev/null ||\n rm -rf build", "`build`"),
-            ("rm() { echo would; }; rm -rf build", "`build`"),
+            ("rm() { :; }; rm -rf build", "`build`"),
             ("rm a.log", "`a.log`"),
             ("cd build; rm -rf *", "`build`"),
             ("eval 'cd build; rm -rf *'", "`build`"),

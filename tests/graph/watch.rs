@@ -280,7 +280,9 @@ fn without_sources_it_watches_all_that_git_does_not_ignore() {
     let _running = Running::start(command);
     wait_until("the first run", || sandbox.read("said").contains(IDLE));
     sandbox.write("main", "two\n");
-    wait_until("the second run", || sandbox.read("said").contains("two"));
+    wait_until("the second run to end", || {
+        sandbox.read("said").contains(&format!("two\n→ {IDLE}"))
+    });
     sandbox.write("main", "two\n").write("target/b", "");
     std::thread::sleep(std::time::Duration::from_millis(400));
     let said = sandbox.read("said");
