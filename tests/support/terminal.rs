@@ -5,7 +5,7 @@ use rustix::process::{Signal, kill_process};
 use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
 use rustix::termios::{Winsize, tcgetattr, tcsetwinsize};
 use std::fs::File;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::process::Command;
 
 pub struct Terminal {
@@ -61,7 +61,10 @@ impl Terminal {
     #[track_caller]
     pub fn finish(mut self) -> (i32, String) {
         let Some(status) = self.leader.wait() else { panic!("it hangs after:\n{}", self.text()) };
-        let text = String::from_utf8_lossy(&self.screen.finish()).into();
+        let mut written = self.screen.finish();
+        // A read that was under way when the terminal closed may have ended before the last bytes.
+        let _ = self.master.read_to_end(&mut written);
+        let text = String::from_utf8_lossy(&written).into();
         assert_eq!(modes(&self.master), self.modes_at_start, "the terminal was not restored");
         (status, text)
     }
