@@ -28,7 +28,8 @@ impl Lifetimes {
         for &service in &services {
             let mut downstream = reachable(dependants, service, is_needed);
             // Where the service is itself one of some `steps`, it is there for all that follow.
-            if dependants[service].iter().any(|&next| !is_needed(service, next)) {
+            let is_only_before = |&next: &usize| !is_needed(service, next);
+            if steps[service].is_followed || dependants[service].iter().any(is_only_before) {
                 downstream = reachable(dependants, service, |_, _| true);
             }
             for user in downstream.into_iter().filter(|&at| steps[at].context.is_some()) {

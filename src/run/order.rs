@@ -137,6 +137,7 @@ fn add_edges(
             }
         }
         listed.extend(stage);
+        previous.iter().for_each(|&before| steps[before].is_followed = true);
         if !previous.is_empty() {
             // In `test release`, where `release` has the steps `clean` and `pack`, `clean` already
             // waits for the `build` that `test` and `pack` need. It is left to a recheck.

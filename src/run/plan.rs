@@ -102,6 +102,8 @@ pub struct Step {
     pub(crate) only_after: Vec<usize>,
     /// Those of `only_after` that the user named before it. It does not depend on their success.
     pub(crate) despite_failure: Vec<usize>,
+    /// It stands before another in some `steps`, or on the command line.
+    pub(super) is_followed: bool,
     /// It has `needs`, and the request leaves them out.
     pub(crate) lacks_needs: bool,
     /// Set on a step that is no command, but the `skip_if` of one that runs others.
@@ -131,6 +133,7 @@ impl Step {
             is_root: false,
             only_after: Vec::new(),
             despite_failure: Vec::new(),
+            is_followed: false,
             lacks_needs: false,
             condition: None,
             conditional: Vec::new(),

@@ -179,7 +179,7 @@ fn among_steps_it_serves_all_that_follow_and_as_a_steps_need_only_that_step() {
     let mut commands = json!([
         service("db", "native", &[]),
         client("seed", &["db"], ""),
-        client("test", &[], "echo test >>log"),
+        client("test", &[], "sleep 0.3; kill -0 $(cat db.pid); echo test >>log"),
         {"name": "later", "script": "until grep -qs down log; do sleep 0.01; done"},
         {"name": "ci", "steps": ["db", "seed", "test"]},
     ]);
