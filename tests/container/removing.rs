@@ -118,6 +118,21 @@ on_each_engine! {
     }
 
     #[elsewhere]
+    fn a_run_is_not_kept_from_a_container_in_which_another_is_removing(engine) {
+        let case = Case::new(engine, PERSISTENT);
+        with_files(&case, "build/ours");
+        let script = "case $1 in make) mkdir build; touch build/theirs;;
+            clean) rm -rf build; echo waiting; read x;; esac";
+        declare(&case, script, PERSISTENT);
+        case.run("make").prints("");
+        let cleaning = case.start("clean");
+        cleaning.wait_for_stdout("waiting\n");
+        case.run("other").prints("");
+        cleaning.feed("\n").finish().shows(&[]);
+        has_only(&case, "");
+    }
+
+    #[elsewhere]
     fn a_script_file_for_a_shell_with_its_own_rm_is_heard_too(engine) {
         let case = Case::new(engine, "");
         with_files(&case, "build/a");
