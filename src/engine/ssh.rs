@@ -30,7 +30,7 @@ use std::time::{Duration, Instant};
 const LOGIN_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// How often the forwarded socket is looked for during a login.
-const PAUSE: Duration = Duration::from_millis(1);
+const PAUSE: Duration = Duration::from_millis(5);
 
 const DIAL: &str = "docker system dial-stdio";
 /// Says that the login is made, and keeps it.
