@@ -30,16 +30,18 @@ fn has_only(case: &Case, names: &str) {
 
 on_each_engine! {
     #[elsewhere]
-    fn rm_reaches_what_was_not_sent_and_what_a_tool_did_not_make_is_kept(engine) {
+    fn rm_reaches_what_was_not_sent_and_all_but_a_cache_is_kept(engine) {
         for settings in ["", PERSISTENT] {
             let case = Case::new(engine, settings);
             with_files(&case, "build/deep/a node_modules/a/b a.log .b.log src/a src/.env keep/c.log .env");
             declare(&case, "d=build; rm -rf $d node_modules src; rm -f *.log keep; mkdir build; : >build/new", settings);
             let outcome = case.run_with(&[]);
-            assert!(outcome.status == 0 && outcome.err().contains("removed 3 of"), "{outcome:?}");
+            assert!(outcome.status == 0 && outcome.err().contains("removed 4 of"), "{outcome:?}");
             has_only(&case, ".b.log .env build/new keep/c.log");
             let kept = outcome.err().split_whitespace().last().unwrap().to_owned();
-            assert_eq!(case.sandbox.read(kept + "/src/.env"), "ours");
+            for name in ["src/.env", "node_modules/a/b"] {
+                assert_eq!(case.sandbox.read(format!("{kept}/{name}")), "ours");
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 use super::{Arrival, CHANGED_AND_REMOVED};
 use crate::agent::files::{MAX_DEPTH, if_present};
 use crate::project::INVOWKFILE;
+use crate::runtime::container::copy::products::Holds;
 use crate::runtime::container::copy::withheld::Withheld;
 use crate::runtime::container::copy::{outgoing, staging};
 use crate::sys::fs::{self, Follow, Place, Status, is_within, parent, trim_slashes};
@@ -142,7 +143,7 @@ impl<'a> Arrival<'a> {
         if self.is_newer(status) {
             return Err(io::Error::other(CHANGED_AND_REMOVED));
         }
-        if self.tools.around(trim_slashes(parent(path))).is_none() {
+        if !matches!(self.tools.around(trim_slashes(parent(path))), Some((_, Holds::Cache))) {
             self.keep(path, true)?;
         }
         if_present(place.remove_file()).map(drop)
