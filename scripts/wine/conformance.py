@@ -54,11 +54,16 @@ def execute(
         start = 'exec <"$0/in" >>"$0/out" 2>>"$0/err"; exec env "$@"'
         shell = [os.environ["WINE"], windows(programs / "sh.exe"), "-c", start, f"Z:{scratch}"]
         assignments = [f"{name}={value}" for name, value in variables.items()]
-        quiet = subprocess.DEVNULL
+        log = Path(scratch, "log")
         try:
-            status = subprocess.call([*shell, *assignments, *words], cwd=directory, env=env, stderr=quiet, timeout=30)
+            with log.open("wb") as said:
+                status = subprocess.call(
+                    [*shell, *assignments, *words], cwd=directory, env=env, stderr=said, timeout=30
+                )
         except subprocess.TimeoutExpired:
             raise Failed("no end after 30 s") from None
+        if not streams[2].exists():
+            raise Failed(f"the shell did not start, with status {status}: {log.read_text(errors='replace')}")
         out, err = (path.read_bytes().decode(errors="replace") for path in streams[1:])
         return status, out, err
 
