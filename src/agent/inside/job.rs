@@ -221,7 +221,7 @@ impl<'a, 'b> Job<'a, 'b> {
     fn report_if_drained(&mut self) {
         if let Some(pipe) = &self.script.ends.unread
             && self.backlog.is_empty()
-            && !stream::holds_bytes(pipe.as_handle())
+            && stream::pipe_length(pipe.as_handle()).unwrap_or(0) == 0
             && let Some(size) = self.awaited_pipe_size.take()
         {
             stream::grow_pipe(pipe.as_handle(), size);

@@ -131,11 +131,6 @@ pub fn write(sink: BorrowedFd<'_>, data: &[u8]) -> io::Result<usize> {
     Ok(retry_on_intr(|| rustix::io::write(sink, data))?)
 }
 
-/// Whether a pipe holds any bytes.
-pub fn holds_bytes(pipe: BorrowedFd<'_>) -> bool {
-    pipe_length(pipe).is_ok_and(|length| length > 0)
-}
-
 /// How many bytes a pipe holds.
 pub fn pipe_length(pipe: BorrowedFd<'_>) -> io::Result<usize> {
     Ok(rustix::io::ioctl_fionread(pipe)? as usize)

@@ -240,11 +240,6 @@ pub(super) fn is_ready(source: Source<'_>) -> io::Result<()> {
     wait::first(&mut [source], Some(Instant::now()))?.map(drop).ok_or_else(|| Errno::AGAIN.into())
 }
 
-/// Whether a pipe holds any bytes.
-pub fn holds_bytes(pipe: HandleRef<'_>) -> bool {
-    pipe_length(pipe).is_ok_and(|length| length > 0)
-}
-
 /// How many bytes a pipe holds.
 pub fn pipe_length(pipe: HandleRef<'_>) -> io::Result<usize> {
     pipes::available(pipe).or_else(pipes::zero_at_end)
