@@ -52,6 +52,17 @@ impl Command {
             .take_while(|word| !word.contains(['<', '>']) || word.contains(' '))
             .filter(|word| !word.starts_with('-'))
     }
+
+    /// The files of `>>` and of `tee -a`.
+    pub fn appended(&self) -> impl Iterator<Item = &str> {
+        let redirected = self.words.iter().enumerate().filter_map(|(index, word)| {
+            let joined = Some(word.split_once(">>")?.1).filter(|file| !file.is_empty());
+            joined.or_else(|| Some(self.words.get(index + 1)?))
+        });
+        let appends = |word: &String| matches!(&**word, "-a" | "--append");
+        let tees = self.name() == "tee" && self.words.iter().any(appends);
+        redirected.chain(self.operands().filter(move |_| tees))
+    }
 }
 
 /// Where in a script's structure the text has got to.
@@ -199,6 +210,13 @@ mod tests {
             ("fi", false),
         ];
         assert_eq!(shown, expected.map(|(words, is_piped)| (words.to_owned(), is_piped)));
+    }
+
+    #[test]
+    fn appends_are_told_from_other_writes() {
+        let script = commands(b"a >>one; b>> two 2>other; c | tee -a three; d | tee other");
+        let appended: Vec<_> = script.iter().flat_map(Command::appended).collect();
+        assert_eq!(appended, ["one", "two", "three"]);
     }
 
     #[test]

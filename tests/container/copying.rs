@@ -73,6 +73,18 @@ on_each_engine! {
     }
 
     #[elsewhere]
+    fn a_line_is_not_lost_in_an_ignored_file_that_has_the_same_one(engine) {
+        let case = Case::new(engine, "");
+        case.sandbox.write(".gitignore", "tally\n");
+        let running = case.pause_between("echo done >>tally", "true");
+        case.sandbox.write("tally", "done\n");
+        let outcome = running.feed("\n").finish();
+        assert!(outcome.status == 1 && outcome.err().contains("in the same way"), "{outcome:?}");
+        case.declare(r#"script: "echo done >>tally""#, &case.busybox());
+        case.run_with(&[]).fails(1, &["`tally`", "without having got yours"]);
+    }
+
+    #[elsewhere]
     fn a_sub_project_gets_the_root_and_the_declared_user_may_write_it(engine) {
         let case = Case::new(engine, "");
         let script = "echo $PWD $(id -u) $(id -g); cat ../../shared >../../made";

@@ -122,16 +122,18 @@ on_each_engine! {
     #[elsewhere]
     fn a_run_is_not_kept_from_a_container_in_which_another_is_removing(engine) {
         let case = Case::new(engine, PERSISTENT);
-        with_files(&case, "build/ours");
+        with_files(&case, "build/ours src/a src/deep/.env");
         let script = "case $1 in make) mkdir build; touch build/theirs;;
-            clean) rm -rf build; echo waiting; read x;; esac";
+            clean) rm -rf build src; echo waiting; read x;; esac";
         declare(&case, script, PERSISTENT);
         case.run("make").prints("");
         let cleaning = case.start("clean");
         cleaning.wait_for_stdout("waiting\n");
-        case.run("other").prints("");
+        for _ in 0..2 {
+            case.run("other").prints("");
+        }
         cleaning.feed("\n").finish().shows(&[]);
-        has_only(&case, "");
+        case.host_shell("ls").prints("invowkfile.cue\n");
     }
 
     #[elsewhere]

@@ -10,6 +10,7 @@ use crate::record::{Reader, Writer};
 use crate::sys::fs::{self, Follow, Place};
 use crate::sys::os_str::OsStrExt;
 use crate::sys::process::{DEFAULT_PATH, find_program};
+use crate::sys::signal;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Write};
@@ -87,15 +88,26 @@ fn notes_of(session: i32) -> PathBuf {
     Path::new(places::REMOVALS).join(session.to_string())
 }
 
-/// The calls that our script has made. Before it has started, this makes room for them.
+/// The calls that our script has made. Before it has started, those of the others that are running.
 pub fn take_calls() -> io::Result<Vec<Entry>> {
-    let Some(&session) = SESSION.get() else {
-        std::fs::create_dir_all(places::REMOVALS)?;
-        let _ = std::fs::set_permissions(places::REMOVALS, PermissionsExt::from_mode(0o777));
-        return Ok(Vec::new());
-    };
+    if let Some(&session) = SESSION.get() {
+        let calls = calls_of(session)?;
+        return if_present(std::fs::remove_file(notes_of(session))).map(|_| calls);
+    }
+    std::fs::create_dir_all(places::REMOVALS)?;
+    let _ = std::fs::set_permissions(places::REMOVALS, PermissionsExt::from_mode(0o777));
+    let mut calls = Vec::new();
+    for notes in std::fs::read_dir(places::REMOVALS)? {
+        let session = notes?.file_name().to_str().and_then(|name| name.parse().ok());
+        if let Some(session) = session.filter(|&it| it > 0 && signal::probe(it).is_ok()) {
+            calls.extend(calls_of(session)?);
+        }
+    }
+    Ok(calls)
+}
+
+fn calls_of(session: i32) -> io::Result<Vec<Entry>> {
     let bytes = if_present(std::fs::read(notes_of(session)))?.unwrap_or_default();
-    if_present(std::fs::remove_file(notes_of(session)))?;
     let mut records = Reader(&bytes);
     Ok(std::iter::from_fn(|| Entry::decode(records.text()?)).collect())
 }

@@ -34,10 +34,6 @@ impl WorkspaceCopy {
         script: Option<&Script>,
         inbox: &mut Inbox,
     ) -> Result<bool> {
-        let (calls, listing): (Vec<_>, Vec<_>) =
-            listing.into_iter().partition(|entry| entry.form == Form::Gone);
-        let calls: Option<Vec<_>> = calls.into_iter().map(sound_removal).collect();
-        let calls = calls.ok_or_else(malformed).context(action)?;
         let forms = check(&listing).context(action)?;
         let known = &self.manifest.files;
         let removed = known
@@ -52,7 +48,7 @@ impl WorkspaceCopy {
                 manifest: &self.manifest,
                 commands: &script.commands,
                 has_succeeded: script.has_succeeded,
-                calls: &calls,
+                calls: &script.calls,
                 is_there: &|path| forms.contains_key(path),
             };
             evidence.weigh()
@@ -152,7 +148,7 @@ fn check(listing: &[Entry]) -> io::Result<HashMap<&[u8], Form>> {
     Ok(forms)
 }
 
-fn sound_removal(entry: Entry) -> Option<Removal> {
+pub fn sound_removal(entry: Entry) -> Option<Removal> {
     let path = entry.path.strip_suffix(b"/").unwrap_or(&entry.path);
     let is_sound = entry.path.is_empty() || path.split(|&byte| byte == b'/').all(is_name);
     Removal::from_entry(entry).filter(|_| is_sound)

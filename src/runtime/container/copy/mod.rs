@@ -20,8 +20,9 @@ mod withheld;
 pub use outgoing::measure;
 pub use products::note_restored;
 
-use crate::agent::files::{Entry, Receiver};
-use crate::agent::frames::{Inbox, Kind, Link};
+use crate::agent::files::{Entry, Form, Receiver};
+use crate::agent::frames::{Inbox, Kind, Link, malformed};
+use crate::agent::removal::Removal;
 use crate::engine::sha256_hex;
 use crate::error::{Context, Error, Result};
 use crate::record::Writer;
@@ -53,9 +54,19 @@ pub struct WorkspaceCopy {
     interrupt: Interrupt,
 }
 
+/// What the container has.
+struct Listing {
+    entries: Vec<Entry>,
+    /// Those of our script, or before it has started, of the scripts that are still running.
+    calls: Vec<Removal>,
+    /// Of the manifest that it was last filled by.
+    id: Vec<u8>,
+}
+
 /// One that has just ended.
 struct Script {
     commands: Vec<Command>,
+    calls: Vec<Removal>,
     has_succeeded: bool,
 }
 
@@ -116,26 +127,27 @@ impl WorkspaceCopy {
         // The files are chosen while the container lists its own, which seldom changes the choice.
         let stored = self.store.as_ref().and_then(Store::load);
         self.taken = Time::now();
-        let chosen = self.choose(stored.as_ref().unwrap_or(&self.manifest)).context(action)?;
-        let (listing, id) = self.receive_listing(inbox).context(action)?;
+        let mut chosen = self.choose(stored.as_ref().unwrap_or(&self.manifest)).context(action)?;
+        let Listing { entries, calls, id } = self.receive_listing(inbox).context(action)?;
         let is_choice_outdated = match stored {
             Some(known) if known.id == id => {
                 self.manifest = known;
-                let left = self.bring_changes(listing, self.manifest.agreed, None, inbox);
+                let left = self.bring_changes(entries, self.manifest.agreed, None, inbox);
                 left.map_err(|error| error.prefixed("an earlier run left changes: "))?
             }
             stored => {
-                listing
+                entries
                     .into_iter()
                     .for_each(|entry| self.manifest.overrule(entry.path, entry.form));
                 stored.is_some()
             }
         };
-        if !is_choice_outdated {
-            return self.send_changes(chosen, inbox).context(action);
+        if is_choice_outdated {
+            self.taken = Time::now();
+            chosen = self.choose(&self.manifest).context(action)?;
         }
-        self.taken = Time::now();
-        self.choose(&self.manifest).and_then(|it| self.send_changes(it, inbox)).context(action)
+        self.hold_back_removed(&mut chosen, &calls);
+        self.send_changes(chosen, inbox).context(action)
     }
 
     /// Makes in the project the changes that the script has made.
@@ -143,7 +155,8 @@ impl WorkspaceCopy {
         let _turn = self.wait_for_turn().context(incoming::action)?;
         self.ask_for_listing();
         let newer = self.store.as_ref().and_then(Store::load);
-        let (listing, id) = self.receive_listing(inbox).context(incoming::action)?;
+        let Listing { entries, calls, id } =
+            self.receive_listing(inbox).context(incoming::action)?;
         if !id.is_empty() && id != self.manifest.id {
             let message = "another copy of the project has taken its place in the container";
             return Err(Error::new(format!("{}: {message}", incoming::action())));
@@ -151,8 +164,8 @@ impl WorkspaceCopy {
         if let Some(newer) = newer.filter(|newer| newer.id == id) {
             self.manifest = newer;
         }
-        let script = Script { commands: text::commands_of(&self.context), has_succeeded };
-        self.bring_changes(listing, self.taken, Some(&script), inbox).map(drop)
+        let script = Script { commands: text::commands_of(&self.context), calls, has_succeeded };
+        self.bring_changes(entries, self.taken, Some(&script), inbox).map(drop)
     }
 
     fn wait_for_turn(&self) -> io::Result<Option<std::fs::File>> {
@@ -169,8 +182,7 @@ impl WorkspaceCopy {
         self.link.send(Kind::List, &request.0);
     }
 
-    /// What the container has, and the id of the manifest that it was last filled by.
-    fn receive_listing(&self, inbox: &mut Inbox) -> io::Result<(Vec<Entry>, Vec<u8>)> {
+    fn receive_listing(&self, inbox: &mut Inbox) -> io::Result<Listing> {
         let mut receiver = Receiver::new(inbox, self.link.socket().as_handle());
         let mut listing = Vec::new();
         let mut room = MAX_ENTRIES * 256;
@@ -183,6 +195,12 @@ impl WorkspaceCopy {
             }
             listing.push(entry);
         }
-        Ok((listing, receiver.conclusion))
+        let calls = listing.extract_if(.., |entry| entry.form == Form::Gone);
+        let calls = calls.map(incoming::sound_removal).collect::<Option<_>>();
+        Ok(Listing {
+            calls: calls.ok_or_else(malformed)?,
+            entries: listing,
+            id: receiver.conclusion,
+        })
     }
 }

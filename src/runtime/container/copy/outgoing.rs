@@ -6,6 +6,7 @@ use super::{WorkspaceCopy, staging};
 use crate::agent::files::{self, Choice, Entry, Form, Receiver, Sender};
 use crate::agent::frames::{Inbox, Kind, malformed};
 use crate::agent::places;
+use crate::agent::removal::Removal;
 use crate::gitignore::GitIgnore;
 use crate::runtime::ExecutionContext;
 use crate::runtime::container::progress::Progress;
@@ -84,6 +85,31 @@ impl WorkspaceCopy {
     pub(super) fn choose(&self, manifest: &Manifest) -> io::Result<Vec<Entry>> {
         let check = || self.interrupt.check();
         choose(&self.context, self.state.as_deref(), self.root.as_handle(), manifest, &check)
+    }
+
+    /// A directory that a running script has removed stays here until that script ends, if it holds
+    /// files that were not sent. To send it again would undo the removal.
+    pub(super) fn hold_back_removed(&self, chosen: &mut Vec<Entry>, calls: &[Removal]) {
+        let removed: Vec<_> = calls.iter().filter(|it| it.is_recursive && !it.was_absent).collect();
+        let holds_files = |path: &[u8]| {
+            let directory = self.context.invowkfile.workspace().join(OsStr::from_bytes(path));
+            directory.read_dir().is_ok_and(|mut entries| entries.next().is_some())
+        };
+        // What a directory holds comes right after it.
+        let mut next = Vec::new();
+        chosen.reverse();
+        chosen.retain(|Entry { path, form, .. }| {
+            let is_held_back = *form == Form::Directory
+                && !self.manifest.files.contains_key(path)
+                && removed.iter().any(|call| is_within(path, trim_slashes(&call.path)))
+                && !is_within(&next, path)
+                && holds_files(path);
+            if !is_held_back {
+                next.clone_from(path);
+            }
+            !is_held_back
+        });
+        chosen.reverse();
     }
 
     pub(super) fn send_changes(

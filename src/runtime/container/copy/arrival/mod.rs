@@ -13,11 +13,9 @@ use super::staging::{self, Staging};
 use super::withheld::Withheld;
 use crate::agent::files::{Entry, Form, if_present, stamp};
 use crate::error::{Error, Result};
-use crate::gitignore::GitIgnore;
 use crate::shell::outline::Command;
 use crate::sys::fs::{self, Flags, Follow, Place, Status, Time, Umask, parent, trim_slashes};
 use crate::sys::handle::{AsHandle, HandleRef};
-use crate::sys::os_str::OsStrExt;
 use crate::sys::{self, lock};
 use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader};
@@ -39,6 +37,8 @@ pub struct Arrival<'a> {
     since: Time,
     /// The one that has just ended, if these are its changes.
     script: Option<&'a [Command]>,
+    /// The files that its text appends to.
+    appended: Vec<&'a str>,
     /// Made for the first file that needs it.
     aside: Option<String>,
     /// A line for each path that was left as it is.
@@ -66,6 +66,7 @@ impl<'a> Arrival<'a> {
             staging,
             since,
             script,
+            appended: script.into_iter().flatten().flat_map(Command::appended).collect(),
             aside: None,
             problems: Vec::new(),
             has_unseen: false,
@@ -199,23 +200,19 @@ impl<'a> Arrival<'a> {
     /// Whether two like changes to this file are worth as much as one. Two commands that append the
     /// same line, or add one to a counter, make like changes that are not.
     fn may_count_once(&mut self, path: &[u8], found: &Status) -> bool {
-        let Some(script) = self.script else { return true };
         let name = String::from_utf8_lossy(fs::base_name(path));
-        let mut words = script.iter().flat_map(|command| &command.words);
-        let may_append =
-            name.ends_with("log") || words.clone().any(|word| word.contains(">>") || word == "tee");
-        let is_named = words.any(|word| word.contains(&*name));
         let is_lock_file = name.ends_with(".lock") || name.contains("-lock.") || name == "go.sum";
-        let workspace = self.copy.context.invowkfile.workspace();
-        let is_product = || {
-            let whole = workspace.join(std::ffi::OsStr::from_bytes(path));
-            !may_append && !is_named && GitIgnore::new(workspace).ignores(&whole, false)
-        };
-        found.size == 0
+        let is_tools = is_lock_file || self.tools.around(trim_slashes(parent(path))).is_some();
+        // Without a script, these are what an earlier run was still putting in place.
+        self.script.is_none()
+            || found.size == 0
             || found.is_symlink()
-            || is_lock_file && !(may_append && is_named)
-            || self.tools.around(trim_slashes(parent(path))).is_some()
-            || is_product()
+            || is_tools && !self.may_have_appended(path)
+    }
+
+    fn may_have_appended(&self, path: &[u8]) -> bool {
+        let name = fs::base_name(path);
+        self.appended.iter().any(|word| fs::base_name(word.as_bytes()) == name)
     }
 
     /// Puts this version of a file in the state directory.
@@ -268,9 +265,10 @@ impl<'a> Arrival<'a> {
                 staged.rename(&place)?;
             }
             (Some(staged), found) => {
-                let is_unseen = found
-                    .filter(|_| !is_shared)
-                    .is_some_and(|found| !are_alike(&staged, &place, &found).unwrap_or(false));
+                let is_unseen = found.filter(|_| !is_shared).is_some_and(|found| {
+                    found.size > 0 && self.may_have_appended(path)
+                        || !are_alike(&staged, &place, &found).unwrap_or(false)
+                });
                 if is_unseen {
                     let holds =
                         self.tools.around(trim_slashes(parent(path))).map(|(_, holds)| holds);
