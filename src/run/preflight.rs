@@ -1,7 +1,8 @@
 //! What a run settles before any command starts: environments, guards and confirmations.
 
 use super::conditions::Conditions;
-use super::{Plan, Runner, Step, depends, unfetched};
+use super::unfetched::Unfetched;
+use super::{Plan, Runner, Step, depends};
 use crate::error::{Error, Result};
 use crate::project;
 use crate::runtime::{Cancel, ExecutionContext, Registry, environment};
@@ -28,9 +29,10 @@ impl Runner<'_> {
         let turns = turns(plan, conditions, cancel)?;
         let steps = || plan.steps.iter().enumerate().filter(|(at, _)| turns[*at] != Turn::Never);
         let mut guards = depends::Guards::new(self.project, self.registry);
+        let mut unfetched = Unfetched::default();
         for (index, step) in steps().rev() {
             let is_in_graph = plan.steps.len() > 1;
-            unfetched::check(self.project, step).map_err(|error| (index, error))?;
+            unfetched.check(self.project, step).map_err(|error| (index, error))?;
             check(step, turns[index], is_in_graph, &mut guards, cancel)
                 .map_err(|error| (index, error))?;
         }

@@ -5,7 +5,8 @@
 use crate::cli::output::{print, stdout_palette};
 use crate::error::Result;
 use crate::project::{Os, ReadyCheck, Service};
-use crate::run::{Forecast, Plan, Runner, Step, unfetched};
+use crate::run::unfetched::Unfetched;
+use crate::run::{Forecast, Plan, Runner, Step};
 use crate::runtime::script::Strictness;
 use crate::runtime::{ExecutionContext, Fact, Registry, environment};
 use crate::tui::Role;
@@ -30,7 +31,8 @@ struct Details {
 }
 
 pub fn show(runner: &Runner<'_>, plan: &Plan, is_json: bool) -> Result<u8> {
-    plan.steps.iter().try_for_each(|step| unfetched::check(runner.project, step))?;
+    let mut unfetched = Unfetched::default();
+    plan.steps.iter().try_for_each(|step| unfetched.check(runner.project, step))?;
     let mut order: Vec<_> = plan.steps.iter().zip(runner.forecast(plan)).collect();
     order.retain(|(step, _)| !step.is_condition());
     let details = |step: &Step| {

@@ -10,8 +10,9 @@ use std::path::{Path, PathBuf};
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
+use super::lock::Lock;
 use super::selection::{self, Selection};
-use super::{MANIFEST, Module, SUFFIX, tree};
+use super::{MANIFEST, Module, SUFFIX, VENDOR_DIRECTORY, tree};
 use crate::error::{Context, Error, Result};
 use crate::project::paths;
 use crate::sys::temp::{self, Durability, Temporary};
@@ -31,6 +32,7 @@ pub struct Packed {
 /// Writes the module to `output`. The same files give the same bytes.
 pub fn pack(module: &Module, output: &Path) -> Result<Packed> {
     check_replaceable(module, output)?;
+    check_is_whole(module)?;
     let (Selection { names, left_out }, dotenv) = selection::select(module, output)?;
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
     let mut total = 0;
@@ -46,6 +48,21 @@ pub fn pack(module: &Module, output: &Path) -> Result<Packed> {
     let bytes = zip.finish().context(writing)?.into_inner();
     temp::replace_file(output, &bytes, Durability::Synced).context(writing)?;
     Ok(Packed { size: bytes.len(), left_out, dotenv })
+}
+
+/// Only its parent's lock file says what a vendored copy lacks, and that would stay behind.
+fn check_is_whole(module: &Module) -> Result<()> {
+    let vendor = module.directory.parent().filter(|it| it.ends_with(VENDOR_DIRECTORY));
+    let Some(parent) = vendor.and_then(Path::parent) else { return Ok(()) };
+    let lock = Lock::read(parent)?;
+    let own = lock.entries.iter().filter(|entry| entry.module_id == module.manifest.id);
+    match own.flat_map(|entry| &entry.left_out).next() {
+        Some(part) => {
+            Err(Error::new(format!("this vendored copy is not the whole module: {part}"))
+                .hint("archive the module that requires it, or a checkout with plain files"))
+        }
+        None => Ok(()),
+    }
 }
 
 /// Only an earlier archive gives way to a new one. Inside the module, any other is its content.

@@ -32,7 +32,7 @@ pub fn between(original: &Path, history: History, copy: &Path) -> Option<String>
 /// Whether the copy would have the hash with LF for each CR LF.
 pub fn is_line_ends(copy: &Path, expected: &str) -> bool {
     tree::files(copy, History::Included)
-        .and_then(|files| tree::hash_of(copy, &files, LineEnds::Lf))
+        .and_then(|files| tree::hash_of(&|name| copy.join(name), &files, LineEnds::Lf))
         .is_ok_and(|hash| hash.eq_ignore_ascii_case(expected))
 }
 
@@ -52,7 +52,7 @@ pub fn from_hash(copy: &Path, expected: &str) -> Option<String> {
     let explains = |extra: &BTreeSet<OsString>| {
         let rest: Vec<_> = files.iter().filter(|name| !extra.contains(*name)).cloned().collect();
         !extra.is_empty()
-            && tree::hash_of(copy, &rest, LineEnds::AsTheyAre)
+            && tree::hash_of(&|name| copy.join(name), &rest, LineEnds::AsTheyAre)
                 .is_ok_and(|hash| hash.eq_ignore_ascii_case(expected))
     };
     let mut suspects = [files.iter().filter(is_a_tools).cloned().collect()]

@@ -5,6 +5,7 @@ use std::fmt;
 use std::path::Path;
 
 const ARROW: &str = " -> ";
+const IN_LFS: &str = " (LFS)";
 
 /// The specification of Git LFS gives both.
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/v1\n";
@@ -21,7 +22,7 @@ pub enum Kind {
     /// With its target, unless the lock file cannot hold that.
     Link(Option<String>),
     Submodule,
-    /// The module has its pointer, so the lock file need not name it.
+    /// The module has its pointer.
     Lfs,
 }
 
@@ -32,8 +33,12 @@ impl LeftOut {
         Self { path: String::from_utf8_lossy(path).into(), kind: Kind::Link(target) }
     }
 
-    /// A lock file has `link -> target` and `submodule/`.
+    /// A lock file has `link -> target`, `submodule/` and `file (LFS)`.
     pub fn from_lock(text: &str) -> Self {
+        let file = text.strip_suffix(IN_LFS).filter(|it| paths::check_contained(it).is_ok());
+        if let Some(path) = file {
+            return Self { path: path.into(), kind: Kind::Lfs };
+        }
         let (path, kind) = match (text.split_once(ARROW), text.strip_suffix('/')) {
             (Some((path, target)), _) if paths::check_contained(path).is_ok() => {
                 (path, Kind::Link(Some(target.into())))
@@ -48,7 +53,8 @@ impl LeftOut {
         match &self.kind {
             Kind::Link(Some(target)) => format!("{}{ARROW}{target}", self.path),
             Kind::Submodule => format!("{}/", self.path),
-            _ => self.path.clone(),
+            Kind::Lfs => format!("{}{IN_LFS}", self.path),
+            Kind::Link(None) => self.path.clone(),
         }
     }
 }
@@ -68,9 +74,19 @@ pub fn is_lfs_pointer(content: &[u8]) -> bool {
     content.starts_with(LFS_POINTER)
 }
 
-/// Those of a module's files that only point to their content.
-pub fn in_lfs(directory: &Path, files: &[String]) -> Vec<LeftOut> {
-    let read = |file| crate::sys::read_file_within(&directory.join(file), LONGEST_POINTER);
-    let pointers = files.iter().filter(|&file| read(file).is_ok_and(|it| is_lfs_pointer(&it)));
-    pointers.map(|file| LeftOut { path: file.clone(), kind: Kind::Lfs }).collect()
+/// What a copy's own files show of it, for a lock entry that invowk has written.
+pub fn shown_by(directory: &Path, files: &[String]) -> Vec<LeftOut> {
+    let read = |file: &str, limit| crate::sys::read_file_within(&directory.join(file), limit);
+    let is_pointer = |file| read(file, LONGEST_POINTER).is_ok_and(|it| is_lfs_pointer(&it));
+    let pointers = files.iter().filter(|file| is_pointer(file));
+    let mut parts: Vec<_> =
+        pointers.map(|file| LeftOut { path: file.clone(), kind: Kind::Lfs }).collect();
+    let submodules = read(".gitmodules", 1 << 20).unwrap_or_default();
+    for line in String::from_utf8_lossy(&submodules).lines() {
+        let setting = line.split_once('=').filter(|(name, _)| name.trim() == "path");
+        let path = setting.map(|(_, path)| path.trim().trim_matches('"'));
+        let path = path.filter(|path| !directory.join(path).exists());
+        parts.extend(path.map(|path| LeftOut { path: path.into(), kind: Kind::Submodule }));
+    }
+    parts
 }

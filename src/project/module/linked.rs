@@ -2,15 +2,20 @@
 //!
 //! invowk refuses a link in a vendored or cached copy, so the lock file holds the links, and they
 //! are made in another copy. A hash passes over links, so the same one checks that.
+//!
+//! A file that cannot be had is there as a link to nothing. A glob then matches it and a read of it
+//! fails, where an LFS pointer would pass for the content.
 
 use super::left_out::{Kind, LeftOut};
 use super::lock::{Locked, download_directory};
-use super::tree;
+use super::tree::{self, History, LineEnds};
 use crate::engine::sha256_hex;
 use crate::error::{Error, Result};
-use crate::sys::fs::{Place, parent};
+use crate::sys::fs::{Follow, Place, parent};
 use crate::sys::handle::AsHandle;
 use crate::sys::temp::Temporary;
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -18,7 +23,13 @@ use std::path::{Path, PathBuf};
 /// In the cache.
 const LINKED: &str = ".linked";
 
-/// `None` if the module has no links, or they cannot be made here. `source` has been verified.
+/// Beside the copy. The hash covers them.
+const POINTERS: &str = "pointers";
+
+/// The target of a link to nothing.
+const NOT_FETCHED: &str = "not fetched by ivk";
+
+/// `None` if the module needs no links, or they cannot be made here. `source` has been verified.
 pub fn copy_of(source: &Path, entry: &Locked) -> Result<Option<PathBuf>> {
     let Some(copy) = place_of(entry) else { return Ok(None) };
     // Another ivk may have been first.
@@ -38,9 +49,14 @@ pub fn changed_copy(entry: &Locked) -> Option<PathBuf> {
 fn links(entry: &Locked) -> Vec<(&str, &str)> {
     let link = |part| match part {
         &LeftOut { ref path, kind: Kind::Link(Some(ref target)) } => Some((&**path, &**target)),
+        LeftOut { path, kind: Kind::Lfs } => Some((&**path, NOT_FETCHED)),
         _ => None,
     };
     entry.left_out.iter().filter_map(link).collect()
+}
+
+fn pointers(entry: &Locked) -> BTreeSet<&OsStr> {
+    entry.left_out.iter().filter(|it| it.kind == Kind::Lfs).map(|it| it.path.as_ref()).collect()
 }
 
 fn place_of(entry: &Locked) -> Option<PathBuf> {
@@ -50,16 +66,26 @@ fn place_of(entry: &Locked) -> Option<PathBuf> {
 }
 
 fn verify(entry: &Locked, copy: &Path) -> Result<()> {
-    let is_changed = |(path, target): &(&str, &str)| match copy.join(path).read_link() {
-        Ok(found) => found != Path::new(target),
-        Err(_) => is_inside(&copy.join(path).with_file_name(target), copy),
+    let is_changed = |(path, target): &(&str, &str)| {
+        let leads_inside = is_inside(&copy.join(path).with_file_name(target), copy);
+        let expected = if leads_inside { target } else { NOT_FETCHED };
+        !copy.join(path).read_link().is_ok_and(|found| found == Path::new(expected))
     };
-    match links(entry).into_iter().find(is_changed) {
-        Some((path, _)) => {
-            Err(Error::new(format!("the link {} has changed", copy.join(path).display())))
-        }
-        None => entry.verify_cached(copy).map(drop),
+    if let Some((path, _)) = links(entry).into_iter().find(is_changed) {
+        return Err(Error::new(format!("the link {} has changed", copy.join(path).display())));
     }
+    let pointers = pointers(entry);
+    let beside = copy.with_file_name(POINTERS);
+    let place = |name: &OsStr| if pointers.contains(name) { &beside } else { copy }.join(name);
+    for history in [History::Included, History::Excluded] {
+        let mut names = tree::files(copy, history)?;
+        names.extend(pointers.iter().map(|&name| name.to_owned()));
+        names.sort_unstable();
+        if entry.has_hash(&tree::hash_of(&place, &names, LineEnds::AsTheyAre)?) {
+            return Ok(());
+        }
+    }
+    Err(entry.mismatch(copy))
 }
 
 fn is_inside(path: &Path, module: &Path) -> bool {
@@ -72,21 +98,25 @@ fn make(source: &Path, entry: &Locked, copy: &Path) -> io::Result<()> {
     fs::create_dir_all(holder)?;
     let aside = Temporary::directory_in(holder, ".new-")?;
     let new = aside.path().join(entry.directory_name());
-    let history = entry.matching_form(source).unwrap_or(tree::History::Included);
-    for name in tree::files(source, history).map_err(io::Error::other)? {
-        tree::copy_file(&source.join(&name), &new.join(&name))?;
-    }
+    let history = entry.matching_form(source).unwrap_or(History::Included);
+    tree::copy(source, history, &new).map_err(io::Error::other)?;
     // Before any link is there to lead them elsewhere.
+    for name in pointers(entry) {
+        tree::move_to(&new.join(name), &holder.join(POINTERS).join(name))?;
+    }
     for (path, _) in links {
         fs::create_dir_all(new.join(&path[..parent(path.as_bytes()).len()]))?;
     }
-    let root = Place::of(&new).open_directory(crate::sys::fs::Follow::No)?;
+    let root = Place::of(&new).open_directory(Follow::No)?;
+    let place = |path: &str| Place::pinned(Some(root.as_handle()), path.as_bytes());
     for (path, target) in links {
-        Place::pinned(Some(root.as_handle()), path.as_bytes())?.make_symlink(target.as_bytes())?;
+        place(path)?.make_symlink(target.as_bytes())?;
     }
-    // What leads out of the module, or to a part that it lacks, stays left out.
     let strays: Vec<_> =
-        links.iter().map(|(path, _)| new.join(path)).filter(|it| !is_inside(it, &new)).collect();
-    strays.iter().try_for_each(fs::remove_file)?;
+        links.iter().filter(|(path, _)| !is_inside(&new.join(path), &new)).collect();
+    for (path, _) in strays {
+        place(path)?.remove_file()?;
+        place(path)?.make_symlink(NOT_FETCHED.as_bytes())?;
+    }
     fs::rename(&new, copy)
 }

@@ -46,7 +46,7 @@ pub struct Locked {
     pub source_id: String,
     /// Version 1.0 has none.
     pub content_hash: Option<String>,
-    /// The commit's links and submodules. invowk neither writes nor reads these.
+    /// The commit's links, submodules and LFS files. invowk neither writes nor reads these.
     pub left_out: Vec<LeftOut>,
 }
 
@@ -285,20 +285,30 @@ impl Locked {
         if let Some(path) = replaced.filter(|path| path.exists()) {
             return Some(path);
         }
-        let mut path = download_directory()?;
-        let url = &self.requirement.git_url;
-        let url = url.trim_start_matches("https://").trim_start_matches("git@");
-        path.extend(url.trim_end_matches(".git").split(['/', ':']).filter(|part| !part.is_empty()));
-        path.push(&self.resolved_version);
+        let mut path = download_directory()?.join(self.url_as_path()).join(&self.resolved_version);
         path.extend(Path::new(&self.requirement.clean_path()).parent());
         path.push(self.directory_name());
         Some(path)
     }
 
+    /// Where invowk keeps the repository. It may not be there.
+    pub fn invowks_clone(&self) -> Option<PathBuf> {
+        Some(download_directory()?.join("sources").join(self.url_as_path()).join(".git"))
+    }
+
+    fn url_as_path(&self) -> PathBuf {
+        let url =
+            self.requirement.git_url.trim_start_matches("https://").trim_start_matches("git@");
+        url.trim_end_matches(".git").split(['/', ':']).filter(|part| !part.is_empty()).collect()
+    }
+
     /// Whether the copy has the recorded hash, where there is one.
     pub fn matches(&self, copy: &Path, history: tree::History) -> Result<bool> {
-        let Some(expected) = &self.content_hash else { return Ok(true) };
-        Ok(tree::content_hash(copy, history)?.eq_ignore_ascii_case(expected))
+        Ok(self.content_hash.is_none() || self.has_hash(&tree::content_hash(copy, history)?))
+    }
+
+    pub fn has_hash(&self, hash: &str) -> bool {
+        self.content_hash.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(hash))
     }
 
     /// invowk leaves a `.git` in the copy of a whole repository, which the hash may or may not
@@ -319,7 +329,7 @@ impl Locked {
         }
     }
 
-    fn mismatch(&self, copy: &Path) -> Error {
+    pub fn mismatch(&self, copy: &Path) -> Error {
         let (path, how) = (copy.display(), self.difference(copy));
         Error::new(format!("integrity check failed for {path}: content hash mismatch; {how}"))
     }

@@ -2,7 +2,7 @@
 
 use crate::sys::handle::AsHandle;
 use crate::sys::os_str::{OsStrExt, OsStringExt};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -66,8 +66,22 @@ pub fn files(root: &Path, history: History) -> Result<Vec<OsString>> {
     Ok(files.into_iter().map(OsString::from_vec).collect())
 }
 
+/// Of the [`files`].
+pub fn copy(root: &Path, history: History, target: &Path) -> Result<()> {
+    files(root, history)?.into_iter().try_for_each(|name| {
+        let source = root.join(&name);
+        copy_file(&source, &target.join(name))
+            .context(|| format!("cannot copy {}", source.display()))
+    })
+}
+
+/// With any directory that it lacks.
+pub fn move_to(from: &Path, to: &Path) -> io::Result<()> {
+    fs::create_dir_all(to.parent().unwrap_or(to)).and_then(|()| fs::rename(from, to))
+}
+
 /// With its executable bits, and any directory that it lacks.
-pub fn copy_file(source: &Path, target: &Path) -> io::Result<()> {
+fn copy_file(source: &Path, target: &Path) -> io::Result<()> {
     fs::create_dir_all(target.parent().unwrap_or(target))?;
     let mut copy = create_new(target, status(source, Follow::No)?.mode & 0o111 | 0o644)?;
     io::copy(&mut File::open(source)?, &mut copy).map(drop)
@@ -75,7 +89,7 @@ pub fn copy_file(source: &Path, target: &Path) -> io::Result<()> {
 
 /// One SHA-256 over the name and content of each of the [`files`].
 pub fn content_hash(root: &Path, history: History) -> Result<String> {
-    hash_of(root, &files(root, history)?, LineEnds::AsTheyAre)
+    hash_of(&|name| root.join(name), &files(root, history)?, LineEnds::AsTheyAre)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -85,14 +99,19 @@ pub enum LineEnds {
     Lf,
 }
 
-pub fn hash_of(root: &Path, names: &[OsString], line_ends: LineEnds) -> Result<String> {
+/// `place` says where a file is.
+pub fn hash_of(
+    place: &dyn Fn(&OsStr) -> PathBuf,
+    names: &[OsString],
+    line_ends: LineEnds,
+) -> Result<String> {
     let mut hash = digest::Context::new(&digest::SHA256);
     let mut buffer = vec![0; 64 << 10];
     for name in names {
         hash.update(format!("{}:", name.len()).as_bytes());
         hash.update(name.as_bytes());
         hash.update(b"\n");
-        let path = root.join(name);
+        let path = place(name);
         let reading = || format!("cannot read {}", path.display());
         let mut file = File::open(&path).context(reading)?;
         if line_ends == LineEnds::Lf {

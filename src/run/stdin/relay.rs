@@ -83,7 +83,7 @@ impl<'a> Relay<'a> {
             let room = wait::Source::writable(writer.as_handle());
             if wait::first(&mut [wait::Source::readable(stop), room], None)? == Some(0) {
                 return Ok(false);
-            } else if !stream::holds_bytes(self.reader.as_handle()) {
+            } else if stream::pipe_length(self.reader.as_handle()).unwrap_or(0) == 0 {
                 return Ok(true);
             }
             wait::readable(&[stop], Some(Instant::now() + DRAIN_CHECK))?;

@@ -14,27 +14,53 @@ use crate::project::{INVOWKFILE, Project, module};
 use crate::runtime::ExecutionContext;
 use crate::shell::outline::LONGEST_SCRIPT;
 use mentions::is_documentation;
+use std::collections::hash_map::{Entry, HashMap};
 use std::path::Path;
 
-pub fn check(project: &Project, step: &Step) -> Result<()> {
-    let (Some(locked), Some(context)) = (project.locked(&step.invowkfile), step.any_context())
-    else {
-        return Ok(());
-    };
-    let directory = &step.invowkfile.directory;
+/// Looks at each module once.
+#[derive(Default)]
+pub struct Unfetched(HashMap<String, Contents>);
+
+struct Contents {
+    lacking: Vec<LeftOut>,
+    /// Those that a script may run or read.
+    files: Vec<String>,
+}
+
+impl Unfetched {
+    pub fn check(&mut self, project: &Project, step: &Step) -> Result<()> {
+        let file = &step.invowkfile;
+        let (Some(locked), Some(context)) = (project.locked(file), step.any_context()) else {
+            return Ok(());
+        };
+        let contents = match self.0.entry(file.source.clone()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => place.insert(contents(&file.directory, &locked.left_out)?),
+        };
+        if contents.lacking.is_empty() { Ok(()) } else { check_text(context, contents) }
+    }
+}
+
+fn contents(directory: &Path, left_out: &[LeftOut]) -> Result<Contents> {
     let files = tree::files(directory, History::Excluded)?;
     let mut files: Vec<_> =
         files.iter().map(|it| it.to_string_lossy().replace('\\', "/")).collect();
-    let mut parts = locked.left_out.clone();
-    parts.retain(|part| !directory.join(&part.path).exists());
-    parts.extend(left_out::in_lfs(directory, &files));
-    if parts.is_empty() {
-        return Ok(());
-    }
+    let mut lacking = match left_out {
+        [] => left_out::shown_by(directory, &files),
+        listed => listed.to_vec(),
+    };
+    lacking.retain(|part| part.kind == Kind::Lfs || !directory.join(&part.path).exists());
     files.retain(|file| {
         !is_documentation(file) && ![INVOWKFILE, module::MANIFEST].contains(&&**file)
     });
-    add_linked_names(directory, &locked.left_out, &mut parts, &mut files);
+    add_linked_names(directory, left_out, &mut lacking, &mut files);
+    Ok(Contents { lacking, files })
+}
+
+fn check_text(context: &ExecutionContext, contents: &Contents) -> Result<()> {
+    let directory = &context.invowkfile.directory;
+    let parts = &contents.lacking;
+    let mut files = contents.files.clone();
     let workdir = context.effective_workdir();
     let starts_inside = workdir.starts_with(directory) && !workdir.to_string_lossy().contains('$');
     let mut pending: Vec<_> =

@@ -174,6 +174,7 @@ fn a_command_that_may_need_what_is_not_fetched_does_not_start() {
         ("size", "wc -c <data/big", Some("data/big is in Git LFS")),
         ("alias", "cat more/big", Some("more/big is in Git LFS")),
         ("nested", "ivk own | sed s/own/one/", None),
+        ("computed", r"cat $(printf 'd%sta/b%sg' a i | tr -d x)", Some("No such file")),
         ("all", "find . -type f", Some("may need")),
         ("one", "sh steps/one.sh", None),
         ("say", "echo one; test -n steps.txt # lib", None),
@@ -208,6 +209,32 @@ fn a_command_that_may_need_what_is_not_fetched_does_not_start() {
     app.sandbox.sh("find ~ -name notes -exec cat {} +").prints("mine\n");
     app.sandbox.sh("ivk size --dry-run").fails(1, &["Git LFS"]);
     app.sandbox.sh("find invowk_modules -type l").prints("");
+    app.module("archive invowk_modules/a.invowkmod").fails(1, &["not the whole module"]);
+}
+
+#[test]
+fn an_entry_that_invowk_wrote_gains_its_links_from_invowks_clone() {
+    let Some(app) = App::new() else { return };
+    app.author("a", "", "a", "a");
+    app.server.shell(
+        r#"cd a.git; echo echo one >one.sh; ln -s one.sh two.sh
+        echo 'cmds: [{name: "each", script: "for it in *.sh; do sh $it; done"},
+            {name: "inner", script: "ls lib"}]' >invowkfile.cue
+        printf '[submodule "l"]\n\tpath = lib\n' >.gitmodules
+        git init -q lib; git -C lib commit -q --allow-empty -m m; git init -q; git add -A 2>/dev/null"#,
+    );
+    app.tag("a", "1");
+    app.module("add ~a~ 1").shows(&[]);
+    let whole = app.sandbox.read(LOCK);
+    app.sandbox.sh(&format!("sed -i /left_out/d {LOCK}")).prints("");
+    app.sandbox.cmd("inner").fails(1, &["lib is a submodule"]);
+    let clone = app.cached("a").replace("/modules/", "/modules/sources/");
+    let origin = app.server.host.path("a.git");
+    app.sandbox.sh(&format!("git clone -q {origin:?} {clone}")).prints("");
+    app.module("sync").shows(&[]);
+    let entry = |lock: &str| lock.split_once("modules:").unwrap().1.to_owned();
+    assert_eq!(entry(&app.sandbox.read(LOCK)), entry(&whole));
+    app.sandbox.cmd("each").prints("one\none\n");
 }
 
 #[test]

@@ -41,11 +41,7 @@ impl Changes {
     pub fn vendor(&mut self, module: &Resolved) -> Result<()> {
         let name = module.entry.directory_name();
         let new = self.aside()?.join(&name);
-        for file in tree::files(&module.copy, module.history)? {
-            let source = module.copy.join(&file);
-            tree::copy_file(&source, &new.join(file))
-                .context(|| format!("cannot copy {}", source.display()))?;
-        }
+        tree::copy(&module.copy, module.history, &new)?;
         module.entry.verify(&new)?;
         let place = self.vendor.join(name);
         self.steps.push(match place.symlink_metadata() {

@@ -172,6 +172,11 @@ impl<'a> Repository<'a> {
         Ok(repository)
     }
 
+    /// One that is there already, to be read.
+    pub fn at(git: &'a Git, directory: PathBuf) -> Self {
+        Self { git, directory, url: "", token: None }
+    }
+
     /// Runs a command that stays on this machine.
     pub fn ask(&self, words: &[&str], input: &[u8]) -> Result<Vec<u8>> {
         self.git.run(&self.directory, &Invocation { words, input, ..Invocation::default() })

@@ -10,9 +10,9 @@ use super::leftovers::FetchDirectory;
 use super::{Report, checkout};
 use crate::error::{Context, Error, Result};
 use crate::project::ROOT_SOURCE;
-use crate::project::module::left_out::Kind;
+use crate::project::module::left_out::{Kind, LeftOut};
 use crate::project::module::lock::{Lock, Locked, download_directory};
-use crate::project::module::tree::{History, content_hash, trade_places};
+use crate::project::module::tree::{History, content_hash, move_to, trade_places};
 use crate::project::module::version::{self, Version};
 use crate::project::module::{
     Manifest, Module, Requirement, SUFFIX, difference, id_in_name, linked,
@@ -99,7 +99,7 @@ impl Resolver<'_> {
         let tag = &locked.resolved_version;
         let entry = Locked {
             content_hash: locked.content_hash.clone(),
-            left_out: locked.left_out.clone(),
+            left_out: self.left_out_by_invowk(locked).unwrap_or_else(|| locked.left_out.clone()),
             ..Locked::new(requirement, tag, &locked.git_commit, &locked.module_id)
         };
         self.clear_linked_copy(&entry)?;
@@ -115,6 +115,24 @@ impl Resolver<'_> {
             return Ok(Resolved { entry, copy, history, requirements });
         }
         self.download(requirement, tag, Some(locked))
+    }
+
+    /// An entry that invowk has written lists nothing, but its clone shows what the copy lacks.
+    fn left_out_by_invowk(&self, locked: &Locked) -> Option<Vec<LeftOut>> {
+        let clone =
+            locked.invowks_clone().filter(|it| locked.left_out.is_empty() && it.exists())?;
+        let commit = &locked.git_commit;
+        // Only then is it no option of git's.
+        commit.bytes().all(|byte| byte.is_ascii_hexdigit()).then_some(())?;
+        let aside = FetchDirectory::new(&download_directory()?).ok()?;
+        let path = locked.requirement.clean_path();
+        checkout::write(
+            &Repository::at(self.git, clone),
+            commit,
+            &path,
+            &aside.path().join("files"),
+        )
+        .ok()
     }
 
     /// The directory lies in the cache, so that what is made there can be renamed into place.
@@ -147,7 +165,7 @@ impl Resolver<'_> {
         locked.map_or(Ok(()), |locked| check_commit(locked, &commit))?;
         let path = requirement.clean_path();
         let files = aside.path().join("files");
-        let mut left_out = checkout::write(&repository, &commit, &path, &files)?;
+        let left_out = checkout::write(&repository, &commit, &path, &files)?;
         for gap in &left_out {
             let fate = match gap.kind {
                 Kind::Link(_) => {
@@ -159,7 +177,6 @@ impl Resolver<'_> {
         }
         let module = validate(&files, &path)?;
         let mut entry = Locked::new(requirement, tag, &commit, &module.manifest.id);
-        left_out.retain(|part| part.kind != Kind::Lfs);
         entry.left_out = left_out;
         let fresh_hash = content_hash(&module.directory, History::Included)?;
         let locked = locked.filter(|locked| locked.content_hash.is_some());
@@ -230,7 +247,7 @@ impl Resolver<'_> {
     fn check_content(&self, locked: &Locked, hash: &str) -> Result<()> {
         let Locked { key, resolved_version: tag, .. } = locked;
         let expected = locked.content_hash.as_deref().unwrap_or_default();
-        if hash.eq_ignore_ascii_case(expected) {
+        if locked.has_hash(hash) {
             return Ok(());
         }
         if locked.requirement.clean_path().is_empty() && !locked.git_commit.is_empty() {
@@ -287,8 +304,4 @@ fn validate(files: &Path, path: &str) -> Result<Module> {
     let module = Module::load(&named)?;
     module.check_commands()?;
     Ok(module)
-}
-
-fn move_to(from: &Path, to: &Path) -> std::io::Result<()> {
-    fs::create_dir_all(to.parent().unwrap_or(to)).and_then(|()| fs::rename(from, to))
 }
