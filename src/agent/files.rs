@@ -331,7 +331,7 @@ impl<'a> Receiver<'a> {
     pub fn content(
         &mut self,
         entry: &Entry,
-        to: &mut File,
+        to: &mut dyn Write,
         on_progress: &mut dyn FnMut(usize),
     ) -> io::Result<()> {
         let mut room = entry.size;

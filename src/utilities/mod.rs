@@ -16,7 +16,7 @@ mod options;
 pub mod ordered;
 mod output;
 mod parallel;
-mod pool;
+pub mod pool;
 mod process;
 mod regex;
 mod text;

@@ -73,6 +73,52 @@ on_each_engine! {
     }
 
     #[elsewhere]
+    fn a_new_directory_arrives_whole_or_joins_one_that_was_made_meanwhile(engine) {
+        in_both_lifetimes(engine, |case| {
+            let make = "for d in alone joined; do mkdir -p $d/in/empty $d/deep/er; echo a >$d/in/a; ln -s a $d/in/link
+                echo b >$d/deep/er/b; echo theirs >$d/both; chmod 750 $d/deep $d/in/a; done";
+            let running = case.pause_between(make, "true");
+            case.host_shell("mkdir -p joined/in; echo ours | tee joined/in/ours >joined/both").prints("");
+            let outcome = running.feed("\n").finish();
+            assert!(outcome.status == 1 && outcome.err().matches("\n  `").count() == 1, "{outcome:?}");
+            case.host_shell("cat .ivk-conflicts-*/joined/both; rm -r .ivk-conflicts-*").prints("theirs\n");
+            let show = "for d in alone joined; do echo $(cd $d; cat both in/link deep/er/b; ls in; stat -c %a deep in/a); done";
+            let expected = "theirs a b a empty link 750 750\nours a b a empty link ours 750 750\n";
+            case.host_shell(show).prints(expected);
+            case.run(&format!("{show}; echo more >>alone/in/a")).prints(expected);
+            case.host_shell("cat alone/in/a; ls -A").prints("a\nmore\nalone\ninvowkfile.cue\njoined\n");
+        });
+    }
+
+    #[elsewhere]
+    fn a_file_that_is_moved_here_with_its_directory_counts_as_changed(engine) {
+        let case = Case::new(engine, "");
+        case.host_shell("mkdir ../new; echo done >../new/log").prints("");
+        let running = case.pause_between("mkdir new; echo done >>new/log", "true");
+        case.host_shell("mv ../new .").prints("");
+        let outcome = running.feed("\n").finish();
+        assert!(outcome.status == 1 && outcome.err().contains("in the same way"), "{outcome:?}");
+    }
+
+    #[elsewhere]
+    fn small_and_large_files_go_out_together_and_are_known_to_be_unchanged(engine) {
+        in_both_lifetimes(engine, |case| {
+            let fill = |from| format!(
+                "mkdir -p d/e; for n in $(seq 600); do seq {from} $n >d/$n; done
+                for n in 1 2 3; do seq {from} ${{n}}0000 >d/e/$n; done"
+            );
+            let sum = "cat d/[0-9]* d/e/* | sort | md5sum";
+            for from in [1, 2] {
+                case.host_shell(&fill(from)).prints("");
+                let stamps = "stat -c '%i %z' d/600 d/e/*";
+                let [here, before] = [sum, stamps].map(|it| case.host_shell(&format!("export LC_ALL=C; {it}")));
+                case.run(sum).prints(here.out());
+                case.host_shell(stamps).prints(before.out());
+            }
+        });
+    }
+
+    #[elsewhere]
     fn a_line_is_not_lost_in_an_ignored_file_that_has_the_same_one(engine) {
         let case = Case::new(engine, "");
         case.sandbox.write(".gitignore", "tally\n");

@@ -1,15 +1,16 @@
 //! The agent's part in a copied workspace: it answers the requests of `files`.
 
 use super::Channel;
-use crate::agent::files::{self, Choice, Entry, Form, Receiver, Sender, at, if_present};
+use super::storing::Storing;
+use crate::agent::files::{self, Choice, Receiver, Sender, at};
 use crate::agent::frames::{Kind, malformed};
 use crate::agent::places;
 use crate::record::Reader;
-use crate::sys::fs::{Follow, Place, Time, Umask};
+use crate::sys::fs::{Follow, Place};
 use crate::sys::handle::{AsHandle, Handle};
 use crate::sys::relay::Sink;
 use crate::sys::{self, birth};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, Write};
 use std::path::Path;
 use std::time::Duration;
 
@@ -65,66 +66,17 @@ fn put(id: &[u8], receiver: &mut Receiver, sender: &mut Sender) -> io::Result<()
     // Without it, the next run sends everything.
     let _ = Path::new(places::COPY_ID).parent().map(std::fs::create_dir_all);
     let _ = std::fs::write(places::COPY_ID, id);
-    let root = root();
-    let mut stored = Ok(Vec::new());
+    let mut storing = root().map(Storing::new);
     while let Some(entry) = receiver.entry()? {
-        if let (Ok(root), Ok(entries)) = (&root, &mut stored) {
-            match store(root, &entry, receiver) {
-                Ok(made) => entries.extend(made),
-                Err(error) => stored = Err(at(&entry.path, &error)),
-            }
-        }
+        storing = storing.and_then(|mut it| it.add(entry, receiver).map(|()| it));
     }
-    root?;
-    let stored: Vec<(Entry, Time)> = stored?;
+    let stored = storing?.finish()?;
     // A script's change within the same tick of the clock could leave a stamp as it is.
     let newest = stored.iter().map(|(_, changed)| *changed).max();
     for _ in (0..20).take_while(|_| newest.is_some_and(|newest| birth::now() <= newest)) {
         std::thread::sleep(Duration::from_millis(1));
     }
     stored.iter().try_for_each(|(entry, _)| sender.entry(entry))
-}
-
-/// Gives the new entry, and its time of change.
-fn store(
-    root: &Handle,
-    entry: &Entry,
-    receiver: &mut Receiver,
-) -> io::Result<Option<(Entry, Time)>> {
-    let place = Place::pinned(Some(root.as_handle()), &entry.path);
-    if entry.form == Form::Gone {
-        return if_present(place.and_then(|place| remove(&place))).map(|_| None);
-    }
-    let place = place?;
-    if entry.form == Form::Directory {
-        match place.make_directory(0o700, &Umask::default()) {
-            Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
-            // One that the engine made for a volume is root's.
-            _ => _ = place.set_mode(entry.directory_mode()),
-        }
-    } else {
-        let mut create =
-            || files::create(&place, entry, |to| receiver.content(entry, to, &mut drop));
-        match create() {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                remove(&place).and_then(|()| create())?
-            }
-            other => other?,
-        }
-    }
-    let status = place.status(Follow::No)?;
-    Ok(Some((Entry::of(&entry.path, &status), status.changed)))
-}
-
-/// A directory stays if it holds what ivk does not know of, such as a socket or a volume.
-fn remove(place: &Place) -> io::Result<()> {
-    match place.status(Follow::No)?.is_directory() {
-        true => place.remove_directory().or_else(|error| match error.kind() {
-            ErrorKind::DirectoryNotEmpty => Ok(()),
-            _ => Err(error),
-        }),
-        false => place.remove_file(),
-    }
 }
 
 fn get(receiver: &mut Receiver, sender: &mut Sender) -> io::Result<()> {

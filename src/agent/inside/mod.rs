@@ -12,6 +12,7 @@ mod memory;
 mod pod;
 mod port;
 pub mod stand_in;
+mod storing;
 
 pub use agent::agent;
 pub use pod::{hosts, install, pod};

@@ -5,16 +5,15 @@ use super::arrival::Arrival;
 use super::staging::{self, Staging};
 use super::withheld::Evidence;
 use super::{Script, WorkspaceCopy};
-use crate::agent::files::{self, Entry, Form, Receiver, Sender, at};
+use crate::agent::files::{Entry, Form, Receiver, Sender, at};
 use crate::agent::frames::{Inbox, Kind, malformed};
 use crate::agent::removal::Removal;
 use crate::error::{Context, Result};
 use crate::runtime::container::progress::Progress;
-use crate::sys::fs::{Place, Time};
+use crate::sys::fs::Time;
 use crate::sys::handle::AsHandle;
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 
 /// The most that one run brings back.
 const MAX_BYTES: u64 = 16 << 30;
@@ -73,14 +72,14 @@ impl WorkspaceCopy {
         outcome.map(|()| true)
     }
 
-    /// Each file and link goes into the result under its index, and its entry is brought up to date.
+    /// Each goes into the result under its index, and its entry is brought up to date.
     fn fetch(&self, changed: &mut [Entry], inbox: &mut Inbox) -> io::Result<Option<Staging>> {
         let has_content = |entry: &Entry| entry.form != Form::Directory;
         let total = changed.iter().try_fold(0, add_size)?;
         if !changed.iter().any(has_content) {
             return Ok(None);
         }
-        let staging = Staging::new(self.context.invowkfile.workspace())?;
+        let mut staging = Staging::new(self.context.invowkfile.workspace())?;
         let mut write = |frames: &[u8]| self.link.send_frames(frames);
         let mut sender = Sender::new(&mut write);
         sender.frame(Kind::Get, &[])?;
@@ -89,36 +88,23 @@ impl WorkspaceCopy {
         let mut progress = Progress::new(&self.context.io, "Copying from the container", total);
         let mut receiver = Receiver::new(inbox, self.link.socket().as_handle());
         let mut received = 0;
-        for (index, asked) in changed.iter_mut().enumerate().filter(|(_, it)| has_content(it)) {
-            let entry =
-                receiver.entry()?.filter(|it| it.path == asked.path).ok_or_else(malformed)?;
-            received = add_size(received, &entry)?;
-            if matches!(entry.form, Form::File | Form::Link) {
-                let fill = |to: &mut _| receiver.content(&entry, to, &mut |it| progress.add(it));
-                let made = stage(&staging.place(index), &entry, fill);
-                made.map_err(|error| at(&entry.path, &error))?;
-                *asked = Entry { target: Vec::new(), ..entry };
-            } else {
-                // A process that still runs there has just replaced it.
-                asked.form = Form::Gone;
+        for entry in changed {
+            if has_content(entry) {
+                let came = receiver.entry()?.filter(|it| it.path == entry.path);
+                *entry = came.ok_or_else(malformed)?;
+                received = add_size(received, entry)?;
+                if !has_content(entry) {
+                    // A process that still runs there has just replaced it.
+                    entry.form = Form::Gone;
+                }
             }
+            let is_new = !self.manifest.files.contains_key(&entry.path);
+            let mut fill =
+                |to: &mut std::fs::File| receiver.content(entry, to, &mut |it| progress.add(it));
+            staging.add(entry, is_new, &mut fill).map_err(|error| at(&entry.path, &error))?;
+            entry.target = Vec::new();
         }
         receiver.entry()?.map_or(Ok(Some(staging)), |_| Err(malformed()))
-    }
-}
-
-/// Where Windows will not make a link, a file holds its target, and is set aside later.
-fn stage(
-    place: &Place,
-    entry: &Entry,
-    fill: impl FnOnce(&mut File) -> io::Result<()>,
-) -> io::Result<()> {
-    match files::create(place, entry, fill) {
-        Err(_) if cfg!(windows) && entry.form == Form::Link => {
-            let file = Entry { form: Form::File, ..entry.clone() };
-            files::create(place, &file, |file| file.write_all(&entry.target))
-        }
-        made => made,
     }
 }
 

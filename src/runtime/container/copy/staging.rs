@@ -1,11 +1,13 @@
 //! Where files gather before they take their places, and what becomes of it if ivk is killed.
 
-use crate::agent::files::Entry;
-use crate::sys::fs::{Follow, Place};
+use crate::agent::files::{self, Entry, Form, stamp};
+use crate::sys::fs::{Follow, Place, Umask, base_name, parent, trim_slashes};
 use crate::sys::handle::{AsHandle, Handle};
 use crate::sys::signal;
 use crate::sys::temp::{Temporary, random_hex};
-use std::io;
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, Write};
 use std::path::Path;
 
 /// Both lie in the workspace, so that a file takes its place by being renamed.
@@ -50,29 +52,137 @@ pub fn settle_abandoned(workspace: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Holds the files that have arrived, each under a number. Its name holds its owner's pid.
+/// Holds the entries that have arrived, each under its index. What belongs in a new directory lies
+/// in it, so that one renaming puts it all in place. Its name holds its owner's pid.
 pub struct Staging {
     handle: Handle,
     directory: Temporary,
+    staged: Vec<Staged>,
+    /// The index of each new directory, by its path.
+    directories: HashMap<Vec<u8>, usize>,
+}
+
+#[derive(Default)]
+struct Staged {
+    /// Empty if nothing was made.
+    name: Vec<u8>,
+    /// The index of the directory in which it lies, and its own stamp there.
+    inside: Option<(usize, u64)>,
+    has_moved: bool,
 }
 
 impl Staging {
     pub fn new(workspace: &Path) -> io::Result<Self> {
         let directory =
             Temporary::directory_in(workspace, &format!("{STAGING}{}-", std::process::id()))?;
-        Ok(Self { handle: Place::of(directory.path()).open_directory(Follow::No)?, directory })
+        let handle = Place::of(directory.path()).open_directory(Follow::No)?;
+        Ok(Self { handle, directory, staged: Vec::new(), directories: HashMap::new() })
+    }
+
+    /// Takes the next entry. `is_new` if the container did not get its path.
+    pub fn add(
+        &mut self,
+        entry: &Entry,
+        is_new: bool,
+        fill: &mut dyn FnMut(&mut File) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let index = self.staged.len();
+        // On Windows a name may mean something else, and a link may have to be set aside.
+        let may_nest = is_new && !cfg!(windows);
+        if entry.form == Form::Gone || entry.form == Form::Directory && !may_nest {
+            self.staged.push(Staged::default());
+            return Ok(());
+        }
+        let above = self.directories.get(trim_slashes(parent(&entry.path))).filter(|_| may_nest);
+        let nested = above.map(|&above| self.make_inside(above, entry, fill)).transpose()?;
+        let staged = match nested.flatten() {
+            Some(staged) => staged,
+            None => {
+                let name = index.to_string().into_bytes();
+                make(&self.named(&name), entry, fill)?;
+                Staged { name, ..Staged::default() }
+            }
+        };
+        self.staged.push(staged);
+        if entry.form == Form::Directory {
+            self.directories.insert(entry.path.clone(), index);
+        }
+        Ok(())
+    }
+
+    /// `None` if this file system refuses the name, as where it ignores letter case.
+    fn make_inside(
+        &self,
+        above: usize,
+        entry: &Entry,
+        fill: &mut dyn FnMut(&mut File) -> io::Result<()>,
+    ) -> io::Result<Option<Staged>> {
+        let name = [&self.staged[above].name[..], b"/", base_name(&entry.path)].concat();
+        let place = self.named(&name);
+        let mut has_begun = false;
+        let made = make(&place, entry, &mut |file| {
+            has_begun = true;
+            fill(file)
+        });
+        if made.is_err() && !has_begun {
+            return Ok(None);
+        }
+        let inside = Some((above, stamp(&made.and_then(|()| place.status(Follow::No))?)));
+        Ok(Some(Staged { name, inside, has_moved: false }))
     }
 
     pub fn place(&self, index: usize) -> Place<'_> {
-        Place::new(Some(self.handle.as_handle()), index.to_string().into_bytes())
+        self.named(&self.staged[index].name)
+    }
+
+    fn named<'a>(&'a self, name: &'a [u8]) -> Place<'a> {
+        Place::new(Some(self.handle.as_handle()), name)
+    }
+
+    /// Whether this directory has gone there, with all that lies in it.
+    pub fn move_whole(&mut self, index: usize, to: &Place) -> bool {
+        let has_moved = !self.staged[index].name.is_empty() && self.place(index).rename(to).is_ok();
+        self.staged[index].has_moved = has_moved;
+        has_moved
+    }
+
+    /// The stamp of an entry that has gone with its directory, which must have been asked about first.
+    pub fn follow_directory(&mut self, index: usize) -> Option<u64> {
+        let (above, stamp) = self.staged[index].inside?;
+        self.staged[index].has_moved = self.staged[above].has_moved;
+        self.staged[index].has_moved.then_some(stamp)
     }
 
     /// All have arrived, and are about to take their places.
     pub fn name(&self, entries: &[Entry]) -> io::Result<()> {
+        let is_outermost = |&(index, _): &(usize, _)| self.staged[index].inside.is_none();
         let line = |(index, entry): (usize, &Entry)| {
             format!("{index} {}\n", String::from_utf8_lossy(&entry.path).escape_debug())
         };
-        let text: String = entries.iter().enumerate().map(line).collect();
+        let text: String = entries.iter().enumerate().filter(is_outermost).map(line).collect();
         std::fs::write(self.directory.path().join(NAMES), text)
     }
+}
+
+/// Where Windows will not make a link, a file holds its target, and is set aside later.
+fn make(
+    place: &Place,
+    entry: &Entry,
+    fill: &mut dyn FnMut(&mut File) -> io::Result<()>,
+) -> io::Result<()> {
+    if entry.form == Form::Directory {
+        return make_directory(place, entry);
+    }
+    match files::create(place, entry, fill) {
+        Err(_) if cfg!(windows) && entry.form == Form::Link => {
+            let file = Entry { form: Form::File, ..entry.clone() };
+            files::create(place, &file, |file| file.write_all(&entry.target))
+        }
+        made => made,
+    }
+}
+
+pub fn make_directory(place: &Place, entry: &Entry) -> io::Result<()> {
+    place.make_directory(0o700, &Umask::default())?;
+    place.set_mode(entry.directory_mode())
 }

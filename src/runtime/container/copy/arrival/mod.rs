@@ -13,11 +13,14 @@ use super::staging::{self, Staging};
 use super::withheld::Withheld;
 use crate::agent::files::{Entry, Form, if_present, stamp};
 use crate::error::{Error, Result};
+use crate::gitignore::GitIgnore;
 use crate::shell::outline::Command;
 use crate::sys::fs::{self, Flags, Follow, Place, Status, Time, Umask, parent, trim_slashes};
 use crate::sys::handle::{AsHandle, HandleRef};
+use crate::sys::os_str::OsStrExt;
 use crate::sys::{self, lock};
 use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::io::{self, BufRead, BufReader};
 use std::sync::Mutex;
 
@@ -49,6 +52,7 @@ pub struct Arrival<'a> {
     has_doubts: bool,
     /// The first time of change seen of each file with several names. Taking one away changes it.
     linked: HashMap<(u64, u64), Time>,
+    git: GitIgnore,
     tools: ToolDirectories,
     replaced: Option<Replaced>,
 }
@@ -61,6 +65,7 @@ impl<'a> Arrival<'a> {
         script: Option<&'a [Command]>,
     ) -> Self {
         Self {
+            git: GitIgnore::new(copy.context.invowkfile.workspace()),
             tools: ToolDirectories::new(copy.context.invowkfile.workspace()),
             copy,
             staging,
@@ -179,8 +184,14 @@ impl<'a> Arrival<'a> {
     fn has_changed(&mut self, path: &[u8], status: Option<&Status>) -> bool {
         match self.copy.manifest.files.get(path).copied() {
             Some(known) => status.map(|it| stamp(&self.as_first_seen(it))) != Some(known.ours),
-            None => status.is_some_and(|status| self.is_newer(status)),
+            // A file keeps its times when its directory is moved here.
+            None => status.is_some_and(|it| self.is_newer(it) || !self.is_ignored(path, it)),
         }
+    }
+
+    fn is_ignored(&mut self, path: &[u8], status: &Status) -> bool {
+        let whole = self.copy.context.invowkfile.workspace().join(OsStr::from_bytes(path));
+        self.git.ignores(&whole, status.is_directory())
     }
 
     fn is_newer(&mut self, status: &Status) -> bool {
@@ -225,6 +236,9 @@ impl<'a> Arrival<'a> {
 
     /// Gives the stamp that the project's file then has.
     fn place(&mut self, index: usize, entry: &Entry) -> io::Result<u64> {
+        if let Some(stamp) = self.staging.as_mut().and_then(|it| it.follow_directory(index)) {
+            return Ok(stamp);
+        }
         let path = &entry.path[..];
         if !is_storable(entry) {
             return Err(io::Error::other("this system has no file of that name"));
@@ -249,8 +263,9 @@ impl<'a> Arrival<'a> {
             (None, Some(_)) if has_changed || !is_shared => return Err(in_the_way(has_changed)),
             (None, _) => {
                 found.map(|_| place.remove_file()).transpose()?;
-                place.make_directory(0o700, &Umask::default())?;
-                place.set_mode(entry.directory_mode())?;
+                if !self.staging.as_mut().is_some_and(|it| it.move_whole(index, &place)) {
+                    staging::make_directory(&place, entry)?;
+                }
             }
             (Some(staged), Some(found)) if has_changed && are_alike(&staged, &place, &found)? => {
                 if !self.may_count_once(path, &found) {

@@ -1,0 +1,135 @@
+//! Makes in the workspace what ivk sends.
+//!
+//! Small files cost the kernel more than the link, and it makes one at a time in a directory. So
+//! those of one directory are gathered, and made on another thread.
+
+use crate::agent::files::{self, Entry, Form, Receiver, at, if_present};
+use crate::agent::frames::CHUNK;
+use crate::sys::fs::{Follow, Place, Time, Umask, base_name, parent};
+use crate::sys::handle::{AsHandle, Handle};
+use crate::utilities::pool::Pool;
+use std::fs::File;
+use std::io::{self, ErrorKind, Write};
+
+/// Of the files that are gathered at once.
+const MAX_FILES: usize = 256;
+const MAX_BYTES: u64 = CHUNK as u64;
+
+/// The new entry, and its time of change.
+type Stored = (Entry, Time);
+
+pub struct Storing {
+    root: Handle,
+    gathered: Batch,
+    pool: Pool<(Place<'static>, Batch), io::Result<Batch>>,
+    stored: Vec<Stored>,
+}
+
+#[derive(Default)]
+struct Batch {
+    /// Each with its index in `Storing::stored`.
+    files: Vec<(usize, Stored, Vec<u8>)>,
+    size: u64,
+}
+
+impl Storing {
+    pub fn new(root: Handle) -> Self {
+        Self { root, gathered: Batch::default(), pool: Pool::new(store_batch), stored: Vec::new() }
+    }
+
+    /// Removals come first, and each directory before what it holds.
+    pub fn add(&mut self, entry: Entry, receiver: &mut Receiver) -> io::Result<()> {
+        let failed = |error| at(&entry.path, &error);
+        if entry.form != Form::File || entry.size > MAX_BYTES {
+            let place = Place::pinned(Some(self.root.as_handle()), &entry.path);
+            if entry.form == Form::Gone {
+                return if_present(place.and_then(|it| remove(&it))).map(drop).map_err(failed);
+            }
+            let mut fill = |to: &mut File| receiver.content(&entry, to, &mut drop);
+            self.stored.push(place.and_then(|it| store(&it, &entry, &mut fill)).map_err(failed)?);
+            return Ok(());
+        }
+        let Batch { files, size } = &self.gathered;
+        if files.len() == MAX_FILES
+            || size + entry.size > MAX_BYTES
+            || files.first().is_some_and(|(_, (it, _), _)| parent(&it.path) != parent(&entry.path))
+        {
+            self.submit()?;
+        }
+        let mut content = Vec::new();
+        receiver.content(&entry, &mut content, &mut drop).map_err(failed)?;
+        self.gathered.size += entry.size;
+        self.gathered.files.push((self.stored.len(), (entry, Time::default()), content));
+        self.stored.push(Stored::default());
+        Ok(())
+    }
+
+    /// In the order in which they were added, less the removals.
+    pub fn finish(mut self) -> io::Result<Vec<Stored>> {
+        self.submit()?;
+        while let Some(batch) = self.pool.oldest() {
+            self.take(batch?);
+        }
+        Ok(self.stored)
+    }
+
+    fn submit(&mut self) -> io::Result<()> {
+        let batch = std::mem::take(&mut self.gathered);
+        let Some((_, (Entry { path, .. }, _), _)) = batch.files.first() else { return Ok(()) };
+        let first = Place::pinned(Some(self.root.as_handle()), path).and_then(|it| it.to_owned());
+        let first = first.map_err(|error| at(path, &error))?;
+        if let Some(done) = self.pool.submit((first, batch)) {
+            self.take(done?);
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, done: Batch) {
+        for (index, stored, _) in done.files {
+            self.stored[index] = stored;
+        }
+    }
+}
+
+fn store_batch((first, mut batch): (Place, Batch)) -> io::Result<Batch> {
+    for (_, stored, content) in &mut batch.files {
+        let (entry, place) = (&stored.0, first.sibling(base_name(&stored.0.path)));
+        let made = store(&place, entry, &mut |to| to.write_all(content));
+        *stored = made.map_err(|error| at(&entry.path, &error))?;
+    }
+    Ok(batch)
+}
+
+fn store(
+    place: &Place,
+    entry: &Entry,
+    fill: &mut dyn FnMut(&mut File) -> io::Result<()>,
+) -> io::Result<Stored> {
+    if entry.form == Form::Directory {
+        match place.make_directory(0o700, &Umask::default()) {
+            Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
+            // One that the engine made for a volume is root's.
+            _ => _ = place.set_mode(entry.directory_mode()),
+        }
+    } else {
+        match files::create(place, entry, &mut *fill) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                remove(place).and_then(|()| files::create(place, entry, fill))?
+            }
+            other => other?,
+        }
+    }
+    let status = place.status(Follow::No)?;
+    Ok((Entry::of(&entry.path, &status), status.changed))
+}
+
+/// A directory stays if it holds what ivk does not know of, such as a socket or a volume.
+fn remove(place: &Place) -> io::Result<()> {
+    match place.status(Follow::No)?.is_directory() {
+        true => place.remove_directory().or_else(|error| match error.kind() {
+            ErrorKind::DirectoryNotEmpty => Ok(()),
+            _ => Err(error),
+        }),
+        false => place.remove_file(),
+    }
+}
