@@ -13,6 +13,7 @@
 mod agent;
 mod choices;
 mod cli;
+mod compact_sort;
 mod cue;
 mod duration;
 mod engine;

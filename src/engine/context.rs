@@ -2,6 +2,7 @@
 
 use super::ignore::Ignore;
 use super::{EngineKind, Recipe};
+use crate::compact_sort::CompactSort;
 use crate::hex::hex;
 use crate::shell::pattern::PathGlob;
 use crate::sys;
@@ -185,7 +186,7 @@ fn children(root: &Path, directory: &Path) -> io::Result<Vec<PathBuf>> {
     let child = |name: OsString| OsString::from_vec(sys::fs::join(above, name.as_bytes())).into();
     let list = || fs::read_dir(&source)?.map(|it| Ok(child(it?.file_name()))).collect();
     let mut paths: Vec<PathBuf> = io::Result::map_err(list(), naming(&source))?;
-    paths.sort_unstable_by(|a, b| b.cmp(a));
+    paths.compact_sort_by(|a, b| b.cmp(a));
     Ok(paths)
 }
 

@@ -2,6 +2,7 @@
 
 use super::proxy::is_in_domain;
 use super::url::Parts;
+use crate::compact_sort::CompactSort;
 use crate::http::{self, Headers};
 
 /// As in browsers, so that no server can make requests grow without end.
@@ -29,7 +30,7 @@ impl Cookies {
                 self.0.push(cookie);
             }
         }
-        self.0.sort_by_key(|cookie| std::cmp::Reverse(cookie.path.len()));
+        self.0.compact_sort_by_key(|cookie| std::cmp::Reverse(cookie.path.len()));
     }
 
     /// The value of the `Cookie` header for a request.

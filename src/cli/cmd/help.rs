@@ -3,6 +3,7 @@
 use super::naming::{Invocation, inside_group};
 use super::own_flags;
 use crate::cli::help::{Page, flag_usage};
+use crate::compact_sort::CompactSort;
 use crate::error::Result;
 use crate::project::{Arg, Command, CommandId, Flag, ValueType};
 
@@ -87,6 +88,6 @@ fn subcommands(invocation: &Invocation, prefix: &str) -> Vec<(String, String)> {
         ))
     };
     let mut rows: Vec<_> = invocation.commands().filter_map(row).collect();
-    rows.sort();
+    rows.compact_sort();
     rows
 }

@@ -1,5 +1,6 @@
 //! The packages `list` and `struct`.
 
+use crate::compact_sort::CompactSort;
 use std::cmp::Ordering;
 use std::collections::HashMap;
 
@@ -80,7 +81,7 @@ pub static PACKAGE: Package = Package {
         function("list.SortStable", &[LIST, COMPARER], sort),
         function("list.SortStrings", &[LIST], |call| {
             let mut strings = call.strings(0)?;
-            strings.sort_unstable();
+            strings.compact_sort();
             call.list_of_strings(strings)
         }),
         function("list.Sum", &[LIST], |call| call.decimal_result(&fold(call, 0, Decimal::plus)?)),
@@ -214,7 +215,7 @@ fn fingerprint<'a>(call: &Call<'_, 'a>, value: Value<'a>, depth: u32) -> Eval<'a
                 .map(|(_, field)| fingerprint(call, Value::Vertex(field), depth - 1));
             let mut parts = parts.collect::<Result<Vec<_>, _>>()?;
             call.spend(parts.len())?;
-            parts.sort_unstable();
+            parts.compact_sort();
             parts.concat()
         }
         _ => String::new(),

@@ -1,5 +1,6 @@
 //! What a directory holds, and the search upwards for the one that is the project.
 
+use crate::compact_sort::CompactSort;
 use crate::sys::resources;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -54,7 +55,7 @@ impl Place {
             }
             listed => listed.context(|| format!("cannot read {}", directory.display()))?,
         }
-        place.modules.sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+        place.modules.compact_sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
         Ok(place)
     }
 

@@ -1,6 +1,7 @@
 //! Says how a copy differs from what is locked. The lock file has only one hash for all its files,
 //! so each likely cause is taken away in turn, until the rest has that hash.
 
+use crate::compact_sort::CompactSort;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
@@ -41,7 +42,7 @@ pub fn from_hash(copy: &Path, expected: &str) -> Option<String> {
     let files = tree::files(copy, History::Included).ok()?;
     let written = |name: &OsString| copy.join(name).metadata().and_then(|it| it.modified()).ok();
     let mut dated: Vec<_> = files.iter().filter_map(|name| Some((written(name)?, name))).collect();
-    dated.sort_by(|a, b| b.cmp(a));
+    dated.compact_sort_by(|a, b| b.cmp(a));
     let newest = |count: usize| dated.iter().take(count).map(|it| it.1.clone()).collect();
     // A copy's own files are written together, and the others some time later.
     let longest_pause =

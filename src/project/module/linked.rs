@@ -9,6 +9,7 @@
 use super::left_out::{Kind, LeftOut};
 use super::lock::{Locked, download_directory};
 use super::tree::{self, History, LineEnds};
+use crate::compact_sort::CompactSort;
 use crate::engine::sha256_hex;
 use crate::error::{Error, Result};
 use crate::sys::fs::{Follow, Place, parent};
@@ -80,7 +81,7 @@ fn verify(entry: &Locked, copy: &Path) -> Result<()> {
     for history in [History::Included, History::Excluded] {
         let mut names = tree::files(copy, history)?;
         names.extend(pointers.iter().map(|&name| name.to_owned()));
-        names.sort_unstable();
+        names.compact_sort();
         if entry.has_hash(&tree::hash_of(&place, &names, LineEnds::AsTheyAre)?) {
             return Ok(());
         }

@@ -1,5 +1,6 @@
 //! `invowkmod.lock.cue`, in versions 1.0 and 2.0, and the cache that its entries point into.
 
+use crate::compact_sort::CompactSort;
 use std::env;
 use std::path::{Path, PathBuf};
 
@@ -126,7 +127,7 @@ fn merge_conflict(path: &Path) -> Option<Error> {
 pub fn render(entries: &[Locked], generated: Option<&str>) -> String {
     let generated = quote(&generated.map_or_else(now, String::from));
     let mut sorted: Vec<_> = entries.iter().collect();
-    sorted.sort_by_key(|entry| &entry.key);
+    sorted.compact_sort_by_key(|entry| &entry.key);
     let body: String = sorted.into_iter().map(render_entry).collect();
     let line_end = if body.is_empty() { "" } else { "\n" };
     format!("{HEADER}\nversion: \"2.0\"\ngenerated: {generated}\n\nmodules: {{{line_end}{body}}}\n")

@@ -1,5 +1,6 @@
 //! Which of a directory's files go into an archive or a bundle.
 
+use crate::compact_sort::CompactSort;
 use std::path::{Path, PathBuf};
 
 use super::lock::LOCK_FILE;
@@ -30,7 +31,7 @@ pub fn select(module: &Module, output: &Path) -> Result<(Selection, Vec<PathBuf>
     };
     let withheld = selection.names.extract_if(.., stays_behind);
     selection.left_out.extend(withheld.map(|name| (name, "it is a dotenv file")));
-    selection.left_out.sort();
+    selection.left_out.compact_sort();
     check_nothing_needed_is_left_out(module, &root, &selection)?;
     let packed = selection.names.iter().filter(|name| is_dotenv(name)).cloned().collect();
     Ok((selection, packed))
@@ -73,8 +74,8 @@ impl Selection {
             }
             reason.is_none()
         })?;
-        selection.names.sort();
-        selection.left_out.sort();
+        selection.names.compact_sort();
+        selection.left_out.compact_sort();
         Error::all(selection.names.iter().filter_map(|name| check_has_no_login(root, name).err()))?;
         Ok(selection)
     }

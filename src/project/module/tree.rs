@@ -1,5 +1,6 @@
 //! The files of a module: walking them, and the hash that lock files record.
 
+use crate::compact_sort::CompactSort;
 use crate::sys::handle::AsHandle;
 use crate::sys::os_str::{OsStrExt, OsStringExt};
 use std::ffi::{OsStr, OsString};
@@ -62,7 +63,7 @@ pub fn files(root: &Path, history: History) -> Result<Vec<OsString>> {
         files.extend((counts && kind.is_file()).then(name));
         counts
     })?;
-    files.sort_unstable();
+    files.compact_sort();
     Ok(files.into_iter().map(OsString::from_vec).collect())
 }
 

@@ -4,6 +4,7 @@
 //! the count of bytes, and the worst that a race or a crash brings is a miss.
 
 use super::entry::{Blob, Entry, LARGEST_ENTRY};
+use crate::compact_sort::CompactSort;
 use crate::hex::hex;
 use crate::project::CacheConfig;
 use crate::run::inputs::{Digest, Sha256, Stop};
@@ -154,7 +155,7 @@ impl Local {
     /// Drops the entries that were used longest ago, leaving room for more, and gives what is left.
     fn trim(&self) -> io::Result<u64> {
         let mut entries = self.list(ENTRIES)?;
-        entries.sort_unstable_by_key(|entry| Reverse(entry.used));
+        entries.compact_sort_by_key(|entry| Reverse(entry.used));
         let mut unclaimed: HashMap<_, _> =
             self.list(BLOBS)?.into_iter().map(|blob| (blob.path.clone(), blob)).collect();
         let mut dropped = HashSet::new();

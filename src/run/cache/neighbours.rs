@@ -3,6 +3,7 @@
 //! Restoring one of them would remove the other's file or bring back an old one, perhaps after the
 //! other has been found up to date.
 
+use crate::compact_sort::CompactSort;
 use crate::run::inputs::{self, Globs, Hidden};
 use crate::run::{Plan, Step};
 use std::collections::HashSet;
@@ -25,7 +26,7 @@ impl Neighbours {
         for (index, globs) in outputs.iter().enumerate() {
             prefixes.extend(globs.prefixes().map(|prefix| (prefix, index)));
         }
-        prefixes.sort_unstable();
+        prefixes.compact_sort();
         prefixes.dedup();
         let mut near = vec![Vec::new(); outputs.len()];
         for (position, (prefix, index)) in prefixes.iter().enumerate() {

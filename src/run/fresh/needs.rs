@@ -6,6 +6,7 @@
 
 use super::record::Record;
 use super::{Doubt, Freshness, output_states, source_states};
+use crate::compact_sort::CompactSort;
 use crate::run::Plan;
 use crate::run::inputs::{self, Digest, FileState, Files, Globs, Sha256, Stop};
 use crate::run::order::extend_closure;
@@ -104,7 +105,7 @@ impl Freshness<'_> {
                 digests.extend(self.product(need)?.digest);
             }
             // The order of the steps depends on which command was asked for.
-            digests.sort_unstable();
+            digests.compact_sort();
             Ok(if digests.is_empty() { Digest::default() } else { Sha256::of(digests) })
         };
         entry.of_needs.get_or_init(combine).clone()

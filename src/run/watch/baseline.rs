@@ -2,6 +2,7 @@
 
 use super::own_output::is_transcript;
 use super::scope::Scope;
+use crate::compact_sort::CompactSort;
 use crate::run::fresh::Progress;
 use crate::run::inputs::{self, FileState, Look, Moment, Sha256, Stop, stamp_of};
 use std::collections::BTreeSet;
@@ -52,7 +53,7 @@ impl Baseline {
             let left = self.states(looks.iter().filter(|look| outputs.covers(&look.path)), stop);
             self.files.retain(|file| !outputs.covers(&file.path));
             self.files.extend(left);
-            self.files.sort_by(|one, other| one.path.cmp(&other.path));
+            self.files.compact_sort_by(|one, other| one.path.cmp(&other.path));
         }
     }
 

@@ -3,6 +3,7 @@
 use super::persistent::Home;
 use super::{ContainerRuntime, image, labels};
 use super::{Docker, Kubernetes};
+use crate::compact_sort::CompactSort;
 use crate::engine::{Client, Failure, Listed};
 use crate::error::{Error, Result};
 use serde_json::Value;
@@ -55,7 +56,7 @@ impl<'a> Inventory<'a> {
     pub fn take(runtime: &'a ContainerRuntime) -> Result<Self> {
         if let Some(cluster) = runtime.backend.as_kubernetes() {
             let mut containers = cluster.persistent_containers()?;
-            containers.sort_by(|a, b| a.name.cmp(&b.name));
+            containers.compact_sort_by(|a, b| a.name.cmp(&b.name));
             return Ok(Self {
                 containers,
                 images: Vec::new(),
@@ -67,10 +68,10 @@ impl<'a> Inventory<'a> {
         let client = docker.engine.client(None)?;
         let rows = list_containers(&client)?;
         let mut containers: Vec<_> = rows.iter().filter_map(persistent_container).collect();
-        containers.sort_by(|a, b| a.name.cmp(&b.name));
+        containers.compact_sort_by(|a, b| a.name.cmp(&b.name));
         let rows = client.images().map_err(|failure| failure.while_trying("list the images"))?;
         let mut images: Vec<_> = rows.iter().filter_map(|row| built_image(row, docker)).collect();
-        images.sort_by(|a, b| a.names.cmp(&b.names));
+        images.compact_sort_by(|a, b| a.names.cmp(&b.names));
         // Podman has a row for each name.
         images.dedup_by(|a, b| a.id == b.id);
         Ok(Self { containers, images, keeper: Keeper::Docker(OnDocker { docker, client }) })
@@ -212,7 +213,7 @@ fn persistent_container(row: &Listed) -> Option<PersistentContainer> {
 
 fn built_image(row: &Listed, docker: &Docker) -> Option<BuiltImage> {
     let mut names: Vec<_> = row.tags().filter_map(image::built_name).map(String::from).collect();
-    names.sort_by_key(|name| (!name.ends_with(":latest"), name.clone()));
+    names.compact_sort_by_key(|name| (!name.ends_with(":latest"), name.clone()));
     let origins = names.iter().filter_map(|name| name.strip_suffix(":latest"));
     let origins: Vec<_> = origins.map(|it| image::Origin::read(docker, it)).collect();
     let any_origin = || image::Origin::read(docker, names.first()?.split(':').next()?);

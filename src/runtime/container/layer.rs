@@ -4,6 +4,7 @@ use super::agent_binary::{self, Architecture};
 use crate::agent::layer::{StagedLayer, unpack};
 use crate::agent::places;
 use crate::agent::removal::{STAND_IN, WATCHED};
+use crate::compact_sort::CompactSort;
 use crate::engine::{sha256_hex, tar_header};
 use crate::error::{Context, Result};
 use crate::project::module::secrets::{is_public, tools_own};
@@ -93,7 +94,7 @@ impl LayerProvisioner {
         for (global, (directory, prefix)) in [false, true].into_iter().zip(MODULE_DIRECTORIES) {
             let mut modules: Vec<_> =
                 self.modules().iter().filter(|it| it.global == global).collect();
-            modules.sort_by_key(|module| &module.namespace);
+            modules.compact_sort_by_key(|module| &module.namespace);
             let entry = |it| json!({"path": place_of(it), "command_namespace": it.namespace});
             let manifest: Value = modules.into_iter().map(entry).collect();
             variables.push(format!("{prefix}_PATH={directory}"));

@@ -4,6 +4,7 @@
 //! pipe from ivk. The pipe ends when the run is over or ivk is killed. ivk therefore never has to
 //! wait for the engine to take a container down, which is a third of a short run's time.
 
+use crate::compact_sort::CompactSort;
 use crate::engine::{Address, Client, Engine, Failure};
 use crate::error::Result;
 use crate::sys::fs::{Flags, null_device};
@@ -223,7 +224,7 @@ fn items(news: &str) -> Vec<Item<'_>> {
 /// False if the engine could not be reached.
 fn remove_all(client: &Client, news: &str) -> bool {
     let mut items = items(news);
-    items.sort_by_key(|item| item.kind as u8);
+    items.compact_sort_by_key(|item| item.kind as u8);
     let network = items.iter().find(|item| item.kind == Leftover::Network);
     items.iter().all(|item| item.remove(client, network.map_or("", |it| it.name)))
 }

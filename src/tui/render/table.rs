@@ -1,5 +1,6 @@
 //! Rows and columns in a grid that fits the window.
 
+use crate::compact_sort::CompactSort;
 use std::io::{self, Write};
 
 use super::{Border, Level, Printable, check_extent};
@@ -60,7 +61,7 @@ impl Table {
         const NARROWEST: usize = 3;
         let room = columns.saturating_sub(each * self.widths.len() + once);
         let mut sorted = self.widths.clone();
-        sorted.sort_unstable();
+        sorted.compact_sort();
         let mut left = room;
         let mut cap = usize::MAX;
         for (index, width) in sorted.iter().enumerate() {

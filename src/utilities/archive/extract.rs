@@ -5,6 +5,7 @@
 //! for them all, so the result is that of taking the members in turn.
 
 use super::member::{Attributes, Content, Existing, Maker};
+use crate::compact_sort::CompactSort;
 use crate::shell::utility::Caller;
 use crate::sys::fs::{self, Errno, Flags, Follow, Place, Status};
 use crate::sys::handle::{AsHandle, Handle};
@@ -278,7 +279,7 @@ impl<'e> Extractor<'e> {
     pub fn finish(mut self, job: &mut Job<'_>) -> Result {
         self.settle(job)?;
         // The deepest first, and of two for one directory the later.
-        self.directories.sort_by(|a, b| a.0.cmp(&b.0));
+        self.directories.compact_sort_by(|a, b| a.0.cmp(&b.0));
         self.directories.reverse();
         self.directories.dedup_by(|a, b| a.0 == b.0);
         for (path, attributes) in &self.directories {

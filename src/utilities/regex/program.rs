@@ -4,6 +4,7 @@ use super::Flags;
 use super::parse::{Look, Node, UNBOUNDED};
 use super::prefixes::Prefixes;
 use super::set::{Member, Set};
+use crate::compact_sort::CompactSort;
 
 const MAX_STEPS: usize = 500_000;
 
@@ -179,7 +180,7 @@ impl Program {
         if !(1..8).contains(&branches.len())
             && let Some(mut texts) = branches.iter().map(text).collect::<Option<Vec<_>>>()
         {
-            texts.sort_unstable();
+            texts.compact_sort();
             texts.dedup();
             return self.push(Step::OneOf(texts));
         }

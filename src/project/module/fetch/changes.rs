@@ -1,5 +1,6 @@
 //! Changes to a module's directory that are all made, or none.
 
+use crate::compact_sort::CompactSort;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -76,7 +77,7 @@ impl Changes {
                 pruned.push(text.into());
             }
         }
-        pruned.sort();
+        pruned.compact_sort();
         Ok(pruned)
     }
 

@@ -1,5 +1,6 @@
 //! From a requirement to a lock entry, and a checked copy in the cache.
 
+use crate::compact_sort::CompactSort;
 use std::fs;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -274,7 +275,7 @@ fn no_version(constraint: &str, mut tags: Vec<&str>) -> Error {
     if tags.is_empty() {
         return Error::new("no version tags found").hint("a release needs a tag such as v1.0.0");
     }
-    tags.sort_by_key(|tag| std::cmp::Reverse(Version::parse(tag)));
+    tags.compact_sort_by_key(|tag| std::cmp::Reverse(Version::parse(tag)));
     tags.truncate(10);
     Error::new(format!("no version matches constraint {constraint}"))
         .hint(format!("the newest are {}", tags.join(", ")))

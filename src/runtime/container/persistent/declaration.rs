@@ -1,6 +1,7 @@
 //! Which persistent container a command means, and whether one that exists is as declared.
 
 use super::full_name;
+use crate::compact_sort::CompactSort;
 use crate::engine::sha256_hex;
 use crate::error::{Error, Result};
 use crate::project::names;
@@ -76,8 +77,8 @@ impl Declaration {
         let config = &context.runtime.container;
         let mut volumes: Vec<_> = config.volumes.iter().map(mounts::as_written).collect();
         let mut ports = mounts::published(&config.ports)?;
-        volumes.sort_unstable();
-        ports.sort_unstable();
+        volumes.compact_sort();
+        ports.compact_sort();
         let workspace = context.invowkfile.workspace().as_os_str().as_bytes().escape_ascii();
         let mut detail = json!({
             "image": source.name(),
@@ -132,6 +133,6 @@ fn with_addresses(ports: &Value) -> Vec<String> {
         _ => port.into(),
     };
     let mut ports: Vec<_> = ports.map(complete).collect();
-    ports.sort_unstable();
+    ports.compact_sort();
     ports
 }

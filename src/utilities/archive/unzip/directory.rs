@@ -3,6 +3,7 @@
 //! The zip crate keeps one member of each name, refuses extra fields that others skip, and takes
 //! an archive stored inside a cut one for the whole. Each would lose members, so this reads its own.
 
+use crate::compact_sort::CompactSort;
 use std::io::{self, Read, Seek, SeekFrom};
 
 const END: &[u8] = b"PK\x05\x06";
@@ -71,7 +72,7 @@ pub fn read(file: &mut (impl Read + Seek)) -> io::Result<Directory> {
         return Err(damaged());
     }
     let mut by_place: Vec<_> = entries.iter_mut().collect();
-    by_place.sort_unstable_by_key(|entry| entry.start);
+    by_place.compact_sort_by_key(|entry| entry.start);
     let mut limit = start;
     for entry in by_place.into_iter().rev() {
         entry.limit = limit;
