@@ -63,6 +63,8 @@ fn the_shorthand_fails_with_a_command_or_by_its_result() {
     script("print((pcall(invowk.cmd, 'false')))").prints("false\n");
     script("return false").fails(1, &[]);
     script("return 3").fails(3, &[]);
+    script("return 6 / 2").fails(3, &[]);
+    script("return 0.5").fails(1, &[]);
     script("return 256").fails(1, &[]);
     script("return io.open('nope')").fails(1, &["nope"]);
     shorthand(json!({"script": "return nil", "finally": "invowk.cmd('false')"})).fails(1, &[]);

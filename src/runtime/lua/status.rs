@@ -34,6 +34,8 @@ impl Rules {
             (Some(Value::Boolean(false)), _) => 1,
             (Some(Value::Nil), _) => self.is_condition.into(),
             (Some(&Value::Integer(status)), _) => status.try_into().unwrap_or(1),
+            (Some(&Value::Number(status)), _) if f64::from(status as u8) == status => status as u8,
+            (Some(Value::Number(_)), _) => 1,
             _ => 0,
         }
     }
