@@ -24,6 +24,9 @@ const WALKERS: [&str; 13] = [
     "run-parts",
 ];
 
+/// Of `read` and `os.date`, which look like globs.
+const LUA_FORMATS: [&str; 8] = ["*a", "*all", "*l", "*L", "*line", "*n", "*number", "*t"];
+
 pub struct Mention {
     pub word: String,
     /// None stands for the whole module.
@@ -55,15 +58,20 @@ pub fn in_text(text: &[u8], starts_inside: bool) -> Vec<Mention> {
         let variable = rest.and_then(|rest| rest.split(['/', '}']).next());
         names_it(word) || variable.is_some_and(|name| variables.contains(name))
     };
-    let mut is_inside = starts_inside;
+    // For each subshell that is open.
+    let mut are_inside = vec![starts_inside];
     let mut words = BTreeSet::new();
     for command in &commands {
+        are_inside.truncate(command.least_depth + 1);
+        are_inside.resize(command.depth + 1, are_inside[are_inside.len() - 1]);
+        let is_inside = &mut are_inside[command.depth];
         if command.name() == "cd" {
+            let goes_back = command.words.iter().any(|word| word == "-");
             let place = command.operands().next().unwrap_or("$HOME");
-            is_inside = !is_elsewhere(place) && (is_inside || place.contains('$'));
+            *is_inside = goes_back || !is_elsewhere(place) && (*is_inside || place.contains('$'));
         }
         let changes_directory = |pair: &[String]| pair[0] == "-C" && is_elsewhere(&pair[1]);
-        let is_here = is_inside && !command.words.windows(2).any(changes_directory);
+        let is_here = *is_inside && !command.words.windows(2).any(changes_directory);
         if is_here {
             words.extend(implied_by(command).iter().map(|&word| word.to_owned()));
         }
@@ -87,6 +95,8 @@ fn implied_by(command: &Command) -> &'static [&'static str] {
 fn paths_in(command: &Command) -> Vec<String> {
     let prints = matches!(command.name(), "echo" | "printf") && !command.is_piped;
     let walks = WALKERS.contains(&command.name());
+    let has_only_pattern =
+        matches!((command.name(), command.operands().count()), ("grep" | "rg", 1));
     let mut paths = Vec::new();
     for (index, word) in command.words.iter().enumerate() {
         // Such as the directory of the script, which no text shows.
@@ -103,7 +113,10 @@ fn paths_in(command: &Command) -> Vec<String> {
         let is_break = |it: char| it.is_whitespace() || ",=:<>'\"()".contains(it);
         for piece in choices.iter().flat_map(|choice| choice.split(is_break)) {
             let is_path = match piece {
-                "." | "./" | "*" | "./*" | "$PWD" | "${PWD}" => walks && piece == word,
+                "." | "./" | "*" | "./*" | "$PWD" | "${PWD}" => {
+                    walks && !has_only_pattern && piece == word
+                }
+                _ if LUA_FORMATS.contains(&piece) => false,
                 "test" if index == 0 => false,
                 _ if word.starts_with("--exclude")
                     || piece.starts_with(['/', '~']) && piece == word && index > 0 =>
