@@ -320,11 +320,10 @@ impl Project {
     pub(super) fn admit(&mut self, module: Module, terms: Terms<'_>, lock: &[Locked]) {
         let source_id = terms.alias.unwrap_or(&module.manifest.id).to_owned();
         let locked = lock.iter().find(|entry| entry.source_id == source_id).cloned();
-        let linked = locked.as_ref().map_or(Ok(None), |it| linked::copy_of(&module.directory, it));
-        let file = linked.and_then(|linked| match linked {
-            Some(directory) => Module { directory, ..module.clone() }.invowkfile(&source_id),
+        let file = match &locked {
+            Some(entry) => linked::invowkfile(&module, entry),
             None => module.invowkfile(&source_id),
-        });
+        };
         let file = self.attempt("invowkfile_parse_skipped", &module.directory, file);
         if file.is_none() {
             self.keep_faulty(&source_id, &module.directory);

@@ -6,12 +6,14 @@
 //! A file that cannot be had is there as a link to nothing. A glob then matches it and a read of it
 //! fails, where an LFS pointer would pass for the content.
 
+use super::Module;
 use super::left_out::{Kind, LeftOut};
 use super::lock::{Locked, download_directory};
 use super::tree::{self, History, LineEnds};
 use crate::compact_sort::CompactSort;
 use crate::engine::sha256_hex;
 use crate::error::{Error, Result};
+use crate::project::{INVOWKFILE, Invowkfile};
 use crate::sys::fs::{Follow, Place, parent};
 use crate::sys::handle::AsHandle;
 use crate::sys::temp::Temporary;
@@ -30,8 +32,22 @@ const POINTERS: &str = "pointers";
 /// The target of a link to nothing.
 const NOT_FETCHED: &str = "not fetched by ivk";
 
-/// `None` if the module needs no links, or they cannot be made here. `source` has been verified.
-pub fn copy_of(source: &Path, entry: &Locked) -> Result<Option<PathBuf>> {
+/// The commands of a dependency that has been verified, from the copy in which they run.
+pub fn invowkfile(module: &Module, entry: &Locked) -> Result<Option<Invowkfile>> {
+    let directory = copy_of(&module.directory, entry)?.unwrap_or(module.directory.clone());
+    let mut module = Module { directory, ..module.clone() };
+    if let Some(part) = entry.left_out.iter().find(|part| part.path == INVOWKFILE) {
+        if !module.directory.join(INVOWKFILE).exists() {
+            let message = format!("module `{}` lacks its commands: {part}", entry.source_id);
+            return Err(Error::new(message).hint("its author can commit a plain file"));
+        }
+        module.has_invowkfile = true;
+    }
+    module.invowkfile(&entry.source_id)
+}
+
+/// `None` if the module needs no links, or they cannot be made here.
+fn copy_of(source: &Path, entry: &Locked) -> Result<Option<PathBuf>> {
     let Some(copy) = place_of(entry) else { return Ok(None) };
     // Another ivk may have been first.
     if !copy.exists() && make(source, entry, &copy).is_err() && !copy.exists() {
@@ -62,7 +78,9 @@ fn pointers(entry: &Locked) -> BTreeSet<&OsStr> {
 
 fn place_of(entry: &Locked) -> Option<PathBuf> {
     let links = Some(links(entry)).filter(|links| !links.is_empty())?;
-    let key = sha256_hex(&[format!("{} {links:?}", entry.content_hash.as_ref()?).as_bytes()]);
+    // The hash passes over modes.
+    let content = format!("{} {} {links:?}", entry.content_hash.as_ref()?, entry.git_commit);
+    let key = sha256_hex(&[content.as_bytes()]);
     Some(download_directory()?.join(LINKED).join(&key[..24]).join(entry.directory_name()))
 }
 

@@ -225,11 +225,12 @@ impl<'a> Freshness<'a> {
     }
 
     /// A fetched module's script may use any of the module's files, so its locked content counts.
+    /// Only the commit stands for its links and modes.
     fn definition(&self, context: &ExecutionContext) -> Result<Digest, Doubt> {
         let definition = inputs::definition(context).map_err(|error| error.to_string())?;
         let locked = self.runner.project.locked(&context.invowkfile);
-        Ok(match locked.and_then(|entry| entry.content_hash.as_deref()) {
-            Some(content) => Sha256::of((definition, content)),
+        Ok(match locked {
+            Some(entry) => Sha256::of((definition, &entry.content_hash, &entry.git_commit)),
             None => definition,
         })
     }

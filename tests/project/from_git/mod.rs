@@ -3,6 +3,7 @@
 mod commands;
 mod integrity;
 mod loading;
+mod releases;
 mod secrets;
 mod server;
 mod transport;

@@ -5,6 +5,7 @@
 mod address;
 mod changes;
 mod checkout;
+mod committing;
 mod consistency;
 mod git;
 mod leftovers;
@@ -315,16 +316,17 @@ impl Dependencies<'_> {
     }
 
     /// A vendored copy follows its entry to another version, unless someone has edited it.
-    fn refresh_vendored(&self, changes: &mut Changes, old: &Lock, new: &[Resolved]) -> Result<()> {
+    fn refresh_vendored(&self, changes: &mut Changes, lock: &Lock, new: &[Resolved]) -> Result<()> {
         for module in new {
             let Resolved { entry, .. } = module;
             let copy = entry.vendored(self.directory);
             let is_outdated = |old: &Locked| {
                 old.content_hash.is_some()
-                    && old.content_hash != entry.content_hash
+                    // The hash passes over modes.
+                    && (old.content_hash != entry.content_hash || is_new(entry, lock))
                     && old.matches(&copy, History::Included).unwrap_or(false)
             };
-            if old.entry(&entry.key).is_some_and(is_outdated) {
+            if lock.entry(&entry.key).is_some_and(is_outdated) {
                 changes.vendor(module)?;
             }
         }
@@ -386,6 +388,7 @@ impl Dependencies<'_> {
                 let copy = copy.display();
                 self.report.warn(&format!("{copy} is not what is locked; run `ivk module vendor`"));
             }
+            committing::obstacles(&copy).iter().for_each(|obstacle| self.report.warn(obstacle));
         }
     }
 }
