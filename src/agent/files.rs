@@ -40,6 +40,11 @@ impl Form {
         }
     }
 
+    /// Those that travel: the permissions, and a directory's sticky bit.
+    fn mode_bits(self) -> u32 {
+        if self == Self::Directory { 0o1777 } else { 0o777 }
+    }
+
     pub fn from_number(number: i64) -> Option<Self> {
         [Self::Gone, Self::File, Self::Directory, Self::Link]
             .into_iter()
@@ -69,7 +74,7 @@ impl Entry {
         Self {
             path: path.into(),
             form,
-            mode: status.mode & 0o777 | runs,
+            mode: status.mode & form.mode_bits() | runs,
             size: if form == Form::File { status.size } else { 0 },
             modified: status.modified,
             stamp: stamp(status),
@@ -91,10 +96,11 @@ impl Entry {
 
     pub fn decode(bytes: &[u8]) -> Option<Self> {
         let mut fields = Reader(bytes);
+        let (path, form) = (fields.text()?.into(), Form::from_number(fields.number()?)?);
         Some(Self {
-            path: fields.text()?.into(),
-            form: Form::from_number(fields.number()?)?,
-            mode: fields.number()? as u32 & 0o777,
+            path,
+            form,
+            mode: fields.number()? as u32 & form.mode_bits(),
             size: fields.number()? as u64,
             modified: Time {
                 seconds: fields.number()?,

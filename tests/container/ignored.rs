@@ -25,7 +25,7 @@ on_each_engine! {
             case.sandbox.write(".gitignore", "out\n").write(".git/config", "ours");
             case.host_shell("mkdir ~/outside; ln -s ~/outside out").prints("");
             case.run("mkdir -p out .git/hooks; echo x | tee out/x .git/config >.git/hooks/pre-commit")
-                .fails(1, &["`out/x`", "`.git/config`"]);
+                .fails(1, &["`out/x`: its way leads through a link", "`.git/config`"]);
             case.host_shell("ls ~/outside; ls .git; cat .git/config").prints("config\nours");
             case.run("test ! -e .git").prints("");
         });
@@ -57,6 +57,29 @@ on_each_engine! {
         case.host_shell("echo $(cat log build/app; ls build); echo secret >>log").prints("1 2 2 app empty private\n");
         case.run("test ! -e log && echo 3 >>log").fails(1, &["`log`"]);
         assert_eq!(case.sandbox.read("log"), "1\n2\nsecret\n");
+    }
+
+    #[elsewhere]
+    fn what_a_container_made_goes_out_again_with_another_mode(engine) {
+        in_both_lifetimes(engine, |case| {
+            case.sandbox.write(".gitignore", "build/\n");
+            case.run("mkdir build; echo echo ran >build/app").prints("");
+            case.host_shell("chmod +x build/app; ln build/app app").prints("");
+            case.run("build/app").prints("ran\n");
+        });
+    }
+
+    #[elsewhere]
+    fn a_directory_that_was_not_sent_is_closed_but_never_opened_or_said_to_be_moved(engine) {
+        let case = Case::new(engine, "");
+        case.host_shell("printf 'a/\\nb/\\n' >.gitignore; mkdir -m 755 a b; touch a/old").prints("");
+        for script in ["mkdir -p a; mv a moved", "if [ -d a ]; then mv a moved; fi", "mkdir -p b; rmdir b"] {
+            case.declare(&format!("script: {script:?}"), &case.busybox());
+            case.run_with(&[]).fails(1, &["`mv` or `rmdir`"]);
+        }
+        case.declare(r#"script: "mkdir -m 700 a; mkdir -m 777 b; mkdir -m 1777 c d; mv d e""#, &case.busybox());
+        case.run_with(&[]).prints("");
+        case.host_shell("echo a/* $(stat -c %a a b c e)").prints("a/old 700 755 1777 1777\n");
     }
 
     #[elsewhere]

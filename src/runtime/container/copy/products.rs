@@ -10,16 +10,16 @@ use crate::engine::sha256_hex;
 use crate::gitignore::GitIgnore;
 use crate::record::{Reader, Writer};
 use crate::runtime::ExecutionContext;
-use crate::sys::fs::{self, Follow, parent, trim_slashes};
+use crate::sys::fs::{self, Follow, Status, Time, parent, trim_slashes};
 use crate::sys::os_str::OsStrExt;
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
-const VERSION: i64 = 1;
+const VERSION: i64 = 2;
 
-/// The ignored files that have come from containers, each with the stamp that it arrived with.
+/// The ignored files that have come from containers, each with the `content_stamp` that it arrived with.
 #[derive(Default)]
 pub struct Products(BTreeMap<Vec<u8>, u64>);
 
@@ -31,7 +31,7 @@ impl Products {
 
     /// One that has been changed here since is the user's.
     pub fn has(&self, workspace: &Path, path: &[u8]) -> bool {
-        self.0.get(path).is_some_and(|&known| is_unchanged(workspace, path, known))
+        self.0.get(path).is_some_and(|&known| has_content(workspace, path, known))
     }
 
     pub fn has_any_inside(&self, directory: &[u8]) -> bool {
@@ -67,8 +67,11 @@ impl Products {
         store.make_directory()?;
         let _turn = store.lock(check)?;
         let Self(mut files) = Self::of(workspace, Some(state));
-        files.retain(|path, known| is_unchanged(workspace, path, *known));
-        files.extend(arrived.into_iter().map(|(entry, stamp)| (entry.path.clone(), stamp)));
+        files.retain(|path, known| has_content(workspace, path, *known));
+        for (Entry { path, .. }, known) in arrived {
+            let status = status(workspace, path).filter(|it| stamp(it) == known);
+            files.extend(status.map(|it| (path.clone(), content_stamp(it))));
+        }
         store.write(&Self(files).encode())
     }
 
@@ -110,7 +113,20 @@ fn store(workspace: &Path, state: &Path) -> Store {
 }
 
 pub fn is_unchanged(workspace: &Path, path: &[u8], known: u64) -> bool {
-    fs::status(&in_workspace(workspace, path), Follow::No).is_ok_and(|it| stamp(&it) == known)
+    status(workspace, path).is_some_and(|it| stamp(&it) == known)
+}
+
+fn has_content(workspace: &Path, path: &[u8], known: u64) -> bool {
+    status(workspace, path).is_some_and(|it| content_stamp(it) == known)
+}
+
+/// It stays the same when a file gets another mode or a second name.
+fn content_stamp(status: Status) -> u64 {
+    stamp(&Status { mode: 0, changed: Time::default(), ..status })
+}
+
+fn status(workspace: &Path, path: &[u8]) -> Option<Status> {
+    fs::status(&in_workspace(workspace, path), Follow::No).ok()
 }
 
 fn in_workspace(workspace: &Path, path: &[u8]) -> PathBuf {

@@ -12,7 +12,7 @@ const TESTS: [&str; 3] = ["[", "[[", "test"];
 const READERS: [&str; 10] =
     ["grep", "ls", "stat", "cmp", "diff", "sed", "head", "awk", ".", "source"];
 /// Their last operand is where the copy goes.
-const COPIERS: [&str; 4] = ["cp", "mv", "rsync", "scp"];
+const COPIERS: [&str; 3] = ["cp", "rsync", "scp"];
 const PACKERS: [&str; 4] = ["tar", "zip", "cat", "gzip"];
 
 /// What a command does with a glob, which begins at the workspace.
@@ -20,6 +20,8 @@ pub enum Role {
     Enters(Vec<u8>),
     LooksFor(Vec<u8>),
     Copies(Vec<u8>),
+    /// By `mv` or `rmdir`, which cannot be done here in the script's stead.
+    TakesAway(Vec<u8>),
     Removes(Remover),
 }
 
@@ -76,7 +78,9 @@ fn file_run_by(command: &Command, context: &ExecutionContext) -> Option<Vec<u8>>
 
 /// In the order of the text, until a `cd` leads where the text does not say.
 pub fn roles(context: &ExecutionContext, commands: &[Command]) -> Vec<Role> {
-    let removes = |command: &Command| command.name() == "find" || !removed_by(command).is_empty();
+    let removes = |command: &Command| {
+        matches!(command.name(), "find" | "mv" | "rmdir") || !removed_by(command).is_empty()
+    };
     let (Some(last), Ok(start)) = (commands.iter().rposition(removes), request::directory(context))
     else {
         return Vec::new();
@@ -132,6 +136,13 @@ impl Reading<'_> {
                 self.earlier.push((command.depth, self.here.clone()));
                 self.here = fs::join(&self.here, place.as_bytes());
                 self.has_moved = true;
+            }
+            name @ ("mv" | "rmdir") => {
+                operands.pop_if(|_| name == "mv");
+                for glob in operands.iter().flat_map(|word| self.globs(word)).collect::<Vec<_>>() {
+                    self.roles.extend((name == "mv").then(|| Role::Copies(glob.clone())));
+                    self.roles.push(Role::TakesAway(glob));
+                }
             }
             name if COPIERS.contains(&name) || PACKERS.contains(&name) => {
                 operands.pop_if(|_| COPIERS.contains(&name));

@@ -13,7 +13,7 @@ use crate::agent::files::{self, Choice};
 use crate::agent::removal::Removal;
 use crate::runtime::ExecutionContext;
 use crate::shell::outline::Command;
-use crate::sys::fs::{self, Follow, Place, is_within};
+use crate::sys::fs::{self, Follow, Place, is_within, parent, trim_slashes};
 use crate::sys::handle::HandleRef;
 use std::collections::HashSet;
 use std::io;
@@ -21,6 +21,7 @@ use std::io;
 const LOOKED: &str = "the script looks for a file before it removes this";
 const COPIED: &str = "the script copies it and then removes it";
 const UNCLEAR: &str = "the script may have been meant to remove it";
+const TAKEN_AWAY: &str = "the script's `mv` or `rmdir` names it";
 const NOT_FOUND: &str = "the script's `rm` or `find` found nothing there";
 
 /// Paths from the workspace. The container may have had any of them, and some may not exist.
@@ -84,6 +85,10 @@ impl Evidence<'_> {
                     let paths = glob::expand(self.root, glob)?.into_iter();
                     copied.extend(paths.filter(|it| self.is_unsent(it) || self.is_directory(it)));
                 }
+                // For one that it got, its absence there tells.
+                Role::TakesAway(glob) if is_new(glob) && self.has_succeeded => {
+                    found.add(self.unsent_and_no_tools(glob)?, true, Some(TAKEN_AWAY));
+                }
                 Role::Removes(remover) => {
                     self.add_removed(remover, has_looked, &copied, &mut found)?;
                     named.push(&remover.glob);
@@ -145,6 +150,16 @@ impl Evidence<'_> {
         };
         found.add(paths, remover.is_recursive, doubt);
         Ok(())
+    }
+
+    /// What a script takes from a tool's directory it has just built there.
+    fn unsent_and_no_tools(&self, glob: &[u8]) -> io::Result<Vec<Vec<u8>>> {
+        let mut tools = ToolDirectories::new(self.context.invowkfile.workspace());
+        let mut paths = glob::expand(self.root, glob)?;
+        paths.retain(|path| {
+            self.is_unsent(path) && tools.around(trim_slashes(parent(path))).is_none()
+        });
+        Ok(paths)
     }
 
     /// Of those that the container got. It may have made them again since.

@@ -15,7 +15,9 @@ use crate::agent::files::{Entry, Form, if_present, stamp};
 use crate::error::{Error, Result};
 use crate::gitignore::GitIgnore;
 use crate::shell::outline::Command;
-use crate::sys::fs::{self, Flags, Follow, Place, Status, Time, Umask, parent, trim_slashes};
+use crate::sys::fs::{
+    self, Errno, Flags, Follow, Place, Status, Time, Umask, parent, trim_slashes,
+};
 use crate::sys::handle::{AsHandle, HandleRef};
 use crate::sys::os_str::OsStrExt;
 use crate::sys::{self, lock};
@@ -25,6 +27,8 @@ use std::io::{self, BufRead, BufReader};
 use std::sync::Mutex;
 
 const MOST_NAMED: usize = 10;
+/// Of a directory that a script has made and not closed to others.
+const USUAL_MODE: u32 = 0o755;
 const BOTH_SIDES: &str = "it changed both here and in the container";
 const CHANGED_AND_REMOVED: &str = "it changed here, and was removed in the container";
 const OWN_REPOSITORY: &str = "the repository was not copied, and is left alone";
@@ -258,6 +262,9 @@ impl<'a> Arrival<'a> {
             (None, Some(found)) if found.is_directory() => {
                 if is_shared && !has_changed {
                     place.set_mode(entry.directory_mode())?;
+                } else if !is_shared && entry.directory_mode() & USUAL_MODE != USUAL_MODE {
+                    // A wider mode may be no more than the container's umask.
+                    place.set_mode(found.mode & (entry.directory_mode() | !0o777))?;
                 }
             }
             (None, Some(_)) if has_changed || !is_shared => return Err(in_the_way(has_changed)),
@@ -389,6 +396,9 @@ pub fn make_way(root: HandleRef, path: &[u8]) -> io::Result<Place<'static>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound && !parent(path).is_empty() => {
             make_way(root, trim_slashes(parent(path)))?.make_directory(0o777, &Umask::default())?;
             Place::pinned(Some(root), path)?.to_owned()
+        }
+        Err(error) if Errno::from_io_error(&error) == Some(Errno::LOOP) => {
+            Err(io::Error::other("its way leads through a link, and none is followed"))
         }
         place => place?.to_owned(),
     }
