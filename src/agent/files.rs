@@ -287,6 +287,11 @@ impl<'a> Sender<'a> {
     }
 }
 
+/// `None` if nothing is at this path, or it lies behind a link.
+pub fn status(root: HandleRef, path: &[u8]) -> Option<Status> {
+    Place::pinned(Some(root), path).and_then(|place| place.status(Follow::No)).ok()
+}
+
 /// What is at this path, opened if it is a file.
 pub fn open(root: HandleRef, path: &[u8]) -> io::Result<(Entry, Option<File>)> {
     let place = Place::pinned(Some(root), path)?;

@@ -17,19 +17,27 @@ const MAX_BYTES: u64 = CHUNK as u64;
 
 /// The new entry, and its time of change.
 type Stored = (Entry, Time);
+/// Each with its file's index.
+type StoredBatch = Vec<(usize, Stored)>;
 
 pub struct Storing {
     root: Handle,
     gathered: Batch,
-    pool: Pool<(Place<'static>, Batch), io::Result<Batch>>,
+    pool: Pool<(Place<'static>, Batch), io::Result<StoredBatch>>,
     stored: Vec<Stored>,
 }
 
 #[derive(Default)]
 struct Batch {
-    /// Each with its index in `Storing::stored`.
-    files: Vec<(usize, Stored, Vec<u8>)>,
+    files: Vec<SmallFile>,
     size: u64,
+}
+
+struct SmallFile {
+    /// In `Storing::stored`.
+    index: usize,
+    entry: Entry,
+    content: Vec<u8>,
 }
 
 impl Storing {
@@ -52,14 +60,14 @@ impl Storing {
         let Batch { files, size } = &self.gathered;
         if files.len() == MAX_FILES
             || size + entry.size > MAX_BYTES
-            || files.first().is_some_and(|(_, (it, _), _)| parent(&it.path) != parent(&entry.path))
+            || files.first().is_some_and(|it| parent(&it.entry.path) != parent(&entry.path))
         {
             self.submit()?;
         }
         let mut content = Vec::new();
         receiver.content(&entry, &mut content, &mut drop).map_err(failed)?;
         self.gathered.size += entry.size;
-        self.gathered.files.push((self.stored.len(), (entry, Time::default()), content));
+        self.gathered.files.push(SmallFile { index: self.stored.len(), entry, content });
         self.stored.push(Stored::default());
         Ok(())
     }
@@ -75,7 +83,7 @@ impl Storing {
 
     fn submit(&mut self) -> io::Result<()> {
         let batch = std::mem::take(&mut self.gathered);
-        let Some((_, (Entry { path, .. }, _), _)) = batch.files.first() else { return Ok(()) };
+        let Some(path) = batch.files.first().map(|it| &it.entry.path) else { return Ok(()) };
         let first = Place::pinned(Some(self.root.as_handle()), path).and_then(|it| it.to_owned());
         let first = first.map_err(|error| at(path, &error))?;
         if let Some(done) = self.pool.submit((first, batch)) {
@@ -84,20 +92,22 @@ impl Storing {
         Ok(())
     }
 
-    fn take(&mut self, done: Batch) {
-        for (index, stored, _) in done.files {
+    fn take(&mut self, done: StoredBatch) {
+        for (index, stored) in done {
             self.stored[index] = stored;
         }
     }
 }
 
-fn store_batch((first, mut batch): (Place, Batch)) -> io::Result<Batch> {
-    for (_, stored, content) in &mut batch.files {
-        let (entry, place) = (&stored.0, first.sibling(base_name(&stored.0.path)));
-        let made = store(&place, entry, &mut |to| to.write_all(content));
-        *stored = made.map_err(|error| at(&entry.path, &error))?;
+/// `first` is the place of its first file.
+fn store_batch((first, batch): (Place, Batch)) -> io::Result<StoredBatch> {
+    let mut stored = Vec::with_capacity(batch.files.len());
+    for SmallFile { index, entry, content } in batch.files {
+        let place = first.sibling(base_name(&entry.path));
+        let made = store(&place, &entry, &mut |to| to.write_all(&content));
+        stored.push((index, made.map_err(|error| at(&entry.path, &error))?));
     }
-    Ok(batch)
+    Ok(stored)
 }
 
 fn store(

@@ -3,7 +3,6 @@
 
 use crate::gitignore::GitIgnore;
 use crate::project::module::tree::{self, History};
-use crate::shell::outline::LONGEST_SCRIPT;
 use std::path::Path;
 
 /// Each says why a clone would not load this copy, and what to do about it.
@@ -30,6 +29,6 @@ pub fn obstacles(copy: &Path) -> Vec<String> {
 
 fn asks_for_crlf(file: &Path) -> bool {
     file.ends_with(".gitattributes")
-        && crate::sys::read_file_within(file, LONGEST_SCRIPT)
+        && crate::sys::read_file_within(file, 1 << 20)
             .is_ok_and(|text| memchr::memmem::find(&text, b"eol=crlf").is_some())
 }

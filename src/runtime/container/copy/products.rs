@@ -134,7 +134,7 @@ fn in_workspace(workspace: &Path, path: &[u8]) -> PathBuf {
 }
 
 /// `a`, `a/b` and `a/b/c` for `a/b/c`.
-fn outermost_first(path: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub fn outermost_first(path: &[u8]) -> impl Iterator<Item = &[u8]> {
     memchr::memchr_iter(b'/', path)
         .chain([path.len()])
         .filter(|&end| end > 0)

@@ -2,6 +2,7 @@
 //!
 //! Its words come from the container, so nothing runs them here.
 
+use crate::agent::files;
 use crate::agent::removal::{begins_expression, is_recursive_option};
 use crate::shell::outline::{self, Command};
 use crate::shell::pattern::{Options, Pattern};
@@ -113,20 +114,20 @@ impl Search {
     }
 
     pub fn may_find(&self, root: HandleRef, path: &[u8], is_directory: bool, depth: usize) -> bool {
-        let place = || Place::pinned(Some(root), path);
-        let status = || place().and_then(|place| place.status(Follow::No));
+        let status = || files::status(root, path);
         let is_empty = || match is_directory {
-            true => (place().and_then(|place| place.open_directory(Follow::No)))
+            true => Place::pinned(Some(root), path)
+                .and_then(|place| place.open_directory(Follow::No))
                 .and_then(|directory| fs::entries(directory.as_handle()))
                 .is_ok_and(|entries| entries.is_empty()),
-            false => status().is_ok_and(|status| status.size == 0),
+            false => status().is_some_and(|status| status.size == 0),
         };
         (self.depths[0]..=self.depths[1]).contains(&depth)
             && (self.names.is_empty()
                 || self.names.iter().any(|it| it.matches(fs::base_name(path))))
             && match self.kind {
                 Some(b'd') => is_directory,
-                Some(_) => status().is_ok_and(|status| status.is_file()),
+                Some(_) => status().is_some_and(|status| status.is_file()),
                 None => true,
             }
             && (!self.needs_empty || is_empty())

@@ -13,7 +13,7 @@ use crate::agent::files::{self, Choice};
 use crate::agent::removal::Removal;
 use crate::runtime::ExecutionContext;
 use crate::shell::outline::Command;
-use crate::sys::fs::{self, Follow, Place, is_within, parent, trim_slashes};
+use crate::sys::fs::{self, is_within, parent, trim_slashes};
 use crate::sys::handle::HandleRef;
 use std::collections::HashSet;
 use std::io;
@@ -87,7 +87,7 @@ impl Evidence<'_> {
                 }
                 // For one that it got, its absence there tells.
                 Role::TakesAway(glob) if is_new(glob) && self.has_succeeded => {
-                    found.add(self.unsent_and_no_tools(glob)?, true, Some(TAKEN_AWAY));
+                    found.add(self.unsent_outside_tools(glob)?, true, Some(TAKEN_AWAY));
                 }
                 Role::Removes(remover) => {
                     self.add_removed(remover, has_looked, &copied, &mut found)?;
@@ -153,7 +153,7 @@ impl Evidence<'_> {
     }
 
     /// What a script takes from a tool's directory it has just built there.
-    fn unsent_and_no_tools(&self, glob: &[u8]) -> io::Result<Vec<Vec<u8>>> {
+    fn unsent_outside_tools(&self, glob: &[u8]) -> io::Result<Vec<Vec<u8>>> {
         let mut tools = ToolDirectories::new(self.context.invowkfile.workspace());
         let mut paths = glob::expand(self.root, glob)?;
         paths.retain(|path| {
@@ -202,15 +202,11 @@ impl Evidence<'_> {
         files::list(self.root, &mut visit).map(drop)
     }
 
-    fn status(&self, path: &[u8]) -> Option<fs::Status> {
-        Place::pinned(Some(self.root), path).and_then(|place| place.status(Follow::No)).ok()
-    }
-
     fn is_directory(&self, path: &[u8]) -> bool {
-        self.status(path).is_some_and(|status| status.is_directory())
+        files::status(self.root, path).is_some_and(|status| status.is_directory())
     }
 
     fn is_unsent(&self, path: &[u8]) -> bool {
-        !path.is_empty() && !self.manifest.shares(path) && self.status(path).is_some()
+        !path.is_empty() && !self.manifest.shares(path) && files::status(self.root, path).is_some()
     }
 }

@@ -11,7 +11,7 @@ use super::products::{Holds, Products, ToolDirectories};
 use super::replaced::Replaced;
 use super::staging::{self, Staging};
 use super::withheld::Withheld;
-use crate::agent::files::{Entry, Form, if_present, stamp};
+use crate::agent::files::{self, Entry, Form, if_present, stamp};
 use crate::error::{Error, Result};
 use crate::gitignore::GitIgnore;
 use crate::shell::outline::Command;
@@ -143,15 +143,10 @@ impl<'a> Arrival<'a> {
 
     /// Each `.git` that the project has, in a directory that the container got without it.
     fn own_repositories(&self, changed: &[Entry]) -> Vec<Vec<u8>> {
-        let manifest = &self.copy.manifest;
         let is_own = |path: &&Vec<u8>| {
-            let above = trim_slashes(parent(path));
-            fs::base_name(path).eq_ignore_ascii_case(b".git")
-                && !manifest.shares(path)
-                && (above.is_empty() || manifest.shares(above))
-                && Place::pinned(Some(self.root()), path)
-                    .and_then(|it| it.status(Follow::No))
-                    .is_ok()
+            self.is_projects_repository(path)
+                && !self.copy.manifest.shares(path)
+                && files::status(self.root(), path).is_some()
         };
         changed
             .iter()
@@ -160,6 +155,13 @@ impl<'a> Arrival<'a> {
             .filter(is_own)
             .cloned()
             .collect()
+    }
+
+    /// A clone that a tool or the user has put in an ignored directory is part of that directory.
+    fn is_projects_repository(&self, path: &[u8]) -> bool {
+        let above = trim_slashes(parent(path));
+        fs::base_name(path).eq_ignore_ascii_case(b".git")
+            && (above.is_empty() || self.copy.manifest.shares(above))
     }
 
     fn remove(&mut self, path: &[u8]) -> io::Result<()> {
@@ -339,7 +341,7 @@ impl<'a> Arrival<'a> {
     }
 
     fn note_problem(&mut self, path: &[u8], why: &io::Error) {
-        let line = crate::agent::files::at(path, why).to_string();
+        let line = files::at(path, why).to_string();
         if !self.problems.iter().take(MOST_NAMED).any(|it| *it == line) {
             self.problems.push(line);
         }

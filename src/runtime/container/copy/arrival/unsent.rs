@@ -1,9 +1,9 @@
 //! Removes the files that a script has removed without having got them.
 
 use super::{Arrival, CHANGED_AND_REMOVED};
-use crate::agent::files::{MAX_DEPTH, if_present};
+use crate::agent::files::{self, MAX_DEPTH, if_present};
 use crate::project::INVOWKFILE;
-use crate::runtime::container::copy::products::Holds;
+use crate::runtime::container::copy::products::{Holds, outermost_first};
 use crate::runtime::container::copy::withheld::Withheld;
 use crate::runtime::container::copy::{outgoing, staging};
 use crate::sys::fs::{self, Follow, Place, Status, is_within, parent, trim_slashes};
@@ -84,7 +84,9 @@ impl<'a> Arrival<'a> {
             if status.is_directory() && !is_recursive {
                 return Ok(());
             }
-            if !self.copy.manifest.shares(path) && self.is_in_own_repository(path) {
+            if !self.copy.manifest.shares(path)
+                && outermost_first(path).any(|it| self.is_projects_repository(it))
+            {
                 return Err(io::Error::other(super::OWN_REPOSITORY));
             }
             if status.is_directory() {
@@ -113,23 +115,9 @@ impl<'a> Arrival<'a> {
 
     fn is_behind_unsent_link(&self, path: &[u8]) -> bool {
         memchr::memchr_iter(b'/', path).map(|end| &path[..end]).any(|above| {
-            let status =
-                Place::pinned(Some(self.root()), above).and_then(|it| it.status(Follow::No));
-            status.is_ok_and(|status| status.is_symlink()) && !self.copy.manifest.shares(above)
+            files::status(self.root(), above).is_some_and(|status| status.is_symlink())
+                && !self.copy.manifest.shares(above)
         })
-    }
-
-    /// A clone that a tool or the user has put in an ignored directory is part of that directory.
-    fn is_in_own_repository(&self, path: &[u8]) -> bool {
-        let mut above = path;
-        while !above.is_empty() {
-            let is_repository = fs::base_name(above).eq_ignore_ascii_case(b".git");
-            above = trim_slashes(parent(above));
-            if is_repository && (above.is_empty() || self.copy.manifest.shares(above)) {
-                return true;
-            }
-        }
-        false
     }
 
     fn remove_one(&mut self, path: &[u8], place: &Place, status: &Status) -> io::Result<()> {
