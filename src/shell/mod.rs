@@ -17,6 +17,7 @@ mod syntax;
 pub mod utility;
 
 pub use builtins::format::Directive;
+pub(crate) use builtins::is_builtin;
 #[cfg(feature = "lua")]
 pub use exec::CommandOutcome;
 pub use exec::{record_script, resume};

@@ -1,8 +1,10 @@
 //! The parts of a commit that a fetched module lacks. invowk leaves them out, and hashes must agree.
 
+use super::lock::Locked;
+use super::tree;
 use crate::project::paths;
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const ARROW: &str = " -> ";
 const IN_LFS: &str = " (LFS)";
@@ -89,4 +91,22 @@ pub fn shown_by(directory: &Path, files: &[String]) -> Vec<LeftOut> {
         parts.extend(path.map(|path| LeftOut { path: path.into(), kind: Kind::Submodule }));
     }
     parts
+}
+
+/// The links of such an entry, if invowk's clone has its commit checked out.
+pub fn in_invowks_clone(locked: &Locked) -> Vec<LeftOut> {
+    let is_at_commit = |clone: &PathBuf| {
+        let head = std::fs::read_to_string(clone.join("HEAD"));
+        head.is_ok_and(|head| head.trim() == locked.git_commit)
+    };
+    let mut links = Vec::new();
+    if let Some(clone) = locked.invowks_clone().filter(is_at_commit) {
+        let module = clone.with_file_name(locked.requirement.clean_path());
+        let _ = tree::walk(&module, |path, kind| {
+            let link = || LeftOut { path: path.to_string_lossy().into(), kind: Kind::Link(None) };
+            links.extend(kind.is_symlink().then(link));
+            path != ".git"
+        });
+    }
+    links
 }

@@ -76,6 +76,14 @@ pub fn copy(root: &Path, history: History, target: &Path) -> Result<()> {
     })
 }
 
+/// Whether the [`files`] of `original` are executable in `copy` as they are there. The hash does not
+/// tell.
+pub fn has_modes_of(original: &Path, copy: &Path) -> bool {
+    let runs = |file: PathBuf| status(&file, Follow::No).ok().map(|it| it.mode & 0o100);
+    let names = files(original, History::Excluded).unwrap_or_default();
+    names.iter().all(|name| runs(original.join(name)) == runs(copy.join(name)))
+}
+
 /// With any directory that it lacks.
 pub fn move_to(from: &Path, to: &Path) -> io::Result<()> {
     fs::create_dir_all(to.parent().unwrap_or(to)).and_then(|()| fs::rename(from, to))

@@ -34,6 +34,12 @@ pub struct Mention {
 }
 
 impl Mention {
+    /// Whether it ends in this file's name, or in a glob for that.
+    pub fn names(&self, file: &str) -> bool {
+        let name = file.rsplit('/').next().unwrap_or(file);
+        self.may_reach(file) && self.names.last().is_some_and(|it| it.matches(name.as_bytes()))
+    }
+
     /// Whether it may be this path, a directory above it or a file beneath it. The script may have
     /// changed its directory, so the word may begin anywhere.
     pub fn may_reach(&self, path: &str) -> bool {
@@ -47,8 +53,13 @@ impl Mention {
     }
 }
 
-/// `starts_inside` is whether the script's directory is the module's, or one beneath it.
-pub fn in_text(text: &[u8], starts_inside: bool) -> Vec<Mention> {
+/// `starts_inside` is whether the script's directory is the module's, or one beneath it. `on_inside`
+/// hears of each command that may run there.
+pub fn in_text(
+    text: &[u8],
+    starts_inside: bool,
+    on_inside: &mut dyn FnMut(&Command),
+) -> Vec<Mention> {
     let commands = outline::commands(text);
     let names_it = |text: &str| ELSEWHERE.iter().any(|name| text.contains(name));
     let assignments = commands.iter().flat_map(|it| &it.words).filter_map(|it| it.split_once('='));
@@ -73,6 +84,7 @@ pub fn in_text(text: &[u8], starts_inside: bool) -> Vec<Mention> {
         let changes_directory = |pair: &[String]| pair[0] == "-C" && is_elsewhere(&pair[1]);
         let is_here = *is_inside && !command.words.windows(2).any(changes_directory);
         if is_here {
+            on_inside(command);
             words.extend(implied_by(command).iter().map(|&word| word.to_owned()));
         }
         let is_path = |word: &String| !is_elsewhere(word) && (is_here || word.contains('$'));
@@ -116,7 +128,8 @@ fn paths_in(command: &Command) -> Vec<String> {
                 "." | "./" | "*" | "./*" | "$PWD" | "${PWD}" => {
                     walks && !has_only_pattern && piece == word
                 }
-                _ if LUA_FORMATS.contains(&piece) => false,
+                // The outline ends a command at a call's parenthesis.
+                _ if LUA_FORMATS.contains(&piece) && (index == 0 || word.contains("read")) => false,
                 "test" if index == 0 => false,
                 _ if word.starts_with("--exclude")
                     || piece.starts_with(['/', '~']) && piece == word && index > 0 =>

@@ -2,17 +2,21 @@
 //!
 //! Submodules, the content of LFS files and links out of the module are left out, as invowk's hash
 //! demands. A loop over such a directory would end in success with less done, yet a module with a
-//! logo in LFS must still serve. The command's text is all there is to go by.
+//! logo in LFS must still serve. The command's text is all there is to go by, so where a part is
+//! simply absent, a program that reads by its own rules is refused too.
 
 mod mentions;
+mod programs;
 
 use super::Step;
 use crate::error::{Error, Result};
 use crate::project::module::left_out::{self, Kind, LeftOut};
+use crate::project::module::lock::Locked;
 use crate::project::module::tree::{self, History};
 use crate::project::{INVOWKFILE, Project, module};
 use crate::runtime::ExecutionContext;
-use crate::shell::outline::LONGEST_SCRIPT;
+use crate::shell::outline::{Command, LONGEST_SCRIPT};
+use crate::sys::fs::{Access, check_access};
 use mentions::is_documentation;
 use std::collections::hash_map::{Entry, HashMap};
 use std::path::Path;
@@ -23,6 +27,8 @@ pub struct Unfetched(HashMap<String, Contents>);
 
 struct Contents {
     lacking: Vec<LeftOut>,
+    /// One of them whose lack no program would notice, since no link to nothing stands for it.
+    unnoticed: Option<LeftOut>,
     /// Those that a script may run or read.
     files: Vec<String>,
 }
@@ -35,26 +41,31 @@ impl Unfetched {
         };
         let contents = match self.0.entry(file.source.clone()) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(place) => place.insert(contents(&file.directory, &locked.left_out)?),
+            Entry::Vacant(place) => place.insert(contents(&file.directory, locked)?),
         };
         if contents.lacking.is_empty() { Ok(()) } else { check_text(context, contents) }
     }
 }
 
-fn contents(directory: &Path, left_out: &[LeftOut]) -> Result<Contents> {
+fn contents(directory: &Path, locked: &Locked) -> Result<Contents> {
     let files = tree::files(directory, History::Excluded)?;
     let mut files: Vec<_> =
         files.iter().map(|it| it.to_string_lossy().replace('\\', "/")).collect();
-    let mut lacking = match left_out {
-        [] => left_out::shown_by(directory, &files),
+    let mut lacking = match &locked.left_out[..] {
+        [] => [left_out::shown_by(directory, &files), left_out::in_invowks_clone(locked)].concat(),
         listed => listed.to_vec(),
     };
     lacking.retain(|part| part.kind == Kind::Lfs || !directory.join(&part.path).exists());
     files.retain(|file| {
         !is_documentation(file) && ![INVOWKFILE, module::MANIFEST].contains(&&**file)
     });
-    add_linked_names(directory, left_out, &mut lacking, &mut files);
-    Ok(Contents { lacking, files })
+    let is_unnoticed = |part: &&LeftOut| {
+        part.kind == Kind::Submodule
+            || !directory.join(&part.path).is_symlink() && !is_documentation(&part.path)
+    };
+    let unnoticed = lacking.iter().find(is_unnoticed).cloned();
+    add_linked_names(directory, &locked.left_out, &mut lacking, &mut files);
+    Ok(Contents { lacking, unnoticed, files })
 }
 
 fn check_text(context: &ExecutionContext, contents: &Contents) -> Result<()> {
@@ -64,12 +75,18 @@ fn check_text(context: &ExecutionContext, contents: &Contents) -> Result<()> {
     let workdir = context.effective_workdir();
     let starts_inside = workdir.starts_with(directory) && !workdir.to_string_lossy().contains('$');
     let mut pending: Vec<_> =
-        own_texts(context).into_iter().map(|it| ("its text".into(), it)).collect();
+        own_texts(context).into_iter().map(|it| ("its text".into(), it, true)).collect();
     if let Some(part) = parts.iter().find(|part| is_at_hand(context, part)) {
         return Err(refusal(context, part, "it runs there"));
     }
-    while let Some((place, text)) = pending.pop() {
-        let mentions = mentions::in_text(&text, starts_inside);
+    let mut program = programs::of_runtime(context, starts_inside);
+    while let Some((place, text, is_script)) = pending.pop() {
+        let mut on_inside = |command: &Command| {
+            if is_script && program.is_none() {
+                program = programs::started_by(command, context).map(String::from);
+            }
+        };
+        let mentions = mentions::in_text(&text, starts_inside, &mut on_inside);
         let mention_of = |path: &str| mentions.iter().find(|mention| mention.may_reach(path));
         if let Some((part, mention)) = parts.iter().find_map(|it| Some((it, mention_of(&it.path)?)))
         {
@@ -81,10 +98,26 @@ fn check_text(context: &ExecutionContext, contents: &Contents) -> Result<()> {
         }
         for file in files.extract_if(.., |file| mention_of(file).is_some()) {
             let text = crate::sys::read_file_within(&directory.join(&file), LONGEST_SCRIPT);
-            pending.extend(text.ok().filter(|text| !text.contains(&0)).map(|text| (file, text)));
+            let is_named = is_script && mentions.iter().any(|mention| mention.names(&file));
+            let is_program = match &text {
+                Ok(text) => programs::is_one(&file, text),
+                Err(_) => check_access(&directory.join(&file), Access::EXEC_OK).is_ok(),
+            };
+            if is_named && is_program {
+                program.get_or_insert(file.clone());
+            }
+            if let Some(text) = text.ok().filter(|text| !text.contains(&0)) {
+                let is_script = !is_program && (text.starts_with(b"#!") || file.ends_with("sh"));
+                pending.push((file, text, is_script));
+            }
         }
     }
-    Ok(())
+    match contents.unnoticed.as_ref().zip(program) {
+        Some((part, program)) => {
+            Err(refusal(context, part, &format!("`{program}` finds its files by itself")))
+        }
+        None => Ok(()),
+    }
 }
 
 /// A link gives other names to all that it leads to.
@@ -126,19 +159,23 @@ fn is_at_hand(context: &ExecutionContext, part: &LeftOut) -> bool {
 
 fn refusal(context: &ExecutionContext, part: &LeftOut, evidence: &str) -> Error {
     let (name, module) = (&context.command.name, &context.invowkfile.source);
-    let why = match part.kind {
-        Kind::Link(_) => {
-            "that leads to nothing in the module, or the cache of modules cannot be written"
-        }
-        _ => "and is not fetched",
+    let checkout = "its author can commit plain files; or `ivk module remove` it, and name a full \
+        checkout, with copies in place of links, in the configuration's `includes`";
+    let (why, hint) = match part.kind {
+        Kind::Link(None) => (
+            "that the lock file does not hold",
+            "`ivk module sync` adds each link whose name is plain text",
+        ),
+        Kind::Link(Some(_)) => (
+            "that leads to nothing in the module, or the cache of modules cannot be written",
+            checkout,
+        ),
+        _ => ("and is not fetched", checkout),
     };
     Error::new(format!(
         "command `{name}` may need what module `{module}` lacks ({evidence}): {part}, {why}"
     ))
-    .hint(
-        "its author can commit plain files; or `ivk module remove` it, and name a full checkout, \
-         with copies in place of links, in the configuration's `includes`",
-    )
+    .hint(hint)
 }
 
 /// The command's scripts, and the values that may be paths for them.

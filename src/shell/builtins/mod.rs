@@ -173,6 +173,10 @@ pub fn find(name: &[u8]) -> Option<&'static Builtin> {
         .map(|index| &BUILTINS[index])
 }
 
+pub(crate) fn is_builtin(name: &[u8]) -> bool {
+    find(name).is_some()
+}
+
 /// Those that are also programs.
 pub fn program_names() -> impl Iterator<Item = &'static str> {
     BUILTINS.iter().filter(|builtin| builtin.is_program).map(|builtin| builtin.name)

@@ -25,6 +25,25 @@ fn a_moved_tag_is_an_error_until_the_module_is_added_again() {
 }
 
 #[test]
+fn a_tag_that_has_moved_for_a_mode_alone_leaves_no_old_copy() {
+    let Some(app) = App::new() else { return };
+    app.author("a", "", "a", "a");
+    app.server.shell(
+        r#"cd a.git; : >tool; echo 'cmds: [{name: "a", script: "test -x tool || echo not"}]' >invowkfile.cue"#,
+    );
+    app.tag("a", "1");
+    app.module("add ~a~ 1").shows(&[]);
+    app.module("vendor").shows(&[]);
+    app.sandbox.cmd("a").prints("not\n");
+    app.server.shell("chmod +x a.git/tool");
+    app.tag("a", "1");
+    app.module("remove a").shows(&[]);
+    app.module("add ~a~ 1").shows(&[]);
+    app.sandbox.cmd("a").prints("");
+    app.sandbox.sh("rm -r invowk_modules; ivk a").prints("");
+}
+
+#[test]
 fn a_changed_download_is_named_and_repaired_and_another_hash_is_an_error() {
     let Some(app) = App::new() else { return };
     app.release("a", "1");
@@ -179,6 +198,15 @@ fn a_command_that_may_need_what_is_not_fetched_does_not_start() {
         ("back", "cd $IVK_PROJECT_DIR; cd -; cp -r * /nowhere", Some("may need")),
         ("pattern", r#"echo one | grep . ; : "io.read(*a)""#, None),
         ("all", "find . -type f", Some("may need")),
+        ("program", "perl -e 1", Some("`perl` finds its files by itself")),
+        (
+            "shipped",
+            "here=$PWD; cd $IVK_PROJECT_DIR; : $here/tools/walk.py",
+            Some("`tools/walk.py`"),
+        ),
+        ("outside", "cd $IVK_PROJECT_DIR; perl -e 1 && echo one", None),
+        ("function", "say() { echo one; }; case a in b) ;; *) say; esac", None),
+        ("suffix", "for it in *a; do :; done", Some("by `*a`")),
         ("one", "sh steps/one.sh", None),
         ("say", "echo one; test -n steps.txt # lib", None),
     ];
@@ -187,7 +215,7 @@ fn a_command_that_may_need_what_is_not_fetched_does_not_start() {
         r#"cd a.git; echo 'cmds: [{}]' >invowkfile.cue; mkdir steps tools data extra; ln -s ../.. extra/up; ln -s data more
         echo echo one >steps/one.sh; ln -s one.sh steps/two.sh; ln -s invowkmod.cue README.md
         echo 'for it in "$here"/lib/*; do echo $it; done' >tools/outer.sh
-        echo version https://git-lfs.github.com/spec/v1 >data/big
+        echo version https://git-lfs.github.com/spec/v1 >data/big; : >tools/walk.py
         git init -q lib; git -C lib commit -q --allow-empty -m m; git init -q; git add -A 2>/dev/null"#,
         cmds.concat()
     ));
@@ -234,6 +262,8 @@ fn an_entry_that_invowk_wrote_gains_its_links_from_invowks_clone() {
     let clone = app.cached("a").replace("/modules/", "/modules/sources/");
     let origin = app.server.host.path("a.git");
     app.sandbox.sh(&format!("git clone -q {origin:?} {clone}")).prints("");
+    app.sandbox.sh(&format!("git -C {clone} checkout -q --detach")).prints("");
+    app.sandbox.cmd("each").fails(1, &["two.sh is a symbolic link", "module sync"]);
     app.module("sync").shows(&[]);
     let entry = |lock: &str| lock.split_once("modules:").unwrap().1.to_owned();
     assert_eq!(entry(&app.sandbox.read(LOCK)), entry(&whole));

@@ -53,6 +53,23 @@ pub fn write(
     path: &str,
     target: &Path,
 ) -> Result<Vec<LeftOut>> {
+    read(repository, commit, path, &mut |file, content| {
+        let path = target.join(OsStr::from_bytes(file.path));
+        write_file(file, content, &path).context(|| format!("cannot write {}", path.display()))
+    })
+}
+
+/// What [`write`] would give.
+pub fn left_out(repository: &Repository<'_>, commit: &str, path: &str) -> Result<Vec<LeftOut>> {
+    read(repository, commit, path, &mut |_, _| Ok(()))
+}
+
+fn read(
+    repository: &Repository<'_>,
+    commit: &str,
+    path: &str,
+    on_file: &mut dyn FnMut(&Entry<'_>, &[u8]) -> Result<()>,
+) -> Result<Vec<LeftOut>> {
     let listing = repository.ask(&["ls-tree", "-r", "-t", "-z", "--long", commit], b"")?;
     let prefix = if path.is_empty() { String::new() } else { format!("{path}/") };
     let entries: Vec<_> = listing
@@ -78,14 +95,13 @@ pub fn write(
         kind,
     };
     for blob in blobs {
-        let path = target.join(OsStr::from_bytes(blob.path));
-        let writing = || format!("cannot write {}", path.display());
-        let content = next_content(blob, &mut rest).context(writing)?;
+        let reading = || format!("cannot read \"{}\"", blob.path.escape_ascii());
+        let content = next_content(blob, &mut rest).context(reading)?;
         if blob.is(LINK) {
             gaps.push(LeftOut::link(blob.path, content));
             continue;
         }
-        write_file(blob, content, &path).context(writing)?;
+        on_file(blob, content)?;
         gaps.extend(is_lfs_pointer(content).then(|| gap(blob, Kind::Lfs)));
     }
     let submodules = others.into_iter().filter(|entry| !entry.is(DIRECTORY));

@@ -17,7 +17,7 @@ pub use git::Git;
 pub use resolve::Prefer;
 
 use super::lock::{self, LOCK_FILE, Lock, Locked};
-use super::tree::History;
+use super::tree::{History, has_modes_of};
 use super::{MANIFEST, Manifest, Requirement, VENDOR_DIRECTORY, requires};
 use crate::cue::Document;
 use crate::error::{Error, Result};
@@ -85,6 +85,7 @@ impl Dependencies<'_> {
         let mut changes = Changes::new(self.directory);
         self.write_lock(&mut changes, &lock, &entries, lock.generated.as_deref())?;
         changes.write(edited.path().into(), edited.source().into())?;
+        self.refresh_vendored(&mut changes, &lock, &resolved)?;
         self.apply(changes)?;
         self.warn_of_unloadable(&Manifest::decode(&edited, None)?, &resolved);
         Ok(resolved[0].entry.clone())
@@ -228,6 +229,10 @@ impl Dependencies<'_> {
         }
         self.apply(changes)?;
         edits.iter().for_each(|edited| self.report.warn(&format!("replaced {edited}")));
+        for module in &resolved {
+            let obstacles = committing::obstacles(&module.entry.vendored(self.directory));
+            obstacles.iter().for_each(|obstacle| self.report.warn(obstacle));
+        }
         self.warn_of_unloadable(&manifest, &resolved);
         Ok(outcome)
     }
@@ -322,11 +327,15 @@ impl Dependencies<'_> {
             let copy = entry.vendored(self.directory);
             let is_outdated = |old: &Locked| {
                 old.content_hash.is_some()
-                    // The hash passes over modes.
-                    && (old.content_hash != entry.content_hash || is_new(entry, lock))
+                    && old.content_hash != entry.content_hash
                     && old.matches(&copy, History::Included).unwrap_or(false)
             };
-            if lock.entry(&entry.key).is_some_and(is_outdated) {
+            let has_other_modes = || {
+                is_new(entry, lock)
+                    && entry.matches(&copy, History::Included).unwrap_or(false)
+                    && !has_modes_of(&module.copy, &copy)
+            };
+            if lock.entry(&entry.key).is_some_and(is_outdated) || has_other_modes() {
                 changes.vendor(module)?;
             }
         }
@@ -388,7 +397,6 @@ impl Dependencies<'_> {
                 let copy = copy.display();
                 self.report.warn(&format!("{copy} is not what is locked; run `ivk module vendor`"));
             }
-            committing::obstacles(&copy).iter().for_each(|obstacle| self.report.warn(obstacle));
         }
     }
 }

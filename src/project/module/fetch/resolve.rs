@@ -13,7 +13,7 @@ use crate::error::{Context, Error, Result};
 use crate::project::ROOT_SOURCE;
 use crate::project::module::left_out::{Kind, LeftOut};
 use crate::project::module::lock::{Lock, Locked, download_directory};
-use crate::project::module::tree::{History, content_hash, move_to, trade_places};
+use crate::project::module::tree::{History, content_hash, has_modes_of, move_to, trade_places};
 use crate::project::module::version::{self, Version};
 use crate::project::module::{
     Manifest, Module, Requirement, SUFFIX, difference, id_in_name, linked,
@@ -125,15 +125,8 @@ impl Resolver<'_> {
         let commit = &locked.git_commit;
         // Only then is it no option of git's.
         commit.bytes().all(|byte| byte.is_ascii_hexdigit()).then_some(())?;
-        let aside = FetchDirectory::new(&download_directory()?).ok()?;
         let path = locked.requirement.clean_path();
-        checkout::write(
-            &Repository::at(self.git, clone),
-            commit,
-            &path,
-            &aside.path().join("files"),
-        )
-        .ok()
+        checkout::left_out(&Repository::at(self.git, clone), commit, &path).ok()
     }
 
     /// The directory lies in the cache, so that what is made there can be renamed into place.
@@ -198,7 +191,11 @@ impl Resolver<'_> {
     /// A copy with the same files stays, since another project's hash may cover its `.git`. Any
     /// other is kept aside: it may hold what a command wrote, or be what another project has locked.
     fn install(&self, fresh: &Path, entry: &Locked, copy: &Path) -> Result<()> {
-        let is_there = || entry.matching_form(copy).is_some() && Module::load(copy).is_ok();
+        let is_there = || {
+            entry.matching_form(copy).is_some()
+                && has_modes_of(fresh, copy)
+                && Module::load(copy).is_ok()
+        };
         if is_there() {
             return Ok(());
         }
