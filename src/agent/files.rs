@@ -11,6 +11,7 @@
 //! `Failed` takes the place of `Done`. A file's content ends with an empty frame.
 
 use super::frames::{CHUNK, Inbox, Kind, append_frame, malformed};
+use super::reopened::OWNERS_RIGHTS;
 use crate::record::{Reader, Writer};
 use crate::sys::fs::{self, Flags, Follow, Place, Status, Time, Umask};
 use crate::sys::handle::{AsHandle, HandleRef};
@@ -27,16 +28,21 @@ pub enum Form {
     File,
     Directory,
     Link,
+    Fifo,
+    /// It is listed so that it is missed, and never made.
+    Device,
 }
 
 impl Form {
-    /// Sockets, pipes and devices do not travel.
+    /// A socket is nothing without its process.
     pub fn of(status: &Status) -> Self {
         match status.kind {
             fs::Kind::RegularFile => Self::File,
             fs::Kind::Directory => Self::Directory,
             fs::Kind::Symlink => Self::Link,
-            _ => Self::Gone,
+            fs::Kind::Fifo => Self::Fifo,
+            fs::Kind::CharacterDevice | fs::Kind::BlockDevice => Self::Device,
+            fs::Kind::Socket | fs::Kind::Unknown => Self::Gone,
         }
     }
 
@@ -46,7 +52,7 @@ impl Form {
     }
 
     pub fn from_number(number: i64) -> Option<Self> {
-        [Self::Gone, Self::File, Self::Directory, Self::Link]
+        [Self::Gone, Self::File, Self::Directory, Self::Link, Self::Fifo, Self::Device]
             .into_iter()
             .find(|&it| it as i64 == number)
     }
@@ -111,15 +117,15 @@ impl Entry {
         })
     }
 
-    /// Its owner can always fill and empty a directory.
-    pub fn directory_mode(&self) -> u32 {
-        self.mode | 0o700
+    /// The one that a directory has while it is filled.
+    pub fn open_mode(&self) -> u32 {
+        self.mode | OWNERS_RIGHTS
     }
 }
 
-/// A directory's entries have stamps of their own, so only its mode counts. A file keeps its times
-/// when its directory is renamed, and only the inode tells it from one made in the same tick of the
-/// clock. The numbers are stored, so the hash is one that no compiler can change: FNV-1a.
+/// Of a directory or a FIFO only the mode counts. A file keeps its times when its directory is
+/// renamed, and only the inode tells it from one made in the same tick of the clock. The numbers are
+/// stored, so the hash is one that no compiler can change: FNV-1a.
 pub fn stamp(status: &Status) -> u64 {
     let Status { modified, changed, .. } = *status;
     let kind = i64::from(status.mode | status.kind.as_raw_mode());
@@ -132,7 +138,8 @@ pub fn stamp(status: &Status) -> u64 {
         changed.seconds,
         changed.nanoseconds,
     ];
-    let facts = if status.is_directory() { &facts[..1] } else { &facts };
+    let has_no_content = matches!(status.kind, fs::Kind::Directory | fs::Kind::Fifo);
+    let facts = if has_no_content { &facts[..1] } else { &facts };
     let mix = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
     facts.iter().flat_map(|fact| fact.to_le_bytes()).fold(0xcbf2_9ce4_8422_2325, mix).max(1)
 }
@@ -210,7 +217,7 @@ fn list_beneath(
     Ok(())
 }
 
-/// Makes a file or a link where nothing is. `fill` writes a file's content.
+/// Makes a file, a link or a FIFO where nothing is. `fill` writes a file's content.
 pub fn create(
     place: &Place,
     entry: &Entry,
@@ -218,6 +225,10 @@ pub fn create(
 ) -> io::Result<()> {
     if entry.form == Form::Link {
         return place.make_symlink(&entry.target);
+    }
+    if entry.form == Form::Fifo {
+        place.make_special(fs::Kind::Fifo, 0, 0o600, &Umask::default())?;
+        return place.set_mode(entry.mode);
     }
     let mut file = place.create(Flags::WRONLY | Flags::EXCL, 0o600, &Umask::default())?;
     fill(&mut file)?;
@@ -248,15 +259,15 @@ impl<'a> Sender<'a> {
         self.frame(Kind::Entry, &entry.encode())
     }
 
-    /// Sends what is at this path now, and gives its entry. The stamp is from before the reading,
+    /// Sends what [`open`] has found at this path, and gives its entry. The stamp is from before the reading,
     /// so a change meanwhile is found later.
     pub fn file(
         &mut self,
-        root: HandleRef,
         path: &[u8],
+        opened: io::Result<(Entry, Option<File>)>,
         on_progress: &mut dyn FnMut(usize),
     ) -> io::Result<Entry> {
-        let opened = if_present(open(root, path)).map_err(|error| at(path, &error))?;
+        let opened = if_present(opened).map_err(|error| at(path, &error))?;
         let (entry, file) = opened.unwrap_or_else(|| (Entry::gone(path), None));
         self.entry(&entry)?;
         let Some(file) = file else { return Ok(entry) };

@@ -13,7 +13,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 /// Both ends must agree on it. Change it with any change to the frames or to this file.
-pub const PROTOCOL: i64 = 5;
+pub const PROTOCOL: i64 = 6;
 
 /// What the helper says of its surroundings before it is asked for anything.
 pub struct Hello {

@@ -15,6 +15,7 @@ pub mod message;
 pub mod ownership;
 pub mod places;
 pub mod removal;
+pub mod reopened;
 
 use crate::error::{Error, Result};
 use std::ffi::OsString;

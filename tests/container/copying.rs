@@ -30,7 +30,7 @@ on_each_engine! {
                 echo new >run; chmod 4755 run; mkfifo pipe; exit 3";
             case.run(script).exits(3, "");
             let look = "set -f; echo $(ls -AF); cat was-dir same; readlink link; stat -c %a run";
-            let listing = "empty/ invowkfile.cue keep link@ run* same was-dir was-file/";
+            let listing = "empty/ invowkfile.cue keep link@ pipe| run* same was-dir was-file/";
             case.host_shell(look).prints(format!("{listing}\nfile\nbbbb\n/etc/passwd\n755\n"));
         });
     }
@@ -150,8 +150,26 @@ on_each_engine! {
     fn what_a_script_has_closed_to_its_own_user_comes_back_too(engine) {
         let case = Case::new(engine, &format!(r#"user: "12:34", {PERSISTENT}"#));
         case.run("mkdir shut fixed; echo a >shut/a; echo b >fixed/b; chmod 0 shut/a shut; chmod 555 fixed").prints("");
-        case.host_shell("cat shut/a fixed/b; stat -c %a shut/a; echo c >fixed/b").prints("a\nb\n400\n");
-        case.run("cat shut/a fixed/b").prints("a\nc\n");
+        let look = "echo $(stat -c %a shut fixed; chmod 700 shut; stat -c %a shut/a; chmod 600 shut/a; cat shut/a fixed/*)";
+        case.run("true").prints("");
+        case.host_shell(look).prints("0 555 0 a b\n");
+        case.host_shell("chmod 755 fixed; echo c >fixed/c; rm fixed/b; chmod 555 fixed").prints("");
+        case.run(look).prints("700 555 600 a c\n");
+        case.run("chmod 755 fixed; mv fixed/c fixed/d; chmod 555 fixed").prints("");
+        case.host_shell("echo fixed/* $(stat -c %a fixed); chmod 755 fixed").prints("fixed/d 555\n");
+    }
+
+    #[elsewhere]
+    fn a_fifo_comes_back_and_a_device_is_an_error(engine) {
+        in_both_lifetimes(engine, |case| {
+            case.host_shell("mkfifo ours").prints("");
+            for _ in 0..2 {
+                case.run("test ! -e ours && { test -p pipe || mkfifo -m 640 pipe; }; echo x >pipe & cat pipe").prints("x\n");
+                case.host_shell("test -p ours && stat -c '%a %F' pipe").prints("640 fifo\n");
+            }
+            case.run("mknod null c 1 3 && echo made >file").fails(1, &["`null`: it is a device"]);
+            case.host_shell("test ! -e null && cat file").prints("made\n");
+        });
     }
 
     #[elsewhere]

@@ -172,6 +172,9 @@ fn an_agent_for_the_engines_architecture_is_found_beside_ivk() {
 
 on_each_engine! {
     fn cpu_and_memory_are_the_containers_limits(engine) {
+        if !engine.is_local() {
+            Case::new(engine, r#"memory: "8Mi""#).run("true").fails(1, &["`memory` must be at least 16Mi"]);
+        }
         let case = Case::new(engine, r#"cpu: 0.5, memory: "64Mi""#);
         let limits = "cd /sys/fs/cgroup; cat memory.max cpu.max memory/memory.limit_in_bytes cpu/cpu.cfs_quota_us";
         case.run(&format!("({limits}) 2>/dev/null | cut -d' ' -f1")).prints("67108864\n50000\n");

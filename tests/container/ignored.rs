@@ -70,7 +70,7 @@ on_each_engine! {
     }
 
     #[elsewhere]
-    fn a_directory_that_was_not_sent_is_closed_but_never_opened_or_said_to_be_moved(engine) {
+    fn a_directory_that_was_not_sent_is_opened_only_by_chmod_and_never_said_to_be_moved(engine) {
         let case = Case::new(engine, "");
         case.host_shell("printf 'a/\\nb/\\n' >.gitignore; mkdir -m 755 a b; touch a/old").prints("");
         for script in ["mkdir -p a; mv a moved", "if [ -d a ]; then mv a moved; fi", "mkdir -p b; rmdir b"] {
@@ -80,6 +80,48 @@ on_each_engine! {
         case.declare(r#"script: "mkdir -m 700 a; mkdir -m 777 b; mkdir -m 1777 c d; mv d e""#, &case.busybox());
         case.run_with(&[]).prints("");
         case.host_shell("echo a/* $(stat -c %a a b c e)").prints("a/old 700 755 1777 1777\n");
+        case.sandbox.write(".gitignore", "a/\nb/\nf/\n");
+        case.host_shell("mkdir -m 700 f; mkdir -m 755 b/in; rm -r ~/.local/state/invowk/copies").prints("");
+        case.declare(r#"script: "mkdir -p a b f; chmod 755 a; chmod g+w b f""#, &case.busybox());
+        case.run_with(&[]).fails(1, &["`f`", "`chmod`"]);
+        case.host_shell("echo $(stat -c %a a b f)").prints("755 775 700\n");
+    }
+
+    #[elsewhere]
+    fn a_script_that_was_to_use_what_stayed_here_does_not_succeed(engine) {
+        let case = Case::new(engine, "");
+        case.sandbox.write(".gitignore", ".env\n*.big\n*.o\ndist\nnode_modules\n").write(".env", "A=1");
+        for name in ["data/a.small", "data/b.big", "node_modules/x/y", "main.o"] {
+            case.sandbox.write(name, "1\n");
+        }
+        let run = |script: &str| {
+            case.declare(&format!("script: {script:?}"), &case.busybox());
+            case.run_with(&[])
+        };
+        run("mkdir dist; echo 1 | tee dist/a >dist/b").prints("");
+        case.sandbox.write("dist/b", "edited");
+        for (script, name) in [
+            ("cat data/* >/dev/null", "`data/b.big`"),
+            ("for it in data/*; do wc $it >/dev/null; done", "`data/b.big`"),
+            ("if [ -f .env ]; then . ./.env; fi", "`.env`"),
+            ("tar cf /tmp/all.tar dist", "`dist/b`"),
+            ("du dist >/dev/null", "`dist/b`"),
+            ("for it in data/*.big; do cksum $it 2>/dev/null || :; rm -f $it; done", "`data/b.big`"),
+        ] {
+            run(script).fails(1, &[name, "`outputs`"]);
+        }
+        case.host_shell("cat data/b.big; rm dist/b").prints("1\n");
+        let asked = run("test -e .env || echo absent");
+        assert!(asked.status == 0 && asked.err().contains("did not get `.env`"), "{asked:?}");
+        run("cp -r * /tmp").prints("");
+        run("cp -r dist /tmp; echo 1 >main.o; cat *.o; rm -f data/*.big; cat data/*").shows(&["1\n1\n"]);
+    }
+
+    #[elsewhere]
+    fn a_log_that_was_not_sent_is_not_taken_for_the_same_file(engine) {
+        let case = Case::new(engine, "");
+        case.sandbox.write(".gitignore", "*.log\n").write("run.log", "ran\n");
+        case.run("echo ran >>run.log").fails(1, &["`run.log`"]);
     }
 
     #[elsewhere]

@@ -2,14 +2,16 @@
 
 use super::Channel;
 use super::storing::Storing;
-use crate::agent::files::{self, Choice, Receiver, Sender, at};
+use crate::agent::files::{self, Choice, Entry, Receiver, Sender, at};
 use crate::agent::frames::{Kind, malformed};
 use crate::agent::places;
+use crate::agent::reopened::Reopened;
 use crate::record::Reader;
-use crate::sys::fs::{Follow, Place};
-use crate::sys::handle::{AsHandle, Handle};
+use crate::sys::fs::{Follow, Place, Status};
+use crate::sys::handle::{AsHandle, Handle, HandleRef};
 use crate::sys::relay::Sink;
 use crate::sys::{self, birth};
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 use std::time::Duration;
@@ -43,19 +45,22 @@ fn list(payload: &[u8], sender: &mut Sender) -> io::Result<Vec<u8>> {
     let left_out = Reader(payload).list().ok_or_else(malformed)?;
     let root = root()?;
     let is_root = rustix::process::geteuid().is_root();
+    let mut reopened = Reopened::default();
     let mut choose = |path: &[u8], is_directory| {
         if left_out.iter().any(|it| it == path) {
             return Ok(Choice::Skip);
         }
         if is_directory && !is_root {
-            grant_owner(&root, path, 0o700);
+            reopened.open(root.as_handle(), path, 0o500);
         }
         Ok(Choice::Take)
     };
     // First, so that the listing shows what these calls have done.
     let calls =
         super::stand_in::take_calls().map_err(|error| at(places::REMOVALS.as_bytes(), &error))?;
-    for entry in calls.into_iter().chain(files::list(root.as_handle(), &mut choose)?) {
+    let listed = files::list(root.as_handle(), &mut choose);
+    reopened.close(root.as_handle())?;
+    for entry in calls.into_iter().chain(listed?) {
         sender.entry(&entry)?;
     }
     Ok(std::fs::read(places::COPY_ID).unwrap_or_default())
@@ -86,18 +91,24 @@ fn get(receiver: &mut Receiver, sender: &mut Sender) -> io::Result<()> {
     }
     let root = root()?;
     for path in paths {
-        let mut send = || sender.file(root.as_handle(), &path, &mut drop);
-        send()
-            .or_else(|error| if grant_owner(&root, &path, 0o400) { send() } else { Err(error) })?;
+        let opened = files::open(root.as_handle(), &path).or_else(|error| match error.kind() {
+            io::ErrorKind::PermissionDenied => open_closed(root.as_handle(), &path),
+            _ => Err(error),
+        });
+        sender.file(&path, opened, &mut drop)?;
     }
     Ok(())
 }
 
-/// A script may close its own files to itself, and so to us. Says whether the mode has changed.
-fn grant_owner(root: &Handle, path: &[u8], bits: u32) -> bool {
-    let grant = |place: Place| {
-        let mode = place.status(Follow::No)?.mode;
-        Ok(mode & bits != bits && place.set_mode(mode | bits).is_ok())
-    };
-    Place::pinned(Some(root.as_handle()), path).and_then(grant).unwrap_or(false)
+/// A script may close its own files to itself, and so to us.
+fn open_closed(root: HandleRef, path: &[u8]) -> io::Result<(Entry, Option<File>)> {
+    let mut reopened = Reopened::default();
+    reopened.open_way_to(root, path);
+    reopened.open(root, path, 0o400);
+    let opened = files::open(root, path);
+    reopened.close(root)?;
+    match opened? {
+        (_, Some(file)) => Ok((Entry::of(path, &Status::of(&file)?), Some(file))),
+        other => Ok(other),
+    }
 }

@@ -5,7 +5,8 @@
 
 use crate::agent::files::{self, Entry, Form, Receiver, at, if_present};
 use crate::agent::frames::CHUNK;
-use crate::sys::fs::{Follow, Place, Time, Umask, base_name, parent};
+use crate::agent::reopened::Reopened;
+use crate::sys::fs::{Follow, Place, Status, Time, Umask, base_name, parent};
 use crate::sys::handle::{AsHandle, Handle};
 use crate::utilities::pool::Pool;
 use std::fs::File;
@@ -25,6 +26,7 @@ pub struct Storing {
     gathered: Batch,
     pool: Pool<(Place<'static>, Batch), io::Result<StoredBatch>>,
     stored: Vec<Stored>,
+    reopened: Reopened,
 }
 
 #[derive(Default)]
@@ -42,19 +44,32 @@ struct SmallFile {
 
 impl Storing {
     pub fn new(root: Handle) -> Self {
-        Self { root, gathered: Batch::default(), pool: Pool::new(store_batch), stored: Vec::new() }
+        Self {
+            root,
+            gathered: Batch::default(),
+            pool: Pool::new(store_batch),
+            stored: Vec::new(),
+            reopened: Reopened::default(),
+        }
     }
 
     /// Removals come first, and each directory before what it holds.
     pub fn add(&mut self, entry: Entry, receiver: &mut Receiver) -> io::Result<()> {
         let failed = |error| at(&entry.path, &error);
+        self.reopened.open_way_to(self.root.as_handle(), &entry.path);
         if entry.form != Form::File || entry.size > MAX_BYTES {
             let place = Place::pinned(Some(self.root.as_handle()), &entry.path);
             if entry.form == Form::Gone {
+                self.reopened.forget(&entry.path);
                 return if_present(place.and_then(|it| remove(&it))).map(drop).map_err(failed);
             }
             let mut fill = |to: &mut File| receiver.content(&entry, to, &mut drop);
-            self.stored.push(place.and_then(|it| store(&it, &entry, &mut fill)).map_err(failed)?);
+            let status = place.and_then(|it| store(&it, &entry, &mut fill)).map_err(failed)?;
+            // One that the engine made for a volume is root's, and keeps its mode.
+            if status.is_directory() && status.mode == entry.open_mode() {
+                self.reopened.leave_with(&entry.path, entry.mode);
+            }
+            self.stored.push(stored(&entry, self.reopened.as_left(&entry.path, status)));
             return Ok(());
         }
         let Batch { files, size } = &self.gathered;
@@ -78,6 +93,7 @@ impl Storing {
         while let Some(batch) = self.pool.oldest() {
             self.take(batch?);
         }
+        self.reopened.close(self.root.as_handle())?;
         Ok(self.stored)
     }
 
@@ -101,25 +117,28 @@ impl Storing {
 
 /// `first` is the place of its first file.
 fn store_batch((first, batch): (Place, Batch)) -> io::Result<StoredBatch> {
-    let mut stored = Vec::with_capacity(batch.files.len());
+    let mut all = Vec::with_capacity(batch.files.len());
     for SmallFile { index, entry, content } in batch.files {
         let place = first.sibling(base_name(&entry.path));
         let made = store(&place, &entry, &mut |to| to.write_all(&content));
-        stored.push((index, made.map_err(|error| at(&entry.path, &error))?));
+        all.push((index, stored(&entry, made.map_err(|error| at(&entry.path, &error))?)));
     }
-    Ok(stored)
+    Ok(all)
+}
+
+fn stored(entry: &Entry, status: Status) -> Stored {
+    (Entry::of(&entry.path, &status), status.changed)
 }
 
 fn store(
     place: &Place,
     entry: &Entry,
     fill: &mut dyn FnMut(&mut File) -> io::Result<()>,
-) -> io::Result<Stored> {
+) -> io::Result<Status> {
     if entry.form == Form::Directory {
         match place.make_directory(0o700, &Umask::default()) {
             Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
-            // One that the engine made for a volume is root's.
-            _ => _ = place.set_mode(entry.directory_mode()),
+            _ => _ = place.set_mode(entry.open_mode()),
         }
     } else {
         match files::create(place, entry, &mut *fill) {
@@ -129,8 +148,7 @@ fn store(
             other => other?,
         }
     }
-    let status = place.status(Follow::No)?;
-    Ok((Entry::of(&entry.path, &status), status.changed))
+    place.status(Follow::No)
 }
 
 /// A directory stays if it holds what ivk does not know of, such as a socket or a volume.

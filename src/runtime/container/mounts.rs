@@ -12,6 +12,9 @@ use std::net::Ipv4Addr;
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 
+/// With less, the container dies before it can say why.
+const LEAST_MEMORY_FOR_COPY: u64 = 16 << 20;
+
 /// The engine's view of our files.
 pub struct View<'a> {
     /// Our own container's mounts, if we run in one of this engine's.
@@ -205,6 +208,12 @@ pub fn check_for_copy(context: &ExecutionContext, engine: impl std::fmt::Display
     if let Some(volume) = config.volumes.iter().find(|volume| is_path(volume)) {
         let what = format!("`volumes` cannot mount this machine's `{}`", volume.source);
         return Err(refuse(what).hint("use a named volume, or a path in the workspace as it is"));
+    }
+    if config.memory.is_some_and(|bytes| bytes < LEAST_MEMORY_FOR_COPY) {
+        let mebibytes = LEAST_MEMORY_FOR_COPY >> 20;
+        return Err(Error::new(format!(
+            "`memory` must be at least {mebibytes}Mi on {engine}, where ivk's agent counts towards it"
+        )));
     }
     let workspace = places::WORKSPACE.as_bytes();
     if config.volumes.iter().any(|it| crate::sys::fs::clean(it.target.as_bytes()) == workspace) {

@@ -59,6 +59,14 @@ pub fn is_within(path: &[u8], directory: &[u8]) -> bool {
         .is_some_and(|rest| directory.ends_with(b"/") || rest.is_empty() || is_separator(rest[0]))
 }
 
+/// `a`, `a/b` and `a/b/c` for `a/b/c`.
+pub fn outermost_first(path: &[u8]) -> impl Iterator<Item = &[u8]> {
+    memchr::memchr_iter(b'/', path)
+        .chain([path.len()])
+        .filter(|&end| end > 0)
+        .map(|end| &path[..end])
+}
+
 /// Removes `.`, `..` and repeated slashes from an absolute path, without looking at any file.
 pub fn clean(path: &[u8]) -> Vec<u8> {
     let path = normal(path);

@@ -27,6 +27,10 @@ pub fn expand(root: HandleRef, glob: &[u8]) -> io::Result<Vec<Vec<u8>>> {
     Ok(paths)
 }
 
+pub fn is_pattern(glob: &[u8]) -> bool {
+    compile(glob).literal().is_none()
+}
+
 pub fn matches(glob: &[u8], path: &[u8]) -> bool {
     segments(glob).count() == segments(path).count()
         && segments(glob).zip(segments(path)).all(|(part, name)| matches_name(part, name))

@@ -2,9 +2,10 @@
 //! project changes before all have arrived.
 
 use super::arrival::Arrival;
+use super::missed::Missed;
 use super::staging::{self, Staging};
-use super::withheld::Evidence;
-use super::{Script, WorkspaceCopy};
+use super::withheld::{Evidence, Withheld};
+use super::{Script, WorkspaceCopy, text};
 use crate::agent::files::{Entry, Form, Receiver, Sender, at};
 use crate::agent::frames::{Inbox, Kind, malformed};
 use crate::agent::removal::Removal;
@@ -40,25 +41,29 @@ impl WorkspaceCopy {
             .rev()
             .filter(|(path, known)| !known.is_overruled() && !forms.contains_key(&path[..]));
         let removed: Vec<_> = removed.map(|(path, _)| path.clone()).collect();
-        let weigh = |script: &Script| {
+        let weigh = |script: &Script| -> io::Result<(Withheld, Missed)> {
             let evidence = Evidence {
                 context: &self.context,
                 root: self.root.as_handle(),
                 manifest: &self.manifest,
                 commands: &script.commands,
+                roles: &text::roles(&self.context, &script.commands),
                 has_succeeded: script.has_succeeded,
                 calls: &script.calls,
                 is_there: &|path| forms.contains_key(path),
             };
-            evidence.weigh()
+            let missed = Missed::by(&evidence, self.state.as_deref())?;
+            Ok((evidence.weigh(&missed.needed)?, missed))
         };
-        let withheld = script.map(weigh).transpose().context(action)?.unwrap_or_default();
+        let (withheld, missed) = script.map(weigh).transpose().context(action)?.unwrap_or_default();
+        let context = self.context.clone();
+        let report = || missed.report(&context, script.is_some_and(|it| it.has_succeeded));
         let mut changed = listing;
         changed.retain(|entry| {
             known.get(&entry.path).is_none_or(|it| !it.is_overruled() && it.theirs != entry.stamp)
         });
         if removed.is_empty() && changed.is_empty() && withheld.is_empty() {
-            return Ok(false);
+            return report().map(|()| false);
         }
         let fetched = self.fetch(&mut changed, inbox);
         let staging = self.interrupt.check().and(fetched).and_then(|staging| {
@@ -69,7 +74,7 @@ impl WorkspaceCopy {
         let outcome = Arrival::new(self, staging, since, script.map(|it| &it.commands[..]))
             .apply(&withheld, &removed, &changed);
         self.save().context(action)?;
-        outcome.map(|()| true)
+        outcome.and_then(|()| report()).map(|()| true)
     }
 
     /// Each goes into the result under its index, and its entry is brought up to date.

@@ -9,6 +9,7 @@ mod arrival;
 mod glob;
 mod incoming;
 mod manifest;
+mod missed;
 mod outgoing;
 mod products;
 mod replaced;
@@ -128,7 +129,11 @@ impl WorkspaceCopy {
         let stored = self.store.as_ref().and_then(Store::load);
         self.taken = Time::now();
         let mut chosen = self.choose(stored.as_ref().unwrap_or(&self.manifest)).context(action)?;
-        let Listing { entries, calls, id } = self.receive_listing(inbox).context(action)?;
+        let listing = self.receive_listing(inbox).context(action);
+        let Listing { entries, calls, id } = listing.map_err(|error| match self.store {
+            Some(_) => error.hint("if that lasts, `ivk container remove` makes room for a new one"),
+            None => error,
+        })?;
         let is_choice_outdated = match stored {
             Some(known) if known.id == id => {
                 self.manifest = known;

@@ -1,7 +1,7 @@
 //! Which of the project's files a container gets, and sending those that it lacks.
 
 use super::manifest::{Known, Manifest};
-use super::products::{Products, ToolDirectories, is_unchanged, repository_around};
+use super::products::{Products, ToolDirectories, in_workspace, is_unchanged, repository_around};
 use super::{WorkspaceCopy, staging};
 use crate::agent::files::{self, Choice, Entry, Form, Receiver, Sender};
 use crate::agent::frames::{Inbox, Kind, malformed};
@@ -14,7 +14,6 @@ use crate::sys::fs::{self, Follow, Place, is_within, parent, trim_slashes};
 use crate::sys::handle::{AsHandle, HandleRef};
 use crate::sys::os_str::OsStrExt;
 use std::collections::HashMap;
-use std::ffi::OsStr;
 use std::io;
 use std::path::Path;
 
@@ -51,12 +50,12 @@ fn choose(
     let products = Products::of(workspace, state);
     let mut tools = ToolDirectories::new(workspace);
     let declared = context.graph_files.as_deref();
-    files::list(root, &mut |relative, is_directory| {
+    let mut chosen = files::list(root, &mut |relative, is_directory| {
         check()?;
         if staging::is_ours(relative) || mount_points.iter().any(|it| it == relative) {
             return Ok(Choice::Skip);
         }
-        let path = workspace.join(OsStr::from_bytes(relative));
+        let path = in_workspace(workspace, relative);
         let bytes = &fs::normal(path.as_os_str().as_bytes());
         let is_taken = !git.ignores(&path, is_directory)
             || needed.iter().any(|it| it.starts_with(&path))
@@ -78,7 +77,13 @@ fn choose(
             false if is_searched() => Choice::Search,
             false => Choice::Skip,
         })
-    })
+    })?;
+    // A script would wait for ever at a FIFO whose other end is here.
+    chosen.retain(|Entry { path, form, .. }| match form {
+        Form::Fifo => manifest.shares(path),
+        other => *other != Form::Device,
+    });
+    Ok(chosen)
 }
 
 impl WorkspaceCopy {
@@ -92,7 +97,7 @@ impl WorkspaceCopy {
     pub(super) fn hold_back_removed(&self, chosen: &mut Vec<Entry>, calls: &[Removal]) {
         let removed: Vec<_> = calls.iter().filter(|it| it.is_recursive && !it.was_absent).collect();
         let holds_files = |path: &[u8]| {
-            let directory = self.context.invowkfile.workspace().join(OsStr::from_bytes(path));
+            let directory = in_workspace(self.context.invowkfile.workspace(), path);
             directory.read_dir().is_ok_and(|mut entries| entries.next().is_some())
         };
         // What a directory holds comes right after it.
@@ -172,7 +177,8 @@ impl WorkspaceCopy {
         removed.iter().try_for_each(|entry| sender.entry(entry))?;
         let mut sent = Vec::with_capacity(chosen.len());
         for Entry { path, .. } in chosen {
-            let entry = sender.file(self.root.as_handle(), path, &mut |it| progress.add(it))?;
+            let opened = files::open(self.root.as_handle(), path);
+            let entry = sender.file(path, opened, &mut |it| progress.add(it))?;
             sent.extend((entry.form != Form::Gone).then_some((entry.path, entry.stamp)));
         }
         sender.finish(Kind::Done, &[])?;

@@ -10,7 +10,7 @@ use crate::engine::sha256_hex;
 use crate::gitignore::GitIgnore;
 use crate::record::{Reader, Writer};
 use crate::runtime::ExecutionContext;
-use crate::sys::fs::{self, Follow, Status, Time, parent, trim_slashes};
+use crate::sys::fs::{self, Follow, Status, Time, outermost_first, parent, trim_slashes};
 use crate::sys::os_str::OsStrExt;
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
@@ -31,7 +31,16 @@ impl Products {
 
     /// One that has been changed here since is the user's.
     pub fn has(&self, workspace: &Path, path: &[u8]) -> bool {
-        self.0.get(path).is_some_and(|&known| has_content(workspace, path, known))
+        let has_content = |known| status(workspace, path).map(content_stamp) == Some(known);
+        self.0.get(path).copied().is_some_and(has_content)
+    }
+
+    /// Those that are still here, and have been changed.
+    pub fn changed<'a>(&'a self, workspace: &'a Path) -> impl Iterator<Item = &'a [u8]> {
+        let is_changed = |(path, known): &(&Vec<u8>, &u64)| {
+            status(workspace, path).is_some_and(|it| content_stamp(it) != **known)
+        };
+        self.0.iter().filter(is_changed).map(|(path, _)| &path[..])
     }
 
     pub fn has_any_inside(&self, directory: &[u8]) -> bool {
@@ -43,10 +52,10 @@ impl Products {
     pub fn add(
         workspace: &Path,
         state: &Path,
+        git: &mut GitIgnore,
         mut arrived: Vec<(&Entry, u64)>,
         check: &dyn Fn() -> io::Result<()>,
     ) -> io::Result<()> {
-        let mut git = GitIgnore::new(workspace);
         let mut tools = ToolDirectories::new(workspace);
         arrived.retain(|(Entry { path, form, .. }, _)| {
             let is_directory = *form == Form::Directory;
@@ -67,7 +76,7 @@ impl Products {
         store.make_directory()?;
         let _turn = store.lock(check)?;
         let Self(mut files) = Self::of(workspace, Some(state));
-        files.retain(|path, known| has_content(workspace, path, *known));
+        files.retain(|path, _| status(workspace, path).is_some());
         for (Entry { path, .. }, known) in arrived {
             let status = status(workspace, path).filter(|it| stamp(it) == known);
             files.extend(status.map(|it| (path.clone(), content_stamp(it))));
@@ -105,7 +114,8 @@ pub fn note_restored(context: &ExecutionContext, state: &Path, paths: &[&Path]) 
         true => Err(io::Error::other("interrupted")),
         false => Ok(()),
     };
-    Products::add(workspace, state, entries.iter().map(|it| (it, it.stamp)).collect(), &check)
+    let arrived = entries.iter().map(|it| (it, it.stamp)).collect();
+    Products::add(workspace, state, &mut GitIgnore::new(workspace), arrived, &check)
 }
 
 fn store(workspace: &Path, state: &Path) -> Store {
@@ -114,10 +124,6 @@ fn store(workspace: &Path, state: &Path) -> Store {
 
 pub fn is_unchanged(workspace: &Path, path: &[u8], known: u64) -> bool {
     status(workspace, path).is_some_and(|it| stamp(&it) == known)
-}
-
-fn has_content(workspace: &Path, path: &[u8], known: u64) -> bool {
-    status(workspace, path).is_some_and(|it| content_stamp(it) == known)
 }
 
 /// It stays the same when a file gets another mode or a second name.
@@ -129,16 +135,8 @@ fn status(workspace: &Path, path: &[u8]) -> Option<Status> {
     fs::status(&in_workspace(workspace, path), Follow::No).ok()
 }
 
-fn in_workspace(workspace: &Path, path: &[u8]) -> PathBuf {
+pub fn in_workspace(workspace: &Path, path: &[u8]) -> PathBuf {
     workspace.join(OsStr::from_bytes(path))
-}
-
-/// `a`, `a/b` and `a/b/c` for `a/b/c`.
-pub fn outermost_first(path: &[u8]) -> impl Iterator<Item = &[u8]> {
-    memchr::memchr_iter(b'/', path)
-        .chain([path.len()])
-        .filter(|&end| end > 0)
-        .map(|end| &path[..end])
 }
 
 pub fn repository_around(path: &[u8]) -> Option<&[u8]> {

@@ -89,7 +89,9 @@ impl Staging {
         let index = self.staged.len();
         // On Windows a name may mean something else, and a link may have to be set aside.
         let may_nest = is_new && !cfg!(windows);
-        if entry.form == Form::Gone || entry.form == Form::Directory && !may_nest {
+        if matches!(entry.form, Form::Gone | Form::Device)
+            || entry.form == Form::Directory && !may_nest
+        {
             self.staged.push(Staged::default());
             return Ok(());
         }
@@ -127,7 +129,11 @@ impl Staging {
         if made.is_err() && !has_begun {
             return Ok(None);
         }
-        let inside = Some((above, stamp(&made.and_then(|()| place.status(Follow::No))?)));
+        let mut status = made.and_then(|()| place.status(Follow::No))?;
+        if status.is_directory() && status.mode == entry.open_mode() {
+            status.mode = entry.mode;
+        }
+        let inside = Some((above, stamp(&status)));
         Ok(Some(Staged { name, inside, has_moved: false }))
     }
 
@@ -164,7 +170,7 @@ impl Staging {
     }
 }
 
-/// Where Windows will not make a link, a file holds its target, and is set aside later.
+/// Where Windows will not make a link or a FIFO, a file takes its place, and is set aside later.
 fn make(
     place: &Place,
     entry: &Entry,
@@ -174,7 +180,7 @@ fn make(
         return make_directory(place, entry);
     }
     match files::create(place, entry, fill) {
-        Err(_) if cfg!(windows) && entry.form == Form::Link => {
+        Err(_) if cfg!(windows) && matches!(entry.form, Form::Link | Form::Fifo) => {
             let file = Entry { form: Form::File, ..entry.clone() };
             files::create(place, &file, |file| file.write_all(&entry.target))
         }
@@ -184,5 +190,5 @@ fn make(
 
 pub fn make_directory(place: &Place, entry: &Entry) -> io::Result<()> {
     place.make_directory(0o700, &Umask::default())?;
-    place.set_mode(entry.directory_mode())
+    place.set_mode(entry.open_mode())
 }

@@ -14,6 +14,16 @@ const READERS: [&str; 10] =
 /// Their last operand is where the copy goes.
 const COPIERS: [&str; 3] = ["cp", "rsync", "scp"];
 const PACKERS: [&str; 4] = ["tar", "zip", "cat", "gzip"];
+/// They ask what is there or say it, and get the truth about the container.
+const ASKERS: [&str; 9] = ["[", "[[", "test", "ls", "stat", "echo", "printf", "for", "case"];
+/// They read nothing, or are weighed as removals.
+const NO_READERS: [&str; 7] = ["cd", "mkdir", "mv", "rmdir", "find", "export", "trap"];
+
+/// In a longer script, only a glob's variables are looked up: each costs a pass over the text.
+const MOST_FOLLOWED: usize = 1000;
+
+/// Of a directory that a script has made and not closed to others.
+pub const USUAL_MODE: u32 = 0o755;
 
 /// What a command does with a glob, which begins at the workspace.
 pub enum Role {
@@ -23,6 +33,35 @@ pub enum Role {
     /// By `mv` or `rmdir`, which cannot be done here in the script's stead.
     TakesAway(Vec<u8>),
     Removes(Remover),
+    Uses(Vec<u8>, Use),
+    ChangesMode(ModeChange),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Use {
+    /// Whether it is there, or its name.
+    Asked,
+    /// As a word of some program.
+    Given,
+    /// As a part of the script.
+    Sourced,
+    /// With all that it holds.
+    Whole,
+}
+
+#[derive(Clone)]
+pub struct ModeChange {
+    pub glob: Vec<u8>,
+    /// If it is given as a number.
+    mode: Option<u32>,
+    is_conditional: bool,
+}
+
+impl ModeChange {
+    /// Whether a directory that has ended with this mode would have from any other too.
+    pub fn surely_gave(&self, mode: u32) -> bool {
+        self.mode == Some(mode) && (mode != USUAL_MODE || !self.is_conditional)
+    }
 }
 
 pub struct Remover {
@@ -81,10 +120,8 @@ pub fn roles(context: &ExecutionContext, commands: &[Command]) -> Vec<Role> {
     let removes = |command: &Command| {
         matches!(command.name(), "find" | "mv" | "rmdir") || !removed_by(command).is_empty()
     };
-    let (Some(last), Ok(start)) = (commands.iter().rposition(removes), request::directory(context))
-    else {
-        return Vec::new();
-    };
+    let Ok(start) = request::directory(context) else { return Vec::new() };
+    let last_removal = commands.iter().rposition(removes);
     let is_choice = |it: &Command| TESTS.contains(&it.name()) || it.name() == "case";
     let mut reading = Reading {
         context,
@@ -96,7 +133,8 @@ pub fn roles(context: &ExecutionContext, commands: &[Command]) -> Vec<Role> {
         has_moved: false,
         roles: Vec::new(),
     };
-    commands[..=last].iter().try_for_each(|command| reading.add(command));
+    let mut all = commands.iter().enumerate();
+    all.try_for_each(|(index, command)| reading.add(command, Some(index) <= last_removal));
     reading.roles
 }
 
@@ -123,9 +161,13 @@ struct Reading<'a> {
 
 impl Reading<'_> {
     /// `None` if it is no longer known where the script is.
-    fn add(&mut self, command: &Command) -> Option<()> {
+    fn add(&mut self, command: &Command, bears_on_removals: bool) -> Option<()> {
         while let Some((_, before)) = self.earlier.pop_if(|it| it.0 > command.least_depth) {
             self.here = before;
+        }
+        self.add_uses(command);
+        if !bears_on_removals && command.name() != "cd" {
+            return Some(());
         }
         self.add_looks(command);
         let mut operands: Vec<_> = command.operands().collect();
@@ -153,6 +195,31 @@ impl Reading<'_> {
             _ => removed_by(command).into_iter().for_each(|word| self.add_removal(command, word)),
         }
         Some(())
+    }
+
+    fn add_uses(&mut self, command: &Command) {
+        let name = command.name();
+        if NO_READERS.contains(&name) || !removed_by(command).is_empty() {
+            return;
+        }
+        let mut operands: Vec<_> = command.operands().collect();
+        operands.pop_if(|_| COPIERS.contains(&name));
+        let kind = use_by(command);
+        let is_short = self.commands.len() <= MOST_FOLLOWED;
+        operands.retain(|word| is_short || word.contains('*') || !word.contains('$'));
+        for word in &operands {
+            let mut values = self.values(word);
+            // A script that takes all that is around it means the project, and not its leavings.
+            values.retain(|value| value.contains(|it| !"*./".contains(it)));
+            for glob in values.iter().filter_map(|value| inside(&self.here, value)) {
+                if name == "chmod" {
+                    let mode = u32::from_str_radix(operands[0], 8).ok();
+                    let (glob, is_conditional) = (glob.clone(), command.is_conditional);
+                    self.roles.push(Role::ChangesMode(ModeChange { glob, mode, is_conditional }));
+                }
+                self.roles.push(Role::Uses(glob, kind));
+            }
+        }
     }
 
     fn add_looks(&mut self, command: &Command) {
@@ -204,6 +271,21 @@ impl Reading<'_> {
             }
         };
         outline::values(word, self.commands, &outer)
+    }
+}
+
+fn use_by(command: &Command) -> Use {
+    let mut options = command.words.iter().filter(|word| word.starts_with('-'));
+    let makes_archive =
+        |word: &String| word == "--create" || !word.starts_with("--") && word.contains('c');
+    let recurses = |word: &String| is_recursive_option(word.as_bytes());
+    match command.name() {
+        name if ASKERS.contains(&name) => Use::Asked,
+        "." | "source" => Use::Sourced,
+        name if COPIERS.contains(&name) => Use::Whole,
+        "tar" if options.clone().chain(command.words.get(1)).any(makes_archive) => Use::Whole,
+        "zip" | "gzip" | "chmod" | "grep" | "diff" if options.any(recurses) => Use::Whole,
+        _ => Use::Given,
     }
 }
 

@@ -7,7 +7,7 @@
 use super::manifest::Manifest;
 use super::products::ToolDirectories;
 use super::search::Search;
-use super::text::{self, Remover, Role};
+use super::text::{ModeChange, Remover, Role};
 use super::{glob, staging};
 use crate::agent::files::{self, Choice};
 use crate::agent::removal::Removal;
@@ -19,7 +19,7 @@ use std::collections::HashSet;
 use std::io;
 
 const LOOKED: &str = "the script looks for a file before it removes this";
-const COPIED: &str = "the script copies it and then removes it";
+const COPIED: &str = "the script reads or copies it and then removes it";
 const UNCLEAR: &str = "the script may have been meant to remove it";
 const TAKEN_AWAY: &str = "the script's `mv` or `rmdir` names it";
 const NOT_FOUND: &str = "the script's `rm` or `find` found nothing there";
@@ -33,6 +33,7 @@ pub struct Withheld {
     pub doubtful: Vec<(Vec<u8>, &'static str)>,
     /// One that the script may have failed to enter, so that it went on in the wrong place.
     pub missed_directory: Option<Vec<u8>>,
+    pub mode_changes: Vec<ModeChange>,
 }
 
 impl Withheld {
@@ -55,6 +56,7 @@ pub struct Evidence<'a> {
     pub root: HandleRef<'a>,
     pub manifest: &'a Manifest,
     pub commands: &'a [Command],
+    pub roles: &'a [Role],
     pub has_succeeded: bool,
     pub calls: &'a [Removal],
     /// Whether the container has this path now.
@@ -62,12 +64,12 @@ pub struct Evidence<'a> {
 }
 
 impl Evidence<'_> {
-    pub fn weigh(&self) -> io::Result<Withheld> {
+    /// `missed` are those that the script was to use. It cannot have meant to remove them unused.
+    pub fn weigh(&self, missed: &[Vec<u8>]) -> io::Result<Withheld> {
         let mut found = Withheld::default();
-        let roles = text::roles(self.context, self.commands);
-        let (mut has_looked, mut copied) = (false, Vec::new());
+        let (mut has_looked, mut copied) = (false, missed.to_vec());
         let mut named: Vec<&[u8]> = Vec::new();
-        for role in &roles {
+        for role in self.roles {
             // What the script has removed is as absent here as there.
             let is_new = |glob: &[u8]| !named.iter().any(|it| is_within(glob, it));
             match role {
@@ -93,6 +95,7 @@ impl Evidence<'_> {
                     self.add_removed(remover, has_looked, &copied, &mut found)?;
                     named.push(&remover.glob);
                 }
+                Role::ChangesMode(change) => found.mode_changes.push(change.clone()),
                 _ => {}
             }
         }
@@ -152,12 +155,13 @@ impl Evidence<'_> {
         Ok(())
     }
 
-    /// What a script takes from a tool's directory it has just built there.
+    /// What a script takes from a tool's directory that it has made too, it has just built there.
     fn unsent_outside_tools(&self, glob: &[u8]) -> io::Result<Vec<Vec<u8>>> {
         let mut tools = ToolDirectories::new(self.context.invowkfile.workspace());
         let mut paths = glob::expand(self.root, glob)?;
         paths.retain(|path| {
-            self.is_unsent(path) && tools.around(trim_slashes(parent(path))).is_none()
+            let above = trim_slashes(parent(path));
+            self.is_unsent(path) && !(tools.around(above).is_some() && (self.is_there)(above))
         });
         Ok(paths)
     }
@@ -202,11 +206,11 @@ impl Evidence<'_> {
         files::list(self.root, &mut visit).map(drop)
     }
 
-    fn is_directory(&self, path: &[u8]) -> bool {
+    pub fn is_directory(&self, path: &[u8]) -> bool {
         files::status(self.root, path).is_some_and(|status| status.is_directory())
     }
 
-    fn is_unsent(&self, path: &[u8]) -> bool {
+    pub fn is_unsent(&self, path: &[u8]) -> bool {
         !path.is_empty() && !self.manifest.shares(path) && files::status(self.root, path).is_some()
     }
 }

@@ -5,13 +5,15 @@
 
 mod unsent;
 
-use super::WorkspaceCopy;
 use super::manifest::Known;
-use super::products::{Holds, Products, ToolDirectories};
+use super::products::{Holds, Products, ToolDirectories, in_workspace};
 use super::replaced::Replaced;
 use super::staging::{self, Staging};
+use super::text::{ModeChange, USUAL_MODE};
 use super::withheld::Withheld;
+use super::{WorkspaceCopy, glob};
 use crate::agent::files::{self, Entry, Form, if_present, stamp};
+use crate::agent::reopened::{OWNERS_RIGHTS, Reopened};
 use crate::error::{Error, Result};
 use crate::gitignore::GitIgnore;
 use crate::shell::outline::Command;
@@ -19,20 +21,19 @@ use crate::sys::fs::{
     self, Errno, Flags, Follow, Place, Status, Time, Umask, parent, trim_slashes,
 };
 use crate::sys::handle::{AsHandle, HandleRef};
-use crate::sys::os_str::OsStrExt;
 use crate::sys::{self, lock};
 use std::collections::HashMap;
-use std::ffi::OsStr;
 use std::io::{self, BufRead, BufReader};
 use std::sync::Mutex;
 
 const MOST_NAMED: usize = 10;
-/// Of a directory that a script has made and not closed to others.
-const USUAL_MODE: u32 = 0o755;
 const BOTH_SIDES: &str = "it changed both here and in the container";
 const CHANGED_AND_REMOVED: &str = "it changed here, and was removed in the container";
 const OWN_REPOSITORY: &str = "the repository was not copied, and is left alone";
 const NO_LINK: &str = "it is a link, and to make one Windows needs Developer Mode";
+const NO_FIFO: &str = "it is a FIFO, which Windows has not";
+const NO_DEVICE: &str = "it is a device, and none is made for a container";
+const OTHER_MODE: &str = "git ignores it, so the script's `chmod` did not begin from your mode";
 const UNSEEN: &str = "git ignores it, so the script wrote it without having got yours";
 
 /// So that of two commands that write one file, the second sees the first's.
@@ -46,6 +47,7 @@ pub struct Arrival<'a> {
     script: Option<&'a [Command]>,
     /// The files that its text appends to.
     appended: Vec<&'a str>,
+    mode_changes: &'a [ModeChange],
     /// Made for the first file that needs it.
     aside: Option<String>,
     /// A line for each path that was left as it is.
@@ -59,6 +61,7 @@ pub struct Arrival<'a> {
     git: GitIgnore,
     tools: ToolDirectories,
     replaced: Option<Replaced>,
+    reopened: Reopened,
 }
 
 impl<'a> Arrival<'a> {
@@ -76,22 +79,25 @@ impl<'a> Arrival<'a> {
             since,
             script,
             appended: script.into_iter().flatten().flat_map(Command::appended).collect(),
+            mode_changes: &[],
             aside: None,
             problems: Vec::new(),
             has_unseen: false,
             has_doubts: false,
             linked: HashMap::new(),
             replaced: None,
+            reopened: Reopened::default(),
         }
     }
 
     /// `removed` has each path before its directory, and `changed` after.
     pub fn apply(
         mut self,
-        withheld: &Withheld,
+        withheld: &'a Withheld,
         removed: &[Vec<u8>],
         changed: &[Entry],
     ) -> Result<()> {
+        self.mode_changes = &withheld.mode_changes;
         let _turn = lock(&ARRIVING);
         let missed = self.missed_directory(withheld, removed);
         match &missed {
@@ -99,6 +105,7 @@ impl<'a> Arrival<'a> {
             None => self.remove_unsent(withheld),
         }
         for path in removed {
+            self.open_way_to(path);
             if missed.is_none()
                 && let Err(error) = self.remove(path)
             {
@@ -127,18 +134,27 @@ impl<'a> Arrival<'a> {
             }
         }
         self.staging = None;
-        let WorkspaceCopy { context, state, interrupt, .. } = &*self.copy;
+        let WorkspaceCopy { context, state, interrupt, root, .. } = &*self.copy;
         if let Some(state) = state {
+            let workspace = context.invowkfile.workspace();
             // Without the record, the next run finds conflicts, and loses nothing.
-            let _ = Products::add(context.invowkfile.workspace(), state, arrived, &|| {
-                interrupt.check()
-            });
+            let _ = Products::add(workspace, state, &mut self.git, arrived, &|| interrupt.check());
+        }
+        if let Err(error) = self.reopened.close(root.as_handle()) {
+            self.problems.push(error.to_string());
         }
         self.conclude()
     }
 
     fn root(&self) -> HandleRef<'_> {
         self.copy.root.as_handle()
+    }
+
+    /// A directory that the container did not get is as closed to it as to us.
+    fn open_way_to(&mut self, path: &[u8]) {
+        if self.copy.manifest.shares(trim_slashes(parent(path))) {
+            self.reopened.open_way_to(self.copy.root.as_handle(), path);
+        }
     }
 
     /// Each `.git` that the project has, in a directory that the container got without it.
@@ -175,28 +191,35 @@ impl<'a> Arrival<'a> {
             _ if self.has_changed(path, Some(&status)) => {
                 Err(io::Error::other(CHANGED_AND_REMOVED))
             }
-            true => place.remove_directory().or_else(|error| match error.kind() {
-                // The run that removed it may still be going, and will see to the rest.
-                io::ErrorKind::DirectoryNotEmpty if self.script.is_none() => Ok(()),
-                io::ErrorKind::DirectoryNotEmpty => Err(io::Error::other(
-                    "it was removed in the container, and holds more files here",
-                )),
-                _ => Err(error),
-            }),
+            true => {
+                place.remove_directory().map(|()| self.reopened.forget(path)).or_else(|error| {
+                    match error.kind() {
+                        // The run that removed it may still be going, and will see to the rest.
+                        io::ErrorKind::DirectoryNotEmpty if self.script.is_none() => Ok(()),
+                        io::ErrorKind::DirectoryNotEmpty => Err(io::Error::other(
+                            "it was removed in the container, and holds more files here",
+                        )),
+                        _ => Err(error),
+                    }
+                })
+            }
             false => place.remove_file(),
         }
     }
 
     fn has_changed(&mut self, path: &[u8], status: Option<&Status>) -> bool {
         match self.copy.manifest.files.get(path).copied() {
-            Some(known) => status.map(|it| stamp(&self.as_first_seen(it))) != Some(known.ours),
+            Some(known) => {
+                let status = status.map(|it| self.reopened.as_left(path, *it));
+                status.map(|it| stamp(&self.as_first_seen(&it))) != Some(known.ours)
+            }
             // A file keeps its times when its directory is moved here.
             None => status.is_some_and(|it| self.is_newer(it) || !self.is_ignored(path, it)),
         }
     }
 
     fn is_ignored(&mut self, path: &[u8], status: &Status) -> bool {
-        let whole = self.copy.context.invowkfile.workspace().join(OsStr::from_bytes(path));
+        let whole = in_workspace(self.copy.context.invowkfile.workspace(), path);
         self.git.ignores(&whole, status.is_directory())
     }
 
@@ -243,9 +266,19 @@ impl<'a> Arrival<'a> {
     /// Gives the stamp that the project's file then has.
     fn place(&mut self, index: usize, entry: &Entry) -> io::Result<u64> {
         if let Some(stamp) = self.staging.as_mut().and_then(|it| it.follow_directory(index)) {
+            if entry.form == Form::Directory {
+                self.reopened.leave_with(&entry.path, entry.mode);
+            }
             return Ok(stamp);
         }
         let path = &entry.path[..];
+        if entry.form == Form::Device || cfg!(windows) && entry.form == Form::Fifo {
+            return Err(io::Error::other(if entry.form == Form::Fifo {
+                NO_FIFO
+            } else {
+                NO_DEVICE
+            }));
+        }
         if !is_storable(entry) {
             return Err(io::Error::other("this system has no file of that name"));
         }
@@ -255,6 +288,7 @@ impl<'a> Arrival<'a> {
         {
             return Err(io::Error::other(NO_LINK));
         }
+        self.open_way_to(path);
         let place = make_way(self.copy.root.as_handle(), path)?;
         let found = if_present(place.status(Follow::No))?;
         let has_changed = self.has_changed(path, found.as_ref());
@@ -263,10 +297,12 @@ impl<'a> Arrival<'a> {
         match (staged.map(|staging| staging.place(index).to_owned()).transpose()?, found) {
             (None, Some(found)) if found.is_directory() => {
                 if is_shared && !has_changed {
-                    place.set_mode(entry.directory_mode())?;
-                } else if !is_shared && entry.directory_mode() & USUAL_MODE != USUAL_MODE {
-                    // A wider mode may be no more than the container's umask.
-                    place.set_mode(found.mode & (entry.directory_mode() | !0o777))?;
+                    self.set_directory_mode(&place, path, entry.mode)?;
+                } else if !is_shared {
+                    let mode = self.joined_mode(entry, found.mode)?;
+                    if mode != found.mode {
+                        self.set_directory_mode(&place, path, mode)?;
+                    }
                 }
             }
             (None, Some(_)) if has_changed || !is_shared => return Err(in_the_way(has_changed)),
@@ -275,6 +311,13 @@ impl<'a> Arrival<'a> {
                 if !self.staging.as_mut().is_some_and(|it| it.move_whole(index, &place)) {
                     staging::make_directory(&place, entry)?;
                 }
+                self.reopened.leave_with(path, entry.mode);
+            }
+            // Two are as good as one, and a process here may have ours open.
+            (Some(_), Some(found))
+                if entry.form == Form::Fifo && Form::of(&found) == Form::Fifo =>
+            {
+                place.set_mode(entry.mode)?;
             }
             (Some(staged), Some(found)) if has_changed && are_alike(&staged, &place, &found)? => {
                 if !self.may_count_once(path, &found) {
@@ -286,11 +329,12 @@ impl<'a> Arrival<'a> {
             }
             (Some(staged), Some(found)) if found.is_directory() => {
                 place.remove_directory().map_err(|_| in_the_way(false))?;
+                self.reopened.forget(path);
                 staged.rename(&place)?;
             }
             (Some(staged), found) => {
                 let is_unseen = found.filter(|_| !is_shared).is_some_and(|found| {
-                    found.size > 0 && self.may_have_appended(path)
+                    found.size > 0 && (self.may_have_appended(path) || is_log(path))
                         || !are_alike(&staged, &place, &found).unwrap_or(false)
                 });
                 if is_unseen {
@@ -309,7 +353,32 @@ impl<'a> Arrival<'a> {
                 staged.rename(&place)?;
             }
         }
-        Ok(stamp(&place.status(Follow::No)?))
+        Ok(stamp(&self.reopened.as_left(path, place.status(Follow::No)?)))
+    }
+
+    fn set_directory_mode(&mut self, place: &Place, path: &[u8], mode: u32) -> io::Result<()> {
+        place.set_mode(mode | OWNERS_RIGHTS)?;
+        self.reopened.leave_with(path, mode);
+        Ok(())
+    }
+
+    /// For a directory that the script has made, and that is here already with the mode `ours`.
+    fn joined_mode(&mut self, entry: &Entry, ours: u32) -> io::Result<u32> {
+        let theirs = entry.mode;
+        let mut changes = self.mode_changes.iter();
+        match changes.rfind(|it| glob::matches(&it.glob, &entry.path)) {
+            _ if cfg!(windows) || ours & 0o1777 == theirs => Ok(ours),
+            Some(change) if ours & 0o1777 == USUAL_MODE || change.surely_gave(theirs) => {
+                Ok(ours & !0o1777 | theirs)
+            }
+            Some(_) => {
+                self.has_unseen = true;
+                Err(io::Error::other(OTHER_MODE))
+            }
+            // A wider mode may be no more than the container's umask.
+            None if theirs & USUAL_MODE == USUAL_MODE => Ok(ours),
+            None => Ok(ours & (theirs | !0o777)),
+        }
     }
 
     /// Where the file that is in the way has this name in another letter case.
@@ -324,7 +393,7 @@ impl<'a> Arrival<'a> {
     /// The project's version is then the one that the container gets next.
     fn set_aside(&mut self, index: usize, entry: &Entry, why: &io::Error) {
         self.note_problem(&entry.path, why);
-        if entry.form != Form::Directory
+        if !matches!(entry.form, Form::Directory | Form::Device)
             && let Err(error) = self.move_aside(index, entry)
         {
             let why = format!("the container's version cannot be kept: {}", sys::describe(&error));
@@ -382,6 +451,11 @@ impl<'a> Arrival<'a> {
 /// Windows would take `C:` for a drive, `a:b` for a stream and `nul` for a device.
 fn is_storable(entry: &Entry) -> bool {
     fs::storable(&entry.path) == entry.path
+}
+
+/// Programs append to these, which no script's text shows.
+fn is_log(path: &[u8]) -> bool {
+    [".log", ".jsonl", ".ndjson", "history"].iter().any(|end| path.ends_with(end.as_bytes()))
 }
 
 fn in_the_way(has_changed: bool) -> io::Error {

@@ -3,13 +3,14 @@
 use super::{Arrival, CHANGED_AND_REMOVED};
 use crate::agent::files::{self, MAX_DEPTH, if_present};
 use crate::project::INVOWKFILE;
-use crate::runtime::container::copy::products::{Holds, outermost_first};
+use crate::runtime::container::copy::products::{Holds, in_workspace};
 use crate::runtime::container::copy::withheld::Withheld;
 use crate::runtime::container::copy::{outgoing, staging};
-use crate::sys::fs::{self, Follow, Place, Status, is_within, parent, trim_slashes};
+use crate::sys::fs::{
+    self, Follow, Place, Status, is_within, outermost_first, parent, trim_slashes,
+};
 use crate::sys::handle::AsHandle;
 use crate::sys::os_str::OsStrExt;
-use std::ffi::OsStr;
 use std::io;
 
 type Visit<'v, 'a> = dyn FnMut(&mut Arrival<'a>, &[u8], &Place, &Status) -> io::Result<()> + 'v;
@@ -46,7 +47,7 @@ impl<'a> Arrival<'a> {
         let beside_invowkfile = || {
             let above = parent(removed.iter().rfind(is_invowkfile)?);
             let workspace = self.copy.context.invowkfile.workspace();
-            let entries = std::fs::read_dir(workspace.join(OsStr::from_bytes(above))).ok()?;
+            let entries = std::fs::read_dir(in_workspace(workspace, above)).ok()?;
             let directories = entries.flatten().filter(|entry| entry.path().is_dir());
             let mut paths = directories.map(|entry| [above, entry.file_name().as_bytes()].concat());
             paths.find(|path| {
