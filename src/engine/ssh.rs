@@ -260,11 +260,22 @@ fn connect_when_made<'a>(path: &Path, session: &Socket<'a>) -> io::Result<Option
 
 /// Whether `ssh` succeeded. One that we have given up on before its first byte may be at a prompt.
 fn pass_output(mut ssh: Child, output: HandleRef, to: &LocalStream, given_up: HandleRef) -> bool {
+    hasten_login(&ssh, &[output, given_up]);
     let has_spoken = matches!(sys::wait::readable(&[output, given_up], None), Ok(Some(0)));
     if !has_spoken || relay(output, &mut Quietly(to), None).is_err() {
         ssh.signal(Signal::KILL);
     }
     ssh.wait().is_ok_and(|exit| exit.status() == 0)
+}
+
+/// `ssh` turns off Nagle's algorithm only once it has logged in, and has no option for it. Until
+/// then one of its packets waits 40 ms for a delayed acknowledgement.
+fn hasten_login(ssh: &Child, ends: &[HandleRef]) {
+    let deadline = Instant::now() + Duration::from_secs(1);
+    while matches!(sys::wait::readable(ends, Some(Instant::now() + PAUSE)), Ok(None))
+        && socket::send_at_once_in(ssh.pid())
+        && Instant::now() < deadline
+    {}
 }
 
 /// Raises no SIGPIPE.

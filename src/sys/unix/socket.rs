@@ -1,7 +1,7 @@
 //! Stream sockets: those with a path on this machine, and what std lacks for TCP.
 
 use super::backend::{SEND_QUIETLY, open_socket};
-pub use super::backend::{acknowledge_at_once, is_bound};
+pub use super::backend::{acknowledge_at_once, is_bound, send_at_once_in};
 use crate::sys::fs::{Flags, Follow, Place};
 use crate::sys::handle::{AsHandle, Handle, HandleRef};
 use rustix::io::{Errno, retry_on_intr};

@@ -217,6 +217,11 @@ pub fn notice_loss(_: HandleRef<'_>) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
+/// A child's sockets are its own.
+pub fn send_at_once_in(_child: i32) -> bool {
+    false
+}
+
 /// The system decides when to acknowledge.
 pub fn acknowledge_at_once(_: HandleRef<'_>) -> io::Result<()> {
     Ok(())

@@ -91,6 +91,22 @@ pub fn acknowledge_at_once(socket: HandleRef<'_>) -> io::Result<()> {
     Ok(net::sockopt::set_tcp_quickack(socket, true)?)
 }
 
+/// Turns off Nagle's algorithm on the TCP socket among our child's first descriptors. Says whether
+/// a later try may still find one.
+pub fn send_at_once_in(child: i32) -> bool {
+    use rustix::process::{PidfdGetfdFlags, pidfd_getfd};
+    use rustix::thread::{SecureComputingMode, secure_computing_mode};
+    // A filter may answer the call by killing us.
+    let is_unfiltered = secure_computing_mode() == Ok(SecureComputingMode::Disabled);
+    let Some(process) = is_unfiltered.then(|| super::child_handle(child)).flatten() else {
+        return false;
+    };
+    (3..8).all(|number| match pidfd_getfd(&process, number, PidfdGetfdFlags::empty()) {
+        Ok(socket) => net::sockopt::set_tcp_nodelay(socket, true).is_err(),
+        Err(error) => error == Errno::BADF,
+    })
+}
+
 /// Whether a stream socket that we may use is open at this path. Linux tells a datagram socket so
 /// without waking the listener.
 pub fn is_bound(path: &std::path::Path) -> bool {

@@ -84,6 +84,11 @@ pub fn accept(listener: HandleRef<'_>) -> io::Result<Handle> {
     Ok(socket)
 }
 
+/// A child's sockets are its own.
+pub fn send_at_once_in(_child: i32) -> bool {
+    false
+}
+
 /// The system decides when to acknowledge.
 pub fn acknowledge_at_once(_: HandleRef<'_>) -> io::Result<()> {
     Ok(())
