@@ -16,6 +16,7 @@ pub mod ownership;
 pub mod places;
 pub mod removal;
 pub mod reopened;
+pub mod small_files;
 
 use crate::error::{Error, Result};
 use std::ffi::OsString;

@@ -93,7 +93,7 @@ impl WorkspaceCopy {
         let mut progress = Progress::new(&self.context.io, "Copying from the container", total);
         let mut receiver = Receiver::new(inbox, self.link.socket().as_handle());
         let mut received = 0;
-        for entry in changed {
+        for entry in &mut *changed {
             if has_content(entry) {
                 let came = receiver.entry()?.filter(|it| it.path == entry.path);
                 *entry = came.ok_or_else(malformed)?;
@@ -105,10 +105,11 @@ impl WorkspaceCopy {
             }
             let is_new = !self.manifest.files.contains_key(&entry.path);
             let mut fill =
-                |to: &mut std::fs::File| receiver.content(entry, to, &mut |it| progress.add(it));
+                |to: &mut dyn io::Write| receiver.content(entry, to, &mut |it| progress.add(it));
             staging.add(entry, is_new, &mut fill).map_err(|error| at(&entry.path, &error))?;
             entry.target = Vec::new();
         }
+        staging.finish(changed)?;
         receiver.entry()?.map_or(Ok(Some(staging)), |_| Err(malformed()))
     }
 }

@@ -1,12 +1,12 @@
 //! Where files gather before they take their places, and what becomes of it if ivk is killed.
 
-use crate::agent::files::{self, Entry, Form, stamp};
-use crate::sys::fs::{Follow, Place, Umask, base_name, parent, trim_slashes};
+use crate::agent::files::{self, Entry, Form, at, stamp};
+use crate::agent::small_files::{Fill, Outcome, SmallFile, SmallFiles};
+use crate::sys::fs::{Follow, Place, Status, Umask, base_name, parent, trim_slashes};
 use crate::sys::handle::{AsHandle, Handle};
 use crate::sys::signal;
 use crate::sys::temp::{Temporary, random_hex};
 use std::collections::HashMap;
-use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -16,6 +16,9 @@ const ASIDE: &str = ".ivk-conflicts-";
 
 /// Once it is there, the project has begun to change, and a staged file may be the only copy.
 const NAMES: &str = "names";
+
+/// Receives a file's content.
+pub type Content<'a> = dyn FnMut(&mut dyn Write) -> io::Result<()> + 'a;
 
 /// Whether a path from the workspace is one of our own directories there.
 pub fn is_ours(path: &[u8]) -> bool {
@@ -55,6 +58,10 @@ pub fn settle_abandoned(workspace: &Path) -> io::Result<()> {
 /// Holds the entries that have arrived, each under its index. What belongs in a new directory lies
 /// in it, so that one renaming puts it all in place. Its name holds its owner's pid.
 pub struct Staging {
+    /// First, so that its threads have ended before the directory goes.
+    small_files: SmallFiles,
+    /// The first of theirs, with the file's index.
+    failure: Option<(usize, io::Error)>,
     handle: Handle,
     directory: Temporary,
     staged: Vec<Staged>,
@@ -66,8 +73,10 @@ pub struct Staging {
 struct Staged {
     /// Empty if nothing was made.
     name: Vec<u8>,
-    /// The index of the directory in which it lies, and its own stamp there.
-    inside: Option<(usize, u64)>,
+    /// The index of the directory in which it lies.
+    above: Option<usize>,
+    /// Of one that lies in such a directory.
+    stamp: u64,
     has_moved: bool,
 }
 
@@ -76,65 +85,78 @@ impl Staging {
         let directory =
             Temporary::directory_in(workspace, &format!("{STAGING}{}-", std::process::id()))?;
         let handle = Place::of(directory.path()).open_directory(Follow::No)?;
-        Ok(Self { handle, directory, staged: Vec::new(), directories: HashMap::new() })
+        Ok(Self {
+            small_files: SmallFiles::new(make),
+            failure: None,
+            handle,
+            directory,
+            staged: Vec::new(),
+            directories: HashMap::new(),
+        })
     }
 
     /// Takes the next entry. `is_new` if the container did not get its path.
-    pub fn add(
-        &mut self,
-        entry: &Entry,
-        is_new: bool,
-        fill: &mut dyn FnMut(&mut File) -> io::Result<()>,
-    ) -> io::Result<()> {
+    pub fn add(&mut self, entry: &Entry, is_new: bool, content: &mut Content) -> io::Result<()> {
         let index = self.staged.len();
+        self.staged.push(Staged::default());
         // On Windows a name may mean something else, and a link may have to be set aside.
         let may_nest = is_new && !cfg!(windows);
-        if matches!(entry.form, Form::Gone | Form::Device)
-            || entry.form == Form::Directory && !may_nest
-        {
-            self.staged.push(Staged::default());
+        let is_directory = entry.form == Form::Directory;
+        if matches!(entry.form, Form::Gone | Form::Device) || is_directory && !may_nest {
             return Ok(());
         }
-        let above = self.directories.get(trim_slashes(parent(&entry.path))).filter(|_| may_nest);
-        let nested = above.map(|&above| self.make_inside(above, entry, fill)).transpose()?;
-        let staged = match nested.flatten() {
-            Some(staged) => staged,
-            None => {
-                let name = index.to_string().into_bytes();
-                make(&self.named(&name), entry, fill)?;
-                Staged { name, ..Staged::default() }
-            }
-        };
-        self.staged.push(staged);
-        if entry.form == Form::Directory {
+        let above = self.directories.get(trim_slashes(parent(&entry.path))).copied();
+        if is_directory {
             self.directories.insert(entry.path.clone(), index);
         }
-        Ok(())
+        let Some(above) = above.filter(|_| may_nest) else {
+            return self.make_apart(index, entry, &mut |file| content(file));
+        };
+        let name = [&self.staged[above].name[..], b"/", base_name(&entry.path)].concat();
+        self.staged[index] = Staged { name: name.clone(), above: Some(above), ..Staged::default() };
+        if SmallFiles::takes(entry) {
+            let mut bytes = Vec::new();
+            content(&mut bytes)?;
+            let entry = Entry { path: name, ..entry.clone() };
+            let file = SmallFile { index, entry, content: Some(bytes) };
+            let done = self.small_files.add(self.handle.as_handle(), file)?;
+            self.note(done);
+            return Ok(());
+        }
+        let mut has_begun = false;
+        let made = make(&self.named(&name), entry, &mut |file| {
+            has_begun = true;
+            content(file)
+        });
+        match made {
+            Err(_) if !has_begun => self.make_apart(index, entry, &mut |file| content(file)),
+            made => made.map(|status| self.staged[index].stamp = stamp(&status)),
+        }
     }
 
-    /// `None` if this file system refuses the name, as where it ignores letter case.
-    fn make_inside(
-        &self,
-        above: usize,
-        entry: &Entry,
-        fill: &mut dyn FnMut(&mut File) -> io::Result<()>,
-    ) -> io::Result<Option<Staged>> {
-        let name = [&self.staged[above].name[..], b"/", base_name(&entry.path)].concat();
-        let place = self.named(&name);
-        let mut has_begun = false;
-        let made = make(&place, entry, &mut |file| {
-            has_begun = true;
-            fill(file)
-        });
-        if made.is_err() && !has_begun {
-            return Ok(None);
+    /// Waits for the files that are still being made. `entries` are all that were added.
+    pub fn finish(&mut self, entries: &[Entry]) -> io::Result<()> {
+        let rest = self.small_files.finish(self.handle.as_handle())?;
+        self.note(rest);
+        self.failure.take().map_or(Ok(()), |(index, error)| Err(at(&entries[index].path, &error)))
+    }
+
+    fn note(&mut self, outcomes: Vec<Outcome>) {
+        for (SmallFile { index, entry, content }, made) in outcomes {
+            let settled = match (made, content) {
+                (Err(_), Some(bytes)) => {
+                    self.make_apart(index, &entry, &mut |to| to.write_all(&bytes))
+                }
+                (made, _) => made.map(|status| self.staged[index].stamp = stamp(&status)),
+            };
+            self.failure = self.failure.take().or(settled.err().map(|error| (index, error)));
         }
-        let mut status = made.and_then(|()| place.status(Follow::No))?;
-        if status.is_directory() && status.mode == entry.open_mode() {
-            status.mode = entry.mode;
-        }
-        let inside = Some((above, stamp(&status)));
-        Ok(Some(Staged { name, inside, has_moved: false }))
+    }
+
+    /// Also for a name that this file system refuses, as where it ignores letter case.
+    fn make_apart(&mut self, index: usize, entry: &Entry, fill: &mut Fill) -> io::Result<()> {
+        self.staged[index] = Staged { name: index.to_string().into(), ..Staged::default() };
+        make(&self.place(index), entry, fill).map(drop)
     }
 
     pub fn place(&self, index: usize) -> Place<'_> {
@@ -154,14 +176,14 @@ impl Staging {
 
     /// The stamp of an entry that has gone with its directory, which must have been asked about first.
     pub fn follow_directory(&mut self, index: usize) -> Option<u64> {
-        let (above, stamp) = self.staged[index].inside?;
+        let (above, stamp) = (self.staged[index].above?, self.staged[index].stamp);
         self.staged[index].has_moved = self.staged[above].has_moved;
         self.staged[index].has_moved.then_some(stamp)
     }
 
     /// All have arrived, and are about to take their places.
     pub fn name(&self, entries: &[Entry]) -> io::Result<()> {
-        let is_outermost = |&(index, _): &(usize, _)| self.staged[index].inside.is_none();
+        let is_outermost = |&(index, _): &(usize, _)| self.staged[index].above.is_none();
         let line = |(index, entry): (usize, &Entry)| {
             format!("{index} {}\n", String::from_utf8_lossy(&entry.path).escape_debug())
         };
@@ -170,22 +192,23 @@ impl Staging {
     }
 }
 
-/// Where Windows will not make a link or a FIFO, a file takes its place, and is set aside later.
-fn make(
-    place: &Place,
-    entry: &Entry,
-    fill: &mut dyn FnMut(&mut File) -> io::Result<()>,
-) -> io::Result<()> {
+/// Gives the status that it is to have in the end. Where Windows will not make a link or a FIFO, a
+/// file takes its place, and is set aside later.
+fn make(place: &Place, entry: &Entry, fill: &mut Fill) -> io::Result<Status> {
     if entry.form == Form::Directory {
-        return make_directory(place, entry);
+        make_directory(place, entry)?;
+        let status = place.status(Follow::No)?;
+        let mode = if status.mode == entry.open_mode() { entry.mode } else { status.mode };
+        return Ok(Status { mode, ..status });
     }
     match files::create(place, entry, fill) {
         Err(_) if cfg!(windows) && matches!(entry.form, Form::Link | Form::Fifo) => {
             let file = Entry { form: Form::File, ..entry.clone() };
-            files::create(place, &file, |file| file.write_all(&entry.target))
+            files::create(place, &file, |file| file.write_all(&entry.target))?
         }
-        made => made,
+        made => made?,
     }
+    place.status(Follow::No)
 }
 
 pub fn make_directory(place: &Place, entry: &Entry) -> io::Result<()> {
