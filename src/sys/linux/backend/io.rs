@@ -113,3 +113,32 @@ pub fn is_bound(path: &std::path::Path) -> bool {
     let knocked = std::os::unix::net::UnixDatagram::unbound().and_then(|ours| ours.connect(path));
     knocked.is_err_and(|error| error.raw_os_error() == Some(libc::EPROTOTYPE))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::io::{Read, Write};
+    use std::net::{TcpListener, TcpStream};
+    use std::process::{Command, Stdio};
+
+    #[test]
+    fn a_childs_connection_sends_at_once_unless_our_calls_are_filtered() {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let near = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+        let (mut far, _) = listener.accept().unwrap();
+        let mut child = Command::new("sh")
+            .args(["-c", "exec 3<&0; echo >&3; read line"])
+            .stdin(Stdio::from(Handle::from(near.try_clone().unwrap())))
+            .spawn()
+            .unwrap();
+        far.read_exact(&mut [0]).unwrap();
+        let may_find_later = send_at_once_in(child.id() as i32);
+        far.write_all(b"\n").unwrap();
+        child.wait().unwrap();
+        let status = std::fs::read_to_string("/proc/self/status").unwrap();
+        assert_eq!(
+            (near.nodelay().unwrap(), may_find_later),
+            (status.contains("Seccomp:\t0"), false)
+        );
+    }
+}
