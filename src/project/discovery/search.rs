@@ -8,7 +8,9 @@ use super::{Diagnostic, Member, Origin, Project, Required, enclosing_root};
 use crate::error::{Error, Result};
 use crate::project::invowkfile::{INVOWKFILE, ROOT_SOURCE};
 use crate::project::module::lock::{Lock, Locked, download_directory};
-use crate::project::module::{self, Manifest, Module, Requirement, VENDOR_DIRECTORY, linked, tree};
+use crate::project::module::{
+    self, Manifest, Module, Requirement, VENDOR_DIRECTORY, left_out, linked, tree,
+};
 use crate::project::{Config, Include, Invowkfile, Step};
 
 /// The terms on which a module joins a project.
@@ -319,7 +321,10 @@ impl Project {
     /// `lock` has the entries that say what the module's requirements are.
     pub(super) fn admit(&mut self, module: Module, terms: Terms<'_>, lock: &[Locked]) {
         let source_id = terms.alias.unwrap_or(&module.manifest.id).to_owned();
-        let locked = lock.iter().find(|entry| entry.source_id == source_id).cloned();
+        let locked = lock.iter().find(|entry| entry.source_id == source_id).map(|entry| Locked {
+            left_out: left_out::recall(entry).unwrap_or_default(),
+            ..entry.clone()
+        });
         let file = match &locked {
             Some(entry) => linked::invowkfile(&module, entry),
             None => module.invowkfile(&source_id),

@@ -1,10 +1,15 @@
 //! The parts of a commit that a fetched module lacks. invowk leaves them out, and hashes must agree.
 
-use super::lock::Locked;
+use super::lock::{Locked, download_directory};
 use super::tree;
+use crate::engine::sha256_hex;
 use crate::project::paths;
+use crate::sys::temp::{Durability, replace_file};
 use std::fmt;
 use std::path::{Path, PathBuf};
+
+/// In the cache.
+const LISTS: &str = ".left-out";
 
 const ARROW: &str = " -> ";
 const IN_LFS: &str = " (LFS)";
@@ -76,6 +81,29 @@ pub fn is_lfs_pointer(content: &[u8]) -> bool {
     content.starts_with(LFS_POINTER)
 }
 
+/// invowk drops the list whenever it writes the lock file, so the cache has it too.
+pub fn remember(entry: &Locked) {
+    let texts: String = entry.left_out.iter().map(|part| part.to_lock() + "\0").collect();
+    if let Some(file) = list_in_cache(entry) {
+        let _ = file.parent().map(std::fs::create_dir_all);
+        let _ = replace_file(&file, texts.as_bytes(), Durability::Cache);
+    }
+}
+
+/// `None` unless the entry or the cache has its list, which may be empty.
+pub fn recall(entry: &Locked) -> Option<Vec<LeftOut>> {
+    if !entry.left_out.is_empty() {
+        return Some(entry.left_out.clone());
+    }
+    let texts = std::fs::read_to_string(list_in_cache(entry)?).ok()?;
+    Some(texts.split_terminator('\0').map(LeftOut::from_lock).collect())
+}
+
+fn list_in_cache(entry: &Locked) -> Option<PathBuf> {
+    let tree = format!("{}:{}", entry.git_commit, entry.requirement.clean_path());
+    Some(download_directory()?.join(LISTS).join(&sha256_hex(&[tree.as_bytes()])[..32]))
+}
+
 /// What a copy's own files show of it, for a lock entry that invowk has written.
 pub fn shown_by(directory: &Path, files: &[String]) -> Vec<LeftOut> {
     let read = |file: &str, limit| crate::sys::read_file_within(&directory.join(file), limit);
@@ -83,30 +111,36 @@ pub fn shown_by(directory: &Path, files: &[String]) -> Vec<LeftOut> {
     let pointers = files.iter().filter(|file| is_pointer(file));
     let mut parts: Vec<_> =
         pointers.map(|file| LeftOut { path: file.clone(), kind: Kind::Lfs }).collect();
-    let submodules = read(".gitmodules", 1 << 20).unwrap_or_default();
-    for line in String::from_utf8_lossy(&submodules).lines() {
-        let setting = line.split_once('=').filter(|(name, _)| name.trim() == "path");
-        let path = setting.map(|(_, path)| path.trim().trim_matches('"'));
-        let path = path.filter(|path| !directory.join(path).exists());
-        parts.extend(path.map(|path| LeftOut { path: path.into(), kind: Kind::Submodule }));
-    }
+    parts.extend(submodules(directory, ""));
     parts
 }
 
-/// The links of such an entry, if invowk's clone has its commit checked out.
+/// Those that a repository's `.gitmodules` names beneath `prefix`, and by their paths from there.
+fn submodules(repository: &Path, prefix: &str) -> Vec<LeftOut> {
+    let text = crate::sys::read_file_within(&repository.join(".gitmodules"), 1 << 20);
+    let submodule = |line: &str| {
+        let (_, path) = line.split_once('=').filter(|(name, _)| name.trim() == "path")?;
+        let path = Path::new(path.trim().trim_matches('"')).strip_prefix(prefix).ok()?;
+        Some(LeftOut { path: path.to_str()?.into(), kind: Kind::Submodule })
+    };
+    String::from_utf8_lossy(&text.unwrap_or_default()).lines().filter_map(submodule).collect()
+}
+
+/// The links and submodules of such an entry, if invowk's clone has its commit checked out.
 pub fn in_invowks_clone(locked: &Locked) -> Vec<LeftOut> {
     let is_at_commit = |clone: &PathBuf| {
         let head = std::fs::read_to_string(clone.join("HEAD"));
         head.is_ok_and(|head| head.trim() == locked.git_commit)
     };
-    let mut links = Vec::new();
+    let mut parts = Vec::new();
     if let Some(clone) = locked.invowks_clone().filter(is_at_commit) {
-        let module = clone.with_file_name(locked.requirement.clean_path());
-        let _ = tree::walk(&module, |path, kind| {
+        let (repository, inner) = (clone.with_file_name(""), locked.requirement.clean_path());
+        parts = submodules(&repository, &inner);
+        let _ = tree::walk(&repository.join(inner), |path, kind| {
             let link = || LeftOut { path: path.to_string_lossy().into(), kind: Kind::Link(None) };
-            links.extend(kind.is_symlink().then(link));
+            parts.extend(kind.is_symlink().then(link));
             path != ".git"
         });
     }
-    links
+    parts
 }

@@ -280,10 +280,17 @@ impl Locked {
         Some(download_directory()?.join(REPLACED).join(digits).join(self.directory_name()))
     }
 
+    /// Where a download goes if the usual place has the same files with other modes.
+    pub fn with_own_modes(&self) -> Option<PathBuf> {
+        let content = format!("{} {}", self.content_hash.as_ref()?, self.git_commit);
+        self.replaced(&crate::engine::sha256_hex(&[content.as_bytes()]))
+    }
+
     /// Where a download of this version is kept. It may not be there.
     pub fn cached(&self) -> Option<PathBuf> {
         let replaced = self.content_hash.as_ref().and_then(|hash| self.replaced(hash));
-        if let Some(path) = replaced.filter(|path| path.exists()) {
+        if let Some(path) = self.with_own_modes().into_iter().chain(replaced).find(|it| it.exists())
+        {
             return Some(path);
         }
         let mut path = download_directory()?.join(self.url_as_path()).join(&self.resolved_version);

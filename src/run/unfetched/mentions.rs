@@ -34,6 +34,12 @@ pub struct Mention {
 }
 
 impl Mention {
+    /// Whether it is a word like any other, and no more than the name of a directory above this.
+    pub fn is_mere_word_for(&self, path: &str) -> bool {
+        self.word.chars().all(|it| it.is_alphanumeric() || "-_".contains(it))
+            && path.rsplit('/').next() != Some(&self.word)
+    }
+
     /// Whether it ends in this file's name, or in a glob for that.
     pub fn names(&self, file: &str) -> bool {
         let name = file.rsplit('/').next().unwrap_or(file);
@@ -54,13 +60,14 @@ impl Mention {
 }
 
 /// `starts_inside` is whether the script's directory is the module's, or one beneath it. `on_inside`
-/// hears of each command that may run there.
+/// hears of each command that may run there or be sent there, and of all the script's.
 pub fn in_text(
     text: &[u8],
     starts_inside: bool,
-    on_inside: &mut dyn FnMut(&Command),
+    on_inside: &mut dyn FnMut(&Command, &[Command]),
 ) -> Vec<Mention> {
-    let commands = outline::commands(text);
+    let text = String::from_utf8_lossy(text).replace("$(pwd)", "$PWD").replace("`pwd`", "$PWD");
+    let commands = outline::commands(text.as_bytes());
     let names_it = |text: &str| ELSEWHERE.iter().any(|name| text.contains(name));
     let assignments = commands.iter().flat_map(|it| &it.words).filter_map(|it| it.split_once('='));
     let variables: BTreeSet<_> = assignments.filter(|it| names_it(it.1)).map(|it| it.0).collect();
@@ -71,20 +78,27 @@ pub fn in_text(
     };
     // For each subshell that is open.
     let mut are_inside = vec![starts_inside];
+    // The variables that may hold the module's directory.
+    let mut ways_back = vec!["OLDPWD"];
     let mut words = BTreeSet::new();
-    for command in &commands {
+    for (index, command) in commands.iter().enumerate() {
         are_inside.truncate(command.least_depth + 1);
         are_inside.resize(command.depth + 1, are_inside[are_inside.len() - 1]);
         let is_inside = &mut are_inside[command.depth];
-        if command.name() == "cd" {
-            let goes_back = command.words.iter().any(|word| word == "-");
+        if matches!(command.name(), "cd" | "pushd" | "popd") {
+            let goes_back =
+                command.name() == "popd" || command.words.iter().any(|word| word == "-");
             let place = command.operands().next().unwrap_or("$HOME");
             *is_inside = goes_back || !is_elsewhere(place) && (*is_inside || place.contains('$'));
         }
         let changes_directory = |pair: &[String]| pair[0] == "-C" && is_elsewhere(&pair[1]);
         let is_here = *is_inside && !command.words.windows(2).any(changes_directory);
+        ways_back.extend(way_back(command, commands.get(index + 1), *is_inside));
+        let leads_back = |word: &String| ways_back.iter().any(|name| is_value_of(name, word));
+        if is_here || command.words.iter().any(leads_back) {
+            on_inside(command, &commands);
+        }
         if is_here {
-            on_inside(command);
             words.extend(implied_by(command).iter().map(|&word| word.to_owned()));
         }
         let is_path = |word: &String| !is_elsewhere(word) && (is_here || word.contains('$'));
@@ -93,13 +107,38 @@ pub fn in_text(
     words.into_iter().filter_map(mention).collect()
 }
 
+/// The variable in which this command keeps the script's directory, or the one that it is in.
+fn way_back<'a>(command: &'a Command, next: Option<&Command>, is_inside: bool) -> Option<&'a str> {
+    let (name, value) = command.words.iter().find_map(|word| word.split_once('='))?;
+    // The outline ends a command at a substitution that has no quotes.
+    let inner = next.filter(|_| value == "$").map_or("", Command::name);
+    let holds = |texts: &[&str]| texts.iter().any(|text| value.contains(text));
+    let is_own = holds(&["$0", "${0", "BASH_SOURCE"]) || ["dirname", "cd"].contains(&inner);
+    (is_own || is_inside && holds(&["PWD"])).then_some(name)
+}
+
+/// Whether the word has the variable's value with nothing after it.
+fn is_value_of(variable: &str, word: &str) -> bool {
+    let last = word.trim_end_matches(['/', '}']).rsplit_once('$');
+    last.is_some_and(|(_, name)| name.trim_start_matches('{') == variable)
+}
+
+/// Whether it may enter a directory that a word names.
+pub fn enters_directories(command: &Command) -> bool {
+    WALKERS.contains(&command.name()) || matches!(command.name(), "cd" | "pushd")
+}
+
 /// What a program reads when it is told nothing.
 fn implied_by(command: &Command) -> &'static [&'static str] {
     let recurses = |word: &String| word.starts_with('-') && word.contains(['r', 'R']);
+    let begins_with_test =
+        command.words.get(1).is_some_and(|it| it.starts_with('-') && it.len() > 2);
+    let patterns = command.words.iter().filter(|word| *word == "-e").count().max(1);
     match (command.name(), command.operands().count()) {
+        ("find", _) if begins_with_test => &["."],
         ("make", _) => &["Makefile", "makefile", "GNUmakefile"],
         ("ls" | "find", 0) | ("rg", 1) => &["."],
-        ("grep", 1) if command.words.iter().any(recurses) => &["."],
+        ("grep", count) if count == patterns && command.words.iter().any(recurses) => &["."],
         _ => &[],
     }
 }

@@ -80,23 +80,26 @@ fn check_text(context: &ExecutionContext, contents: &Contents) -> Result<()> {
         return Err(refusal(context, part, "it runs there"));
     }
     let mut program = programs::of_runtime(context, starts_inside);
+    let (mut enters_directories, mut by_mere_word) = (false, None);
     while let Some((place, text, is_script)) = pending.pop() {
-        let mut on_inside = |command: &Command| {
+        let mut on_inside = |command: &Command, script: &[Command]| {
+            enters_directories |= mentions::enters_directories(command);
             if is_script && program.is_none() {
-                program = programs::started_by(command, context).map(String::from);
+                program = programs::started_by(command, script, context);
             }
         };
         let mentions = mentions::in_text(&text, starts_inside, &mut on_inside);
-        let mention_of = |path: &str| mentions.iter().find(|mention| mention.may_reach(path));
-        if let Some((part, mention)) = parts.iter().find_map(|it| Some((it, mention_of(&it.path)?)))
-        {
-            return Err(refusal(
-                context,
-                part,
-                &format!("{place} may reach it by `{}`", mention.word),
-            ));
+        for part in parts {
+            for mention in mentions.iter().filter(|mention| mention.may_reach(&part.path)) {
+                let evidence = format!("{place} may reach it by `{}`", mention.word);
+                if !mention.is_mere_word_for(&part.path) {
+                    return Err(refusal(context, part, &evidence));
+                }
+                by_mere_word = Some((part, evidence));
+            }
         }
-        for file in files.extract_if(.., |file| mention_of(file).is_some()) {
+        let is_reached = |file: &mut String| mentions.iter().any(|it| it.may_reach(file));
+        for file in files.extract_if(.., is_reached) {
             let text = crate::sys::read_file_within(&directory.join(&file), LONGEST_SCRIPT);
             let is_named = is_script && mentions.iter().any(|mention| mention.names(&file));
             let is_program = match &text {
@@ -111,6 +114,10 @@ fn check_text(context: &ExecutionContext, contents: &Contents) -> Result<()> {
                 pending.push((file, text, is_script));
             }
         }
+    }
+    if let Some((part, evidence)) = by_mere_word.filter(|_| enters_directories || program.is_some())
+    {
+        return Err(refusal(context, part, &evidence));
     }
     match contents.unnoticed.as_ref().zip(program) {
         Some((part, program)) => {

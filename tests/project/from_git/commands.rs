@@ -270,12 +270,16 @@ fn a_vendored_project_needs_neither_the_cache_nor_the_network() {
     app.require(&[("a", "1"), ("b", "1")]);
     app.module("vendor").shows(&["Vendored 2"]);
     app.forget_cache();
-    let requests = app.server.state().requests;
-    for words in ["sync", "vendor", "tidy", "remove b"] {
-        app.module(words).shows(&[]);
+    app.server.state().is_down = true;
+    for words in ["sync", "vendor", "tidy"] {
+        let outcome = app.module(words);
+        assert!(outcome.status == 0 && outcome.err().contains("its copy serves"), "{outcome:?}");
     }
+    let requests = app.server.state().requests;
+    app.module("remove b").shows(&[]);
     app.sandbox.run(["validate"]).fails(1, &["vendor --prune"]);
+    app.sandbox.cmd("a").prints("1\n");
+    assert_eq!(app.server.state().requests, requests);
     app.module("vendor --prune").shows(&["Pruned b.invowkmod"]);
     app.sandbox.run(["validate"]).shows(&["valid"]);
-    assert_eq!(app.server.state().requests, requests);
 }

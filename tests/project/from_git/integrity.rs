@@ -35,12 +35,16 @@ fn a_tag_that_has_moved_for_a_mode_alone_leaves_no_old_copy() {
     app.module("add ~a~ 1").shows(&[]);
     app.module("vendor").shows(&[]);
     app.sandbox.cmd("a").prints("not\n");
+    app.sandbox.sh("mkdir other; cp *.cue other").prints("");
     app.server.shell("chmod +x a.git/tool");
     app.tag("a", "1");
     app.module("remove a").shows(&[]);
     app.module("add ~a~ 1").shows(&[]);
     app.sandbox.cmd("a").prints("");
-    app.sandbox.sh("rm -r invowk_modules; ivk a").prints("");
+    app.sandbox.sh("cd other; ivk a").prints("not\n");
+    app.sandbox.sh("chmod -x invowk_modules/*/tool").prints("");
+    app.module("sync").shows(&[]);
+    app.sandbox.sh("ivk a; rm -r invowk_modules; ivk a").prints("");
 }
 
 #[test]
@@ -207,6 +211,12 @@ fn a_command_that_may_need_what_is_not_fetched_does_not_start() {
         ("outside", "cd $IVK_PROJECT_DIR; perl -e 1 && echo one", None),
         ("function", "say() { echo one; }; case a in b) ;; *) say; esac", None),
         ("suffix", "for it in *a; do :; done", Some("by `*a`")),
+        ("default", "${PERL:-perl} -e 1", Some("finds its files")),
+        ("text", r#"sh -ec "perl -e 1""#, Some("finds its files")),
+        ("words", "echo 1 | xargs perl -e", Some("finds its files")),
+        ("home", "top=$(pwd); cd $IVK_PROJECT_DIR; perl -e 1 $top", Some("finds its files")),
+        ("implied", "find -name none", Some("may need")),
+        ("asks", "command -v perl >/dev/null; stage=data; echo one", None),
         ("one", "sh steps/one.sh", None),
         ("say", "echo one; test -n steps.txt # lib", None),
     ];
@@ -257,7 +267,15 @@ fn an_entry_that_invowk_wrote_gains_its_links_from_invowks_clone() {
     app.tag("a", "1");
     app.module("add ~a~ 1").shows(&[]);
     let whole = app.sandbox.read(LOCK);
-    app.sandbox.sh(&format!("sed -i /left_out/d {LOCK}")).prints("");
+    let as_invowk = format!("sed -i /left_out/d {LOCK}");
+    let entry = |lock: &str| lock.split_once("modules:").unwrap().1.to_owned();
+    app.module("vendor").shows(&[]);
+    app.sandbox.sh(&as_invowk).prints("");
+    app.sandbox.cmd("each").prints("one\none\n");
+    app.forget_cache();
+    app.module("sync").shows(&[]);
+    assert_eq!(entry(&app.sandbox.read(LOCK)), entry(&whole));
+    app.sandbox.sh(&format!("{as_invowk}; rm -r {}/.left-out", super::CACHE)).prints("");
     app.sandbox.cmd("inner").fails(1, &["lib is a submodule"]);
     let clone = app.cached("a").replace("/modules/", "/modules/sources/");
     let origin = app.server.host.path("a.git");
@@ -265,7 +283,6 @@ fn an_entry_that_invowk_wrote_gains_its_links_from_invowks_clone() {
     app.sandbox.sh(&format!("git -C {clone} checkout -q --detach")).prints("");
     app.sandbox.cmd("each").fails(1, &["two.sh is a symbolic link", "module sync"]);
     app.module("sync").shows(&[]);
-    let entry = |lock: &str| lock.split_once("modules:").unwrap().1.to_owned();
     assert_eq!(entry(&app.sandbox.read(LOCK)), entry(&whole));
     app.sandbox.cmd("each").prints("one\none\n");
 }

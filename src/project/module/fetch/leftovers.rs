@@ -3,8 +3,10 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use crate::project::module::tree;
+use crate::project::names;
 use crate::sys::temp::Temporary;
 
 const FETCH_PREFIX: &str = ".ivk-fetch-";
@@ -48,6 +50,21 @@ pub fn clear_cache(cache: &Path) {
 pub fn clear_vendor_directory(vendor: &Path) {
     if !vendor.is_symlink() {
         remove(&temporaries(vendor, VENDOR_PREFIX));
+    }
+}
+
+/// Those that were to replace the manifest or the lock file. A new one may be another command's.
+pub fn clear_unfinished_files(module: &Path) {
+    let is_old = |file: &Path| {
+        let age = || file.metadata().ok()?.modified().ok()?.elapsed().ok();
+        age().is_some_and(|age| age > Duration::from_secs(60))
+    };
+    for (name, kind) in tree::list(module).unwrap_or_default() {
+        let digits = name.to_str().and_then(|name| name.strip_prefix(".ivk-"));
+        let file = module.join(&name);
+        if kind.is_file() && digits.is_some_and(|it| names::is_hex(it, 12)) && is_old(&file) {
+            let _ = fs::remove_file(file);
+        }
     }
 }
 

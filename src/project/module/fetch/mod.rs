@@ -56,6 +56,7 @@ impl Dependencies<'_> {
         lock::download_directory().inspect(|cache| leftovers::clear_cache(cache));
         if is_alone {
             leftovers::clear_vendor_directory(&self.directory.join(VENDOR_DIRECTORY));
+            leftovers::clear_unfinished_files(self.directory);
         }
     }
 
@@ -331,8 +332,7 @@ impl Dependencies<'_> {
                     && old.matches(&copy, History::Included).unwrap_or(false)
             };
             let has_other_modes = || {
-                is_new(entry, lock)
-                    && entry.matches(&copy, History::Included).unwrap_or(false)
+                entry.matches(&copy, History::Included).unwrap_or(false)
                     && !has_modes_of(&module.copy, &copy)
             };
             if lock.entry(&entry.key).is_some_and(is_outdated) || has_other_modes() {

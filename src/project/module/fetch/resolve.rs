@@ -11,7 +11,7 @@ use super::leftovers::FetchDirectory;
 use super::{Report, checkout};
 use crate::error::{Context, Error, Result};
 use crate::project::ROOT_SOURCE;
-use crate::project::module::left_out::{Kind, LeftOut};
+use crate::project::module::left_out::{self, Kind, LeftOut};
 use crate::project::module::lock::{Lock, Locked, download_directory};
 use crate::project::module::tree::{History, content_hash, has_modes_of, move_to, trade_places};
 use crate::project::module::version::{self, Version};
@@ -95,16 +95,21 @@ impl Resolver<'_> {
         self.download(requirement, tag, same)
     }
 
-    /// The locked version, from the cache or else the vendored copy, if that is sound.
+    /// The locked version, from the cache, else the remote, else the vendored copy if that is sound.
     fn restore(&self, requirement: &Requirement, locked: &Locked) -> Result<Resolved> {
         let tag = &locked.resolved_version;
+        let left_out = left_out::recall(locked).or_else(|| self.left_out_by_invowk(locked));
+        let is_unknown = left_out.is_none();
         let entry = Locked {
             content_hash: locked.content_hash.clone(),
-            left_out: self.left_out_by_invowk(locked).unwrap_or_else(|| locked.left_out.clone()),
+            left_out: left_out.unwrap_or_default(),
             ..Locked::new(requirement, tag, &locked.git_commit, &locked.module_id)
         };
         self.clear_linked_copy(&entry)?;
-        let found = match entry.cached().filter(|copy| copy.exists()) {
+        let cached = entry.cached().filter(|copy| copy.exists());
+        // A hash shows neither a vendored copy's modes, nor what any copy lacks.
+        let is_in_doubt = cached.is_none() || is_unknown && self.prefer == Prefer::Newest;
+        let found = match cached {
             Some(copy) => entry.matching_form(&copy).map(|history| (copy, history)),
             None => Some((entry.vendored(self.directory), History::Included))
                 .filter(|(copy, history)| entry.matches(copy, *history).unwrap_or(false)),
@@ -112,16 +117,31 @@ impl Resolver<'_> {
         if let Some((copy, history)) = found.filter(|_| entry.content_hash.is_some())
             && let Ok(module) = Module::load(&copy)
         {
+            // A download would rewrite a hash that covers invowk's `.git`.
+            if is_in_doubt && !(history == History::Included && copy.join(".git").exists()) {
+                match self.download(requirement, tag, Some(locked)) {
+                    Ok(fetched) => return Ok(fetched),
+                    Err(error) => self.warn_of_unchecked(&entry, &error)?,
+                }
+            }
             let requirements = module.manifest.requirements;
             return Ok(Resolved { entry, copy, history, requirements });
         }
         self.download(requirement, tag, Some(locked))
     }
 
+    fn warn_of_unchecked(&self, entry: &Locked, error: &Error) -> Result<()> {
+        self.git.check_not_stopped()?;
+        let key = &entry.key;
+        self.report.warn(&format!(
+            "{key}: its copy serves without being compared with the commit: {error}"
+        ));
+        Ok(())
+    }
+
     /// An entry that invowk has written lists nothing, but its clone shows what the copy lacks.
     fn left_out_by_invowk(&self, locked: &Locked) -> Option<Vec<LeftOut>> {
-        let clone =
-            locked.invowks_clone().filter(|it| locked.left_out.is_empty() && it.exists())?;
+        let clone = locked.invowks_clone().filter(|it| it.exists())?;
         let commit = &locked.git_commit;
         // Only then is it no option of git's.
         commit.bytes().all(|byte| byte.is_ascii_hexdigit()).then_some(())?;
@@ -178,7 +198,12 @@ impl Resolver<'_> {
             self.check_content(locked, &fresh_hash)?;
         }
         entry.content_hash = Some(fresh_hash);
-        let copy = entry.cached().ok_or_else(homeless)?;
+        left_out::remember(&entry);
+        let mut copy = entry.cached().ok_or_else(homeless)?;
+        if entry.matching_form(&copy).is_some() && !has_modes_of(&module.directory, &copy) {
+            // Another project may have locked that one, before its tag moved.
+            copy = entry.with_own_modes().ok_or_else(homeless)?;
+        }
         self.install(&module.directory, &entry, &copy)?;
         if locked.is_none() {
             // invowk hashes the copy as it is, with any `.git` that it has left there.
@@ -191,11 +216,7 @@ impl Resolver<'_> {
     /// A copy with the same files stays, since another project's hash may cover its `.git`. Any
     /// other is kept aside: it may hold what a command wrote, or be what another project has locked.
     fn install(&self, fresh: &Path, entry: &Locked, copy: &Path) -> Result<()> {
-        let is_there = || {
-            entry.matching_form(copy).is_some()
-                && has_modes_of(fresh, copy)
-                && Module::load(copy).is_ok()
-        };
+        let is_there = || entry.matching_form(copy).is_some() && Module::load(copy).is_ok();
         if is_there() {
             return Ok(());
         }
