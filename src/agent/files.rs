@@ -4,7 +4,7 @@
 //!
 //! | Request | Then from ivk | The answer |
 //! |---|---|---|
-//! | `List`, with paths to leave out | | A `Gone` one for each `Removal`, an `Entry` for each file, and `Done` with the copy's id |
+//! | `List`, with paths to leave out, and whether to try the shell | | A `Gone` one for each `Removal`, an `Entry` for each file, and `Done` with the copy's id and whether the shell has its own `rm` |
 //! | `Put`, with the copy's id | An `Entry` and its `Content` for each, and `Done` | The new `Entry` of each that is not `Gone`, and `Done` |
 //! | `Get` | An `Entry` for each, and `Done` | An `Entry` and its `Content` for each, and `Done` |
 //!

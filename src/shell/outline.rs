@@ -25,6 +25,8 @@ pub struct Command {
     pub is_conditional: bool,
     /// Its status or its output is what the script goes by.
     pub is_consulted: bool,
+    /// It is from a file that the script starts. Only a reader of such files sets this.
+    pub has_other_shell: bool,
     /// How many parentheses it stands in.
     pub depth: usize,
     /// The fewest that were open since the command before it.
@@ -51,6 +53,15 @@ impl Command {
         words
             .take_while(|word| !word.contains(['<', '>']) || word.contains(' '))
             .filter(|word| !word.starts_with('-'))
+    }
+
+    /// The file of `<`.
+    pub fn input(&self) -> Option<&str> {
+        let is_it = |word: &String| word.starts_with('<') && !word.starts_with("<<");
+        let index = self.words.iter().position(is_it)?;
+        Some(&self.words[index][1..])
+            .filter(|file| !file.is_empty())
+            .or_else(|| Some(self.words.get(index + 1)?))
     }
 
     /// The files of `>>` and of `tee -a`.

@@ -53,7 +53,7 @@ on_each_engine! {
         case.run("echo 1 >>log; mkdir -p build/empty build/__pycache__; echo 1 | tee build/app build/__pycache__/x >build/stale").prints("");
         case.run_with(&["--dry-run"]).shows(&["6 files"]);
         case.run("echo 2 >>log; echo $(ls build); echo 2 >build/app; rm -r build/stale build/__pycache__")
-            .prints("__pycache__ app empty stale\n");
+            .shows(&["__pycache__ app empty stale\n"]);
         case.host_shell("echo $(cat log build/app; ls build); echo secret >>log").prints("1 2 2 app empty private\n");
         case.run("test ! -e log && echo 3 >>log").fails(1, &["`log`"]);
         assert_eq!(case.sandbox.read("log"), "1\n2\nsecret\n");
@@ -106,7 +106,12 @@ on_each_engine! {
             ("if [ -f .env ]; then . ./.env; fi", "`.env`"),
             ("tar cf /tmp/all.tar dist", "`dist/b`"),
             ("du dist >/dev/null", "`dist/b`"),
-            ("for it in data/*.big; do cksum $it 2>/dev/null || :; rm -f $it; done", "`data/b.big`"),
+            ("cd dist; tar cf /tmp/all.tar .", "`dist/b`"),
+            ("(cd dist && md5sum * >/dev/null)", "`dist/b`"),
+            ("find dist -type f | xargs md5sum >/dev/null", "`dist/b`"),
+            ("[ ! -f .env ] || read line <.env", "`.env`"),
+            ("export A=0 $(cat .env 2>/dev/null)", "`.env`"),
+            ("for it in data/*.big; do md5sum $it 2>/dev/null || :; rm -f $it; done", "`data/b.big`"),
         ] {
             run(script).fails(1, &[name, "`outputs`"]);
         }
@@ -115,6 +120,15 @@ on_each_engine! {
         assert!(asked.status == 0 && asked.err().contains("did not get `.env`"), "{asked:?}");
         run("cp -r * /tmp").prints("");
         run("cp -r dist /tmp; echo 1 >main.o; cat *.o; rm -f data/*.big; cat data/*").shows(&["1\n1\n"]);
+    }
+
+    #[elsewhere]
+    fn a_persistent_container_gets_the_mode_of_a_directory_that_was_joined(engine) {
+        let case = Case::new(engine, PERSISTENT);
+        case.host_shell("echo out >.gitignore; mkdir -m 700 out").prints("");
+        case.run("mkdir -p out; touch out/x").prints("");
+        case.run("stat -c %a out; chmod g+w out").prints("700\n");
+        case.host_shell("stat -c %a out").prints("720\n");
     }
 
     #[elsewhere]

@@ -146,4 +146,24 @@ on_each_engine! {
         run_declared(&case, "sh clean.sh").shows(&[]);
         has_only(&case, "clean.sh");
     }
+
+    #[elsewhere]
+    fn a_script_file_is_followed_to_the_directory_that_it_finds_by_its_own_name(engine) {
+        let case = Case::new(engine, "");
+        for text in [
+            r#"cd "$(dirname "$0")/.."; rm -rf build"#,
+            r#"cd "${0%/*}"; sh inner.sh"#,
+            r#"top=$(cd `dirname $0`/.. >/dev/null && pwd); rm -rf "$top/build""#,
+        ] {
+            with_files(&case, "build/a");
+            case.sandbox.write("src/clean.sh", text).write("src/inner.sh", "rm -rf ../build");
+            run_declared(&case, "(cd $UNKNOWN); sh src/clean.sh").shows(&[]);
+            has_only(&case, "src/clean.sh src/inner.sh");
+        }
+        with_files(&case, "build/a");
+        for text in ["cd src && rm -rf ../build", "cd $(echo .); rm -rf build"] {
+            case.sandbox.write("src/clean.sh", text);
+            run_declared(&case, "sh src/clean.sh").fails(1, &["`build`", "never got"]);
+        }
+    }
 }

@@ -6,7 +6,7 @@ use crate::agent::files::{self, Choice, Entry, Receiver, Sender, at};
 use crate::agent::frames::{Kind, malformed};
 use crate::agent::places;
 use crate::agent::reopened::Reopened;
-use crate::record::Reader;
+use crate::record::{Reader, Writer};
 use crate::sys::fs::{Follow, Place, Status};
 use crate::sys::handle::{AsHandle, Handle, HandleRef};
 use crate::sys::relay::Sink;
@@ -42,7 +42,9 @@ fn root() -> io::Result<Handle> {
 }
 
 fn list(payload: &[u8], sender: &mut Sender) -> io::Result<Vec<u8>> {
-    let left_out = Reader(payload).list().ok_or_else(malformed)?;
+    let mut request = Reader(payload);
+    let left_out = request.list().ok_or_else(malformed)?;
+    let asks_about_shell = request.number().ok_or_else(malformed)? != 0;
     let root = root()?;
     let is_root = rustix::process::geteuid().is_root();
     let mut reopened = Reopened::default();
@@ -63,7 +65,10 @@ fn list(payload: &[u8], sender: &mut Sender) -> io::Result<Vec<u8>> {
     for entry in calls.into_iter().chain(listed?) {
         sender.entry(&entry)?;
     }
-    Ok(std::fs::read(places::COPY_ID).unwrap_or_default())
+    let mut conclusion = Writer::default();
+    conclusion.text(&std::fs::read(places::COPY_ID).unwrap_or_default());
+    conclusion.number(asks_about_shell && super::stand_in::shell_has_own_rm());
+    Ok(conclusion.0)
 }
 
 /// ivk reads nothing until it has sent all, so neither an answer nor a failure goes out sooner.

@@ -130,3 +130,10 @@ pub fn functions_for(shell: &Path) -> Option<Vec<u8>> {
     (real.ends_with("busybox") || real == Path::new(places::BINARY))
         .then(|| WATCHED.map(function).concat().into())
 }
+
+/// Then a script file's `rm` passes the stand-in by. It depends on how busybox was built.
+pub fn shell_has_own_rm() -> bool {
+    let mut shell = std::process::Command::new("/bin/sh");
+    let answer = shell.args(["-c", "command -v rm"]).env("PATH", places::BINARIES).output();
+    !answer.is_ok_and(|answer| answer.stdout.starts_with(b"/"))
+}

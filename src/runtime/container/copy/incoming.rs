@@ -50,6 +50,7 @@ impl WorkspaceCopy {
                 roles: &text::roles(&self.context, &script.commands),
                 has_succeeded: script.has_succeeded,
                 calls: &script.calls,
+                has_own_rm: script.has_own_rm,
                 is_there: &|path| forms.contains_key(path),
             };
             let missed = Missed::by(&evidence, self.state.as_deref())?;

@@ -97,11 +97,19 @@ impl Inquiry<'_> {
         let is_pattern = glob::is_pattern(glob);
         for path in glob::expand(self.evidence.root, glob)? {
             if self.is_missing(&path) {
-                let is_needed = kind == Use::Sourced || is_pattern && kind != Use::Asked;
+                let is_needed =
+                    kind == Use::Read || is_pattern && !matches!(kind, Use::Asked | Use::Listed);
                 if is_needed { &mut missed.needed } else { &mut missed.wanted }.push(path);
-            } else if kind == Use::Whole && self.is_ignored_directory(&path) {
-                missed.needed.extend(self.missing_inside(&path)?);
-            } else if kind != Use::Asked && self.is_ignored_directory(&path) {
+            } else if !self.evidence.is_directory(&path) || self.tools.around(&path).is_some() {
+                continue;
+            } else if kind == Use::Whole {
+                // Among a project's own files, the ignored ones are mostly leavings.
+                let list =
+                    if self.is_ignored(&path) { &mut missed.needed } else { &mut missed.wanted };
+                list.extend(self.missing_inside(&path)?);
+            } else if kind == Use::Listed && self.is_ignored(&path) {
+                missed.wanted.extend(self.missing_inside(&path)?);
+            } else if kind == Use::Given && self.is_ignored(&path) {
                 let inside =
                     changed.iter().filter(|it| is_within(it, &path) && !self.is_removed(it));
                 missed.needed.extend(inside.map(|it| it.to_vec()));

@@ -13,6 +13,7 @@ mod missed;
 mod outgoing;
 mod products;
 mod replaced;
+mod scripts;
 mod search;
 mod staging;
 mod text;
@@ -26,7 +27,7 @@ use crate::agent::frames::{Inbox, Kind, Link, malformed};
 use crate::agent::removal::Removal;
 use crate::engine::sha256_hex;
 use crate::error::{Context, Error, Result};
-use crate::record::Writer;
+use crate::record::{Reader, Writer};
 use crate::runtime::ExecutionContext;
 use crate::shell::outline::Command;
 use crate::sys::fs::{Follow, Place, Time};
@@ -62,12 +63,15 @@ struct Listing {
     calls: Vec<Removal>,
     /// Of the manifest that it was last filled by.
     id: Vec<u8>,
+    /// Whether its `sh` has `rm` built in, if that was asked.
+    has_own_rm: bool,
 }
 
 /// One that has just ended.
 struct Script {
     commands: Vec<Command>,
     calls: Vec<Removal>,
+    has_own_rm: bool,
     has_succeeded: bool,
 }
 
@@ -124,13 +128,13 @@ impl WorkspaceCopy {
         let action = || "cannot copy the workspace to the container";
         let inbox = &mut Inbox::default();
         let _turn = self.wait_for_turn().context(action)?;
-        self.ask_for_listing();
+        self.ask_for_listing(false);
         // The files are chosen while the container lists its own, which seldom changes the choice.
         let stored = self.store.as_ref().and_then(Store::load);
         self.taken = Time::now();
         let mut chosen = self.choose(stored.as_ref().unwrap_or(&self.manifest)).context(action)?;
         let listing = self.receive_listing(inbox).context(action);
-        let Listing { entries, calls, id } = listing.map_err(|error| match self.store {
+        let Listing { entries, calls, id, .. } = listing.map_err(|error| match self.store {
             Some(_) => error.hint("if that lasts, `ivk container remove` makes room for a new one"),
             None => error,
         })?;
@@ -158,9 +162,10 @@ impl WorkspaceCopy {
     /// Makes in the project the changes that the script has made.
     pub fn bring_back(&mut self, has_succeeded: bool, inbox: &mut Inbox) -> Result<()> {
         let _turn = self.wait_for_turn().context(incoming::action)?;
-        self.ask_for_listing();
+        let commands = scripts::commands_of(&self.context);
+        self.ask_for_listing(commands.iter().any(|it| it.has_other_shell && it.name() == "rm"));
         let newer = self.store.as_ref().and_then(Store::load);
-        let Listing { entries, calls, id } =
+        let Listing { entries, calls, id, has_own_rm } =
             self.receive_listing(inbox).context(incoming::action)?;
         if !id.is_empty() && id != self.manifest.id {
             let message = "another copy of the project has taken its place in the container";
@@ -169,7 +174,7 @@ impl WorkspaceCopy {
         if let Some(newer) = newer.filter(|newer| newer.id == id) {
             self.manifest = newer;
         }
-        let script = Script { commands: text::commands_of(&self.context), calls, has_succeeded };
+        let script = Script { commands, calls, has_own_rm, has_succeeded };
         self.bring_changes(entries, self.taken, Some(&script), inbox).map(drop)
     }
 
@@ -181,9 +186,9 @@ impl WorkspaceCopy {
         self.store.as_ref().map_or(Ok(()), |store| store.save(&self.manifest))
     }
 
-    fn ask_for_listing(&self) {
+    fn ask_for_listing(&self, asks_about_shell: bool) {
         let mut request = Writer::default();
-        request.list(&outgoing::mount_points(&self.context));
+        request.list(&outgoing::mount_points(&self.context)).number(asks_about_shell);
         self.link.send(Kind::List, &request.0);
     }
 
@@ -202,10 +207,12 @@ impl WorkspaceCopy {
         }
         let calls = listing.extract_if(.., |entry| entry.form == Form::Gone);
         let calls = calls.map(incoming::sound_removal).collect::<Option<_>>();
+        let mut conclusion = Reader(&receiver.conclusion);
         Ok(Listing {
             calls: calls.ok_or_else(malformed)?,
             entries: listing,
-            id: receiver.conclusion,
+            id: conclusion.text().ok_or_else(malformed)?.into(),
+            has_own_rm: conclusion.number().ok_or_else(malformed)? != 0,
         })
     }
 }

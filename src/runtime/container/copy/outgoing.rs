@@ -10,7 +10,7 @@ use crate::agent::removal::Removal;
 use crate::gitignore::GitIgnore;
 use crate::runtime::ExecutionContext;
 use crate::runtime::container::progress::Progress;
-use crate::sys::fs::{self, Follow, Place, is_within, parent, trim_slashes};
+use crate::sys::fs::{self, Access, Follow, Place, is_within, parent, trim_slashes};
 use crate::sys::handle::{AsHandle, HandleRef};
 use crate::sys::os_str::OsStrExt;
 use std::collections::HashMap;
@@ -57,20 +57,26 @@ fn choose(
         }
         let path = in_workspace(workspace, relative);
         let bytes = &fs::normal(path.as_os_str().as_bytes());
+        // What a script has closed to us must not stop every later one.
+        let is_open = || {
+            let access =
+                if is_directory { Access::READ_OK | Access::EXEC_OK } else { Access::READ_OK };
+            path.is_symlink() || fs::check_access(&path, access).is_ok()
+        };
         let is_taken = !git.ignores(&path, is_directory)
             || needed.iter().any(|it| it.starts_with(&path))
             || declared.is_some_and(|files| files.covers(bytes))
-            || products.has(workspace, relative)
+            || products.has(workspace, relative) && is_open()
             || manifest.shares(relative)
-                && (is_directory
-                    || is_unchanged(workspace, relative, manifest.files[relative].ours)
+                && (is_directory && is_open()
+                    || !is_directory && is_unchanged(workspace, relative, manifest.files[relative].ours)
                     // It would be of no use there with a part missing.
                     || tools.around(trim_slashes(parent(relative))).is_some()
                     || repository_around(relative).is_some());
         let is_searched = || {
             is_directory
                 && (declared.is_some_and(|it| it.may_cover_inside(bytes))
-                    || products.has_any_inside(relative))
+                    || products.has_any_inside(relative) && is_open())
         };
         Ok(match is_taken {
             true => Choice::Take,

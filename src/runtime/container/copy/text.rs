@@ -1,10 +1,10 @@
 //! What a script's text says of the workspace's files.
 
 use crate::agent::places;
-use crate::agent::removal::{is_glob_for_directories, is_recursive_option};
+use crate::agent::removal::{begins_expression, is_glob_for_directories, is_recursive_option};
 use crate::runtime::container::request;
 use crate::runtime::{ExecutionContext, environment};
-use crate::shell::outline::{self, Command, LONGEST_SCRIPT};
+use crate::shell::outline::{self, Command};
 use crate::sys::fs;
 use crate::sys::os_str::OsStrExt;
 
@@ -15,9 +15,9 @@ const READERS: [&str; 10] =
 const COPIERS: [&str; 3] = ["cp", "rsync", "scp"];
 const PACKERS: [&str; 4] = ["tar", "zip", "cat", "gzip"];
 /// They ask what is there or say it, and get the truth about the container.
-const ASKERS: [&str; 9] = ["[", "[[", "test", "ls", "stat", "echo", "printf", "for", "case"];
+const ASKERS: [&str; 8] = ["[", "[[", "test", "stat", "echo", "printf", "for", "case"];
 /// They read nothing, or are weighed as removals.
-const NO_READERS: [&str; 7] = ["cd", "mkdir", "mv", "rmdir", "find", "export", "trap"];
+const NO_READERS: [&str; 6] = ["cd", "mkdir", "mv", "rmdir", "export", "trap"];
 
 /// In a longer script, only a glob's variables are looked up: each costs a pass over the text.
 const MOST_FOLLOWED: usize = 1000;
@@ -41,10 +41,12 @@ pub enum Role {
 pub enum Use {
     /// Whether it is there, or its name.
     Asked,
+    /// The names in it.
+    Listed,
     /// As a word of some program.
     Given,
-    /// As a part of the script.
-    Sourced,
+    /// For its content, which the script goes on with.
+    Read,
     /// With all that it holds.
     Whole,
 }
@@ -64,6 +66,7 @@ impl ModeChange {
     }
 }
 
+#[derive(Clone)]
 pub struct Remover {
     pub glob: Vec<u8>,
     pub is_recursive: bool,
@@ -77,45 +80,11 @@ pub struct Remover {
     pub is_steered: bool,
     /// The agent notes its calls.
     pub is_noted: bool,
+    /// But not if the shell that runs it has its own `rm`.
+    pub has_other_shell: bool,
 }
 
-/// Of the script, with those of each script file that it runs in their place, and its traps last.
-pub fn commands_of(context: &ExecutionContext) -> Vec<Command> {
-    let (mut all, mut traps) = (Vec::new(), Vec::new());
-    let mut may_have_ended = false;
-    for mut command in outline::commands(&context.script_text().unwrap_or_default()) {
-        command.is_conditional |= may_have_ended;
-        let is_sourced = matches!(command.name(), "." | "source");
-        may_have_ended |= is_sourced;
-        let mut inner = outline::commands(&file_run_by(&command, context).unwrap_or_default());
-        let only_parses = command.words.iter().any(|word| word == "-n");
-        let depth = command.depth + usize::from(!is_sourced);
-        for it in &mut inner {
-            it.is_conditional |= command.is_conditional || only_parses;
-            (it.depth, it.least_depth) = (it.depth + depth, it.least_depth + depth);
-        }
-        let action = command.arguments().next().filter(|_| command.name() == "trap");
-        traps.extend(outline::commands(action.unwrap_or_default().as_bytes()));
-        all.push(command);
-        all.extend(inner);
-    }
-    all.extend(traps.into_iter().map(|command| Command { is_conditional: true, ..command }));
-    all
-}
-
-fn file_run_by(command: &Command, context: &ExecutionContext) -> Option<Vec<u8>> {
-    let name = match command.name() {
-        "sh" | "bash" | "." | "source" => command.operands().next()?,
-        name => Some(name).filter(|name| name.contains('/'))?,
-    };
-    let file = context.effective_workdir().join(name);
-    if name.starts_with('/') || !file.is_file() {
-        return None;
-    }
-    crate::sys::read_file_within(&file, LONGEST_SCRIPT).ok().filter(|text| !text.contains(&0))
-}
-
-/// In the order of the text, until a `cd` leads where the text does not say.
+/// In the order of the text, but for where a `cd` has led to a place that the text does not say.
 pub fn roles(context: &ExecutionContext, commands: &[Command]) -> Vec<Role> {
     let removes = |command: &Command| {
         matches!(command.name(), "find" | "mv" | "rmdir") || !removed_by(command).is_empty()
@@ -128,13 +97,15 @@ pub fn roles(context: &ExecutionContext, commands: &[Command]) -> Vec<Role> {
         commands,
         has_choices: commands.iter().any(is_choice),
         changes_meanings: commands.iter().any(changes_meanings),
+        start: start.as_os_str().as_bytes().to_vec(),
         here: start.as_os_str().as_bytes().to_vec(),
         earlier: Vec::new(),
-        has_moved: false,
+        may_have_strayed: false,
         roles: Vec::new(),
     };
-    let mut all = commands.iter().enumerate();
-    all.try_for_each(|(index, command)| reading.add(command, Some(index) <= last_removal));
+    for (index, command) in commands.iter().enumerate() {
+        reading.add(command, commands.get(index + 1), Some(index) <= last_removal);
+    }
     reading.roles
 }
 
@@ -150,35 +121,33 @@ struct Reading<'a> {
     commands: &'a [Command],
     has_choices: bool,
     changes_meanings: bool,
-    /// The container's directory that the script is in.
+    start: Vec<u8>,
+    /// The container's directory that the script is in. It is empty if that is not known.
     here: Vec<u8>,
-    /// The depth of each `cd`, and where the script was before it.
-    earlier: Vec<(usize, Vec<u8>)>,
-    /// A `cd` may fail, so after one only a noted call is sure.
-    has_moved: bool,
+    /// The depth of each `cd`, with `here` and `may_have_strayed` from before it.
+    earlier: Vec<(usize, Vec<u8>, bool)>,
+    /// After a `cd` that may not have been made, only a noted call is sure.
+    may_have_strayed: bool,
     roles: Vec<Role>,
 }
 
 impl Reading<'_> {
-    /// `None` if it is no longer known where the script is.
-    fn add(&mut self, command: &Command, bears_on_removals: bool) -> Option<()> {
-        while let Some((_, before)) = self.earlier.pop_if(|it| it.0 > command.least_depth) {
-            self.here = before;
+    fn add(&mut self, command: &Command, next: Option<&Command>, bears_on_removals: bool) {
+        while let Some((_, here, may_have_strayed)) =
+            self.earlier.pop_if(|it| it.0 > command.least_depth)
+        {
+            (self.here, self.may_have_strayed) = (here, may_have_strayed);
         }
-        self.add_uses(command);
-        if !bears_on_removals && command.name() != "cd" {
-            return Some(());
+        if command.name() == "cd" {
+            return self.change_directory(command);
+        }
+        self.add_uses(command, next);
+        if !bears_on_removals {
+            return;
         }
         self.add_looks(command);
         let mut operands: Vec<_> = command.operands().collect();
         match command.name() {
-            "cd" => {
-                let [place] = &self.values(operands.first()?)[..] else { return None };
-                self.roles.extend(inside(&self.here, place).map(Role::Enters));
-                self.earlier.push((command.depth, self.here.clone()));
-                self.here = fs::join(&self.here, place.as_bytes());
-                self.has_moved = true;
-            }
             name @ ("mv" | "rmdir") => {
                 operands.pop_if(|_| name == "mv");
                 for glob in operands.iter().flat_map(|word| self.globs(word)).collect::<Vec<_>>() {
@@ -194,32 +163,60 @@ impl Reading<'_> {
             }
             _ => removed_by(command).into_iter().for_each(|word| self.add_removal(command, word)),
         }
-        Some(())
     }
 
-    fn add_uses(&mut self, command: &Command) {
+    fn change_directory(&mut self, command: &Command) {
+        let places = command.operands().next().map(|word| self.values(word)).unwrap_or_default();
+        let place = if let [place] = &places[..] { resolve(&self.here, place) } else { None };
+        let inner = place.as_deref().and_then(places::in_workspace);
+        self.earlier.push((command.depth, self.here.clone(), self.may_have_strayed));
+        self.may_have_strayed |= command.is_conditional || inner.is_none();
+        self.roles.extend(inner.filter(|it| !it.is_empty()).map(|it| Role::Enters(it.into())));
+        self.here = place.unwrap_or_default();
+    }
+
+    fn add_uses(&mut self, command: &Command, next: Option<&Command>) {
         let name = command.name();
-        if NO_READERS.contains(&name) || !removed_by(command).is_empty() {
+        let removes = |it: &Command| it.words.iter().any(|word| word == "-delete" || word == "rm");
+        let is_removal = !removed_by(command).is_empty()
+            || name == "find" && [command].into_iter().chain(next).any(removes);
+        if NO_READERS.contains(&name) || is_removal {
             return;
         }
         let mut operands: Vec<_> = command.operands().collect();
         operands.pop_if(|_| COPIERS.contains(&name));
-        let kind = use_by(command);
-        let is_short = self.commands.len() <= MOST_FOLLOWED;
-        operands.retain(|word| is_short || word.contains('*') || !word.contains('$'));
-        for word in &operands {
-            let mut values = self.values(word);
-            // A script that takes all that is around it means the project, and not its leavings.
-            values.retain(|value| value.contains(|it| !"*./".contains(it)));
-            for glob in values.iter().filter_map(|value| inside(&self.here, value)) {
+        if name == "find" {
+            let starts = command.arguments().take_while(|it| !begins_expression(it.as_bytes()));
+            operands.truncate(starts.count());
+        }
+        let words = operands.iter().map(|word| (*word, use_by(command)));
+        for (word, kind) in words.chain(command.input().map(|word| (word, Use::Read))) {
+            for glob in self.used_globs(word) {
                 if name == "chmod" {
-                    let mode = u32::from_str_radix(operands[0], 8).ok();
+                    let mode = operands.first().and_then(|it| u32::from_str_radix(it, 8).ok());
                     let (glob, is_conditional) = (glob.clone(), command.is_conditional);
                     self.roles.push(Role::ChangesMode(ModeChange { glob, mode, is_conditional }));
                 }
                 self.roles.push(Role::Uses(glob, kind));
             }
         }
+    }
+
+    fn used_globs(&self, word: &str) -> Vec<Vec<u8>> {
+        if self.commands.len() > MOST_FOLLOWED && word.contains('$') && !word.contains('*') {
+            return Vec::new();
+        }
+        let used = |value: &String| {
+            let path = resolve(&self.here, value)?;
+            // A script that takes all that is around it means the project, and not its leavings.
+            let name = path.strip_prefix(&self.start[..]).unwrap_or(&path);
+            let is_all = |path: &[u8]| path.iter().all(|byte| b"*/".contains(byte));
+            let mut glob =
+                places::in_workspace(&path).filter(|it| !is_all(it) && !is_all(name))?.to_vec();
+            glob.extend(is_glob_for_directories(value.as_bytes()).then_some(b'/'));
+            Some(glob)
+        };
+        self.values(word).iter().filter(|value| !value.is_empty()).filter_map(used).collect()
     }
 
     fn add_looks(&mut self, command: &Command) {
@@ -244,16 +241,21 @@ impl Reading<'_> {
         let is_computed = word.contains('$');
         let is_steered = command.is_conditional || is_computed;
         let cleans_a_part = command.name() == "cargo" && command.words.len() > 2;
-        for glob in self.globs(word).into_iter().filter(|glob| !glob.is_empty()) {
+        // No call may tell where a script file has gone, and most go to the top of the project.
+        let is_guess = self.here.is_empty() && command.has_other_shell && command.name() == "rm";
+        let here = if is_guess { &self.start } else { &self.here };
+        let globs: Vec<_> = self.values(word).iter().filter_map(|it| inside(here, it)).collect();
+        for glob in globs.into_iter().filter(|glob| !glob.is_empty()) {
             let may_choose = self.has_choices && is_computed && glob.contains(&b'*');
             self.roles.push(Role::Removes(Remover {
                 glob,
                 is_recursive,
                 is_forced,
                 is_plain: !(self.changes_meanings || cleans_a_part || may_choose),
-                is_unconditional: !(is_steered || self.has_moved),
+                is_unconditional: !(is_steered || self.may_have_strayed),
                 is_steered,
                 is_noted: command.name() == "rm",
+                has_other_shell: command.has_other_shell,
             }));
         }
     }
@@ -280,8 +282,11 @@ fn use_by(command: &Command) -> Use {
         |word: &String| word == "--create" || !word.starts_with("--") && word.contains('c');
     let recurses = |word: &String| is_recursive_option(word.as_bytes());
     match command.name() {
+        "ls" => Use::Listed,
         name if ASKERS.contains(&name) => Use::Asked,
-        "." | "source" => Use::Sourced,
+        "." | "source" => Use::Read,
+        "cat" if command.is_piped || command.depth > 0 => Use::Read,
+        "find" => Use::Whole,
         name if COPIERS.contains(&name) => Use::Whole,
         "tar" if options.clone().chain(command.words.get(1)).any(makes_archive) => Use::Whole,
         "zip" | "gzip" | "chmod" | "grep" | "diff" if options.any(recurses) => Use::Whole,
@@ -289,9 +294,14 @@ fn use_by(command: &Command) -> Use {
     }
 }
 
+fn resolve(directory: &[u8], path: &str) -> Option<Vec<u8>> {
+    (!directory.is_empty() || path.starts_with('/'))
+        .then(|| fs::clean(&fs::join(directory, path.as_bytes())))
+}
+
 /// From the workspace, if it is in there.
 fn inside(directory: &[u8], glob: &str) -> Option<Vec<u8>> {
-    let mut path = fs::clean(&fs::join(directory, glob.as_bytes()));
+    let mut path = resolve(directory, glob)?;
     path.extend(is_glob_for_directories(glob.as_bytes()).then_some(b'/'));
     // `rm` refuses these, and no other command says much with them.
     let is_named = !matches!(fs::base_name(glob.as_bytes()), b"" | b"..") && glob != ".";

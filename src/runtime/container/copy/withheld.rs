@@ -59,6 +59,8 @@ pub struct Evidence<'a> {
     pub roles: &'a [Role],
     pub has_succeeded: bool,
     pub calls: &'a [Removal],
+    /// Whether the container's `sh` has `rm` built in.
+    pub has_own_rm: bool,
     /// Whether the container has this path now.
     pub is_there: &'a dyn Fn(&[u8]) -> bool,
 }
@@ -69,15 +71,17 @@ impl Evidence<'_> {
         let mut found = Withheld::default();
         let (mut has_looked, mut copied) = (false, missed.to_vec());
         let mut named: Vec<&[u8]> = Vec::new();
+        let mut has_strayed = false;
         for role in self.roles {
             // What the script has removed is as absent here as there.
             let is_new = |glob: &[u8]| !named.iter().any(|it| is_within(glob, it));
             match role {
-                Role::Enters(path)
-                    if is_new(path) && self.is_unsent(path) && !(self.is_there)(path) =>
-                {
-                    has_looked = true;
-                    found.missed_directory = Some(path.clone());
+                Role::Enters(path) if !(self.is_there)(path) => {
+                    has_strayed = true;
+                    if is_new(path) && self.is_unsent(path) {
+                        has_looked = true;
+                        found.missed_directory = Some(path.clone());
+                    }
                 }
                 Role::LooksFor(glob) if is_new(glob) => {
                     has_looked |=
@@ -92,7 +96,13 @@ impl Evidence<'_> {
                     found.add(self.unsent_outside_tools(glob)?, true, Some(TAKEN_AWAY));
                 }
                 Role::Removes(remover) => {
-                    self.add_removed(remover, has_looked, &copied, &mut found)?;
+                    let is_unheard = remover.has_other_shell && self.has_own_rm;
+                    let as_known = Remover {
+                        is_unconditional: remover.is_unconditional && !has_strayed,
+                        is_noted: remover.is_noted && !is_unheard,
+                        ..remover.clone()
+                    };
+                    self.add_removed(&as_known, has_looked, &copied, &mut found)?;
                     named.push(&remover.glob);
                 }
                 Role::ChangesMode(change) => found.mode_changes.push(change.clone()),

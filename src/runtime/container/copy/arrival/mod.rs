@@ -303,6 +303,12 @@ impl<'a> Arrival<'a> {
                     if mode != found.mode {
                         self.set_directory_mode(&place, path, mode)?;
                     }
+                    // Where ours has another mode, that then counts as changed and goes out.
+                    return Ok(stamp(&Status { mode: found.mode & !0o1777 | entry.mode, ..found }));
+                } else if self.reopened.as_left(path, found).mode & 0o1777 != entry.mode
+                    && !cfg!(windows)
+                {
+                    return Err(io::Error::other(BOTH_SIDES));
                 }
             }
             (None, Some(_)) if has_changed || !is_shared => return Err(in_the_way(has_changed)),

@@ -2,6 +2,7 @@
 
 use super::{Arrival, CHANGED_AND_REMOVED};
 use crate::agent::files::{self, MAX_DEPTH, if_present};
+use crate::agent::reopened::OWNERS_RIGHTS;
 use crate::project::INVOWKFILE;
 use crate::runtime::container::copy::products::{Holds, in_workspace};
 use crate::runtime::container::copy::withheld::Withheld;
@@ -75,6 +76,7 @@ impl<'a> Arrival<'a> {
         if path.is_empty() || is_spared || fs::storable(path) != path {
             return;
         }
+        self.open_way_to(path);
         let mut walk = || {
             let place = Place::pinned(Some(self.root()), path).and_then(|it| it.to_owned());
             if place.is_err() && self.is_behind_unsent_link(path) {
@@ -96,6 +98,7 @@ impl<'a> Arrival<'a> {
                         "it is over {MAX_DEPTH} directories deep"
                     )));
                 }
+                self.reopened.open(self.copy.root.as_handle(), path, OWNERS_RIGHTS);
                 // Its tag is about to go.
                 self.tools.around(path);
                 let entries = fs::entries(place.open_directory(Follow::No)?.as_handle())?;
@@ -124,15 +127,18 @@ impl<'a> Arrival<'a> {
     fn remove_one(&mut self, path: &[u8], place: &Place, status: &Status) -> io::Result<()> {
         if status.is_directory() {
             // What is left in it is a volume's, or has been named.
-            return place.remove_directory().or_else(|error| match error.kind() {
-                io::ErrorKind::DirectoryNotEmpty => Ok(()),
-                _ => Err(error),
-            });
+            return place.remove_directory().map(|()| self.reopened.forget(path)).or_else(
+                |error| match error.kind() {
+                    io::ErrorKind::DirectoryNotEmpty => Ok(()),
+                    _ => Err(error),
+                },
+            );
         }
         if self.is_newer(status) {
             return Err(io::Error::other(CHANGED_AND_REMOVED));
         }
-        if !matches!(self.tools.around(trim_slashes(parent(path))), Some((_, Holds::Cache))) {
+        let holds = self.tools.around(trim_slashes(parent(path))).map(|(_, holds)| holds);
+        if holds != Some(Holds::Cache) && (status.is_file() || status.is_symlink()) {
             self.keep(path, true)?;
         }
         if_present(place.remove_file()).map(drop)
