@@ -3,6 +3,7 @@
 use super::plan::{Root, Step};
 use super::variables::EarlyValue;
 use super::{forwarding, order, shared_outputs};
+use crate::compact_sort::CompactSort;
 use crate::error::{Error, Result};
 use crate::project::{self, Call, Command, CommandId, Project};
 use crate::runtime::environment::{self, expand};
@@ -75,7 +76,7 @@ pub fn check(project: &Project, sources: std::ops::Range<usize>) -> Vec<Error> {
         Some(project.sources()[id.source].at(id.index, &[], error))
     };
     let mut inner_first: Vec<_> = walk.done.into_iter().collect();
-    inner_first.sort_unstable_by_key(|(_, index)| *index);
+    inner_first.compact_sort_by_key(|(_, index)| *index);
     inner_first.into_iter().find_map(|(key, _)| fault(key)).into_iter().collect()
 }
 

@@ -5,6 +5,7 @@
 //! command could keep is an error, unless that is a need which a [recheck](super::rechecks) repeats.
 
 use super::plan::Step;
+use crate::compact_sort::CompactSort;
 use crate::error::{Error, Result};
 use std::collections::{BTreeMap, BinaryHeap, HashMap, HashSet};
 
@@ -305,7 +306,7 @@ fn places(steps: &[Step]) -> Result<Vec<usize>, Vec<usize>> {
 
 fn sorted(steps: Vec<Step>, places: &[usize]) -> Vec<Step> {
     let mut steps: Vec<_> = places.iter().zip(steps).collect();
-    steps.sort_unstable_by_key(|(place, _)| **place);
+    steps.compact_sort_by_key(|(place, _)| **place);
     let renumbered = |(_, mut step): (_, Step)| {
         let Step { needs, only_after, despite_failure, conditional, .. } = &mut step;
         for list in [needs, only_after, despite_failure, conditional] {

@@ -9,9 +9,12 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
+/// Boxed, so that all pools share one queue's code.
+type Task = Box<dyn FnOnce() + Send>;
+
 pub struct Pool<T, R> {
     work: fn(T) -> R,
-    queue: Option<Sender<(T, Sender<R>)>>,
+    queue: Option<Sender<Task>>,
     threads: Vec<JoinHandle<()>>,
     results: VecDeque<Receiver<R>>,
 }
@@ -25,9 +28,12 @@ impl<T: Send + 'static, R: Send + 'static> Pool<T, R> {
     pub fn submit(&mut self, task: T) -> Option<R> {
         let (result, receiver) = mpsc::channel();
         self.results.push_back(receiver);
-        let queue = self.queue.get_or_insert_with(|| start(self.work, &mut self.threads));
-        if let Err(mpsc::SendError((task, result))) = queue.send((task, result)) {
-            let _ = result.send((self.work)(task));
+        let queue = self.queue.get_or_insert_with(|| start(&mut self.threads));
+        let work = self.work;
+        if let Err(mpsc::SendError(task)) =
+            queue.send(Box::new(move || _ = result.send(work(task))))
+        {
+            task();
         }
         if self.results.len() > 4 * self.threads.len() { self.oldest() } else { None }
     }
@@ -38,18 +44,15 @@ impl<T: Send + 'static, R: Send + 'static> Pool<T, R> {
     }
 }
 
-fn start<T: Send + 'static, R: Send + 'static>(
-    work: fn(T) -> R,
-    threads: &mut Vec<JoinHandle<()>>,
-) -> Sender<(T, Sender<R>)> {
-    let (queue, tasks) = mpsc::channel::<(T, Sender<R>)>();
+fn start(threads: &mut Vec<JoinHandle<()>>) -> Sender<Task> {
+    let (queue, tasks) = mpsc::channel::<Task>();
     let tasks = Arc::new(Mutex::new(tasks));
     let cores = crate::sys::machine::cores().min(MAX_THREADS);
     for _ in 0..if cores > 1 { cores } else { 0 } {
         let tasks = tasks.clone();
         threads.extend(thread::Builder::new().spawn(move || {
-            while let Some((task, result)) = tasks.lock().ok().and_then(|tasks| tasks.recv().ok()) {
-                let _ = result.send(work(task));
+            while let Some(task) = tasks.lock().ok().and_then(|tasks| tasks.recv().ok()) {
+                task();
             }
         }));
     }

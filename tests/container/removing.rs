@@ -153,7 +153,7 @@ on_each_engine! {
         for text in [
             r#"cd "$(dirname "$0")/.."; rm -rf build"#,
             r#"cd "${0%/*}"; sh inner.sh"#,
-            r#"top=$(cd `dirname $0`/.. >/dev/null && pwd); rm -rf "$top/build""#,
+            r#"top=$(cd `dirname $0`/.. >/dev/null && pwd); cd "$top"; rm -rf build"#,
         ] {
             with_files(&case, "build/a");
             case.sandbox.write("src/clean.sh", text).write("src/inner.sh", "rm -rf ../build");
