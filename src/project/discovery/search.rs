@@ -322,7 +322,7 @@ impl Project {
     pub(super) fn admit(&mut self, module: Module, terms: Terms<'_>, lock: &[Locked]) {
         let source_id = terms.alias.unwrap_or(&module.manifest.id).to_owned();
         let locked = lock.iter().find(|entry| entry.source_id == source_id).map(|entry| Locked {
-            left_out: left_out::recall(entry).unwrap_or_default(),
+            left_out: left_out::of(entry, &module.directory),
             ..entry.clone()
         });
         let file = match &locked {

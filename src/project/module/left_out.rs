@@ -1,7 +1,7 @@
 //! The parts of a commit that a fetched module lacks. invowk leaves them out, and hashes must agree.
 
 use super::lock::{Locked, download_directory};
-use super::tree;
+use super::tree::{self, History};
 use crate::engine::sha256_hex;
 use crate::project::paths;
 use crate::sys::temp::{Durability, replace_file};
@@ -90,11 +90,15 @@ pub fn remember(entry: &Locked) {
     }
 }
 
-/// `None` unless the entry or the cache has its list, which may be empty.
+/// What this copy lacks, by the best that is known without asking git.
+pub fn of(entry: &Locked, copy: &Path) -> Vec<LeftOut> {
+    let listed = Some(entry.left_out.clone()).filter(|list| !list.is_empty());
+    let inferred = || [shown_by(copy), in_invowks_clone(entry)].concat();
+    listed.or_else(|| recall(entry)).unwrap_or_else(inferred)
+}
+
+/// `None` unless this commit has been fetched into the cache.
 pub fn recall(entry: &Locked) -> Option<Vec<LeftOut>> {
-    if !entry.left_out.is_empty() {
-        return Some(entry.left_out.clone());
-    }
     let texts = std::fs::read_to_string(list_in_cache(entry)?).ok()?;
     Some(texts.split_terminator('\0').map(LeftOut::from_lock).collect())
 }
@@ -105,12 +109,13 @@ fn list_in_cache(entry: &Locked) -> Option<PathBuf> {
 }
 
 /// What a copy's own files show of it, for a lock entry that invowk has written.
-pub fn shown_by(directory: &Path, files: &[String]) -> Vec<LeftOut> {
+fn shown_by(directory: &Path) -> Vec<LeftOut> {
+    let files = tree::files(directory, History::Excluded).unwrap_or_default();
     let read = |file: &str, limit| crate::sys::read_file_within(&directory.join(file), limit);
     let is_pointer = |file| read(file, LONGEST_POINTER).is_ok_and(|it| is_lfs_pointer(&it));
-    let pointers = files.iter().filter(|file| is_pointer(file));
+    let pointers = files.iter().filter_map(|file| file.to_str()).filter(|file| is_pointer(file));
     let mut parts: Vec<_> =
-        pointers.map(|file| LeftOut { path: file.clone(), kind: Kind::Lfs }).collect();
+        pointers.map(|file| LeftOut { path: file.into(), kind: Kind::Lfs }).collect();
     parts.extend(submodules(directory, ""));
     parts
 }
@@ -127,7 +132,7 @@ fn submodules(repository: &Path, prefix: &str) -> Vec<LeftOut> {
 }
 
 /// The links and submodules of such an entry, if invowk's clone has its commit checked out.
-pub fn in_invowks_clone(locked: &Locked) -> Vec<LeftOut> {
+fn in_invowks_clone(locked: &Locked) -> Vec<LeftOut> {
     let is_at_commit = |clone: &PathBuf| {
         let head = std::fs::read_to_string(clone.join("HEAD"));
         head.is_ok_and(|head| head.trim() == locked.git_commit)

@@ -48,7 +48,7 @@ pub fn invowkfile(module: &Module, entry: &Locked) -> Result<Option<Invowkfile>>
 
 /// `None` if the module needs no links, or they cannot be made here.
 fn copy_of(source: &Path, entry: &Locked) -> Result<Option<PathBuf>> {
-    let Some(copy) = place_of(entry) else { return Ok(None) };
+    let Some(copy) = place_of(entry, source) else { return Ok(None) };
     // Another ivk may have been first.
     if !copy.exists() && make(source, entry, &copy).is_err() && !copy.exists() {
         return Ok(None);
@@ -57,9 +57,9 @@ fn copy_of(source: &Path, entry: &Locked) -> Result<Option<PathBuf>> {
     Ok(Some(copy))
 }
 
-/// Where the copy is, if it is there and has been changed.
-pub fn changed_copy(entry: &Locked) -> Option<PathBuf> {
-    place_of(entry).filter(|copy| copy.exists() && verify(entry, copy).is_err())
+/// Where the copy of `source` is, if it is there and has been changed.
+pub fn changed_copy(entry: &Locked, source: &Path) -> Option<PathBuf> {
+    place_of(entry, source).filter(|copy| copy.exists() && verify(entry, copy).is_err())
 }
 
 /// Each path, and its target.
@@ -76,10 +76,11 @@ fn pointers(entry: &Locked) -> BTreeSet<&OsStr> {
     entry.left_out.iter().filter(|it| it.kind == Kind::Lfs).map(|it| it.path.as_ref()).collect()
 }
 
-fn place_of(entry: &Locked) -> Option<PathBuf> {
+fn place_of(entry: &Locked, source: &Path) -> Option<PathBuf> {
     let links = Some(links(entry)).filter(|links| !links.is_empty())?;
     // The hash passes over modes.
-    let content = format!("{} {} {links:?}", entry.content_hash.as_ref()?, entry.git_commit);
+    let programs = tree::executables(source);
+    let content = format!("{} {links:?} {programs:?}", entry.content_hash.as_ref()?);
     let key = sha256_hex(&[content.as_bytes()]);
     Some(download_directory()?.join(LINKED).join(&key[..24]).join(entry.directory_name()))
 }

@@ -76,12 +76,11 @@ pub fn copy(root: &Path, history: History, target: &Path) -> Result<()> {
     })
 }
 
-/// Whether the [`files`] of `original` are executable in `copy` as they are there. The hash does not
-/// tell.
-pub fn has_modes_of(original: &Path, copy: &Path) -> bool {
-    let runs = |file: PathBuf| status(&file, Follow::No).ok().map(|it| it.mode & 0o100);
-    let names = files(original, History::Excluded).unwrap_or_default();
-    names.iter().all(|name| runs(original.join(name)) == runs(copy.join(name)))
+/// Those of the [`files`] that may be run. The hash does not tell.
+pub fn executables(root: &Path) -> Vec<OsString> {
+    let mut names = files(root, History::Excluded).unwrap_or_default();
+    names.retain(|name| status(&root.join(name), Follow::No).is_ok_and(|it| it.mode & 0o100 != 0));
+    names
 }
 
 /// With any directory that it lacks.

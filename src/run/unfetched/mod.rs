@@ -10,8 +10,7 @@ mod programs;
 
 use super::Step;
 use crate::error::{Error, Result};
-use crate::project::module::left_out::{self, Kind, LeftOut};
-use crate::project::module::lock::Locked;
+use crate::project::module::left_out::{Kind, LeftOut};
 use crate::project::module::tree::{self, History};
 use crate::project::{INVOWKFILE, Project, module};
 use crate::runtime::ExecutionContext;
@@ -36,35 +35,35 @@ struct Contents {
 impl Unfetched {
     pub fn check(&mut self, project: &Project, step: &Step) -> Result<()> {
         let file = &step.invowkfile;
-        let (Some(locked), Some(context)) = (project.locked(file), step.any_context()) else {
+        let locked = project.locked(file).filter(|locked| !locked.left_out.is_empty());
+        let (Some(locked), Some(context)) = (locked, step.any_context()) else {
             return Ok(());
         };
         let contents = match self.0.entry(file.source.clone()) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(place) => place.insert(contents(&file.directory, locked)?),
+            Entry::Vacant(place) => place.insert(contents(&file.directory, &locked.left_out)?),
         };
         if contents.lacking.is_empty() { Ok(()) } else { check_text(context, contents) }
     }
 }
 
-fn contents(directory: &Path, locked: &Locked) -> Result<Contents> {
+fn contents(directory: &Path, left_out: &[LeftOut]) -> Result<Contents> {
     let files = tree::files(directory, History::Excluded)?;
     let mut files: Vec<_> =
         files.iter().map(|it| it.to_string_lossy().replace('\\', "/")).collect();
-    let mut lacking = match &locked.left_out[..] {
-        [] => [left_out::shown_by(directory, &files), left_out::in_invowks_clone(locked)].concat(),
-        listed => listed.to_vec(),
-    };
+    let mut lacking = left_out.to_vec();
     lacking.retain(|part| part.kind == Kind::Lfs || !directory.join(&part.path).exists());
     files.retain(|file| {
-        !is_documentation(file) && ![INVOWKFILE, module::MANIFEST].contains(&&**file)
+        !is_documentation(file)
+            && !file.starts_with(".git")
+            && ![INVOWKFILE, module::MANIFEST].contains(&&**file)
     });
     let is_unnoticed = |part: &&LeftOut| {
         part.kind == Kind::Submodule
             || !directory.join(&part.path).is_symlink() && !is_documentation(&part.path)
     };
     let unnoticed = lacking.iter().find(is_unnoticed).cloned();
-    add_linked_names(directory, &locked.left_out, &mut lacking, &mut files);
+    add_linked_names(directory, left_out, &mut lacking, &mut files);
     Ok(Contents { lacking, unnoticed, files })
 }
 

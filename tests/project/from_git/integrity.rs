@@ -29,20 +29,22 @@ fn a_tag_that_has_moved_for_a_mode_alone_leaves_no_old_copy() {
     let Some(app) = App::new() else { return };
     app.author("a", "", "a", "a");
     app.server.shell(
-        r#"cd a.git; : >tool; echo 'cmds: [{name: "a", script: "test -x tool || echo not"}]' >invowkfile.cue"#,
+        r#"cd a.git; : >tool; ln -s tool link; echo 'cmds: [{name: "a", script: "test -x tool || echo not"}]' >invowkfile.cue"#,
     );
     app.tag("a", "1");
     app.module("add ~a~ 1").shows(&[]);
     app.module("vendor").shows(&[]);
     app.sandbox.cmd("a").prints("not\n");
     app.sandbox.sh("mkdir other; cp *.cue other").prints("");
+    app.sandbox.sh(&format!("cp -a {} ../teammates", super::CACHE)).prints("");
     app.server.shell("chmod +x a.git/tool");
     app.tag("a", "1");
     app.module("remove a").shows(&[]);
     app.module("add ~a~ 1").shows(&[]);
     app.sandbox.cmd("a").prints("");
     app.sandbox.sh("cd other; ivk a").prints("not\n");
-    app.sandbox.sh("chmod -x invowk_modules/*/tool").prints("");
+    app.sandbox.sh(&format!("rm -r {0}; mv ../teammates {0}", super::CACHE)).prints("");
+    app.sandbox.sh("chmod -x invowk_modules/*/tool; ivk a").prints("not\n");
     app.module("sync").shows(&[]);
     app.sandbox.sh("ivk a; rm -r invowk_modules; ivk a").prints("");
 }
@@ -248,6 +250,10 @@ fn a_command_that_may_need_what_is_not_fetched_does_not_start() {
         app.sandbox.cmd("each").prints("one\n");
     }
     app.sandbox.sh("find ~ -name notes -exec cat {} +").prints("mine\n");
+    app.sandbox.sh(&format!("cp {LOCK} ../whole; sed -i /left_out/d {LOCK}")).prints("");
+    app.forget_cache();
+    app.sandbox.cmd("computed").fails(1, &["No such file"]);
+    app.sandbox.sh(&format!("mv ../whole {LOCK}")).prints("");
     app.sandbox.sh("ivk size --dry-run").fails(1, &["Git LFS"]);
     app.sandbox.sh("find invowk_modules -type l").prints("");
     app.module("archive invowk_modules/a.invowkmod").fails(1, &["not the whole module"]);

@@ -17,7 +17,7 @@ pub use git::Git;
 pub use resolve::Prefer;
 
 use super::lock::{self, LOCK_FILE, Lock, Locked};
-use super::tree::{History, has_modes_of};
+use super::tree::{History, executables};
 use super::{MANIFEST, Manifest, Requirement, VENDOR_DIRECTORY, requires};
 use crate::cue::Document;
 use crate::error::{Error, Result};
@@ -333,7 +333,7 @@ impl Dependencies<'_> {
             };
             let has_other_modes = || {
                 entry.matches(&copy, History::Included).unwrap_or(false)
-                    && !has_modes_of(&module.copy, &copy)
+                    && executables(&module.copy) != executables(&copy)
             };
             if lock.entry(&entry.key).is_some_and(is_outdated) || has_other_modes() {
                 changes.vendor(module)?;

@@ -13,7 +13,7 @@ use crate::error::{Context, Error, Result};
 use crate::project::ROOT_SOURCE;
 use crate::project::module::left_out::{self, Kind, LeftOut};
 use crate::project::module::lock::{Lock, Locked, download_directory};
-use crate::project::module::tree::{History, content_hash, has_modes_of, move_to, trade_places};
+use crate::project::module::tree::{History, content_hash, executables, move_to, trade_places};
 use crate::project::module::version::{self, Version};
 use crate::project::module::{
     Manifest, Module, Requirement, SUFFIX, difference, id_in_name, linked,
@@ -98,17 +98,17 @@ impl Resolver<'_> {
     /// The locked version, from the cache, else the remote, else the vendored copy if that is sound.
     fn restore(&self, requirement: &Requirement, locked: &Locked) -> Result<Resolved> {
         let tag = &locked.resolved_version;
-        let left_out = left_out::recall(locked).or_else(|| self.left_out_by_invowk(locked));
-        let is_unknown = left_out.is_none();
+        let known = left_out::recall(locked).or_else(|| self.left_out_by_invowk(locked));
+        let has_seen_commit = known.is_some();
         let entry = Locked {
             content_hash: locked.content_hash.clone(),
-            left_out: left_out.unwrap_or_default(),
+            left_out: known.unwrap_or_else(|| locked.left_out.clone()),
             ..Locked::new(requirement, tag, &locked.git_commit, &locked.module_id)
         };
-        self.clear_linked_copy(&entry)?;
+        entry.copies(self.directory).try_for_each(|copy| self.clear_linked_copy(&entry, &copy))?;
         let cached = entry.cached().filter(|copy| copy.exists());
-        // A hash shows neither a vendored copy's modes, nor what any copy lacks.
-        let is_in_doubt = cached.is_none() || is_unknown && self.prefer == Prefer::Newest;
+        // A hash shows neither a copy's modes, nor what it lacks.
+        let is_in_doubt = cached.is_none() || !has_seen_commit;
         let found = match cached {
             Some(copy) => entry.matching_form(&copy).map(|history| (copy, history)),
             None => Some((entry.vendored(self.directory), History::Included))
@@ -134,7 +134,7 @@ impl Resolver<'_> {
         self.git.check_not_stopped()?;
         let key = &entry.key;
         self.report.warn(&format!(
-            "{key}: its copy serves without being compared with the commit: {error}"
+            "{key}: its copy serves, but may lack the commit's links and modes: {error}"
         ));
         Ok(())
     }
@@ -198,9 +198,10 @@ impl Resolver<'_> {
             self.check_content(locked, &fresh_hash)?;
         }
         entry.content_hash = Some(fresh_hash);
-        left_out::remember(&entry);
         let mut copy = entry.cached().ok_or_else(homeless)?;
-        if entry.matching_form(&copy).is_some() && !has_modes_of(&module.directory, &copy) {
+        if entry.matching_form(&copy).is_some()
+            && executables(&module.directory) != executables(&copy)
+        {
             // Another project may have locked that one, before its tag moved.
             copy = entry.with_own_modes().ok_or_else(homeless)?;
         }
@@ -210,6 +211,7 @@ impl Resolver<'_> {
             entry.content_hash = Some(content_hash(&copy, History::Included)?);
         }
         let history = entry.verify_cached(&copy)?;
+        left_out::remember(&entry);
         Ok(Resolved { entry, copy, history, requirements: module.manifest.requirements })
     }
 
@@ -239,8 +241,8 @@ impl Resolver<'_> {
     }
 
     /// If it has changed. The next run makes it anew.
-    fn clear_linked_copy(&self, entry: &Locked) -> Result<()> {
-        let Some(copy) = linked::changed_copy(entry) else { return Ok(()) };
+    fn clear_linked_copy(&self, entry: &Locked, source: &Path) -> Result<()> {
+        let Some(copy) = linked::changed_copy(entry, source) else { return Ok(()) };
         let replacing = || format!("cannot replace {}", copy.display());
         // With only a link changed it has the locked hash, and would pass for the cached copy.
         let has_own_files = entry.matching_form(&copy).is_none();
