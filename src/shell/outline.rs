@@ -16,7 +16,7 @@ const OPENERS: [&str; 6] = ["if", "case", "for", "while", "until", "{"];
 const CLOSERS: [&str; 4] = ["fi", "esac", "done", "}"];
 
 /// Nothing is expanded. Quotes are gone, and a wildcard that they held has a backslash.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Command {
     pub words: Vec<String>,
     /// Its output is the next command's input.
@@ -27,6 +27,14 @@ pub struct Command {
     pub is_consulted: bool,
     /// It is from a file that the script starts. Only a reader of such files sets this.
     pub has_other_shell: bool,
+    /// It is the `NAME()` of a function.
+    pub is_definition: bool,
+    /// A `)` ends it, as one ends the patterns of a `case`.
+    pub closes: bool,
+    /// A `;;` comes after it.
+    pub ends_branch: bool,
+    /// How many blocks are open at its end.
+    pub blocks: usize,
     /// How many parentheses it stands in.
     pub depth: usize,
     /// The fewest that were open since the command before it.
@@ -53,6 +61,13 @@ impl Command {
         words
             .take_while(|word| !word.contains(['<', '>']) || word.contains(' '))
             .filter(|word| !word.starts_with('-'))
+    }
+
+    fn here_document_end(&self) -> Option<&str> {
+        let index =
+            self.words.iter().position(|it| it.starts_with("<<") && !it.starts_with("<<<"))?;
+        let joined = self.words[index].trim_start_matches(['<', '-']);
+        Some(joined).filter(|end| !end.is_empty()).or_else(|| Some(self.words.get(index + 1)?))
     }
 
     /// The file of `<`.
@@ -114,6 +129,8 @@ impl Place {
             is_consulted: std::mem::take(&mut self.is_in_condition)
                 || self.depth > 0
                 || ending == '`',
+            closes: ending == ')',
+            blocks: self.blocks,
             depth: self.depth,
             least_depth: std::mem::replace(&mut self.least_depth, self.depth),
             ..command
@@ -123,14 +140,25 @@ impl Place {
     }
 }
 
+/// A letter from between quotes, as a word holds it.
+pub fn quoted(letter: char) -> impl Iterator<Item = char> {
+    "*?[".contains(letter).then_some('\\').into_iter().chain([letter])
+}
+
+/// An outline keeps a variable in its word, and a substitution not.
+pub fn with_pwd_as_variable(script: &[u8]) -> String {
+    let spellings = ["$(pwd)", "$(pwd -P)", "`pwd`"];
+    let text = String::from_utf8_lossy(script).into_owned();
+    spellings.iter().fold(text, |text, spelling| text.replace(spelling, "${PWD}"))
+}
+
 pub fn commands(script: &[u8]) -> Vec<Command> {
     let text = String::from_utf8_lossy(script);
     let mut letters = text.chars().chain(['\n']).peekable();
-    let mut commands = Vec::new();
+    let mut commands: Vec<Command> = Vec::new();
     let mut command = Command::default();
     let mut word = String::new();
     let mut place = Place::default();
-    let quoted = |it: char| "*?[".contains(it).then_some('\\').into_iter().chain([it]);
     while let Some(letter) = letters.next() {
         match letter {
             '\\' => {
@@ -150,8 +178,16 @@ pub fn commands(script: &[u8]) -> Vec<Command> {
                 let is_doubled = "&|".contains(letter) && letters.next_if_eq(&letter).is_some();
                 if !" \t\r".contains(letter) && !command.words.is_empty() {
                     command.is_piped = letter == '|' && !is_doubled;
+                    command.is_definition = letter == '(' && letters.peek() == Some(&')');
                     place.is_in_condition |= letter == '|' && is_doubled;
+                    let is_shown = letter == '\n' && command.name() == "cat";
+                    if let Some(end) = command.here_document_end().filter(|_| is_shown) {
+                        pass_lines_until(end, &mut letters);
+                    }
                     commands.push(place.mark(std::mem::take(&mut command), letter));
+                }
+                if let Some(last) = commands.last_mut() {
+                    last.ends_branch |= letter == ';' && letters.peek() == Some(&';');
                 }
                 place.pass_separator(letter, is_doubled);
             }
@@ -162,6 +198,17 @@ pub fn commands(script: &[u8]) -> Vec<Command> {
     command.words.extend(Some(word).filter(|word| !word.is_empty()));
     commands.extend(Some(command).filter(|command| !command.words.is_empty()));
     commands
+}
+
+fn pass_lines_until(end: &str, letters: &mut impl Iterator<Item = char>) {
+    let mut line = String::new();
+    for letter in letters {
+        if letter != '\n' {
+            line.push(letter);
+        } else if std::mem::take(&mut line).trim() == end {
+            return;
+        }
+    }
 }
 
 /// What a word may stand for, by the script's assignments and loops and by what `outer` knows of a

@@ -98,6 +98,9 @@ on_each_engine! {
             ("sort a.log 2>/dev/null ||\n rm -rf build", "`build`"),
             ("rm() { :; }; rm -rf build", "`build`"),
             ("rm a.log", "`a.log`"),
+            ("logs='*.log'; rm -f $logs", "`a.log`"),
+            ("save() { cp -r $1 /tmp/saved; }; mkdir -p build; save build; rm -rf build", "`build`"),
+            ("mkdir build || exit 1; trap 'rm -rf build' EXIT", "`build`"),
             ("cd build; rm -rf *", "`build`"),
             ("eval 'cd build; rm -rf *'", "`build`"),
             ("cp -r src /tmp/saved; rm -r src", "`src`"),
@@ -117,6 +120,29 @@ on_each_engine! {
         with_files(&case, "build/a");
         run_declared(&case, "if [ -f .env ]; then :; fi; rm -rf build").shows(&[]);
         has_only(&case, ".env made src/a");
+    }
+
+    #[elsewhere]
+    fn a_script_is_followed_by_its_arguments_and_through_its_functions(engine) {
+        let case = Case::new(engine, "");
+        with_files(&case, "build/a a.log");
+        let script = r#"run() { "$@"; }
+            usage() { cat <<END
+                cat *.log
+            END
+            }
+            case $1 in
+                guarded) if [ -d build ]; then rm -rf build; fi;;
+                pack) mkdir -p build; run tar cf /tmp/all build;;
+                clean) top=$(pwd); chmod -R u+w build || true; run rm -rf "$top/build";;
+                *) usage
+            esac"#;
+        declare(&case, &script.replace("    ", ""), "");
+        case.run("help").prints("cat *.log\n");
+        case.run("guarded").fails(1, &["`build`"]);
+        case.run("pack").fails(1, &["`build/a`"]);
+        case.run("clean").shows(&[]);
+        has_only(&case, "a.log");
     }
 
     #[elsewhere]

@@ -66,7 +66,7 @@ pub fn in_text(
     starts_inside: bool,
     on_inside: &mut dyn FnMut(&Command, &[Command]),
 ) -> Vec<Mention> {
-    let text = String::from_utf8_lossy(text).replace("$(pwd)", "$PWD").replace("`pwd`", "$PWD");
+    let text = outline::with_pwd_as_variable(text);
     let commands = outline::commands(text.as_bytes());
     let names_it = |text: &str| ELSEWHERE.iter().any(|name| text.contains(name));
     let assignments = commands.iter().flat_map(|it| &it.words).filter_map(|it| it.split_once('='));

@@ -44,14 +44,27 @@ impl Missed {
         let products = Products::of(workspace, state);
         let mut changed: Vec<_> = products.changed(workspace).collect();
         changed.retain(|path| inquiry.is_missing(path) && inquiry.is_in_sent_part(path));
-        let mut missed = Self::default();
+        let (mut missed, mut for_modes) = (Self::default(), Self::default());
         for role in evidence.roles {
             match role {
-                Role::Removes(remover) => inquiry.removed.push(&remover.glob),
+                Role::Removes(remover) if evidence.may_have_run(remover) => {
+                    inquiry.removed.push(&remover.glob)
+                }
+                Role::Uses(glob, Use::Changed { is_recursive }) => {
+                    let kind = if *is_recursive { Use::Whole } else { Use::Given };
+                    inquiry.add_use(glob, kind, &changed, &mut for_modes)?
+                }
                 Role::Uses(glob, kind) => inquiry.add_use(glob, *kind, &changed, &mut missed)?,
+                Role::Finds(start, names, kind) => {
+                    let list =
+                        if *kind == Use::Given { &mut missed.needed } else { &mut missed.wanted };
+                    list.extend(inquiry.found_by_name(start, names)?);
+                }
                 _ => {}
             }
         }
+        missed.needed.extend(for_modes.needed.into_iter().filter(|it| !inquiry.is_removed(it)));
+        missed.wanted.extend(for_modes.wanted);
         missed.wanted.extend(changed.into_iter().map(Vec::from));
         // It may have named them only to say what it removes.
         missed.wanted.retain(|path| !inquiry.is_removed(path));
@@ -155,11 +168,23 @@ impl Inquiry<'_> {
         self.evidence.manifest.shares(above) && self.is_ignored_directory(above)
     }
 
+    /// Not in the directories that stayed here whole, which a search is seldom meant for.
+    fn found_by_name(&mut self, start: &[u8], names: &[Vec<u8>]) -> io::Result<Vec<Vec<u8>>> {
+        if !start.is_empty() && !self.evidence.is_directory(start) {
+            return Ok(Vec::new());
+        }
+        let mut found = self.missing_inside(start)?;
+        found.retain(|path| names.iter().any(|name| glob::matches(name, fs::base_name(path))));
+        Ok(found)
+    }
+
     fn missing_inside(&mut self, directory: &[u8]) -> io::Result<Vec<Vec<u8>>> {
-        let place = Place::pinned(Some(self.evidence.root), directory)?;
+        let name = if directory.is_empty() { b"." } else { directory };
+        let place = Place::pinned(Some(self.evidence.root), name)?;
         let mut missing = Vec::new();
         files::list(place.open_directory(Follow::No)?.as_handle(), &mut |inner, _| {
-            let path = [directory, b"/", inner].concat();
+            let slash: &[u8] = if directory.is_empty() { b"" } else { b"/" };
+            let path = [directory, slash, inner].concat();
             if (self.evidence.is_there)(&path) {
                 return Ok(Choice::Search);
             }

@@ -6,6 +6,7 @@
 //! undoes another's work.
 
 mod arrival;
+mod flow;
 mod glob;
 mod incoming;
 mod manifest;

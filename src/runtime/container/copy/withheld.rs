@@ -70,11 +70,11 @@ impl Evidence<'_> {
     pub fn weigh(&self, missed: &[Vec<u8>]) -> io::Result<Withheld> {
         let mut found = Withheld::default();
         let (mut has_looked, mut copied) = (false, missed.to_vec());
-        let mut named: Vec<&[u8]> = Vec::new();
+        let mut named: Vec<&Remover> = Vec::new();
         let mut has_strayed = false;
         for role in self.roles {
             // What the script has removed is as absent here as there.
-            let is_new = |glob: &[u8]| !named.iter().any(|it| is_within(glob, it));
+            let is_new = |glob: &[u8]| !named.iter().any(|it| is_within(glob, &it.glob));
             match role {
                 Role::Enters(path) if !(self.is_there)(path) => {
                     has_strayed = true;
@@ -96,14 +96,13 @@ impl Evidence<'_> {
                     found.add(self.unsent_outside_tools(glob)?, true, Some(TAKEN_AWAY));
                 }
                 Role::Removes(remover) => {
-                    let is_unheard = remover.has_other_shell && self.has_own_rm;
                     let as_known = Remover {
                         is_unconditional: remover.is_unconditional && !has_strayed,
-                        is_noted: remover.is_noted && !is_unheard,
+                        is_noted: self.is_heard(remover),
                         ..remover.clone()
                     };
                     self.add_removed(&as_known, has_looked, &copied, &mut found)?;
-                    named.push(&remover.glob);
+                    named.push(remover);
                 }
                 Role::ChangesMode(change) => found.mode_changes.push(change.clone()),
                 _ => {}
@@ -112,7 +111,7 @@ impl Evidence<'_> {
         for call in self.calls {
             if let Some(words) = &call.search {
                 self.add_search(call, words, has_looked, &mut found)?;
-            } else if !named.iter().any(|glob| glob::matches(glob, &call.path)) {
+            } else if !named.iter().any(|remover| explains(remover, call)) {
                 // By another program, whose reasons we cannot read.
                 let glob =
                     if call.was_absent { call.path.clone() } else { glob::quote(&call.path) };
@@ -122,6 +121,16 @@ impl Evidence<'_> {
             }
         }
         Ok(found)
+    }
+
+    fn is_heard(&self, remover: &Remover) -> bool {
+        remover.is_noted && !(remover.has_other_shell && self.has_own_rm)
+    }
+
+    pub fn may_have_run(&self, remover: &Remover) -> bool {
+        remover.is_unconditional
+            || !self.is_heard(remover)
+            || self.calls.iter().any(|call| glob::matches(&remover.glob, &call.path))
     }
 
     fn add_removed(
@@ -171,7 +180,10 @@ impl Evidence<'_> {
         let mut paths = glob::expand(self.root, glob)?;
         paths.retain(|path| {
             let above = trim_slashes(parent(path));
-            self.is_unsent(path) && !(tools.around(above).is_some() && (self.is_there)(above))
+            // Another has taken its name, and would pass for it.
+            let is_replaced = self.is_directory(path) && (self.is_there)(path);
+            (self.is_unsent(path) || is_replaced)
+                && !(tools.around(above).is_some() && (self.is_there)(above))
         });
         Ok(paths)
     }
@@ -223,4 +235,9 @@ impl Evidence<'_> {
     pub fn is_unsent(&self, path: &[u8]) -> bool {
         !path.is_empty() && !self.manifest.shares(path) && files::status(self.root, path).is_some()
     }
+}
+
+/// A wildcard that was quoted in an assignment is one again where the variable is not.
+fn explains(Remover { glob, is_steered, .. }: &Remover, call: &Removal) -> bool {
+    glob::matches(glob, &call.path) && !(call.was_absent && *is_steered && glob.contains(&b'\\'))
 }

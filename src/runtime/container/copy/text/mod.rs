@@ -1,7 +1,11 @@
 //! What a script's text says of the workspace's files.
 
+mod uses;
+
+pub use uses::{ModeChange, USUAL_MODE, Use};
+
 use crate::agent::places;
-use crate::agent::removal::{begins_expression, is_glob_for_directories, is_recursive_option};
+use crate::agent::removal::{is_glob_for_directories, is_recursive_option};
 use crate::runtime::container::request;
 use crate::runtime::{ExecutionContext, environment};
 use crate::shell::outline::{self, Command};
@@ -14,17 +18,6 @@ const READERS: [&str; 10] =
 /// Their last operand is where the copy goes.
 const COPIERS: [&str; 3] = ["cp", "rsync", "scp"];
 const PACKERS: [&str; 4] = ["tar", "zip", "cat", "gzip"];
-/// They ask what is there or say it, and get the truth about the container.
-const ASKERS: [&str; 8] = ["[", "[[", "test", "stat", "echo", "printf", "for", "case"];
-/// They read nothing, or are weighed as removals.
-const NO_READERS: [&str; 6] = ["cd", "mkdir", "mv", "rmdir", "export", "trap"];
-
-/// In a longer script, only a glob's variables are looked up: each costs a pass over the text.
-const MOST_FOLLOWED: usize = 1000;
-
-/// Of a directory that a script has made and not closed to others.
-pub const USUAL_MODE: u32 = 0o755;
-
 /// What a command does with a glob, which begins at the workspace.
 pub enum Role {
     Enters(Vec<u8>),
@@ -34,36 +27,9 @@ pub enum Role {
     TakesAway(Vec<u8>),
     Removes(Remover),
     Uses(Vec<u8>, Use),
+    /// Beneath this directory, what has one of these names.
+    Finds(Vec<u8>, Vec<Vec<u8>>, Use),
     ChangesMode(ModeChange),
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Use {
-    /// Whether it is there, or its name.
-    Asked,
-    /// The names in it.
-    Listed,
-    /// As a word of some program.
-    Given,
-    /// For its content, which the script goes on with.
-    Read,
-    /// With all that it holds.
-    Whole,
-}
-
-#[derive(Clone)]
-pub struct ModeChange {
-    pub glob: Vec<u8>,
-    /// If it is given as a number.
-    mode: Option<u32>,
-    is_conditional: bool,
-}
-
-impl ModeChange {
-    /// Whether a directory that has ended with this mode would have from any other too.
-    pub fn surely_gave(&self, mode: u32) -> bool {
-        self.mode == Some(mode) && (mode != USUAL_MODE || !self.is_conditional)
-    }
 }
 
 #[derive(Clone)]
@@ -109,11 +75,11 @@ pub fn roles(context: &ExecutionContext, commands: &[Command]) -> Vec<Role> {
     reading.roles
 }
 
-/// Whether `rm` or a glob may mean something else after it. A lone `rm` begins a function.
+/// Whether `rm` or a glob may mean something else after it.
 fn changes_meanings(command: &Command) -> bool {
     matches!(command.name(), "shopt" | "alias")
         || command.name().starts_with("GLOBIGNORE=")
-        || command.words == ["rm"]
+        || command.is_definition && command.name() == "rm"
 }
 
 struct Reading<'a> {
@@ -175,55 +141,12 @@ impl Reading<'_> {
         self.here = place.unwrap_or_default();
     }
 
-    fn add_uses(&mut self, command: &Command, next: Option<&Command>) {
-        let name = command.name();
-        let removes = |it: &Command| it.words.iter().any(|word| word == "-delete" || word == "rm");
-        let is_removal = !removed_by(command).is_empty()
-            || name == "find" && [command].into_iter().chain(next).any(removes);
-        if NO_READERS.contains(&name) || is_removal {
-            return;
-        }
-        let mut operands: Vec<_> = command.operands().collect();
-        operands.pop_if(|_| COPIERS.contains(&name));
-        if name == "find" {
-            let starts = command.arguments().take_while(|it| !begins_expression(it.as_bytes()));
-            operands.truncate(starts.count());
-        }
-        let words = operands.iter().map(|word| (*word, use_by(command)));
-        for (word, kind) in words.chain(command.input().map(|word| (word, Use::Read))) {
-            for glob in self.used_globs(word) {
-                if name == "chmod" {
-                    let mode = operands.first().and_then(|it| u32::from_str_radix(it, 8).ok());
-                    let (glob, is_conditional) = (glob.clone(), command.is_conditional);
-                    self.roles.push(Role::ChangesMode(ModeChange { glob, mode, is_conditional }));
-                }
-                self.roles.push(Role::Uses(glob, kind));
-            }
-        }
-    }
-
-    fn used_globs(&self, word: &str) -> Vec<Vec<u8>> {
-        if self.commands.len() > MOST_FOLLOWED && word.contains('$') && !word.contains('*') {
-            return Vec::new();
-        }
-        let used = |value: &String| {
-            let path = resolve(&self.here, value)?;
-            // A script that takes all that is around it means the project, and not its leavings.
-            let name = path.strip_prefix(&self.start[..]).unwrap_or(&path);
-            let is_all = |path: &[u8]| path.iter().all(|byte| b"*/".contains(byte));
-            let mut glob =
-                places::in_workspace(&path).filter(|it| !is_all(it) && !is_all(name))?.to_vec();
-            glob.extend(is_glob_for_directories(value.as_bytes()).then_some(b'/'));
-            Some(glob)
-        };
-        self.values(word).iter().filter(|value| !value.is_empty()).filter_map(used).collect()
-    }
-
     fn add_looks(&mut self, command: &Command) {
         let name = command.name();
+        let is_sure_mkdir = name == "mkdir" && command.words.iter().any(|it| it.starts_with("-p"));
         let looks = TESTS.contains(&name)
             || READERS.contains(&name)
-            || command.is_consulted && !["cd", "rm", "mkdir"].contains(&name);
+            || command.is_consulted && name != "rm" && !is_sure_mkdir;
         for word in command.operands().filter(|word| looks || word.contains("$(")) {
             // Quotes keep a substitution in one word.
             let pieces = word.split([' ', '(', ')', '`']).filter(|piece| *piece != word);
@@ -273,24 +196,6 @@ impl Reading<'_> {
             }
         };
         outline::values(word, self.commands, &outer)
-    }
-}
-
-fn use_by(command: &Command) -> Use {
-    let mut options = command.words.iter().filter(|word| word.starts_with('-'));
-    let makes_archive =
-        |word: &String| word == "--create" || !word.starts_with("--") && word.contains('c');
-    let recurses = |word: &String| is_recursive_option(word.as_bytes());
-    match command.name() {
-        "ls" => Use::Listed,
-        name if ASKERS.contains(&name) => Use::Asked,
-        "." | "source" => Use::Read,
-        "cat" if command.is_piped || command.depth > 0 => Use::Read,
-        "find" => Use::Whole,
-        name if COPIERS.contains(&name) => Use::Whole,
-        "tar" if options.clone().chain(command.words.get(1)).any(makes_archive) => Use::Whole,
-        "zip" | "gzip" | "chmod" | "grep" | "diff" if options.any(recurses) => Use::Whole,
-        _ => Use::Given,
     }
 }
 
