@@ -4,19 +4,21 @@
 //! and where none can, tasks run on the caller's.
 
 use super::parallel::MAX_THREADS;
+use std::any::Any;
 use std::collections::VecDeque;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
-/// Boxed, so that all pools share one queue's code.
+/// Both are boxed, since each type of channel costs the binary over 10 KB.
 type Task = Box<dyn FnOnce() + Send>;
+type Answer = Box<dyn Any + Send>;
 
 pub struct Pool<T, R> {
     work: fn(T) -> R,
     queue: Option<Sender<Task>>,
     threads: Vec<JoinHandle<()>>,
-    results: VecDeque<Receiver<R>>,
+    results: VecDeque<Receiver<Answer>>,
 }
 
 impl<T: Send + 'static, R: Send + 'static> Pool<T, R> {
@@ -26,12 +28,12 @@ impl<T: Send + 'static, R: Send + 'static> Pool<T, R> {
 
     /// Waits for the oldest result, and returns it, once enough tasks are in flight.
     pub fn submit(&mut self, task: T) -> Option<R> {
-        let (result, receiver) = mpsc::channel();
+        let (result, receiver) = mpsc::channel::<Answer>();
         self.results.push_back(receiver);
         let queue = self.queue.get_or_insert_with(|| start(&mut self.threads));
         let work = self.work;
         if let Err(mpsc::SendError(task)) =
-            queue.send(Box::new(move || _ = result.send(work(task))))
+            queue.send(Box::new(move || _ = result.send(Box::new(work(task)))))
         {
             task();
         }
@@ -40,7 +42,8 @@ impl<T: Send + 'static, R: Send + 'static> Pool<T, R> {
 
     /// Waits for the oldest result, if any task is in flight.
     pub fn oldest(&mut self) -> Option<R> {
-        Some(self.results.pop_front()?.recv().expect("a worker answers every task"))
+        let answer = self.results.pop_front()?.recv().expect("a worker answers every task");
+        Some(*answer.downcast().expect("the work gives an R"))
     }
 }
 
