@@ -23,6 +23,8 @@ pub struct Command {
     pub is_piped: bool,
     /// Something before it may keep it from running.
     pub is_conditional: bool,
+    /// It comes after `&&` or `||`.
+    pub is_chained: bool,
     /// Its status or its output is what the script goes by.
     pub is_consulted: bool,
     /// It is from a file that the script starts. Only a reader of such files sets this.
@@ -129,6 +131,7 @@ impl Place {
             is_consulted: std::mem::take(&mut self.is_in_condition)
                 || self.depth > 0
                 || ending == '`',
+            is_chained: self.chain.is_some(),
             closes: ending == ')',
             blocks: self.blocks,
             depth: self.depth,
@@ -244,11 +247,18 @@ pub fn values(
     values
 }
 
-fn given_to<'a>(name: &str, command: &'a Command) -> Vec<&'a str> {
+/// The values that this command gives a variable.
+pub fn given_to<'a>(name: &str, command: &'a Command) -> Vec<&'a str> {
     let words = command.words.iter().map(String::as_str);
     match &command.words[..] {
         [keyword, variable, ..] if keyword == "for" && variable == name => words.skip(3).collect(),
-        _ => words.filter_map(|word| word.strip_prefix(name)?.strip_prefix('=')).collect(),
+        _ => {
+            let by_default = |word: &'a str| {
+                word.strip_prefix("${")?.strip_prefix(name)?.strip_prefix(":=")?.strip_suffix('}')
+            };
+            let assigned = |word: &'a str| word.strip_prefix(name)?.strip_prefix('=');
+            words.filter_map(|word| assigned(word).or_else(|| by_default(word))).collect()
+        }
     }
 }
 

@@ -84,6 +84,7 @@ on_each_engine! {
         let case = Case::new(engine, "");
         with_files(&case, "build/a a.log src/a src/.env");
         case.sandbox.write("clean.sh", "if test -f a.log; then rm a.log; fi");
+        case.sandbox.write("keep.sh", "keep=; if test -f a.log; then keep=1; fi");
         for (script, name) in [
             ("if [ -d build ]; then rm -rf build; fi", "`build`"),
             ("for it in x a.log; do test -f $it && rm $it; done; true", "`a.log`"),
@@ -98,6 +99,10 @@ on_each_engine! {
             ("sort a.log 2>/dev/null ||\n rm -rf build", "`build`"),
             ("rm() { :; }; rm -rf build", "`build`"),
             ("rm a.log", "`a.log`"),
+            ("here=.; . $here/keep.sh; [ $keep ] || rm -rf build", "`build`"),
+            (": ${file:=a.log}; test -f $file || rm -rf build", "`build`"),
+            ("file=$(echo a.log); test -f $file || rm -rf build", "`build`"),
+            ("has() { for it; do test -f $it; done; }; has a.log || rm -rf build", "`build`"),
             ("logs='*.log'; rm -f $logs", "`a.log`"),
             ("save() { cp -r $1 /tmp/saved; }; mkdir -p build; save build; rm -rf build", "`build`"),
             ("mkdir build || exit 1; trap 'rm -rf build' EXIT", "`build`"),
@@ -107,7 +112,7 @@ on_each_engine! {
         ] {
             run_declared(&case, script).fails(1, &[name, "never got"]);
         }
-        has_only(&case, "a.log build/a clean.sh src/.env");
+        has_only(&case, "a.log build/a clean.sh keep.sh src/.env");
     }
 
     #[elsewhere]

@@ -101,14 +101,9 @@ fn file_name(path: &str) -> &str {
 
 /// Whether a module's file is a program, and no shell's script.
 pub fn is_one(file: &str, content: &[u8]) -> bool {
-    let first_line = content.split(|&byte| byte == b'\n').next().unwrap_or_default();
-    let names_shell = |line: &[u8]| {
-        let mut words = line.split(|&byte| byte == b'/' || byte.is_ascii_whitespace());
-        words.any(|word| word.ends_with(b"sh"))
-    };
     OTHER_LANGUAGES.iter().any(|suffix| file.ends_with(suffix))
         || content.starts_with(b"\x7fELF")
-        || shebang::line(first_line).is_some_and(|line| !names_shell(line))
+        || shebang::names_no_shell(content)
 }
 
 fn is_plain(program: &str) -> bool {

@@ -25,22 +25,32 @@ pub fn take_functions(
     rest
 }
 
-/// Puts them in the place of `$1` and the like, as far as the script does not change them.
-pub fn pass_arguments(script: &mut [Command], arguments: &[String]) {
-    let changes_them = |it: &Command| {
-        it.name() == "shift" || it.name() == "set" && it.words.iter().any(|word| word == "--")
+/// Puts them in the place of `$1` and the like, as far as the script does not change them. After a
+/// `shift` each of those may be any, which a loop at the start then says.
+pub fn pass_arguments(script: &mut Vec<Command>, arguments: &[String]) {
+    let replaces = |it: &Command| it.name() == "set" && it.words.iter().any(|word| word == "--");
+    let change = script.iter().position(|it| it.name() == "shift" || replaces(it));
+    let is_in_loop = |at: &usize| {
+        script[*at..].iter().any(|it| it.name() == "done" && it.blocks < script[*at].blocks)
     };
-    let end = script.iter().position(changes_them).unwrap_or(script.len());
     // In a loop, the change comes before the earlier commands too.
-    if script[end..].iter().any(|it| it.name() == "done" && it.blocks < script[end].blocks) {
-        return;
-    }
+    let end = change.map_or(script.len(), |at| if is_in_loop(&at) { 0 } else { at });
     for command in &mut script[..end] {
+        if command.name() == "for" && command.words.get(2).is_none_or(|word| word == "do") {
+            command.words.splice(command.words.len().min(2).., ["in".into(), "$@".into()]);
+        }
         let expand = |word: &String| match &**word {
             "$@" | "${@}" | "$*" | "$\\*" => arguments.to_vec(),
             _ => vec![with_arguments(word, arguments)],
         };
         command.words = command.words.iter().flat_map(expand).collect();
+    }
+    if change.is_some() && !script.iter().any(replaces) {
+        let any = |name: &str| {
+            let words = ["for", name, "in", ""].map(String::from);
+            Command { words: [&words, arguments].concat(), ..Command::default() }
+        };
+        script.splice(..0, ["1", "2"].map(any));
     }
 }
 
@@ -65,8 +75,8 @@ fn with_arguments(word: &str, arguments: &[String]) -> String {
 }
 
 struct Case {
-    /// If the text shows it.
-    subject: Option<String>,
+    /// What its word may be, if the text shows that.
+    subject: Option<Vec<String>>,
     is_in_patterns: bool,
     is_taken: bool,
     has_matched: bool,
@@ -78,9 +88,10 @@ pub fn taken_branches(script: Vec<Command>) -> Vec<Command> {
     let mut open: Vec<Case> = Vec::new();
     for command in &script {
         let is_reached = open.iter().all(|case| case.is_taken || case.is_in_patterns);
+        let is_sure = matches!(&open[..], [only] if only.is_decided() && only.is_taken);
         let begins = command.name() == "case" && command.words.get(2).is_some_and(|it| it == "in");
         if begins {
-            let subject = only_value(&command.words[1], &script);
+            let subject = possible_values(&command.words[1], &script);
             open.push(Case { subject, is_in_patterns: true, is_taken: false, has_matched: false });
         } else if command.name() == "esac" {
             open.pop();
@@ -93,45 +104,59 @@ pub fn taken_branches(script: Vec<Command>) -> Vec<Command> {
                 case.is_in_patterns = !command.closes;
             }
             if command.ends_branch {
-                case.has_matched |= case.is_taken && case.subject.is_some();
+                case.has_matched |= case.is_taken && case.is_decided();
                 (case.is_in_patterns, case.is_taken) = (true, false);
             }
         }
         taken.extend((is_reached && (begins || !is_pattern)).then(|| command.clone()));
+        // Only the `case` itself stands around it, and nothing before it on its line decides.
+        if is_sure
+            && command.name() == "exit"
+            && command.blocks == 1
+            && command.depth == 0
+            && !command.is_chained
+        {
+            break;
+        }
     }
     taken
 }
 
 impl Case {
+    fn is_decided(&self) -> bool {
+        self.subject.as_ref().is_some_and(|values| values.len() == 1)
+    }
+
     fn read_patterns(&mut self, patterns: &[String]) {
         if patterns.iter().any(|pattern| pattern.contains('$')) {
             self.subject = None;
         }
         let matches = |pattern: &String| {
             let pattern = Pattern::new(pattern.as_bytes(), Options::default());
-            self.subject.as_ref().is_none_or(|subject| pattern.matches(subject.as_bytes()))
+            self.subject
+                .as_ref()
+                .is_none_or(|all| all.iter().any(|it| pattern.matches(it.as_bytes())))
         };
         self.is_taken |= !self.has_matched && patterns.iter().any(matches);
     }
 }
 
-/// Of a word whose variables the script sets once, and for sure.
-fn only_value(word: &str, script: &[Command]) -> Option<String> {
+/// Of a plain word, or of a variable that the script sets in one place, and for sure.
+fn possible_values(word: &str, script: &[Command]) -> Option<Vec<String>> {
     if !word.contains('$') || script.len() > MOST_FOLLOWED {
-        return Some(word.into()).filter(|_| !word.contains(['$', '\\']));
+        return Some(vec![word.into()]).filter(|_| !word.contains(['$', '\\']));
     }
-    let may_vary = |it: &Command| matches!(it.name(), "read" | "getopts" | "eval" | "." | "source");
-    let name = word.trim_matches(['$', '{', '}']);
-    let sets_it = |it: &&Command| {
-        it.words.iter().any(|word| word.split_once('=').is_some_and(|it| it.0 == name))
-    };
-    let is_sure = matches!(script.iter().filter(sets_it).collect::<Vec<_>>()[..], [only] if !only.is_conditional);
-    if !is_sure || script.iter().any(may_vary) {
+    let may_vary = |it: &Command| matches!(it.name(), "read" | "eval" | "." | "source");
+    let name = word.trim_matches(['$', '{', '}']).split(':').next()?;
+    let mut setters = script.iter().filter(|it| !outline::given_to(name, it).is_empty());
+    let setter = setters.next().filter(|it| !it.is_conditional || it.name() == "for")?;
+    let is_argument = name.parse::<u8>().is_ok();
+    if setters.next().is_some() || !is_argument && script.iter().any(may_vary) {
         return None;
     }
-    // A value with blanks comes in pieces too.
-    let [value] = <[_; 1]>::try_from(outline::values(word, script, &|_| None)).ok()?;
-    Some(value).filter(|value| !value.contains('\\'))
+    let given = outline::given_to(name, setter);
+    let is_known = |value: &&str| !value.contains(['$', '\\', '*', '?', '[']);
+    given.iter().all(is_known).then(|| outline::values(word, script, &|_| None))
 }
 
 #[cfg(test)]
@@ -155,8 +180,17 @@ mod tests {
     }
 
     #[test]
-    fn arguments_that_a_loop_shifts_rule_nothing_out() {
-        let text = "set -e; while [ $# != 0 ]; do case $1 in a) do_a;; b) do_b;; esac; shift; done";
+    fn any_of_the_arguments_may_be_the_first_after_a_shift() {
+        let text = "set -e; while [ $# != 0 ]; do case $1 in a) do_a;; b) do_b;; c) do_c;; esac; shift; done";
         assert_eq!(way(text, &["a", "b"]), "do_a,do_b");
+        assert_eq!(way("for it; do case $it in a) do_a;; b) do_b;; esac; done", &["b"]), "do_b");
+        assert_eq!(way("set -- $X; case $1 in a) do_a;; b) do_b;; esac", &["b"]), "do_a,do_b");
+    }
+
+    #[test]
+    fn a_sure_exit_ends_the_way() {
+        let text = "case ${1:-} in -h) do_help; exit;; -q) x || exit;; esac; do_work";
+        assert_eq!(way(text, &["-h"]), "do_help");
+        assert_eq!(way(text, &["-q"]), "do_work");
     }
 }

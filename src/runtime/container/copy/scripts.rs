@@ -7,6 +7,7 @@ use crate::compact_sort::CompactSort;
 use crate::runtime::ExecutionContext;
 use crate::runtime::container::request;
 use crate::shell::outline::{self, Command, LONGEST_SCRIPT};
+use crate::shell::shebang;
 use crate::sys::fs;
 use crate::sys::os_str::OsStrExt;
 use std::collections::{HashMap, HashSet};
@@ -23,6 +24,9 @@ pub fn commands_of(context: &ExecutionContext) -> Vec<Command> {
     let (Ok(script), Ok(directory)) = (context.script(), request::directory(context)) else {
         return Vec::new();
     };
+    if script.interpreter().is_some_and(|it| !it.is_posix_shell()) {
+        return Vec::new();
+    }
     // Only an interpreter is given the file.
     let file = script.file.as_ref().filter(|_| script.interpreter().is_some());
     let file = file.and_then(|it| it.strip_prefix(context.invowkfile.workspace()).ok());
@@ -34,6 +38,7 @@ pub fn commands_of(context: &ExecutionContext) -> Vec<Command> {
         directories,
         functions: HashMap::new(),
         called: HashSet::new(),
+        assignments: Vec::new(),
         traps: Vec::new(),
         files: 0,
         called_commands: 0,
@@ -61,6 +66,7 @@ struct Gathering<'a> {
     directories: Vec<Vec<u8>>,
     functions: HashMap<String, Vec<Command>>,
     called: HashSet<String>,
+    assignments: Vec<Command>,
     traps: Vec<Command>,
     files: usize,
     called_commands: usize,
@@ -83,6 +89,11 @@ impl Gathering<'_> {
             let is_function = !command.is_definition && self.functions.contains_key(command.name());
             may_have_ended |= is_sourced;
             self.note_directory(&command);
+            if self.assignments.len() < flow::MOST_FOLLOWED
+                && command.words.iter().any(|it| it.contains('='))
+            {
+                self.assignments.push(command.clone());
+            }
             let inner = if is_function { self.of_call(&command) } else { self.of_run(&command) };
             let mut inner = inner.unwrap_or_default();
             may_have_ended |= is_function && inner.iter().any(|it| it.name() == "exit");
@@ -139,9 +150,14 @@ impl Gathering<'_> {
 
     /// Of the script file that this command runs, if any.
     fn of_run(&mut self, command: &Command) -> Option<Vec<Command>> {
-        let name = match command.name() {
+        let word = match command.name() {
             "sh" | "bash" | "." | "source" => command.operands().next()?,
             name => Some(name).filter(|name| name.contains('/'))?,
+        };
+        let [name] =
+            &outline::values(word, &self.assignments, &|it| (it == "PWD").then(|| ".".into()))[..]
+        else {
+            return None;
         };
         let mut candidates = self.directories.iter().rev().filter_map(|directory| {
             let path = fs::clean(&fs::join(directory, name.as_bytes()));
@@ -153,14 +169,14 @@ impl Gathering<'_> {
         let is_guess = candidates.any(|(other, _)| other != path);
         self.files += 1;
         let text = crate::sys::read_file_within(&file, LONGEST_SCRIPT).ok()?;
-        if text.contains(&0) {
+        if text.contains(&0) || shebang::names_no_shell(&text) {
             return None;
         }
         let mut commands = if matches!(command.name(), "." | "source") {
             self.of_text(&with_own_place(&text, &path, &[]), None)
         } else {
             let arguments =
-                words_after(command, command.words.iter().position(|it| it == name)? + 1);
+                words_after(command, command.words.iter().position(|it| it == word)? + 1);
             self.of_text(&with_own_place(&text, &path, &["0"]), Some(&arguments))
         };
         // After a `cd`, it may be another file of that name.

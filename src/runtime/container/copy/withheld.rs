@@ -87,6 +87,7 @@ impl Evidence<'_> {
                     has_looked |=
                         glob::expand(self.root, glob)?.iter().any(|it| self.is_unsent(it));
                 }
+                Role::LooksForAny => has_looked = true,
                 Role::Copies(glob) if is_new(glob) => {
                     let paths = glob::expand(self.root, glob)?.into_iter();
                     copied.extend(paths.filter(|it| self.is_unsent(it) || self.is_directory(it)));

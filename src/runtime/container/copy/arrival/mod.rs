@@ -3,17 +3,18 @@
 //! No link is followed on the way to a place. What cannot take its place, since the project's file
 //! has changed too or for any other reason, is set aside in a directory that the error names.
 
+mod modes;
 mod unsent;
 
+use super::WorkspaceCopy;
 use super::manifest::Known;
 use super::products::{Holds, Products, ToolDirectories, in_workspace};
 use super::replaced::Replaced;
 use super::staging::{self, Staging};
-use super::text::{ModeChange, USUAL_MODE};
+use super::text::ModeChange;
 use super::withheld::Withheld;
-use super::{WorkspaceCopy, glob};
 use crate::agent::files::{self, Entry, Form, if_present, stamp};
-use crate::agent::reopened::{OWNERS_RIGHTS, Reopened};
+use crate::agent::reopened::Reopened;
 use crate::error::{Error, Result};
 use crate::gitignore::GitIgnore;
 use crate::shell::outline::Command;
@@ -33,7 +34,6 @@ const OWN_REPOSITORY: &str = "the repository was not copied, and is left alone";
 const NO_LINK: &str = "it is a link, and to make one Windows needs Developer Mode";
 const NO_FIFO: &str = "it is a FIFO, which Windows has not";
 const NO_DEVICE: &str = "it is a device, and none is made for a container";
-const OTHER_MODE: &str = "git ignores it, so the script's `chmod` did not begin from your mode";
 const UNSEEN: &str = "git ignores it, so the script wrote it without having got yours";
 
 /// So that of two commands that write one file, the second sees the first's.
@@ -148,13 +148,6 @@ impl<'a> Arrival<'a> {
 
     fn root(&self) -> HandleRef<'_> {
         self.copy.root.as_handle()
-    }
-
-    /// A directory that the container did not get is as closed to it as to us.
-    fn open_way_to(&mut self, path: &[u8]) {
-        if self.copy.manifest.shares(trim_slashes(parent(path))) {
-            self.reopened.open_way_to(self.copy.root.as_handle(), path);
-        }
     }
 
     /// Each `.git` that the project has, in a directory that the container got without it.
@@ -296,20 +289,7 @@ impl<'a> Arrival<'a> {
         let staged = self.staging.as_ref().filter(|_| entry.form != Form::Directory);
         match (staged.map(|staging| staging.place(index).to_owned()).transpose()?, found) {
             (None, Some(found)) if found.is_directory() => {
-                if is_shared && !has_changed {
-                    self.set_directory_mode(&place, path, entry.mode)?;
-                } else if !is_shared {
-                    let mode = self.joined_mode(entry, found.mode)?;
-                    if mode != found.mode {
-                        self.set_directory_mode(&place, path, mode)?;
-                    }
-                    // Where ours has another mode, that then counts as changed and goes out.
-                    return Ok(stamp(&Status { mode: found.mode & !0o1777 | entry.mode, ..found }));
-                } else if self.reopened.as_left(path, found).mode & 0o1777 != entry.mode
-                    && !cfg!(windows)
-                {
-                    return Err(io::Error::other(BOTH_SIDES));
-                }
+                return self.join_directory(&place, entry, found, has_changed);
             }
             (None, Some(_)) if has_changed || !is_shared => return Err(in_the_way(has_changed)),
             (None, _) => {
@@ -360,31 +340,6 @@ impl<'a> Arrival<'a> {
             }
         }
         Ok(stamp(&self.reopened.as_left(path, place.status(Follow::No)?)))
-    }
-
-    fn set_directory_mode(&mut self, place: &Place, path: &[u8], mode: u32) -> io::Result<()> {
-        place.set_mode(mode | OWNERS_RIGHTS)?;
-        self.reopened.leave_with(path, mode);
-        Ok(())
-    }
-
-    /// For a directory that the script has made, and that is here already with the mode `ours`.
-    fn joined_mode(&mut self, entry: &Entry, ours: u32) -> io::Result<u32> {
-        let theirs = entry.mode;
-        let mut changes = self.mode_changes.iter();
-        match changes.rfind(|it| glob::matches(&it.glob, &entry.path)) {
-            _ if cfg!(windows) || ours & 0o1777 == theirs => Ok(ours),
-            Some(change) if ours & 0o1777 == USUAL_MODE || change.surely_gave(theirs) => {
-                Ok(ours & !0o1777 | theirs)
-            }
-            Some(_) => {
-                self.has_unseen = true;
-                Err(io::Error::other(OTHER_MODE))
-            }
-            // A wider mode may be no more than the container's umask.
-            None if theirs & USUAL_MODE == USUAL_MODE => Ok(ours),
-            None => Ok(ours & (theirs | !0o777)),
-        }
     }
 
     /// Where the file that is in the way has this name in another letter case.

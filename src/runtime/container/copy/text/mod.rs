@@ -22,6 +22,8 @@ const PACKERS: [&str; 4] = ["tar", "zip", "cat", "gzip"];
 pub enum Role {
     Enters(Vec<u8>),
     LooksFor(Vec<u8>),
+    /// For a file whose name the text does not show.
+    LooksForAny,
     Copies(Vec<u8>),
     /// By `mv` or `rmdir`, which cannot be done here in the script's stead.
     TakesAway(Vec<u8>),
@@ -143,6 +145,9 @@ impl Reading<'_> {
 
     fn add_looks(&mut self, command: &Command) {
         let name = command.name();
+        if self.looks_for_any(command) {
+            self.roles.push(Role::LooksForAny);
+        }
         let is_sure_mkdir = name == "mkdir" && command.words.iter().any(|it| it.starts_with("-p"));
         let looks = TESTS.contains(&name)
             || READERS.contains(&name)
@@ -153,6 +158,20 @@ impl Reading<'_> {
             for piece in pieces.chain([word]) {
                 self.roles.extend(self.globs(piece).into_iter().map(Role::LooksFor));
             }
+        }
+    }
+
+    fn looks_for_any(&self, command: &Command) -> bool {
+        let is_unknown = |word: &str| self.values(word).is_empty();
+        match command.name() {
+            // What a glob's files do is not known either.
+            "." | "source" => command.operands().next().is_some_and(|word| {
+                is_unknown(word) || self.values(word).iter().any(|value| value.contains('*'))
+            }),
+            name if TESTS.contains(&name) => command.words.windows(2).any(|pair| {
+                matches!(&*pair[0], "-e" | "-f" | "-d" | "-s" | "-r" | "-x") && is_unknown(&pair[1])
+            }),
+            _ => false,
         }
     }
 
