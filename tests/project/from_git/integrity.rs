@@ -14,7 +14,9 @@ fn a_moved_tag_is_an_error_until_the_module_is_added_again() {
     for words in ["update", "vendor --update"] {
         app.refuses(words, &["the tag v1.0.0 has moved"]);
     }
-    app.sandbox.sh(&format!("rm -r invowk_modules; mv {} ../kept", super::CACHE)).prints("");
+    app.sandbox.sh(&format!("mv {} ../kept", super::CACHE)).prints("");
+    app.refuses("sync", &["the tag v1.0.0 has moved"]);
+    app.sandbox.sh("ivk a; rm -r invowk_modules").prints("v1.0.0\n");
     for words in ["sync", "vendor", "tidy"] {
         app.refuses(words, &["the tag v1.0.0 has moved"]);
     }

@@ -37,6 +37,12 @@ pub struct Resolved {
     pub requirements: Vec<Requirement>,
 }
 
+struct Fetched<'a> {
+    commit: String,
+    repository: Repository<'a>,
+    aside: FetchDirectory,
+}
+
 pub struct Resolver<'a> {
     /// The module whose requirements these are.
     pub directory: &'a Path,
@@ -119,8 +125,8 @@ impl Resolver<'_> {
         {
             // A download would rewrite a hash that covers invowk's `.git`.
             if is_in_doubt && !(history == History::Included && copy.join(".git").exists()) {
-                match self.download(requirement, tag, Some(locked)) {
-                    Ok(fetched) => return Ok(fetched),
+                match self.fetch(requirement, tag) {
+                    Ok(fetched) => return self.unpack(fetched, requirement, tag, Some(locked)),
                     Err(error) => self.warn_of_unchecked(&entry, &error)?,
                 }
             }
@@ -166,6 +172,12 @@ impl Resolver<'_> {
         Ok((aside, repository))
     }
 
+    fn fetch<'r>(&'r self, requirement: &'r Requirement, tag: &str) -> Result<Fetched<'r>> {
+        let (aside, repository) = self.repository(requirement)?;
+        self.report.progress(&format!("Fetching {} {tag}", requirement.key()));
+        Ok(Fetched { commit: repository.fetch(tag)?, repository, aside })
+    }
+
     /// `locked` is what the lock file has for this same version.
     fn download(
         &self,
@@ -173,9 +185,16 @@ impl Resolver<'_> {
         tag: &str,
         locked: Option<&Locked>,
     ) -> Result<Resolved> {
-        let (aside, repository) = self.repository(requirement)?;
-        self.report.progress(&format!("Fetching {} {tag}", requirement.key()));
-        let commit = repository.fetch(tag)?;
+        self.unpack(self.fetch(requirement, tag)?, requirement, tag, locked)
+    }
+
+    fn unpack(
+        &self,
+        Fetched { commit, repository, aside }: Fetched,
+        requirement: &Requirement,
+        tag: &str,
+        locked: Option<&Locked>,
+    ) -> Result<Resolved> {
         locked.map_or(Ok(()), |locked| check_commit(locked, &commit))?;
         let path = requirement.clean_path();
         let files = aside.path().join("files");
