@@ -32,7 +32,7 @@ impl Runner<'_> {
         let mut unfetched = Unfetched::default();
         for (index, step) in steps().rev() {
             let is_in_graph = plan.steps.len() > 1;
-            unfetched.check(self.project, step).map_err(|error| (index, error))?;
+            unfetched.check(self.project, self.registry, step).map_err(|error| (index, error))?;
             check(step, turns[index], is_in_graph, &mut guards, cancel)
                 .map_err(|error| (index, error))?;
         }

@@ -97,6 +97,11 @@ pub trait Runtime: Send + Sync {
         Ok(())
     }
 
+    /// If its language is no shell's, the programs that this script's text may start; `*` is any.
+    /// They decide whether a module's command may run while a part of the module is not fetched.
+    fn programs_named(&self, _context: &ExecutionContext) -> Option<Vec<String>> {
+        None
+    }
     /// How far it keeps this entry's scripts from the host.
     fn isolation(&self, entry: &RuntimeConfig) -> Isolation {
         Isolation::of_format(entry)

@@ -32,7 +32,9 @@ struct Details {
 
 pub fn show(runner: &Runner<'_>, plan: &Plan, is_json: bool) -> Result<u8> {
     let mut unfetched = Unfetched::default();
-    plan.steps.iter().try_for_each(|step| unfetched.check(runner.project, step))?;
+    plan.steps
+        .iter()
+        .try_for_each(|step| unfetched.check(runner.project, runner.registry, step))?;
     let mut order: Vec<_> = plan.steps.iter().zip(runner.forecast(plan)).collect();
     order.retain(|(step, _)| !step.is_condition());
     let details = |step: &Step| {

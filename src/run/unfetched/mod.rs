@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::project::module::left_out::{Kind, LeftOut};
 use crate::project::module::tree::{self, History};
 use crate::project::{INVOWKFILE, Project, module};
-use crate::runtime::ExecutionContext;
+use crate::runtime::{ExecutionContext, Registry, Runtime};
 use crate::shell::outline::{Command, LONGEST_SCRIPT};
 use crate::sys::fs::{Access, check_access};
 use mentions::is_documentation;
@@ -33,7 +33,7 @@ struct Contents {
 }
 
 impl Unfetched {
-    pub fn check(&mut self, project: &Project, step: &Step) -> Result<()> {
+    pub fn check(&mut self, project: &Project, registry: &Registry, step: &Step) -> Result<()> {
         let file = &step.invowkfile;
         let locked = project.locked(file).filter(|locked| !locked.left_out.is_empty());
         let (Some(locked), Some(context)) = (locked, step.any_context()) else {
@@ -43,7 +43,11 @@ impl Unfetched {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(place) => place.insert(contents(&file.directory, &locked.left_out)?),
         };
-        if contents.lacking.is_empty() { Ok(()) } else { check_text(context, contents) }
+        // A runtime that is not there is another check's to name.
+        match registry.get(&context.runtime.kind) {
+            Ok(runtime) if !contents.lacking.is_empty() => check_text(runtime, context, contents),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -67,7 +71,11 @@ fn contents(directory: &Path, left_out: &[LeftOut]) -> Result<Contents> {
     Ok(Contents { lacking, unnoticed, files })
 }
 
-fn check_text(context: &ExecutionContext, contents: &Contents) -> Result<()> {
+fn check_text(
+    runtime: &dyn Runtime,
+    context: &ExecutionContext,
+    contents: &Contents,
+) -> Result<()> {
     let directory = &context.invowkfile.directory;
     let parts = &contents.lacking;
     let mut files = contents.files.clone();
@@ -78,13 +86,15 @@ fn check_text(context: &ExecutionContext, contents: &Contents) -> Result<()> {
     if let Some(part) = parts.iter().find(|part| is_at_hand(context, part)) {
         return Err(refusal(context, part, "it runs there"));
     }
-    let mut program = programs::of_runtime(context, starts_inside);
+    let mut program = programs::of_runtime(runtime, context, starts_inside);
+    let is_shell = runtime.programs_named(context).is_none();
+    let is_on_host = runtime.layout(&context.runtime).is_none();
     let (mut enters_directories, mut by_mere_word) = (false, None);
     while let Some((place, text, is_script)) = pending.pop() {
         let mut on_inside = |command: &Command, script: &[Command]| {
             enters_directories |= mentions::enters_directories(command);
-            if is_script && program.is_none() {
-                program = programs::started_by(command, script, context);
+            if is_shell && is_script && program.is_none() {
+                program = programs::started_by(command, script, is_on_host);
             }
         };
         let mentions = mentions::in_text(&text, starts_inside, &mut on_inside);

@@ -1,7 +1,6 @@
 //! The programs that find their files in ways which no script's text shows.
 
-use crate::project::RuntimeType;
-use crate::runtime::ExecutionContext;
+use crate::runtime::{ExecutionContext, Runtime};
 use crate::shell::outline::{self, Command};
 use crate::shell::{self, shebang};
 use crate::sys::process::find_host_program;
@@ -13,48 +12,32 @@ const PLAIN: [&str; 9] = ["sh", "bash", "dash", "ivk", "invowk", "git", "jq", "s
 /// Utilities that start the program which their words name.
 const LAUNCHERS: [&str; 5] = ["env", "nohup", "timeout", "flock", "xargs"];
 
-const LUA_WALKERS: [&str; 6] = ["find", "ls", "cp", "tar", "grep", "du"];
+const WALKERS: [&str; 6] = ["find", "ls", "cp", "tar", "grep", "du"];
 
 const KEYWORDS: [&str; 9] = ["for", "case", "esac", "fi", "done", "}", "[[", "function", "in"];
 
 const OTHER_LANGUAGES: [&str; 8] = [".py", ".js", ".mjs", ".ts", ".rb", ".pl", ".php", ".ps1"];
 
-/// The one that the script is given to, or that a Lua script may start.
-pub fn of_runtime(context: &ExecutionContext, starts_inside: bool) -> Option<String> {
-    let script = context.script().ok()?;
-    if is_lua(context) {
-        let text = String::from_utf8_lossy(&script.text);
-        return started_by_lua(&text, context).filter(|_| starts_inside);
+/// The one that the script is given to, or that the runtime's own language may start.
+pub fn of_runtime(
+    runtime: &dyn Runtime,
+    context: &ExecutionContext,
+    starts_inside: bool,
+) -> Option<String> {
+    if let Some(mut programs) = runtime.programs_named(context) {
+        // Their words are computed, so a utility that walks counts too.
+        programs.retain(|name| !is_plain(name) || WALKERS.contains(&&**name));
+        return programs.into_iter().next().filter(|_| starts_inside);
     }
+    let script = context.script().ok()?;
     let interpreter = script.interpreter().filter(|it| !it.is_posix_shell())?;
     (starts_inside || script.file.is_some()).then(|| interpreter.name().into())
 }
 
-fn is_lua(context: &ExecutionContext) -> bool {
-    context.runtime.name == "virtual-lua"
-}
-
-/// Its calls' words are computed, so a utility that walks counts too.
-fn started_by_lua(text: &str, context: &ExecutionContext) -> Option<String> {
-    if !["invowk.cmd", "invowk.capture"].iter().any(|call| text.contains(call)) {
-        return None;
-    }
-    // `text:find(…)` and `string.find` are Lua's own.
-    let text = text.replace(":find", "").replace("string.find", "");
-    let words: Vec<_> = text.split(|it: char| !it.is_alphanumeric() && it != '-').collect();
-    let allowed = context.runtime.allowed_binaries.iter().map(|path| file_name(path));
-    let mut candidates = allowed.filter(|name| !is_plain(name)).chain(LUA_WALKERS);
-    candidates.find(|name| *name == "*" || words.contains(name)).map(String::from)
-}
-
 /// The one that this command of `script` starts.
-pub fn started_by(
-    command: &Command,
-    script: &[Command],
-    context: &ExecutionContext,
-) -> Option<String> {
+pub fn started_by(command: &Command, script: &[Command], is_on_host: bool) -> Option<String> {
     // After `command`, which the outline drops, an option asks about a program.
-    if is_lua(context) || command.name().starts_with('-') {
+    if command.name().starts_with('-') {
         return None;
     }
     let is_setting = |word: &&String| {
@@ -71,14 +54,14 @@ pub fn started_by(
     };
     if let Some(text) = inner {
         let commands = outline::commands(text.as_bytes());
-        return commands.iter().find_map(|command| started_by(command, script, context));
+        return commands.iter().find_map(|command| started_by(command, script, is_on_host));
     }
     // A path in the module is judged by its file.
     if !name.starts_with('$') || name.contains('/') && !name.contains(":-") {
-        return is_opaque(name, context).then(|| name.clone());
+        return is_opaque(name, is_on_host).then(|| name.clone());
     }
     let values = outline::values(name, script, &|_| None);
-    let is_known = !values.is_empty() && !values.iter().any(|it| is_opaque(it, context));
+    let is_known = !values.is_empty() && !values.iter().any(|it| is_opaque(it, is_on_host));
     (!is_known).then(|| name.clone())
 }
 
@@ -87,12 +70,12 @@ fn is_command_option(word: &str) -> bool {
 }
 
 /// A name that leads to no program is a function's, a pattern's or the start of a here-document's
-/// line. What an image has is not known.
-fn is_opaque(name: &str, context: &ExecutionContext) -> bool {
+/// line. What another file system has is not known.
+fn is_opaque(name: &str, is_on_host: bool) -> bool {
     name.starts_with(|first: char| first.is_ascii_lowercase() || first == '/')
         && (name.starts_with('/') || !name.contains(['/', '*']))
         && !is_plain(name)
-        && (context.runtime.kind == RuntimeType::Container || find_host_program(name).is_some())
+        && (!is_on_host || find_host_program(name).is_some())
 }
 
 fn file_name(path: &str) -> &str {

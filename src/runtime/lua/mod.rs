@@ -171,6 +171,21 @@ impl Runtime for LuaRuntime {
         Self::NAME
     }
 
+    fn programs_named(&self, context: &ExecutionContext) -> Option<Vec<String>> {
+        let text = String::from_utf8_lossy(&context.script_text().unwrap_or_default()).into_owned();
+        if !["invowk.cmd", "invowk.capture"].iter().any(|call| text.contains(call)) {
+            return Some(Vec::new());
+        }
+        // These are Lua's own.
+        let text = text.replace(":find", "").replace("string.find", "");
+        let words: Vec<_> = text.split(|it: char| !it.is_alphanumeric() && it != '-').collect();
+        let allowed = context.runtime.allowed_binaries.iter().flat_map(|it| it.rsplit('/').next());
+        let utilities =
+            crate::utilities::userland().names().iter().flat_map(|it| str::from_utf8(it));
+        let named = allowed.chain(utilities).filter(|name| *name == "*" || words.contains(name));
+        Some(named.map(String::from).collect())
+    }
+
     fn available(&self) -> bool {
         fork::is_available() || sys::own_binary().is_ok()
     }

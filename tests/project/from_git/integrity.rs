@@ -261,6 +261,23 @@ fn a_command_that_may_need_what_is_not_fetched_does_not_start() {
     app.module("archive invowk_modules/a.invowkmod").fails(1, &["not the whole module"]);
 }
 
+#[cfg(feature = "lua")]
+#[test]
+fn a_lua_script_that_may_search_a_module_does_not_start_without_its_submodule() {
+    let Some(app) = App::new() else { return };
+    app.author("a", "", "a", "a");
+    app.server.shell(
+        r#"cd a.git; echo 'runtimes: [{name: "virtual-lua", allowed_binaries: ["make"]}]
+        cmds: [{name: "walk", script: "invowk.cmd.find(invowk.path([[@work]]))"},
+            {name: "plain", script: "print(([[one]]):find([[o]]) and invowk.capture.basename([[one]]):sub(1, 3))"}]' >invowkfile.cue
+        git init -q lib; git -C lib commit -q --allow-empty -m m; git init -q; git add -A 2>/dev/null"#,
+    );
+    app.tag("a", "1");
+    app.module("add ~a~ 1").shows(&[]);
+    app.sandbox.cmd("walk").fails(1, &["`find` finds its files", "lib is a submodule"]);
+    app.sandbox.cmd("plain").prints("one\n");
+}
+
 #[test]
 fn an_entry_that_invowk_wrote_gains_its_links_from_invowks_clone() {
     let Some(app) = App::new() else { return };
