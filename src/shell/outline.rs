@@ -68,25 +68,26 @@ impl Command {
     fn here_document_end(&self) -> Option<&str> {
         let index =
             self.words.iter().position(|it| it.starts_with("<<") && !it.starts_with("<<<"))?;
-        let joined = self.words[index].trim_start_matches(['<', '-']);
-        Some(joined).filter(|end| !end.is_empty()).or_else(|| Some(self.words.get(index + 1)?))
+        self.target(index, self.words[index].trim_start_matches(['<', '-']))
     }
 
     /// The file of `<`.
     pub fn input(&self) -> Option<&str> {
         let is_it = |word: &String| word.starts_with('<') && !word.starts_with("<<");
         let index = self.words.iter().position(is_it)?;
-        Some(&self.words[index][1..])
-            .filter(|file| !file.is_empty())
-            .or_else(|| Some(self.words.get(index + 1)?))
+        self.target(index, &self.words[index][1..])
+    }
+
+    /// Of the redirection in this word: what is `joined` to its operator, else the next word.
+    fn target<'a>(&'a self, index: usize, joined: &'a str) -> Option<&'a str> {
+        Some(joined).filter(|it| !it.is_empty()).or_else(|| Some(self.words.get(index + 1)?))
     }
 
     /// The files of `>>` and of `tee -a`.
     pub fn appended(&self) -> impl Iterator<Item = &str> {
-        let redirected = self.words.iter().enumerate().filter_map(|(index, word)| {
-            let joined = Some(word.split_once(">>")?.1).filter(|file| !file.is_empty());
-            joined.or_else(|| Some(self.words.get(index + 1)?))
-        });
+        let words = self.words.iter().enumerate();
+        let redirected =
+            words.filter_map(|(index, word)| self.target(index, word.split_once(">>")?.1));
         let appends = |word: &String| matches!(&**word, "-a" | "--append");
         let tees = self.name() == "tee" && self.words.iter().any(appends);
         redirected.chain(self.operands().filter(move |_| tees))

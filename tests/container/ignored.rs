@@ -52,8 +52,9 @@ on_each_engine! {
         case.sandbox.write(".gitignore", "log\nbuild\n").write("build/private", "");
         case.run("echo 1 >>log; mkdir -p build/empty build/__pycache__; echo 1 | tee build/app build/__pycache__/x >build/stale").prints("");
         case.run_with(&["--dry-run"]).shows(&["6 files"]);
-        case.run("echo 2 >>log; echo $(ls build); echo 2 >build/app; rm -r build/stale build/__pycache__")
-            .shows(&["__pycache__ app empty stale\n"]);
+        let second = case.run("echo 2 >>log; echo $(ls build); echo 2 >build/app; rm -r build/stale build/__pycache__");
+        assert_eq!((second.status, &*second.out()), (0, "__pycache__ app empty stale\n"));
+        assert!(second.err().lines().all(|line| line.contains("did not get `build/private`")), "{second:?}");
         case.host_shell("echo $(cat log build/app; ls build); echo secret >>log").prints("1 2 2 app empty private\n");
         case.run("test ! -e log && echo 3 >>log").fails(1, &["`log`"]);
         assert_eq!(case.sandbox.read("log"), "1\n2\nsecret\n");

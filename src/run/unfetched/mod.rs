@@ -86,8 +86,9 @@ fn check_text(
     if let Some(part) = parts.iter().find(|part| is_at_hand(context, part)) {
         return Err(refusal(context, part, "it runs there"));
     }
-    let mut program = programs::of_runtime(runtime, context, starts_inside);
-    let is_shell = runtime.programs_named(context).is_none();
+    let named = runtime.programs_named(context);
+    let is_shell = named.is_none();
+    let mut program = programs::of_runtime(named, context, starts_inside);
     let is_on_host = runtime.layout(&context.runtime).is_none();
     let (mut enters_directories, mut by_mere_word) = (false, None);
     while let Some((place, text, is_script)) = pending.pop() {

@@ -1,6 +1,6 @@
 //! The programs that find their files in ways which no script's text shows.
 
-use crate::runtime::{ExecutionContext, Runtime};
+use crate::runtime::ExecutionContext;
 use crate::shell::outline::{self, Command};
 use crate::shell::{self, shebang};
 use crate::sys::process::find_host_program;
@@ -18,13 +18,13 @@ const KEYWORDS: [&str; 9] = ["for", "case", "esac", "fi", "done", "}", "[[", "fu
 
 const OTHER_LANGUAGES: [&str; 8] = [".py", ".js", ".mjs", ".ts", ".rb", ".pl", ".php", ".ps1"];
 
-/// The one that the script is given to, or that the runtime's own language may start.
+/// The one that the script is given to, or one of those `named` in a runtime's own language.
 pub fn of_runtime(
-    runtime: &dyn Runtime,
+    named: Option<Vec<String>>,
     context: &ExecutionContext,
     starts_inside: bool,
 ) -> Option<String> {
-    if let Some(mut programs) = runtime.programs_named(context) {
+    if let Some(mut programs) = named {
         // Their words are computed, so a utility that walks counts too.
         programs.retain(|name| !is_plain(name) || WALKERS.contains(&&**name));
         return programs.into_iter().next().filter(|_| starts_inside);

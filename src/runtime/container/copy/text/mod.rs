@@ -18,6 +18,7 @@ const READERS: [&str; 10] =
 /// Their last operand is where the copy goes.
 const COPIERS: [&str; 3] = ["cp", "rsync", "scp"];
 const PACKERS: [&str; 4] = ["tar", "zip", "cat", "gzip"];
+
 /// What a command does with a glob, which begins at the workspace.
 pub enum Role {
     Enters(Vec<u8>),
