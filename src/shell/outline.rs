@@ -184,7 +184,11 @@ pub fn commands(script: &[u8]) -> Vec<Command> {
                     command.is_piped = letter == '|' && !is_doubled;
                     command.is_definition = letter == '(' && letters.peek() == Some(&')');
                     place.is_in_condition |= letter == '|' && is_doubled;
-                    let is_shown = letter == '\n' && command.name() == "cat";
+                    // One that goes into a file may be run later.
+                    let is_saved = |word: &String| word.contains('>') && !word.contains(">&");
+                    let is_shown = letter == '\n'
+                        && command.name() == "cat"
+                        && !command.words.iter().any(is_saved);
                     if let Some(end) = command.here_document_end().filter(|_| is_shown) {
                         pass_lines_until(end, &mut letters);
                     }
@@ -279,6 +283,15 @@ mod tests {
             ("fi", false),
         ];
         assert_eq!(shown, expected.map(|(words, is_piped)| (words.to_owned(), is_piped)));
+    }
+
+    #[test]
+    fn a_here_document_has_commands_only_if_it_is_saved() {
+        let names = |text: &str| {
+            commands(text.as_bytes()).iter().map(Command::name).collect::<Vec<_>>().join(" ")
+        };
+        assert_eq!(names("cat >&2 <<END\nrm x\nEND\nls"), "cat ls");
+        assert_eq!(names("cat >run.sh <<END\nrm x\nEND\nls"), "cat rm END ls");
     }
 
     #[test]

@@ -58,9 +58,9 @@ fn contents(directory: &Path, left_out: &[LeftOut]) -> Result<Contents> {
     let mut lacking = left_out.to_vec();
     lacking.retain(|part| part.kind == Kind::Lfs || !directory.join(&part.path).exists());
     files.retain(|file| {
-        !is_documentation(file)
-            && !file.starts_with(".git")
-            && ![INVOWKFILE, module::MANIFEST].contains(&&**file)
+        let declarations =
+            [INVOWKFILE, module::MANIFEST, ".gitmodules", ".gitattributes", ".gitignore"];
+        !is_documentation(file) && !declarations.contains(&&**file)
     });
     let is_unnoticed = |part: &&LeftOut| {
         part.kind == Kind::Submodule

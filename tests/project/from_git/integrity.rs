@@ -219,6 +219,7 @@ fn a_command_that_may_need_what_is_not_fetched_does_not_start() {
         ("text", r#"sh -ec "perl -e 1""#, Some("finds its files")),
         ("words", "echo 1 | xargs perl -e", Some("finds its files")),
         ("home", "top=$(pwd); cd $IVK_PROJECT_DIR; perl -e 1 $top", Some("finds its files")),
+        ("hook", "sh .githooks/all", Some("lib is a submodule")),
         ("implied", "find -name none", Some("may need")),
         ("asks", "command -v perl >/dev/null; stage=data; echo one", None),
         ("one", "sh steps/one.sh", None),
@@ -230,6 +231,7 @@ fn a_command_that_may_need_what_is_not_fetched_does_not_start() {
         echo echo one >steps/one.sh; ln -s one.sh steps/two.sh; ln -s invowkmod.cue README.md
         echo 'for it in "$here"/lib/*; do echo $it; done' >tools/outer.sh
         echo version https://git-lfs.github.com/spec/v1 >data/big; : >tools/walk.py
+        mkdir .githooks; cp tools/outer.sh .githooks/all
         git init -q lib; git -C lib commit -q --allow-empty -m m; git init -q; git add -A 2>/dev/null"#,
         cmds.concat()
     ));
