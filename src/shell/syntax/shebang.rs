@@ -12,8 +12,7 @@ pub fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 /// Whether a file has such a line, and that is for another language.
 pub fn names_no_shell(content: &[u8]) -> bool {
-    let first_line = content.split(|&byte| byte == b'\n').next().unwrap_or_default();
-    line(first_line).is_some_and(|line| {
+    line(content).is_some_and(|line| {
         let mut words = line.split(|&byte| byte == b'/' || byte.is_ascii_whitespace());
         !words.any(|word| word.ends_with(b"sh"))
     })
